@@ -1,0 +1,54 @@
+//! The Action's inputs, as the runner passes them.
+
+use anyhow::{Result, anyhow, bail};
+
+use crate::catalog::Level;
+use crate::claude::version::Version;
+use crate::policy::central::Imposed;
+use crate::syntax::text::code;
+
+pub struct Inputs {
+    pub token: String,
+    pub policy_token: Option<String>,
+    /// The least level that fails the step. `None` is never.
+    pub fail_on: Option<Level>,
+    pub comment: bool,
+    pub version: Option<Version>,
+    pub policy: Option<Imposed>,
+    pub sarif_file: Option<String>,
+}
+
+/// An empty variable counts as unset, which is how the runner passes an input that was left out.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+/// The runner keeps hyphens in the name. Shells drop such variables, so underscores work too.
+fn input(name: &str) -> Option<String> {
+    let name = format!("INPUT_{}", name.to_uppercase());
+    variable(&name).or_else(|| variable(&name.replace('-', "_")))
+}
+
+impl Inputs {
+    pub fn from_env() -> Result<Self> {
+        let choice = |name: &str| input(name).map(|value| value.trim().to_lowercase());
+        Ok(Self {
+            token: input("github-token").or_else(|| variable("GITHUB_TOKEN")).ok_or_else(|| anyhow!("the input `github-token` is empty; leave it out to use the workflow's token"))?,
+            policy_token: input("policy-token"),
+            fail_on: match choice("fail-on").as_deref() {
+                None | Some("error") => Some(Level::Error),
+                Some("warning") => Some(Level::Warning),
+                Some("never") => None,
+                Some(other) => bail!("the input `fail-on` is {}; use error, warning or never", code(other)),
+            },
+            comment: match choice("comment").as_deref() {
+                None | Some("true") => true,
+                Some("false") => false,
+                Some(other) => bail!("the input `comment` is {}; use true or false", code(other)),
+            },
+            version: input("claude-code").map(|text| text.parse()).transpose().map_err(|problem| anyhow!("the input `claude-code` is wrong: {problem}"))?,
+            policy: input("policy").map(|text| Imposed::from_input("the policy input", &text)),
+            sarif_file: input("sarif-file"),
+        })
+    }
+}

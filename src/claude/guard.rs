@@ -1,0 +1,59 @@
+//! The run-time guard as it stands in a settings file: the forms that `init` writes.
+
+use crate::syntax::Node;
+
+pub const MATCHER: &str = "Agent|Task";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Options {
+    pub redirect: bool,
+    pub manifest: bool,
+}
+
+/// Hooks fail open, so if the program is missing or crashes, the shell itself refuses a fork.
+/// The pattern takes any spelling of "fork", and any type that is not plain ASCII.
+pub fn command(options: Options) -> String {
+    let flags = [(options.redirect, " --redirect"), (options.manifest, " --manifest")];
+    let flags: String = flags.iter().filter(|(on, _)| *on).map(|(_, flag)| *flag).collect();
+    format!(
+        "call=$(cat); printf %s \"$call\" | forkfence hook{flags}; code=$?; case $code in 0|2) exit $code;; esac; \
+         if printf %s \"$call\" | LC_ALL=C grep -Eiq '\"subagent_type\" *: *\"[^a-z0-9\"]*f[^a-z0-9\"]*o[^a-z0-9\"]*r[^a-z0-9\"]*k[^a-z0-9\"]*\"'; \
+         then echo 'Forks are refused because forkfence is not installed here. Call an agent by name.' >&2; exit 2; fi"
+    )
+}
+
+/// A hook that runs `forkfence hook`, and what keeps it from guarding, if anything.
+pub struct Hook<'a> {
+    pub node: &'a Node,
+    pub options: Option<Options>,
+    pub defect: Option<&'static str>,
+}
+
+pub fn hooks(settings: &Node) -> Vec<Hook<'_>> {
+    let events = settings.get("hooks").map(Node::live_members).unwrap_or_default();
+    let groups = events.into_iter().flat_map(|event| event.value.items().iter().map(move |group| (event, group)));
+    let mut found = Vec::new();
+    for (event, group) in groups {
+        for hook in group.get("hooks").map_or(&[][..], Node::items) {
+            let Some(node) = hook.get("command").filter(|node| node.as_str().is_some_and(|text| text.contains("forkfence hook"))) else { continue };
+            let mut forms = [(false, false), (true, false), (false, true), (true, true)].map(|(redirect, manifest)| Options { redirect, manifest }).into_iter();
+            let options = forms.find(|options| node.as_str() == Some(&command(*options)));
+            let extra = hook.members().iter().find(|member| !matches!(&*member.key, "type" | "command" | "statusMessage"));
+            let (node, defect) = match group.get("matcher") {
+                _ if event.key != "PreToolUse" => (node, Some("it is not a `PreToolUse` hook")),
+                Some(matcher) if !matches_agent_calls(matcher) => (matcher, Some("its matcher misses the `Agent` tool")),
+                _ if options.is_none() || hook.str_at("type") != Some("command") => (node, Some("its command is not the one that `forkfence init --posture guarded` writes")),
+                _ if let Some(extra) = extra => (&extra.value, Some("this option can keep it from refusing a call")),
+                _ => (node, None),
+            };
+            found.push(Hook { node, options, defect });
+        }
+    }
+    found
+}
+
+fn matches_agent_calls(matcher: &Node) -> bool {
+    let matcher = matcher.as_str().unwrap_or("?");
+    let plain = matcher.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '|' | '_'));
+    matches!(matcher, "" | "*") || (plain && matcher.split('|').any(|tool| tool == "Agent"))
+}

@@ -1,0 +1,302 @@
+//! Which files of a snapshot Claude Code would look at. Only links, manifests and imports are read.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
+
+use crate::source::{Dir, Entry, Found, Id, Snapshot, Unseen, path};
+use crate::syntax::{Node, json, text};
+
+/// Names that Claude Code reads even where git ignores them.
+pub const ALWAYS_READ: [&str; 3] = [".claude", ".claude-plugin", "CLAUDE.local.md"];
+const MEMORY_FILES: [&str; 3] = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"];
+/// Files that people write in the belief that they are settings.
+const MISPLACED_SETTINGS: [&str; 7] = ["settings.jsonc", "settings.json5", "Settings.json", "setting.json", "managed-settings.json", "config.json", "settings.local.jsonc"];
+/// Claude Code follows imports this many steps from a memory file.
+const MAX_IMPORT_HOPS: usize = 5;
+const MAX_FILES: usize = 50_000;
+const MAX_SCOPES: usize = 2_000;
+
+/// A path that Claude Code would open, and what is there. Never a folder.
+#[derive(Clone)]
+pub struct Located {
+    pub path: String,
+    pub found: Found,
+}
+
+impl Located {
+    pub fn id(&self) -> Option<Id> {
+        match self.found {
+            Found::File { id, .. } => Some(id),
+            _ => None,
+        }
+    }
+
+    pub fn real_path(&self) -> &str {
+        match &self.found {
+            Found::File { path, .. } | Found::Unseen { path, .. } => path,
+            _ => &self.path,
+        }
+    }
+}
+
+/// Agents, skills and commands, each with the name that its place gives it.
+#[derive(Default)]
+pub struct Components {
+    pub agents: Vec<(String, Located)>,
+    pub skills: Vec<(String, Located)>,
+    pub commands: Vec<(String, Located)>,
+}
+
+/// What one folder contributes: its `.claude`, and the plugin that it may be.
+#[derive(Default)]
+pub struct Folder {
+    pub settings: Option<Located>,
+    pub local_settings: Option<Located>,
+    pub misplaced_settings: Vec<Located>,
+    pub own: Components,
+    pub plugin: Option<(String, Components)>,
+}
+
+/// A file of standing instructions, and the folder that they apply to.
+pub struct Memory {
+    pub dir: String,
+    pub file: Located,
+}
+
+#[derive(Default)]
+pub struct Layout {
+    pub folders: BTreeMap<String, Folder>,
+    pub memories: Vec<Memory>,
+    /// Folders of agents or skills that are out of sight.
+    pub unseen_dirs: Vec<(String, Located)>,
+    /// Real paths that were consulted without being listed above.
+    consulted: BTreeSet<String>,
+}
+
+/// Whether a path is one of Claude Code's by its name alone.
+pub fn is_claude_path(path: &str) -> bool {
+    path.split('/').any(|part| matches!(part, ".claude" | ".claude-plugin")) || MEMORY_FILES.contains(&path::name(path))
+}
+
+impl Layout {
+    pub fn of(snapshot: &Snapshot, is_ignored: &dyn Fn(&str) -> bool) -> Result<Self> {
+        let (mut dirs, mut memories, mut first_reads) = (BTreeSet::new(), Vec::new(), Vec::new());
+        snapshot.walk(&mut |dir, name, entry| {
+            let is_scope = matches!(name, ".claude" | ".claude-plugin");
+            if is_scope && (dir.is_empty() || !is_ignored(&path::join(dir, super::SETTINGS_PATH))) {
+                dirs.insert(dir.to_owned());
+            } else if MEMORY_FILES.contains(&name) && !is_ignored(&path::join(dir, name)) {
+                memories.push((dir.strip_suffix(".claude").map_or(dir, |dir| dir.trim_end_matches('/')).to_owned(), path::join(dir, name)));
+                first_reads.extend(entry.file_id());
+            }
+            match entry {
+                Entry::Symlink(id) if is_claude_path(&path::join(dir, name)) => first_reads.push(*id),
+                Entry::File { id, .. } if dir.ends_with(".claude") && name.ends_with(".json") || dir.ends_with(".claude-plugin") => first_reads.push(*id),
+                _ => {}
+            }
+            name != "node_modules"
+        });
+        ensure!(dirs.len() <= MAX_SCOPES, "more than {MAX_SCOPES} folders have a `.claude`; leave some out with `ignore` in the policy");
+        snapshot.store.prefetch(first_reads)?;
+
+        let mut finder = Finder { snapshot, is_ignored, layout: Self::default(), visited: 0 };
+        for (dir, path) in memories {
+            finder.layout.memories.extend(finder.file(&path)?.map(|file| Memory { dir, file }));
+        }
+        finder.follow_imports()?;
+        for dir in dirs {
+            let folder = finder.folder(&dir)?;
+            finder.layout.folders.insert(dir, folder);
+        }
+        Ok(finder.layout)
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &Located> {
+        let in_folders = self.folders.values().flat_map(|folder| {
+            let components = std::iter::once(&folder.own).chain(folder.plugin.as_ref().map(|(_, components)| components));
+            let named = components.flat_map(|parts| parts.agents.iter().chain(&parts.skills).chain(&parts.commands)).map(|(_, file)| file);
+            folder.settings.iter().chain(&folder.local_settings).chain(&folder.misplaced_settings).chain(named)
+        });
+        in_folders.chain(self.memories.iter().map(|memory| &memory.file))
+    }
+
+    /// Every real path whose contents matter.
+    pub fn watched(&self) -> impl Iterator<Item = &str> {
+        self.files().chain(self.unseen_dirs.iter().map(|(_, dir)| dir)).map(Located::real_path).chain(self.consulted.iter().map(String::as_str))
+    }
+
+    /// Leaves only the settings, for a change that touches nothing else of ours.
+    pub fn keep_only_settings(&mut self) {
+        self.memories.clear();
+        for folder in self.folders.values_mut() {
+            (folder.own, folder.plugin) = Default::default();
+        }
+    }
+}
+
+struct Finder<'a> {
+    snapshot: &'a Snapshot,
+    is_ignored: &'a dyn Fn(&str) -> bool,
+    layout: Layout,
+    visited: usize,
+}
+
+impl Finder<'_> {
+    fn file(&self, path: &str) -> Result<Option<Located>> {
+        Ok(match self.snapshot.resolve(path)? {
+            Found::Dir { .. } | Found::Missing => None,
+            found => Some(Located { path: path.to_owned(), found }),
+        })
+    }
+
+    fn folder(&mut self, dir: &str) -> Result<Folder> {
+        let claude = path::join(dir, ".claude");
+        let inside = |name: &str| path::join(&claude, name);
+        let misplaced = MISPLACED_SETTINGS.iter().map(|name| inside(name)).chain([path::join(dir, ".claude.json")]);
+        let misplaced: Vec<_> = misplaced.map(|path| self.file(&path)).collect::<Result<_>>()?;
+        for (_, file) in self.markdown_below(&inside("rules"), "rules")? {
+            self.layout.memories.push(Memory { dir: dir.to_owned(), file });
+        }
+        self.layout.consulted.insert(path::join(dir, ".mcp.json"));
+        Ok(Folder {
+            settings: self.file(&inside("settings.json"))?,
+            local_settings: self.file(&inside("settings.local.json"))?,
+            misplaced_settings: misplaced.into_iter().flatten().filter(|file| file.id().is_some()).collect(),
+            own: self.components(&claude, None)?,
+            plugin: self.plugin(dir)?,
+        })
+    }
+
+    fn plugin(&mut self, dir: &str) -> Result<Option<(String, Components)>> {
+        let Some(file) = self.file(&path::join(dir, ".claude-plugin/plugin.json"))? else { return Ok(None) };
+        self.layout.consulted.insert(file.real_path().to_owned());
+        let manifest = self.snapshot.bytes(&file.path)?.and_then(|bytes| json::parse(&text::decode_utf8(&bytes)).ok());
+        let Some((manifest, name)) = manifest.as_ref().and_then(|manifest| Some((manifest, manifest.str_at("name")?))) else { return Ok(None) };
+        Ok(Some((name.to_owned(), self.components(dir, Some(manifest))?)))
+    }
+
+    fn components(&mut self, base: &str, manifest: Option<&Node>) -> Result<Components> {
+        let places = |kind: &str| -> Vec<String> {
+            let named = manifest.and_then(|manifest| manifest.get(kind)).filter(|node| !node.is_map());
+            let paths = named.map_or(&[][..], Node::one_or_many).iter().filter_map(Node::as_str).filter_map(|relative| path::normalize(&path::join(base, relative)));
+            // A manifest's own list replaces the usual folder, except for skills.
+            (named.is_none() || kind == "skills").then(|| path::join(base, kind)).into_iter().chain(paths).collect()
+        };
+        let mut components = Components::default();
+        for place in places("agents") {
+            components.agents.extend(self.markdown_below(&place, "agents")?);
+        }
+        for place in places("commands") {
+            components.commands.extend(as_commands(self.markdown_below(&place, "commands")?));
+        }
+        for place in places("skills") {
+            let Some(dir) = self.dir(&place, "skills")? else { continue };
+            for (name, _) in dir.1.entries() {
+                let file = self.file(&format!("{place}/{name}/SKILL.md"))?.filter(|file| !(self.is_ignored)(&file.path));
+                components.skills.extend(file.map(|file| (name.to_owned(), file)));
+            }
+        }
+        Ok(components)
+    }
+
+    fn dir(&mut self, path: &str, kind: &str) -> Result<Option<(String, Arc<Dir>)>> {
+        match self.snapshot.resolve(path)? {
+            Found::Dir { path, dir } => return Ok(Some((path, dir))),
+            found @ Found::Unseen { .. } => self.layout.unseen_dirs.push((kind.to_owned(), Located { path: path.to_owned(), found })),
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    /// Each `.md` file at any depth, with its path below `top`, in the order that Claude Code loads them.
+    fn markdown_below(&mut self, top: &str, kind: &str) -> Result<Vec<(String, Located)>> {
+        if top.ends_with(".md") {
+            return Ok(self.file(top)?.map(|file| (path::name(top).to_owned(), file)).into_iter().collect());
+        }
+        let mut files = Vec::new();
+        let mut entered = HashSet::new();
+        let mut pending: std::collections::VecDeque<_> = self.dir(top, kind)?.map(|(real, dir)| (String::new(), real, dir)).into_iter().collect();
+        while let Some((below, real, dir)) = pending.pop_front() {
+            if !entered.insert(real.clone()) {
+                continue;
+            }
+            for (name, entry) in dir.entries() {
+                self.visited += 1;
+                ensure!(self.visited <= MAX_FILES, "the folders of agents, commands and rules hold more than {MAX_FILES} files, which is past the limit");
+                let (relative, here) = (path::join(&below, name), path::join(&real, name));
+                let path = path::join(top, &relative);
+                let found = match entry {
+                    _ if (self.is_ignored)(&path) => continue,
+                    Entry::File { id, .. } => Found::File { path: here, id: *id },
+                    Entry::Dir(dir) => Found::Dir { path: here, dir: dir.clone() },
+                    Entry::Submodule => Found::Unseen { path: here, why: Unseen::Submodule },
+                    Entry::Symlink(_) => self.snapshot.resolve(&here)?,
+                };
+                match found {
+                    Found::Dir { path, dir } => pending.push_back((relative, path, dir)),
+                    found if name.ends_with(".md") => files.push((relative, Located { path, found })),
+                    found @ Found::Unseen { .. } => self.layout.unseen_dirs.push((kind.to_owned(), Located { path, found })),
+                    _ => {}
+                }
+            }
+        }
+        files.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(files)
+    }
+
+    fn follow_imports(&mut self) -> Result<()> {
+        let mut seen = HashSet::new();
+        self.layout.memories.retain(|memory| seen.insert(memory.file.real_path().to_owned()));
+        let mut done = 0;
+        for _ in 0..MAX_IMPORT_HOPS {
+            let round = &self.layout.memories[done..];
+            self.snapshot.store.prefetch(round.iter().filter_map(|memory| memory.file.id()))?;
+            let mut imported = Vec::new();
+            for memory in round {
+                let bytes = memory.file.id().map(|id| self.snapshot.store.read(id)).transpose()?.and_then(|blob| blob.bytes()).unwrap_or_default();
+                for target in imports(&text::decode_utf8(&bytes)) {
+                    let Some(path) = path::normalize(&path::join(path::parent(memory.file.real_path()), &target)) else { continue };
+                    let file = self.file(&path)?.filter(|file| file.id().is_some() && !(self.is_ignored)(&path) && seen.insert(file.real_path().to_owned()));
+                    imported.extend(file.map(|file| Memory { dir: memory.dir.clone(), file }));
+                }
+            }
+            done = self.layout.memories.len();
+            self.layout.memories.append(&mut imported);
+            ensure!(self.layout.memories.len() <= MAX_FILES, "instructions import more than {MAX_FILES} files, which is past the limit");
+        }
+        Ok(())
+    }
+}
+
+/// Names commands by their path. A folder with a `SKILL.md` is one command, whatever else it holds.
+fn as_commands(files: Vec<(String, Located)>) -> Vec<(String, Located)> {
+    let is_skill = |relative: &str| path::name(relative).eq_ignore_ascii_case("skill.md") && relative.contains('/');
+    let skill_dirs: HashSet<String> = files.iter().filter(|(relative, _)| is_skill(relative)).map(|(relative, _)| path::parent(relative).to_owned()).collect();
+    let name = |relative: &str| match path::parent(relative) {
+        dir if is_skill(relative) => Some(dir.replace('/', ":")),
+        dir if skill_dirs.contains(dir) => None,
+        _ => Some(relative.strip_suffix(".md")?.replace('/', ":")),
+    };
+    files.into_iter().filter_map(|(relative, file)| Some((name(&relative)?, file))).collect()
+}
+
+/// The relative paths after an `@`, outside code.
+fn imports(markdown: &str) -> Vec<String> {
+    let mut targets = Vec::new();
+    let mut in_code = false;
+    for event in TextMergeStream::new(Parser::new(if markdown.contains('@') { markdown } else { "" })) {
+        match event {
+            Event::Start(Tag::CodeBlock(_)) => in_code = true,
+            Event::End(TagEnd::CodeBlock) => in_code = false,
+            Event::Text(text) if !in_code => {
+                let named = text.split_whitespace().filter_map(|word| word.strip_prefix('@')?.split('#').next());
+                targets.extend(named.filter(|target| !target.is_empty() && !target.starts_with(['/', '~'])).map(str::to_owned));
+            }
+            _ => {}
+        }
+    }
+    targets
+}

@@ -1,0 +1,94 @@
+//! File contents from the API, a hundred to a request.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+use base64::Engine;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{ApiError, Client};
+use crate::source::{Backend, Blob, Id, MAX_FILE_BYTES, blob_id};
+
+const BATCH_FILES: usize = 100;
+const BATCH_BYTES: u64 = 8 << 20;
+
+/// The sizes that tree listings gave, by which large files are never fetched.
+pub type Sizes = Arc<Mutex<HashMap<Id, u64>>>;
+
+pub struct Blobs {
+    client: Client,
+    repository: String,
+    sizes: Sizes,
+    graphql_refused: AtomicBool,
+}
+
+#[derive(Deserialize)]
+pub struct Encoded {
+    content: String,
+}
+
+impl Encoded {
+    pub fn decode(&self) -> Result<Vec<u8>> {
+        base64::engine::general_purpose::STANDARD.decode(self.content.replace(['\n', '\r'], "")).context("GitHub sent a file that is not valid base64")
+    }
+}
+
+impl Blobs {
+    pub fn new(client: Client, repository: &str, sizes: Sizes) -> Self {
+        Self { client, repository: repository.to_owned(), sizes, graphql_refused: AtomicBool::new(false) }
+    }
+
+    fn batch(&self, ids: &[Id], deliver: &dyn Fn(Id, Blob) -> Result<()>) -> Result<()> {
+        let texts = if ids.len() > 1 { self.texts(ids)? } else { serde_json::Value::Null };
+        for (index, &id) in ids.iter().enumerate() {
+            // GraphQL gives text, so it may have re-encoded or cut a file. The id shows whether it did.
+            let exact = texts[format!("f{index}")]["text"].as_str().map(str::as_bytes).filter(|bytes| blob_id(id.kind(), bytes) == Some(id));
+            let blob = match exact {
+                Some(bytes) => Blob::new(bytes),
+                None => Blob::new(&self.client.get::<Encoded>(&format!("/repos/{}/git/blobs/{id}", self.repository))?.decode()?),
+            };
+            deliver(id, blob)?;
+        }
+        Ok(())
+    }
+
+    fn texts(&self, ids: &[Id]) -> Result<serde_json::Value> {
+        if self.graphql_refused.load(Ordering::Relaxed) {
+            return Ok(serde_json::Value::Null);
+        }
+        let fields: String = ids.iter().enumerate().map(|(index, id)| format!("f{index}: object(oid: \"{id}\") {{ ... on Blob {{ text }} }} ")).collect();
+        let query = format!("query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {fields}}} }}");
+        let (owner, name) = self.repository.split_once('/').unwrap_or_default();
+        match self.client.graphql(&query, json!({"owner": owner, "name": name})) {
+            Ok(mut data) => Ok(data["repository"].take()),
+            Err(error) if ApiError::refusal(&error).is_none() => Err(error),
+            Err(_) => {
+                self.graphql_refused.store(true, Ordering::Relaxed);
+                Ok(serde_json::Value::Null)
+            }
+        }
+    }
+}
+
+impl Backend for Blobs {
+    fn fetch(&self, ids: &[Id], deliver: &(dyn Fn(Id, Blob) -> Result<()> + Sync)) -> Result<()> {
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        for &id in ids {
+            let size = self.sizes.lock().unwrap_or_else(PoisonError::into_inner).get(&id).copied().unwrap_or(0);
+            if size > MAX_FILE_BYTES {
+                deliver(id, Blob::TooLarge)?;
+                continue;
+            }
+            batch.push(id);
+            bytes += size;
+            if batch.len() == BATCH_FILES || bytes >= BATCH_BYTES {
+                self.batch(&std::mem::take(&mut batch), deliver)?;
+                bytes = 0;
+            }
+        }
+        self.batch(&batch, deliver)
+    }
+}

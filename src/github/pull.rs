@@ -1,0 +1,70 @@
+//! The few fields of pull requests and reviews that we read.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::Client;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct User {
+    pub login: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Repository {
+    pub full_name: String,
+    #[serde(default)]
+    pub default_branch: String,
+    #[serde(default)]
+    pub archived: bool,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Branch {
+    #[serde(rename = "ref")]
+    pub name: String,
+    pub sha: String,
+    /// Null once a fork is deleted.
+    pub repo: Option<Repository>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Pull {
+    pub number: u64,
+    pub state: String,
+    pub user: Option<User>,
+    pub head: Branch,
+    pub base: Branch,
+    pub merged_at: Option<String>,
+    pub merge_commit_sha: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Review {
+    pub id: u64,
+    pub user: Option<User>,
+    pub body: Option<String>,
+    pub state: String,
+    pub commit_id: Option<String>,
+    pub submitted_at: Option<Timestamp>,
+}
+
+impl Pull {
+    pub fn get(client: &Client, repository: &str, number: u64) -> Result<Self> {
+        client.get(&route(repository, number))
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.state == "open"
+    }
+}
+
+pub fn route(repository: &str, number: u64) -> String {
+    format!("/repos/{repository}/pulls/{number}")
+}
+
+/// A deleted account has no login.
+pub fn login(user: &Option<User>) -> &str {
+    user.as_ref().map_or("", |user| &user.login)
+}

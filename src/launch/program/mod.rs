@@ -1,0 +1,221 @@
+//! Follows Python, JavaScript and TypeScript far enough to know how they start Claude Code.
+//!
+//! The two grammars name their nodes differently and mean much the same, so one walk serves both.
+
+mod calls;
+mod expression;
+mod value;
+
+use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
+
+use tree_sitter::Node;
+
+use super::grammar::{self, Budget, children, fields};
+use super::shell::Environment;
+use super::{Kind, Script, absolute};
+use crate::claude::flags::Word;
+use crate::source::path;
+use value::{Map, Value};
+
+/// The variable that stands for `os.environ` and `process.env`.
+const ENV: &str = "<env>";
+const CWD: &str = "<cwd>";
+const RETURNED: &str = "<returned>";
+const MAX_VALUE_BYTES: usize = 32 << 10;
+
+type Variables = BTreeMap<Rc<str>, Rc<Value>>;
+
+pub fn read(path: &str, kind: Kind, text: &str, script: &mut Script) {
+    run(path, kind, text, 1, &Environment::in_dir(""), script);
+}
+
+pub fn run(path: &str, kind: Kind, source: &str, first_line: u32, environment: &Environment, script: &mut Script) {
+    let language = match kind {
+        Kind::Python => tree_sitter_python::LANGUAGE,
+        Kind::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
+        _ => tree_sitter_typescript::LANGUAGE_TSX,
+    };
+    let Some(tree) = grammar::parse(&language.into(), source, first_line, script) else { return };
+    let is_python = kind == Kind::Python;
+    let mut walk = Walk { source, first_line, is_python, script, budget: Budget::default(), variables: Variables::new(), functions: Vec::new(), entered: HashSet::new(), launched: HashSet::new() };
+    let entries = environment.exported().into_iter().map(|(name, word)| (name, Value::Text(word))).collect();
+    walk.set(ENV, Value::Map(Map { entries, open: environment.unknown_exports }));
+    walk.set(CWD, Value::Text(environment.cwd.clone()));
+    for (name, place) in [("__file__", path), ("__filename", path), ("import.meta.url", path), ("__dirname", path::parent(path)), ("import.meta.dirname", path::parent(path))] {
+        walk.set(name, Value::Text(Word::new(absolute(place), 0)));
+    }
+    walk.evaluate(tree.root_node());
+    // What the file never calls itself, something else may call with any arguments. Later functions
+    // tend to call earlier ones, so they go first and pass on what they know.
+    let module = walk.variables.clone();
+    while let Some(function) = walk.functions.iter().rev().map(|(_, function)| *function).find(|function| !walk.entered.contains(&function.id())) {
+        walk.variables = module.clone();
+        walk.enter(function, None);
+    }
+}
+
+struct Walk<'a> {
+    source: &'a str,
+    first_line: u32,
+    is_python: bool,
+    script: &'a mut Script,
+    budget: Budget,
+    variables: Variables,
+    functions: Vec<(&'a str, Node<'a>)>,
+    entered: HashSet<usize>,
+    launched: HashSet<usize>,
+}
+
+impl<'a> Walk<'a> {
+    fn text(&self, node: Node) -> &'a str {
+        self.source.get(node.byte_range()).unwrap_or_default()
+    }
+
+    fn line(&self, node: Node) -> u32 {
+        self.first_line + node.start_position().row as u32
+    }
+
+    fn get(&self, name: &str) -> Option<Value> {
+        self.variables.get(name).map(|value| Value::clone(value))
+    }
+
+    fn set(&mut self, name: &str, value: Value) {
+        self.variables.insert(name.into(), Rc::new(if value.size() > MAX_VALUE_BYTES { Value::unknown(0) } else { value }));
+    }
+
+    fn field(&mut self, node: Node<'a>, name: &str) -> Value {
+        node.child_by_field_name(name).map_or(Value::Nothing, |child| self.evaluate(child))
+    }
+
+    fn evaluate(&mut self, node: Node<'a>) -> Value {
+        let line = self.line(node);
+        if !self.budget.enter(line, self.script) {
+            return Value::unknown(line);
+        }
+        let value = if self.statement(node) { Value::unknown(line) } else { self.expression(node) };
+        self.budget.leave();
+        value
+    }
+
+    /// Carries out a statement, and says whether `node` was one.
+    fn statement(&mut self, node: Node<'a>) -> bool {
+        let field = |names: &[&str]| names.iter().find_map(|name| node.child_by_field_name(name));
+        match node.kind() {
+            "import_statement" | "import_from_statement" => self.import(node),
+            "function_definition" | "function_declaration" | "method_definition" | "generator_function_declaration" => self.functions.push((field(&["name"]).map_or("", |name| self.text(name)), node)),
+            "arrow_function" | "function_expression" | "lambda" => match node.parent().filter(|parent| parent.kind() == "variable_declarator").and_then(|parent| parent.child_by_field_name("name")) {
+                Some(name) => self.functions.push((self.text(name), node)),
+                None => _ = self.enter(node, None),
+            },
+            "assignment" | "assignment_expression" | "variable_declarator" | "public_field_definition" => {
+                let value = field(&["right", "value"]).map_or(Value::unknown(self.line(node)), |value| self.evaluate(value));
+                field(&["left", "name"]).into_iter().for_each(|target| self.assign(target, value.clone()));
+            }
+            "augmented_assignment" | "augmented_assignment_expression" => {
+                let value = self.operation(node);
+                field(&["left"]).into_iter().for_each(|target| self.assign(target, value.clone()));
+            }
+            "delete_statement" => children(node).into_iter().for_each(|target| self.assign(target, Value::Nothing)),
+            "unary_expression" if self.text(node).starts_with("delete ") => field(&["argument"]).into_iter().for_each(|target| self.assign(target, Value::Nothing)),
+            "return_statement" => {
+                let value = node.named_child(0).map_or(Value::Nothing, |value| self.evaluate(value));
+                let value = self.get(RETURNED).map_or(value.clone(), |earlier| earlier.either(&value, self.line(node)));
+                self.set(RETURNED, value);
+            }
+            "for_statement" | "for_in_statement" if let Some(target) = field(&["left"]) => {
+                self.field(node, "right");
+                self.assign(target, Value::unknown(self.line(node)));
+                self.field(node, "body");
+            }
+            "if_statement" => self.conditional(node),
+            _ => return false,
+        }
+        true
+    }
+
+    fn conditional(&mut self, node: Node<'a>) {
+        self.field(node, "condition");
+        let before = self.variables.clone();
+        self.field(node, "consequence");
+        let taken = std::mem::replace(&mut self.variables, before);
+        fields(node, "alternative").into_iter().for_each(|alternative| _ = self.evaluate(alternative));
+        let line = self.line(node);
+        for (name, value) in taken {
+            let joined = match self.variables.get(&name) {
+                Some(other) if !Rc::ptr_eq(other, &value) => Rc::new(value.either(other, line)),
+                _ => value,
+            };
+            self.variables.insert(name, joined);
+        }
+    }
+
+    fn import(&mut self, node: Node<'a>) {
+        let module = ["module_name", "source"].into_iter().find_map(|name| node.child_by_field_name(name));
+        let module = module.map(|module| self.text(module).trim_matches(['"', '\'']).trim_start_matches("node:"));
+        let mut pending = if self.is_python { fields(node, "name") } else { children(node) };
+        while let Some(part) = pending.pop() {
+            let original = part.child_by_field_name("name").unwrap_or(part);
+            let local = self.text(part.child_by_field_name("alias").unwrap_or(original));
+            let full = match (part.kind(), module) {
+                ("import_clause" | "named_imports" | "namespace_import", _) => {
+                    pending.extend(children(part));
+                    continue;
+                }
+                ("identifier", Some(module)) => module.to_owned(),
+                (_, Some(module)) => format!("{module}.{}", self.text(original)),
+                (_, None) => self.text(original).to_owned(),
+            };
+            self.set(local, Value::Named(full));
+        }
+    }
+
+    /// The variable that an expression names, if it names one.
+    fn variable(&self, node: Node) -> &'a str {
+        let text = self.text(node);
+        let is_env = matches!(text, "os.environ" | "process.env") || self.get(text) == Some(Value::Named("os.environ".into()));
+        if is_env { ENV } else { text }
+    }
+
+    fn assign(&mut self, target: Node<'a>, value: Value) {
+        if let Some((object, key)) = self.access(target)
+            && let Some(Value::Map(mut map)) = self.get(self.variable(object))
+        {
+            map.entries.insert(key, value);
+            return self.set(self.variable(object), Value::Map(map));
+        }
+        if !matches!(target.kind(), "object_pattern" | "array_pattern" | "pattern_list" | "tuple_pattern") {
+            return self.set(self.variable(target), value);
+        }
+        for part in children(target) {
+            let (key, local) = (part.child_by_field_name("key").unwrap_or(part), part.child_by_field_name("value").unwrap_or(part));
+            self.set(self.text(local), expression::member(&value, self.text(key), self.line(part)));
+        }
+    }
+
+    /// Walks a function's body, with the arguments of a call if there is one, and gives its result.
+    fn enter(&mut self, function: Node<'a>, call: Option<(&[Value], &Map)>) -> Value {
+        self.entered.insert(function.id());
+        let line = self.line(function);
+        let outside = self.variables.clone();
+        self.variables.remove(RETURNED);
+        let parameters = function.child_by_field_name("parameters").map(children).unwrap_or_else(|| fields(function, "parameter"));
+        for (index, parameter) in parameters.into_iter().filter(|parameter| self.text(*parameter) != "self").enumerate().collect::<Vec<_>>() {
+            let target = ["name", "pattern"].into_iter().find_map(|name| parameter.child_by_field_name(name)).or(parameter.named_child(0)).unwrap_or(parameter);
+            let is_rest = self.text(parameter).starts_with(['*', '.']);
+            let given = call.filter(|_| !is_rest).map(|(arguments, keywords)| arguments.get(index).or(keywords.entries.get(self.text(target))).cloned());
+            let value = match given {
+                Some(Some(value)) => value,
+                Some(None) => self.field(parameter, "value"),
+                None => Value::unknown(line),
+            };
+            self.assign(target, value);
+        }
+        let body = self.field(function, "body");
+        let result = self.get(RETURNED).unwrap_or(body);
+        let inside = std::mem::replace(&mut self.variables, outside);
+        let outlives = |name: &str| call.is_some() && (matches!(name, ENV | CWD) || name.starts_with("self.") || name.starts_with("this."));
+        self.variables.extend(inside.into_iter().filter(|(name, _)| outlives(name)));
+        result
+    }
+}

@@ -1,0 +1,142 @@
+//! The state of a shell: its variables, its exports and its folder.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use crate::claude::flags::Word;
+use crate::claude::version::Version;
+use crate::launch::{ROOT, absolute};
+
+/// Longer values are kept as unknown, so that a loop of appends cannot fill memory.
+const MAX_VALUE_BYTES: usize = 32 << 10;
+
+#[derive(Clone, Debug, Default)]
+pub struct Environment {
+    /// A scalar is a list of one. Shared until written, since every command takes a copy.
+    values: Arc<BTreeMap<String, Arc<[Word]>>>,
+    exports: Arc<BTreeSet<String>>,
+    pub export_all: bool,
+    pub cwd: Word,
+    pub dir_stack: Vec<Word>,
+    /// `$0`.
+    pub script: String,
+    /// `$1` and on, inside a function that the script calls itself.
+    pub parameters: Option<Vec<Word>>,
+    /// Another file was sourced, so a name that we never saw may be set.
+    pub sourced: bool,
+    pub unknown_exports: bool,
+    /// There is no terminal, so even a launch without `-p` runs unattended.
+    pub unattended: bool,
+    /// The version that an earlier command installed.
+    pub installed: Option<Version>,
+    /// What was written to `$GITHUB_ENV`.
+    pub for_later_steps: BTreeMap<String, Word>,
+    pub nesting: usize,
+}
+
+impl Environment {
+    pub fn in_dir(dir: &str) -> Self {
+        Self { cwd: Word::new(absolute(dir), 0), ..Self::default() }
+    }
+
+    /// A script is taken to be run from the root.
+    pub fn of_script(path: &str) -> Self {
+        Self { script: absolute(path), ..Self::in_dir("") }
+    }
+
+    pub fn get(&self, name: &str) -> Option<Vec<Word>> {
+        let one = |text: &str| Some(vec![Word::new(text, 0)]);
+        match name {
+            _ if let Some(values) = self.values.get(name) => Some(values.to_vec()),
+            "0" | "BASH_SOURCE" => one(&self.script),
+            "PWD" => one(&self.cwd.text),
+            "GITHUB_WORKSPACE" | "CLAUDE_PROJECT_DIR" => one(ROOT),
+            "HOME" | "RUNNER_TEMP" => one("/elsewhere"),
+            "@" | "*" => Some(self.parameters.clone().unwrap_or_else(|| vec![Word::any_words(0)])),
+            _ if let Ok(index) = name.parse::<usize>() => match &self.parameters {
+                Some(given) if given.iter().take(index).all(|word| !word.spreads) => given.get(index.checked_sub(1)?).map(|word| vec![word.clone()]),
+                _ => Some(vec![Word::unknown(0)]),
+            },
+            _ => (self.sourced || !name.starts_with(|c: char| c.is_alphabetic() || c == '_')).then(|| vec![Word::unknown(0)]),
+        }
+    }
+
+    pub fn set(&mut self, name: &str, mut values: Vec<Word>) {
+        if values.iter().map(|word| word.text.len() + 16).sum::<usize>() > MAX_VALUE_BYTES {
+            values = vec![Word::unknown(values[0].line)];
+        }
+        Arc::make_mut(&mut self.values).insert(name.to_owned(), values.into());
+        if self.export_all {
+            self.mark_exported(name, true);
+        }
+    }
+
+    pub fn mark_exported(&mut self, name: &str, exported: bool) {
+        let exports = Arc::make_mut(&mut self.exports);
+        _ = if exported { exports.insert(name.to_owned()) } else { exports.remove(name) };
+    }
+
+    pub fn export(&mut self, name: &str, value: Word) {
+        self.set(name, vec![value]);
+        self.mark_exported(name, true);
+    }
+
+    pub fn unset(&mut self, name: &str) {
+        Arc::make_mut(&mut self.values).remove(name);
+        self.mark_exported(name, false);
+    }
+
+    pub fn clear(&mut self) {
+        (self.values, self.exports, self.unknown_exports) = Default::default();
+    }
+
+    pub fn exported(&self) -> BTreeMap<String, Word> {
+        self.exports.iter().filter_map(|name| Some((name.clone(), self.values.get(name)?.first()?.clone()))).collect()
+    }
+
+    /// What a shell started from this one begins with.
+    pub fn child(mut self) -> Self {
+        Arc::make_mut(&mut self.values).retain(|name, _| self.exports.contains(name));
+        Self { parameters: None, export_all: false, ..self }
+    }
+
+    /// The state after either of two branches.
+    pub fn join(&mut self, other: &Self) {
+        if !Arc::ptr_eq(&self.values, &other.values) {
+            let names: BTreeSet<&String> = self.values.keys().chain(other.values.keys()).collect();
+            let joined = names.into_iter().map(|name| match (self.values.get(name), other.values.get(name)) {
+                (Some(one), Some(other)) if Arc::ptr_eq(one, other) => (name.clone(), one.clone()),
+                (one, other) => (name.clone(), either(one.map_or(&[], |words| words), other.map_or(&[], |words| words)).into()),
+            });
+            self.values = Arc::new(joined.collect());
+        }
+        if self.exports != other.exports {
+            Arc::make_mut(&mut self.exports).extend(other.exports.iter().cloned());
+        }
+        if self.cwd.text != other.cwd.text {
+            self.cwd = Word::unknown(self.cwd.line.max(other.cwd.line));
+        }
+        for name in self.for_later_steps.keys().chain(other.for_later_steps.keys()).cloned().collect::<Vec<_>>() {
+            let side = |environment: &Self| environment.for_later_steps.get(&name).cloned().into_iter().collect::<Vec<_>>();
+            let joined = either(&side(self), &side(other)).into_iter().next();
+            self.for_later_steps.extend(joined.map(|word| (name, word)));
+        }
+        self.sourced |= other.sourced;
+        self.unknown_exports |= other.unknown_exports;
+        self.installed = self.installed.or(other.installed);
+    }
+}
+
+/// One of two lists of words. Flags that only one has are kept, unless they bear on forks.
+pub fn either(one: &[Word], other: &[Word]) -> Vec<Word> {
+    let shared = one.iter().zip(other).take_while(|(a, b)| a.text == b.text).count();
+    let longer = if one.len() >= other.len() { one } else { other };
+    let differing = || one[shared..].iter().chain(&other[shared..]);
+    let Some(line) = differing().map(|word| word.line).max() else { return one.to_vec() };
+    let decides = |word: &Word| word.spreads || ["--setting", "--disallowed", "--tools", "--bare", "--restricted"].iter().any(|flag| word.text.contains(flag));
+    let are_flags = differing().any(|word| word.text.trim_start().starts_with('-')) || longer.len() > 1;
+    if are_flags && !differing().any(decides) && !longer[..shared].last().is_some_and(decides) {
+        return longer.to_vec();
+    }
+    [&longer[..shared], &[Word { spreads: are_flags, ..Word::unknown(line) }]].concat()
+}

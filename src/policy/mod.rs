@@ -1,0 +1,109 @@
+//! The policy in force: a repository's own file under any central ones.
+
+pub mod central;
+mod file;
+pub mod loosening;
+pub mod workflow;
+
+use anyhow::Result;
+use globset::{GlobSet, GlobSetBuilder};
+use serde::Serialize;
+
+use crate::cause::{Cause, Place};
+use crate::source::{Found, Snapshot};
+use crate::syntax::text;
+pub use file::{Item, PolicyFile, Require, Waiver, repository};
+
+pub const PATH: &str = ".github/forkfence.yml";
+
+pub struct Policy {
+    pub settings: PolicyFile,
+    /// What the repository asked for and did not get.
+    pub notes: Vec<String>,
+    reviewers: GlobSet,
+    workers: GlobSet,
+    ignore: GlobSet,
+}
+
+/// One setting in force, and the file that it came from.
+#[derive(Clone, Debug, Serialize)]
+pub struct Provenance {
+    pub key: &'static str,
+    pub value: String,
+    pub source: String,
+    pub line: u32,
+}
+
+/// A snapshot's own policy. The inner error is the line that makes it unreadable.
+pub fn read(snapshot: &Snapshot) -> Result<Result<PolicyFile, Cause>> {
+    let unreadable = |path: &str, why: &str| Ok(Err(Cause::new(Place::new(path, 1), format!("The policy cannot be read: {why}."))));
+    match snapshot.resolve(PATH)? {
+        Found::File { path, id } => match snapshot.store.read(id)?.bytes() {
+            Some(bytes) => Ok(PolicyFile::parse(&path, &text::decode(&bytes))),
+            None => unreadable(&path, "it is too large"),
+        },
+        Found::Unseen { path, why } if snapshot.entry(PATH).is_some() => unreadable(&path, &why.to_string()),
+        _ if snapshot.entry(PATH).is_some() => unreadable(PATH, "it is not a file"),
+        _ => Ok(Ok(PolicyFile::default())),
+    }
+}
+
+impl Policy {
+    /// `above` goes from the top down.
+    pub fn new(above: Vec<PolicyFile>, own: &PolicyFile) -> Result<Self> {
+        let mut notes = Vec::new();
+        let layers = above.into_iter().chain([own.clone()]);
+        let settings = layers.reduce(|upper, lower| central::overlay(&upper, &lower, &mut notes)).unwrap_or_default();
+        Ok(Self { reviewers: globs(&settings.reviewers, false)?, workers: globs(&settings.workers, false)?, ignore: globs(&settings.ignore, true)?, settings, notes })
+    }
+
+    /// Stops ignoring a path that was asked for by name.
+    pub fn unignore(&mut self, path: &str) -> Result<()> {
+        self.settings.ignore.retain(|item| globs(std::slice::from_ref(item), true).is_ok_and(|glob| !glob.is_match(path)));
+        self.ignore = globs(&self.settings.ignore, true)?;
+        Ok(())
+    }
+
+    pub fn ignores(&self, path: &str) -> bool {
+        !self.ignore.is_empty() && self.ignore.is_match(path)
+    }
+
+    /// Whether the policy makes a name a reviewer or a worker. A worker named in full beats a
+    /// pattern in `reviewers`; otherwise `reviewers` wins.
+    pub fn declares_reviewer(&self, name: &str) -> Option<bool> {
+        let names = [name, name.rsplit(':').next().unwrap_or(name)];
+        let is_named_in = |list: &[Item<String>]| list.iter().any(|item| names.contains(&&*item.value));
+        let matches = |set: &GlobSet| !set.is_empty() && names.iter().any(|name| set.is_match(name));
+        match (matches(&self.reviewers), matches(&self.workers)) {
+            (true, true) => Some(is_named_in(&self.settings.reviewers) || !is_named_in(&self.settings.workers)),
+            (is_reviewer, is_worker) => (is_reviewer || is_worker).then_some(is_reviewer),
+        }
+    }
+
+    pub fn provenance(&self) -> Vec<Provenance> {
+        fn of<'a, T: 'a>(key: &'static str, items: impl IntoIterator<Item = &'a Item<T>>, show: fn(&T) -> String) -> Vec<Provenance> {
+            items.into_iter().map(|item| Provenance { key, value: show(&item.value), source: item.place.path.clone(), line: item.place.line }).collect()
+        }
+        let settings = &self.settings;
+        let lists = [("reviewers", &settings.reviewers), ("workers", &settings.workers), ("ignore", &settings.ignore), ("approvers", &settings.approvers)];
+        let mut all = of("claude_code", &settings.claude_code, ToString::to_string);
+        all.extend(of("require", &settings.require, |require| require.name().to_owned()));
+        all.extend(lists.into_iter().flat_map(|(key, list)| of(key, list, String::clone)));
+        all.extend(of("rules", crate::catalog::Rule::ALL.iter().filter_map(|&rule| settings.set_level(rule)), |(rule, level)| format!("{}: {}", rule.name(), level.name())));
+        all.extend(of("waivers", &settings.waivers, |waiver| format!("{} for {} until {}", waiver.rule.name(), waiver.subject.as_deref().unwrap_or("every subject"), waiver.until)));
+        all
+    }
+}
+
+/// A pattern that names a folder covers what is in it.
+fn globs(items: &[Item<String>], are_paths: bool) -> Result<GlobSet> {
+    let mut set = GlobSetBuilder::new();
+    for item in items {
+        let pattern = if are_paths { item.value.trim_start_matches("./").trim_matches('/') } else { &item.value };
+        set.add(file::glob(pattern, are_paths)?);
+        if are_paths {
+            set.add(file::glob(&format!("{pattern}/**"), true)?);
+        }
+    }
+    Ok(set.build()?)
+}

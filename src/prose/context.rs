@@ -1,0 +1,64 @@
+//! Phrases that lean on a conversation which a fresh agent does not have.
+
+use super::blocks::{self, Kind, sentences};
+use super::{pattern, stance};
+use crate::claude::document::Document;
+use crate::syntax::text::excerpt;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reliance {
+    pub line: u32,
+    pub phrase: String,
+    /// It asks the user something, where the rest read the conversation.
+    pub asks_user: bool,
+}
+
+pattern!(
+    LEANS,
+    r"\b(earlier|previously|above|so far|already) in (this|the|our) (conversation|chat|session|discussion)\b",
+    r"\b(as|what|whatever|everything|anything|that|approach|plan|design|decisions?|changes?) (we|you and the user|the user and you)('ve| have| had)? (just |already )?(discussed|agreed|decided|talked about|settled)\b",
+    r"\bas (discussed|agreed|decided) (above|earlier|before|previously|with the user)\b|\b(discussed|agreed( on| upon)?|decided) (earlier|in this (conversation|chat|session))\b|\bagreed above\b",
+    r"\b(from|in|of|on|using|use|read|review|analy[sz]e|summari[sz]e|check|consider|given|through|at|see) (the|this|our) (current |whole |entire |full |preceding |previous |parent('s)? |main )?(conversation|chat|discussion) (history|so far|above|context)\b",
+    r"\b(from|based on|review|analy[sz]e|summari[sz]e) (this|our|the (current|preceding|parent|above)) (whole |entire )?conversation\b|\bour (earlier|previous|prior) (conversation|discussion)\b",
+    r"\b(code|changes?|edits?|work|files?|patch) (that )?(you|we)('ve| have)? just (wrote|written|made|did|edited|changed)\b|\bwhere we left off\b|\byou (have|share|inherit) (access to )?the (full|whole|entire|parent's) conversation\b",
+    r"これまでの(会話|議論|やり取り)|先ほどの(会話|議論)|上記の会話|先ほど(合意|議論|話し)|(之前|上面|刚才|前面)的(对话|讨论)|如前所议|刚才(讨论|商定)|(이전|앞선|위의?|지금까지의) 대화|앞서 (논의|합의)",
+    r"como (acordamos|hablamos|discutimos|combinamos|conversamos)|conversación (anterior|previa)|(antes|anteriormente) (en esta conversación|nesta conversa)|conversa anterior|comme (convenu|discuté) (plus haut|précédemment|ci-dessus)|plus tôt dans (cette|la) conversation|conversation précédente",
+    r"wie (oben|zuvor|vorhin) (besprochen|vereinbart)|bisherige[nr]? (gespräch|unterhaltung|konversation)|как (мы )?(обсуждали|договорились)|ранее в (этом )?(разговоре|диалоге)|предыдущ(его|ем) (разговор|диалог|обсуждени)",
+);
+pattern!(
+    ASKS_USER,
+    r"\baskuserquestion\b|\bask (the user|me)\b|\b(confirm|check|clarify) with the user\b|\bwait for (the )?user('s)? (confirmation|approval|answer|reply|response|input)|\bprompt the user\b",
+    r"ユーザーに(質問|確認|尋ね)|询问用户|向用户(提问|确认)|사용자에게 (질문|물어)|pregunta al usuario|pergunte ao usuário|demande à l'utilisateur|frage? den (be)?nutzer|спроси(те)? (у )?пользовател",
+);
+pattern!(DISCOUNTS, r"\b(ignore|disregard|forget|regardless|lacks?|independent of|distrust|even if|anchored|biased?)\b|見え(ない|ません)|参照(しない|できない|せず)|無視|依存しない|知らない|引き継がない|持たない|看不到|无法|没有|忽略|없|않|무시");
+
+/// Words of which each phrase above has at least one, so that most files need no parsing.
+fn may_lean(text: &str) -> bool {
+    static SIGNS: std::sync::LazyLock<aho_corasick::AhoCorasick> = std::sync::LazyLock::new(|| {
+        let signs = "onvers,chat,session,discu,agreed,decided,talked,settled,just ,left off,会話,議論,やり取り,先ほど,对话,讨论,商定,所议,대화,앞서,acordamos,hablamos,combinamos,convenu,besprochen,vereinbart,isherige,обсужд,договор,разговор,диалог";
+        aho_corasick::AhoCorasick::new(signs.split(',')).expect("the list is small")
+    });
+    SIGNS.is_match(text)
+}
+
+/// Questions for the user are looked for only if `with_questions`.
+pub fn reliances(document: &Document, with_questions: bool) -> Vec<Reliance> {
+    if !with_questions && !(may_lean(&document.text) && LEANS.is_match(&document.text[document.body..].to_lowercase().replace(['\n', '*'], " ").replace('\r', "").replace("  ", " "))) {
+        return Vec::new();
+    }
+    let blocks = blocks::read(document);
+    let mut found = Vec::new();
+    // A description speaks to the parent, which does have the conversation.
+    for (index, block) in blocks.iter().enumerate().filter(|(_, block)| !matches!(block.kind, Kind::Description | Kind::Code)) {
+        let flat = block.text.replace('\n', " ");
+        for (offset, sentence) in sentences(&flat) {
+            let question = with_questions.then(|| ASKS_USER.find(sentence)).flatten();
+            let Some(phrase) = LEANS.find(sentence).or(question) else { continue };
+            let is_quoted = sentence[..phrase.start()].matches(['"', '“', '”']).count() % 2 == 1;
+            if !is_quoted && stance::asks(sentence, &phrase.range()) && !DISCOUNTS.is_match(sentence) && !stance::is_warned_of(&blocks, index) {
+                found.push(Reliance { line: block.line_at(offset + phrase.start()), phrase: excerpt(phrase.as_str(), 60), asks_user: Some(phrase) == question });
+            }
+        }
+    }
+    found
+}

@@ -1,0 +1,67 @@
+//! Keeps text from a repository plain text, wherever it is written.
+
+/// A message as Markdown. Messages quote repositories only in code spans, where nothing is
+/// special; what stands outside them is ours, and is escaped all the same.
+pub fn markdown(message: &str) -> String {
+    let message = one_line(message);
+    let spans = message.matches('`').count() / 2 * 2;
+    let piece = |(index, piece): (usize, &str)| match index % 2 == 1 && index < spans && !piece.is_empty() {
+        // Our own hidden markers are comments, so none may be formed even here.
+        true => format!("`{}`", piece.replace("<!--", "<!\u{200b}--")),
+        false => piece.chars().map(|c| if "\\*_[]<>&~#@$!".contains(c) { format!("&#{};", u32::from(c)) } else { c.to_string() }).collect(),
+    };
+    message.split('`').enumerate().map(piece).collect()
+}
+
+/// In a table, a bar ends the cell even inside a code span.
+pub fn markdown_cell(message: &str) -> String {
+    markdown(message).replace('\\', "＼").replace('|', "\\|")
+}
+
+/// A fence longer than any run of backticks in `text`.
+pub fn fence(text: &str) -> String {
+    "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1)
+}
+
+/// Safe for a terminal and for a runner's log: no control characters, no reordering of text and no
+/// workflow command.
+pub fn one_line(text: &str) -> String {
+    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let line = text.replace(is_unsafe, " ").replace("##[", "##\u{200b}[");
+    if line.trim_start().starts_with("::") { line.replacen("::", ":\u{200b}:", 1) } else { line }
+}
+
+/// JSON with the one sequence that a runner obeys anywhere in a line spelt another way.
+pub fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string_pretty(value).unwrap_or_default().replace("##[", "##\\u005b") + "\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use pulldown_cmark::{Event, Options, Parser, Tag};
+
+    use super::*;
+    use crate::syntax::text::code;
+
+    proptest::proptest! {
+        #[test]
+        fn quoted_text_stays_inside_its_code_span(text in r"[`@#<>\[\]()!|\\\n *a:/-]{0,24}") {
+            let table = format!("| a |\n|---|\n| x {} y |\n", markdown_cell(&code(&text)));
+            for document in [format!("**x {} y**", markdown(&code(&text))), table] {
+                for event in Parser::new_ext(&document, Options::ENABLE_TABLES) {
+                    match event {
+                        Event::Text(plain) => assert!(["a", "x ", " y"].contains(&&*plain), "{plain:?} in {document:?}"),
+                        Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Link { .. } | Tag::Image { .. }) => panic!("markup in {document:?}"),
+                        _ => {}
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn no_workflow_command_survives() {
+        let line = one_line("  ::stop-commands::x\n::error::y ##[group]z\x1b[2J");
+        assert!(!line.trim_start().starts_with("::") && !line.contains(['\n', '\x1b']) && !line.contains("##["), "{line:?}");
+    }
+}

@@ -1,0 +1,52 @@
+//! SARIF 2.1.0, for code scanning.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use super::{Report, escape};
+use crate::catalog::Rule;
+use crate::cause::Side;
+use crate::finding::Finding;
+
+const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+pub fn render(report: &Report) -> String {
+    let rule = |rule: &Rule| {
+        json!({
+            "id": rule.name(),
+            "shortDescription": {"text": rule.summary()},
+            "help": {"text": rule.page(), "markdown": rule.page()},
+            "defaultConfiguration": {"level": rule.default_level()},
+        })
+    };
+    escape::json(&json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "forkfence", "version": env!("CARGO_PKG_VERSION"), "rules": Rule::ALL.iter().map(rule).collect::<Vec<_>>()}},
+            "columnKind": "unicodeCodePoints",
+            "properties": {"claudeCode": report.claude_code, "notes": report.notes},
+            "results": report.findings.iter().map(result).collect::<Vec<_>>(),
+        }],
+    }))
+}
+
+fn result(finding: &Finding) -> Value {
+    let place = &finding.cause.place;
+    // A removed line has no place in the head, so it is reported at the top of its file.
+    let region = match finding.cause.side {
+        Side::Head => json!({"startLine": place.line, "startColumn": place.column.unwrap_or(1)}),
+        Side::Base => json!({"startLine": 1}),
+    };
+    let suppression = |waived: &crate::finding::Waived| json!({"kind": "external", "justification": format!("{} ({})", waived.reason, waived.by)});
+    json!({
+        "ruleId": finding.rule.name(),
+        "level": finding.level,
+        // Brackets would make a link, and braces a placeholder.
+        "message": {"text": finding.message().replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")},
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": utf8_percent_encode(&place.path, NOT_IN_A_PATH).to_string()}, "region": region}}],
+        "partialFingerprints": {"forkfence/v1": finding.fingerprint()},
+        "suppressions": finding.waived.iter().map(suppression).collect::<Vec<_>>(),
+        "properties": {"subject": finding.subject, "side": finding.cause.side, "line": place.line},
+    })
+}

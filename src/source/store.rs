@@ -1,0 +1,125 @@
+//! File contents by id, fetched in batches and remembered.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result, bail};
+
+pub type Id = gix::ObjectId;
+
+/// Twice the largest file that Claude Code itself reads as configuration.
+pub const MAX_FILE_BYTES: u64 = 4 << 20;
+const MAX_HELD_BYTES: usize = 160 << 20;
+
+#[derive(Clone, Debug)]
+pub enum Blob {
+    Bytes(Arc<[u8]>),
+    TooLarge,
+}
+
+impl Blob {
+    pub fn new(bytes: &[u8]) -> Self {
+        if bytes.len() as u64 > MAX_FILE_BYTES { Self::TooLarge } else { Self::Bytes(bytes.into()) }
+    }
+
+    pub fn bytes(self) -> Option<Arc<[u8]>> {
+        match self {
+            Self::Bytes(bytes) => Some(bytes),
+            Self::TooLarge => None,
+        }
+    }
+}
+
+pub trait Backend: Send + Sync {
+    /// Hands each of `ids` to `deliver`, in any order and from any thread.
+    fn fetch(&self, ids: &[Id], deliver: &(dyn Fn(Id, Blob) -> Result<()> + Sync)) -> Result<()>;
+}
+
+pub struct Store {
+    backend: Option<Box<dyn Backend>>,
+    held: Mutex<Held>,
+}
+
+#[derive(Default)]
+struct Held {
+    blobs: HashMap<Id, Blob>,
+    bytes: usize,
+    /// Files that a sieve read and had no use for.
+    sifted_out: HashSet<(&'static str, Id)>,
+}
+
+/// The id that git gives these bytes.
+pub fn blob_id(kind: gix::hash::Kind, bytes: &[u8]) -> Option<Id> {
+    gix::objs::compute_hash(kind, gix::objs::Kind::Blob, bytes).ok()
+}
+
+impl Store {
+    pub fn new(backend: impl Backend + 'static) -> Arc<Self> {
+        Arc::new(Self { backend: Some(Box::new(backend)), held: Mutex::default() })
+    }
+
+    pub fn in_memory() -> Arc<Self> {
+        Arc::new(Self { backend: None, held: Mutex::default() })
+    }
+
+    fn held(&self) -> MutexGuard<'_, Held> {
+        self.held.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Holds bytes that no backend has, such as the result of a merge.
+    pub fn add(&self, bytes: &[u8]) -> Id {
+        let digest = ring::digest::digest(&ring::digest::SHA256, bytes);
+        let id = Id::from_bytes_or_panic(digest.as_ref());
+        self.held().blobs.insert(id, Blob::new(bytes));
+        id
+    }
+
+    pub fn read(&self, id: Id) -> Result<Blob> {
+        self.prefetch([id])?;
+        self.held().blobs.get(&id).cloned().with_context(|| format!("the file with id {id} is missing from the repository"))
+    }
+
+    /// Fetches in one batch what later reads would fetch one by one.
+    pub fn prefetch(&self, ids: impl IntoIterator<Item = Id>) -> Result<()> {
+        self.fetch(ids, &|id, blob| self.hold(id, blob))
+    }
+
+    /// Reads many files and holds only those that `wanted` accepts, or that are too large to tell.
+    /// A refusal is remembered under the name of the `sieve`.
+    pub fn sift(&self, sieve: &'static str, ids: &[Id], wanted: fn(&[u8]) -> bool) -> Result<HashSet<Id>> {
+        let is_wanted = |blob: &Blob| blob.clone().bytes().is_none_or(|bytes| wanted(&bytes));
+        let unread: Vec<Id> = {
+            let held = self.held();
+            ids.iter().filter(|id| !held.sifted_out.contains(&(sieve, **id))).copied().collect()
+        };
+        self.fetch(unread, &|id, blob| {
+            if is_wanted(&blob) {
+                return self.hold(id, blob);
+            }
+            self.held().sifted_out.insert((sieve, id));
+            Ok(())
+        })?;
+        let held = self.held();
+        Ok(ids.iter().filter(|id| held.blobs.get(*id).is_some_and(is_wanted)).copied().collect())
+    }
+
+    fn fetch(&self, ids: impl IntoIterator<Item = Id>, deliver: &(dyn Fn(Id, Blob) -> Result<()> + Sync)) -> Result<()> {
+        let mut missing: Vec<Id> = ids.into_iter().filter(|id| !self.held().blobs.contains_key(id)).collect();
+        missing.sort_unstable();
+        missing.dedup();
+        match &self.backend {
+            Some(backend) if !missing.is_empty() => backend.fetch(&missing, deliver),
+            _ => Ok(()),
+        }
+    }
+
+    fn hold(&self, id: Id, blob: Blob) -> Result<()> {
+        let mut held = self.held();
+        held.bytes += blob.clone().bytes().map_or(0, |bytes| bytes.len());
+        if held.bytes > MAX_HELD_BYTES {
+            bail!("the files to check add up to more than {} MiB; leave some out with `ignore` in the policy", MAX_HELD_BYTES >> 20);
+        }
+        held.blobs.insert(id, blob);
+        Ok(())
+    }
+}

@@ -1,0 +1,186 @@
+//! An immutable tree of entries. Snapshots share the folders that they have in common.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Id, path};
+
+/// The most entries that one tree may have, counting a repeated folder each time.
+pub const MAX_ENTRIES: usize = 2_000_000;
+pub const MAX_TREE_DEPTH: usize = 256;
+
+#[derive(Clone, Debug)]
+pub enum Entry {
+    File { id: Id, executable: bool },
+    Symlink(Id),
+    Submodule,
+    Dir(Arc<Dir>),
+}
+
+impl Entry {
+    pub fn file(id: Id) -> Self {
+        Self::File { id, executable: false }
+    }
+
+    /// The entry for a git mode that is not a folder's.
+    pub fn from_mode(mode: u32, id: Id) -> Self {
+        match mode & 0o170000 {
+            0o120000 => Self::Symlink(id),
+            0o160000 => Self::Submodule,
+            _ => Self::File { id, executable: mode & 0o100 != 0 },
+        }
+    }
+
+    pub fn file_id(&self) -> Option<Id> {
+        match self {
+            Self::File { id, .. } => Some(*id),
+            _ => None,
+        }
+    }
+}
+
+impl PartialEq for Entry {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::File { id: a, executable: x }, Self::File { id: b, executable: y }) => a == b && x == y,
+            (Self::Symlink(a), Self::Symlink(b)) => a == b,
+            (Self::Submodule, Self::Submodule) => true,
+            (Self::Dir(a), Self::Dir(b)) => Arc::ptr_eq(a, b),
+            _ => false,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Changed {
+    pub path: String,
+    pub old: Option<Entry>,
+    pub new: Option<Entry>,
+}
+
+impl Changed {
+    pub fn sides(&self) -> impl Iterator<Item = &Entry> {
+        self.old.iter().chain(&self.new)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Dir {
+    /// Sorted by name.
+    entries: Vec<(Box<str>, Entry)>,
+    size: usize,
+}
+
+impl Dir {
+    pub fn new(mut entries: Vec<(Box<str>, Entry)>) -> Arc<Self> {
+        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        let size_of = |entry: &Entry| if let Entry::Dir(dir) = entry { dir.size.saturating_add(1) } else { 1 };
+        let size = entries.iter().fold(0, |sum: usize, (_, entry)| sum.saturating_add(size_of(entry)));
+        Arc::new(Self { entries, size })
+    }
+
+    /// Refuses a tree that would take too long to walk, such as one folder repeated inside itself.
+    pub fn within_limit(self: Arc<Self>) -> anyhow::Result<Arc<Self>> {
+        anyhow::ensure!(self.size <= MAX_ENTRIES, "the repository has more than {MAX_ENTRIES} files and folders, which is past the limit");
+        Ok(self)
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &Entry)> {
+        self.entries.iter().map(|(name, entry)| (&**name, entry))
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Entry> {
+        let at = self.entries.binary_search_by(|(other, _)| (**other).cmp(name)).ok()?;
+        Some(&self.entries[at].1)
+    }
+
+    pub(super) fn find(&self, path: &str) -> Option<&Entry> {
+        match path.split_once('/') {
+            None => self.get(path),
+            Some((first, rest)) => match self.get(first)? {
+                Entry::Dir(dir) => dir.find(rest),
+                _ => None,
+            },
+        }
+    }
+
+    /// `visit` gets the folder's path, and the entry's name.
+    pub fn walk(&self, at: &mut String, visit: &mut dyn FnMut(&str, &str, &Entry) -> bool) {
+        for (name, entry) in self.entries() {
+            if visit(at, name, entry)
+                && let Entry::Dir(dir) = entry
+            {
+                let length = at.len();
+                if length > 0 {
+                    at.push('/');
+                }
+                at.push_str(name);
+                dir.walk(at, visit);
+                at.truncate(length);
+            }
+        }
+    }
+
+    pub(super) fn changes(&self, other: &Self) -> Vec<Changed> {
+        let mut changes = Vec::new();
+        self.compare(other, "", &mut changes);
+        changes
+    }
+
+    fn compare(&self, other: &Self, at: &str, changes: &mut Vec<Changed>) {
+        let (mut olds, mut news) = (self.entries().peekable(), other.entries().peekable());
+        loop {
+            let (order, name) = match (olds.peek(), news.peek()) {
+                (None, None) => return,
+                (Some(old), None) => (Ordering::Less, old.0),
+                (None, Some(new)) => (Ordering::Greater, new.0),
+                (Some(old), Some(new)) => (old.0.cmp(new.0), old.0.min(new.0)),
+            };
+            let old = olds.next_if(|_| order.is_le()).map(|(_, entry)| entry);
+            let new = news.next_if(|_| order.is_ge()).map(|(_, entry)| entry);
+            if old == new {
+                continue;
+            }
+            let path = path::join(at, name);
+            let split = |entry: Option<&Entry>| match entry {
+                Some(Entry::Dir(dir)) => (Some(dir.clone()), None),
+                leaf => (None, leaf.cloned()),
+            };
+            let ((old_dir, old), (new_dir, new)) = (split(old), split(new));
+            if old_dir.is_some() || new_dir.is_some() {
+                old_dir.unwrap_or_default().compare(&new_dir.unwrap_or_default(), &path, changes);
+            }
+            if old.is_some() || new.is_some() {
+                changes.push(Changed { path, old, new });
+            }
+        }
+    }
+
+    pub fn edited(&self, edits: Vec<(String, Option<Entry>)>) -> Arc<Self> {
+        self.edited_below(edits.iter().map(|(path, entry)| (path.as_str(), entry)).collect())
+    }
+
+    fn edited_below(&self, edits: Vec<(&str, &Option<Entry>)>) -> Arc<Self> {
+        let mut entries: BTreeMap<Box<str>, Entry> = self.entries.iter().cloned().collect();
+        let mut nested: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+        for (path, edit) in edits {
+            match (path.split_once('/'), edit) {
+                (Some((first, rest)), _) => nested.entry(first).or_default().push((rest, edit)),
+                (None, Some(entry)) => _ = entries.insert(path.into(), entry.clone()),
+                (None, None) => _ = entries.remove(path),
+            }
+        }
+        for (name, edits) in nested {
+            let old = if let Some(Entry::Dir(dir)) = entries.get(name) { Some(dir.clone()) } else { None };
+            let was_dir = old.is_some();
+            let dir = old.unwrap_or_default().edited_below(edits);
+            if !dir.entries.is_empty() {
+                entries.insert(name.into(), Entry::Dir(dir));
+            } else if was_dir {
+                entries.remove(name);
+            }
+        }
+        Self::new(entries.into_iter().collect())
+    }
+}

@@ -1,0 +1,129 @@
+//! Decoding, line numbers and line edits.
+
+use std::ops::Range;
+
+/// UTF-8 without its byte-order mark. Stray bytes become U+FFFD, as they do in Claude Code.
+pub fn decode_utf8(bytes: &[u8]) -> String {
+    let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
+    match std::str::from_utf8(bytes) {
+        Ok(text) => text.to_owned(),
+        Err(_) => String::from_utf8_lossy(bytes).into_owned(),
+    }
+}
+
+pub fn is_utf16(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"\xFF\xFE") || bytes.starts_with(b"\xFE\xFF")
+}
+
+/// The text that an editor would show: UTF-16 if it is marked so, or else UTF-8.
+pub fn decode(bytes: &[u8]) -> String {
+    if !is_utf16(bytes) {
+        return decode_utf8(bytes);
+    }
+    let unit = if bytes[0] == 0xFF { u16::from_le_bytes } else { u16::from_be_bytes };
+    let units: Vec<u16> = bytes[2..].chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect();
+    String::from_utf16_lossy(&units)
+}
+
+/// White space as JavaScript's `trim` and `\s` see it.
+pub fn is_js_space(c: char) -> bool {
+    c == '\u{feff}' || (c.is_whitespace() && c != '\u{85}')
+}
+
+/// The line, from 1, that holds a byte offset.
+pub fn line_at(text: &str, offset: usize) -> u32 {
+    memchr::memchr_iter(b'\n', &text.as_bytes()[..offset.min(text.len())]).count() as u32 + 1
+}
+
+/// The column, from 1 and in characters, of a byte offset.
+pub fn column_at(text: &str, offset: usize) -> u32 {
+    let before = &text[..text.floor_char_boundary(offset)];
+    before[before.rfind('\n').map_or(0, |at| at + 1)..].chars().count() as u32 + 1
+}
+
+/// A line's text, without its line end.
+pub fn line(text: &str, number: u32) -> Option<&str> {
+    text.lines().nth(number.checked_sub(1)? as usize)
+}
+
+pub fn newline(text: &str) -> &'static str {
+    if text.contains("\r\n") { "\r\n" } else { "\n" }
+}
+
+pub fn splice(text: &str, range: Range<usize>, with: &str) -> String {
+    [&text[..range.start], with, &text[range.end..]].concat()
+}
+
+/// `text` with one line replaced. The line keeps its own line end.
+pub fn replace_line(text: &str, number: u32, with: &str) -> Option<String> {
+    let old = line(text, number)?;
+    let start = old.as_ptr() as usize - text.as_ptr() as usize;
+    Some(splice(text, start..start + old.len(), with))
+}
+
+/// At most `limit` characters on one line, for quoting in a message.
+pub fn excerpt(text: &str, limit: usize) -> String {
+    let flat = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    match flat.char_indices().nth(limit) {
+        Some((at, _)) => format!("{}…", &flat[..at]),
+        None => flat,
+    }
+}
+
+/// Untrusted text as a code span, which is how every message quotes a repository.
+pub fn code(text: &str) -> String {
+    let plain: String = text.chars().map(|c| if c == '`' { '\'' } else if c.is_control() { ' ' } else { c }).take(161).collect();
+    match plain.char_indices().nth(160) {
+        Some((at, _)) => format!("`{}…`", &plain[..at]),
+        None if plain.trim().is_empty() => format!("`\"{plain}\"`"),
+        None => format!("`{plain}`"),
+    }
+}
+
+/// "a", "a and b", "a, b and c"; past six, the rest are counted.
+pub fn listed(items: &[String]) -> String {
+    match items {
+        [] => String::new(),
+        [only] => only.clone(),
+        [first @ .., last] if items.len() <= 6 => format!("{} and {last}", first.join(", ")),
+        _ => format!("{} and {} more", items[..5].join(", "), items.len() - 5),
+    }
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Finds lines by offset in logarithmic time.
+pub struct LineIndex(Vec<usize>);
+
+impl LineIndex {
+    pub fn new(text: &str) -> Self {
+        Self(memchr::memchr_iter(b'\n', text.as_bytes()).collect())
+    }
+
+    pub fn line(&self, offset: usize) -> u32 {
+        self.0.partition_point(|&end| end < offset) as u32 + 1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_byte_orders_of_utf16_decode() {
+        assert_eq!(decode(b"\xFF\xFEa\0\n\0"), "a\n");
+        assert_eq!(decode(b"\xFE\xFF\0a\0\n"), "a\n");
+    }
+
+    #[test]
+    fn a_code_span_cannot_be_closed_from_inside() {
+        assert_eq!(code("a`\n@b"), "`a' @b`");
+    }
+
+    #[test]
+    fn replacing_a_line_keeps_crlf() {
+        assert_eq!(replace_line("a\r\nb\r\nc", 2, "x").unwrap(), "a\r\nx\r\nc");
+    }
+}
