@@ -2,6 +2,7 @@
 
 use crate::catalog::{Level, Rule};
 use crate::cause::Cause;
+use crate::source::sha256;
 use crate::syntax::text::code;
 
 #[derive(Clone, Debug)]
@@ -82,7 +83,6 @@ impl Finding {
 
     /// The same for the same problem in every run, wherever its line moves.
     pub fn fingerprint(&self) -> String {
-        let digest = ring::digest::digest(&ring::digest::SHA256, [self.rule.name(), &self.subject, &self.detail].join("\0").as_bytes());
-        digest.as_ref()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+        sha256([self.rule.name(), &self.subject, &self.detail].join("\0").as_bytes()).to_hex_with_len(16).to_string()
     }
 }

@@ -5,20 +5,28 @@
 //! entry point.
 
 mod action;
+mod bot;
 mod catalog;
 mod cause;
 mod check;
 mod classify;
 mod claude;
 mod cli;
+mod delegations;
+mod edit;
 mod finding;
+mod fleet;
 mod github;
+mod hook;
 mod launch;
 mod policy;
 mod project;
 mod prose;
+mod prove;
+mod replay;
 mod report;
 mod rules;
+mod signals;
 mod source;
 mod syntax;
 
@@ -26,3 +34,8 @@ mod syntax;
 pub fn run() -> std::process::ExitCode {
     cli::run()
 }
+
+/// What this project's own trainer, benchmarks and fuzz targets need. It is not a public interface.
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;

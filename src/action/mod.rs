@@ -26,7 +26,7 @@ pub fn run() -> Result<bool> {
     check().inspect_err(|error| {
         let cause = escape::one_line(&format!("{error:#}"));
         _ = writeln!(std::io::stdout(), "::error title=forkfence could not check::{}", annotations::data(&cause));
-        _ = append("GITHUB_STEP_SUMMARY", &format!("### forkfence could not check\n\n{}\n", markdown::verbatim(&cause)));
+        _ = append("GITHUB_STEP_SUMMARY", &markdown::could_not_check(&cause));
         _ = append("GITHUB_OUTPUT", "verdict=error\nerrors=0\nwarnings=0\n");
     })
 }

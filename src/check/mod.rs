@@ -18,7 +18,6 @@ use crate::rules::{self, Facts};
 use crate::source::merge::Merge;
 use crate::source::{Snapshot, path};
 use crate::syntax::text::{code, listed};
-pub use repairs::encode_like;
 
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
@@ -113,6 +112,12 @@ pub fn audit(snapshot: &Snapshot, focus: &str, options: &Options) -> Result<Repo
     let (base, head) = (load(&mut loader, &merge.base, &[])?, load(&mut loader, snapshot, &scripts)?);
     let facts = Facts { base: &base, head: &head, is_audit: true, renames: &HashMap::new(), policy: &policy, base_policy: &own, head_policy: &head_policy, touches_settings_or_agents: true };
     judge(&facts, &mut loader, &scripts, &merge, options)
+}
+
+/// One scope's files, classified by the repository's own policy alone so that no network is needed.
+pub fn load_offline(snapshot: &Snapshot, focus: &str, version: Option<Version>) -> Result<Project> {
+    let policy = Policy::new(Vec::new(), &PolicyFile { ignore: Vec::new(), ..policy::read(snapshot)?.unwrap_or_default() })?;
+    load(&mut Loader::new(&policy, version.unwrap_or(policy.settings.version()), focus), snapshot, &[])
 }
 
 pub fn load(loader: &mut Loader, snapshot: &Snapshot, scripts: &[String]) -> Result<Project> {

@@ -9,17 +9,9 @@ use crate::catalog::Rule;
 use crate::finding::Finding;
 use crate::project::Loader;
 use crate::rules::{self, Facts};
-use crate::source::Entry;
 
 /// Each trial runs the rules again, so a report with many repairs suggests only the first ones.
 const MAX_TRIALS: usize = 12;
-
-/// `text` as the bytes of a file that was `original`. `None` unless that was valid UTF-8, since
-/// writing it back would change more than was meant.
-pub fn encode_like(original: &[u8], text: &str) -> Option<Vec<u8>> {
-    let mark = if std::str::from_utf8(original).ok()?.starts_with('\u{feff}') { "\u{feff}" } else { "" };
-    Some([mark, text].concat().into_bytes())
-}
 
 pub fn keep_those_that_work(findings: &mut [Finding], facts: &Facts, loader: &mut Loader, scripts: &[String]) -> Result<()> {
     let mut tried: Vec<(String, Arc<str>, Option<HashSet<String>>)> = Vec::new();
@@ -52,9 +44,7 @@ fn kind(finding: &Finding) -> String {
 /// The findings with one file replaced. `None` if it cannot be, or if a launch goes missing.
 fn trial(path: &str, repaired: &str, facts: &Facts, loader: &mut Loader, scripts: &[String]) -> Result<Option<Vec<Finding>>> {
     let snapshot = &facts.head.snapshot;
-    let Some(&Entry::File { id, executable }) = snapshot.entry(path) else { return Ok(None) };
-    let Some(bytes) = snapshot.store.read(id)?.bytes().and_then(|original| encode_like(&original, repaired)) else { return Ok(None) };
-    let snapshot = snapshot.edited(vec![(path.to_owned(), Some(Entry::File { id: snapshot.store.add(&bytes), executable }))]);
+    let Some(snapshot) = snapshot.with_text(path, repaired)? else { return Ok(None) };
     let head = super::load(loader, &snapshot, scripts)?;
     let head_policy = crate::policy::read(&snapshot)?;
     let is_whole = head.launches.len() == facts.head.launches.len();

@@ -1,18 +1,19 @@
 //! Roles: whether an agent, a skill or a task mainly judges work that someone else did.
 
 mod features;
-#[cfg(feature = "internals")]
-mod fit;
 mod model;
 mod subject;
 #[cfg(feature = "internals")]
 pub mod training;
+mod words;
 
 use serde::Serialize;
 
 use crate::claude::document::Document;
 use crate::syntax::text::{code, excerpt, line_at, listed};
-pub use features::{Genre, Job, jobs};
+pub use features::Genre;
+use model::{Model, ROLES, TASKS};
+pub use words::{Job, jobs};
 
 /// From here on, a score is safe to block on. Chosen by cross-validation.
 const HIGH_SCORE: f32 = 2.0;
@@ -44,8 +45,11 @@ pub struct Role {
 
 impl Role {
     pub fn of(genre: Genre, name: &str, document: &Document) -> Self {
-        let subject = subject::of_document(genre, name, document);
-        let verdict = model::judge(&subject);
+        Self::by(&ROLES, genre, name, document)
+    }
+
+    fn by(model: &Model, genre: Genre, name: &str, document: &Document) -> Self {
+        let verdict = model.judge(&subject::of_document(genre, name, document));
         let evidence = verdict.spans.into_iter().map(|span| match span.start.checked_sub(subject::OUTSIDE) {
             Some(start) => Evidence { line: 1, text: name[start..start + span.len()].to_owned() },
             None => Evidence { line: line_at(&document.text, span.start), text: excerpt(&document.text[span], 40) },
@@ -86,7 +90,7 @@ impl Role {
     }
 }
 
-/// Log-odds that a delegated task is a review.
-pub fn score_task(description: &str, prompt: &str) -> f32 {
-    model::judge(&subject::of_task(description, prompt)).score
+/// Whether a delegated task is mainly a review.
+pub fn is_review_task(description: &str, prompt: &str) -> bool {
+    TASKS.judge(&subject::of_task(description, prompt)).score > 0.0
 }

@@ -8,20 +8,13 @@ use super::features::{self, SLOTS, Slot, Subject};
 
 const MAX_EVIDENCE: usize = 3;
 
-struct Model {
-    rows: foldhash::HashMap<&'static str, usize>,
+pub static ROLES: LazyLock<Model> = LazyLock::new(|| Model::parse(include_str!("role-weights.tsv")));
+pub static TASKS: LazyLock<Model> = LazyLock::new(|| Model::parse(include_str!("task-weights.tsv")));
+
+pub struct Model<'a> {
+    rows: foldhash::HashMap<&'a str, usize>,
     weights: Vec<[f32; SLOTS]>,
 }
-
-static MODEL: LazyLock<Model> = LazyLock::new(|| {
-    let mut model = Model { rows: HashMap::with_capacity_and_hasher(4096, Default::default()), weights: Vec::new() };
-    for line in include_str!("weights.tsv").lines().filter(|line| !line.starts_with('#')) {
-        let mut cells = line.split('\t');
-        model.rows.insert(cells.next().unwrap_or_default(), model.weights.len());
-        model.weights.push(std::array::from_fn(|_| cells.next().and_then(|cell| cell.parse::<i16>().ok()).map_or(0.0, |hundredths| f32::from(hundredths) / 100.0)));
-    }
-    model
-});
 
 pub struct Verdict {
     pub score: f32,
@@ -31,19 +24,29 @@ pub struct Verdict {
     pub spans: Vec<Range<usize>>,
 }
 
-pub fn judge(subject: &Subject) -> Verdict {
-    let model = &*MODEL;
-    let mut seen = vec![0_u8; model.weights.len()];
+impl<'a> Model<'a> {
+    pub fn parse(table: &'a str) -> Self {
+        let mut model = Self { rows: HashMap::with_capacity_and_hasher(6000, Default::default()), weights: Vec::new() };
+        for line in table.lines().filter(|line| !line.starts_with('#')) {
+            let mut cells = line.split('\t');
+            model.rows.insert(cells.next().unwrap_or_default(), model.weights.len());
+            model.weights.push(std::array::from_fn(|_| cells.next().and_then(|cell| cell.parse::<i16>().ok()).map_or(0.0, |hundredths| f32::from(hundredths) / 100.0)));
+        }
+        model
+    }
+
+pub fn judge(&self, subject: &Subject) -> Verdict {
+    let mut seen = vec![0_u8; self.weights.len()];
     let (mut score, mut stated) = (0.0, false);
     let mut parts: Vec<(Range<usize>, f32)> = Vec::with_capacity(64);
-    features::extract(subject, &mut |feature| {
-        let Some(&row) = model.rows.get(feature.term) else { return };
+    features::extract(subject, &mut |feature: features::Feature| {
+        let Some(&row) = self.rows.get(feature.term) else { return };
         let slot_bit = 1 << feature.slot as u8;
         if seen[row] & slot_bit != 0 {
             return;
         }
         seen[row] |= slot_bit;
-        let part = model.weights[row][feature.slot as usize] * feature.value;
+        let part = self.weights[row][feature.slot as usize] * feature.value;
         score += part;
         stated |= feature.slot <= Slot::Summary && matches!(feature.term, "[judge]" | "[judge-noun]" | "[check]" | "[detect]" | "[verdict]");
         if part.abs() >= 0.1 && !feature.span.is_empty() {
@@ -51,6 +54,7 @@ pub fn judge(subject: &Subject) -> Verdict {
         }
     });
     Verdict { score, stated, spans: weightiest(parts, score > 0.0) }
+}
 }
 
 fn weightiest(mut parts: Vec<(Range<usize>, f32)>, for_reviewer: bool) -> Vec<Range<usize>> {

@@ -22,6 +22,12 @@ pub fn command(options: Options) -> String {
     )
 }
 
+/// The options of a command, if it is exactly one of the forms.
+pub fn options_of(text: &str) -> Option<Options> {
+    let options = Options { redirect: text.contains(" --redirect"), manifest: text.contains(" --manifest") };
+    (text == command(options)).then_some(options)
+}
+
 /// A hook that runs `forkfence hook`, and what keeps it from guarding, if anything.
 pub struct Hook<'a> {
     pub node: &'a Node,
@@ -36,8 +42,7 @@ pub fn hooks(settings: &Node) -> Vec<Hook<'_>> {
     for (event, group) in groups {
         for hook in group.get("hooks").map_or(&[][..], Node::items) {
             let Some(node) = hook.get("command").filter(|node| node.as_str().is_some_and(|text| text.contains("forkfence hook"))) else { continue };
-            let mut forms = [(false, false), (true, false), (false, true), (true, true)].map(|(redirect, manifest)| Options { redirect, manifest }).into_iter();
-            let options = forms.find(|options| node.as_str() == Some(&command(*options)));
+            let options = node.as_str().and_then(options_of);
             let extra = hook.members().iter().find(|member| !matches!(&*member.key, "type" | "command" | "statusMessage"));
             let (node, defect) = match group.get("matcher") {
                 _ if event.key != "PreToolUse" => (node, Some("it is not a `PreToolUse` hook")),

@@ -257,8 +257,7 @@ impl Finder<'_> {
             let mut imported = Vec::new();
             for memory in round {
                 let bytes = memory.file.id().map(|id| self.snapshot.store.read(id)).transpose()?.and_then(|blob| blob.bytes()).unwrap_or_default();
-                for target in imports(&text::decode_utf8(&bytes)) {
-                    let Some(path) = path::normalize(&path::join(path::parent(memory.file.real_path()), &target)) else { continue };
+                for path in imports(memory.file.real_path(), &text::decode_utf8(&bytes)) {
                     let file = self.file(&path)?.filter(|file| file.id().is_some() && !(self.is_ignored)(&path) && seen.insert(file.real_path().to_owned()));
                     imported.extend(file.map(|file| Memory { dir: memory.dir.clone(), file }));
                 }
@@ -283,8 +282,8 @@ fn as_commands(files: Vec<(String, Located)>) -> Vec<(String, Located)> {
     files.into_iter().filter_map(|(relative, file)| Some((name(&relative)?, file))).collect()
 }
 
-/// The relative paths after an `@`, outside code.
-fn imports(markdown: &str) -> Vec<String> {
+/// The paths in the repository that a file names after an `@`, outside code.
+pub fn imports(file: &str, markdown: &str) -> Vec<String> {
     let mut targets = Vec::new();
     let mut in_code = false;
     for event in TextMergeStream::new(Parser::new(if markdown.contains('@') { markdown } else { "" })) {
@@ -293,7 +292,8 @@ fn imports(markdown: &str) -> Vec<String> {
             Event::End(TagEnd::CodeBlock) => in_code = false,
             Event::Text(text) if !in_code => {
                 let named = text.split_whitespace().filter_map(|word| word.strip_prefix('@')?.split('#').next());
-                targets.extend(named.filter(|target| !target.is_empty() && !target.starts_with(['/', '~'])).map(str::to_owned));
+                let relative = named.filter(|target| !target.is_empty() && !target.starts_with(['/', '~']));
+                targets.extend(relative.filter_map(|target| path::normalize(&path::join(path::parent(file), target))));
             }
             _ => {}
         }

@@ -35,6 +35,16 @@ impl Scope {
         self.settings.iter().flat_map(|layer| &layer.deny)
     }
 
+    /// The agent that the main conversation runs as, if settings name one.
+    fn main_agent(&self) -> Option<&Agent> {
+        let name = &self.settings.iter().find_map(|layer| layer.main_agent.as_ref())?.value;
+        self.agents.iter().rfind(|agent| agent.loaded() && agent.definition.name == *name)
+    }
+
+    pub fn main_agent_allows(&self, name: &str) -> bool {
+        self.main_agent().and_then(Agent::delegates_only_to).is_none_or(|allowed| allowed.contains(&name))
+    }
+
     /// What settings say of a skill: `off`, `user-invocable-only` and so on.
     pub fn skill_override(&self, name: &str) -> Option<&str> {
         self.settings.iter().find_map(|layer| layer.skill_overrides.get(name)).map(String::as_str)
@@ -203,7 +213,7 @@ impl Configuration {
             scope.agents.iter_mut().filter(|agent| agent.callable()).for_each(|agent| agent.obstacle = Some(obstacle.clone()));
         }
         let Some(setting) = scope.settings.iter().find_map(|layer| layer.main_agent.clone()) else { return };
-        let main = scope.agents.iter().rfind(|agent| agent.loaded() && agent.definition.name == setting.value).cloned();
+        let main = scope.main_agent().cloned();
         let Some(allowed) = main.as_ref().and_then(Agent::delegates_only_to) else { return };
         let why = format!("the conversation runs as {}, whose `tools` do not allow it", code(&setting.value));
         if !allowed.contains(&"fork") {

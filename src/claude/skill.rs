@@ -27,14 +27,6 @@ impl Skill {
         self.definition.document.field("context").and_then(Node::as_str) == Some("fork")
     }
 
-    /// Whether Claude can invoke it unprompted. A person can type the others.
-    pub fn is_offered_to_claude(&self) -> bool {
-        let field = |key| self.definition.document.field(key);
-        let manual = field("disable-model-invocation").is_some_and(|node| super::switch(&node.to_js_string()) == Some(true));
-        let conditional = field("paths").is_some_and(|node| node.one_or_many().iter().any(|glob| glob.as_str().is_some_and(|glob| glob != "**")));
-        !manual && !conditional
-    }
-
     /// Why it runs inline although its file mentions a context.
     pub fn isolation_fault(&self) -> Option<Cause> {
         const INLINE: &str = "it runs inline";

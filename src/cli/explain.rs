@@ -13,7 +13,7 @@ use crate::classify::{Genre, Role};
 use crate::claude::document::Document;
 use crate::github::central::Policies;
 use crate::project::Loader;
-use crate::report::{escape, markdown, text};
+use crate::report::{escape, text};
 use crate::source::{folder, path};
 use crate::syntax::text::{code, decode, excerpt, line};
 
@@ -21,11 +21,7 @@ pub fn explain(topic: Option<&str>, format: PlainFormat) -> Result<String> {
     let rule_json = |rule: &Rule| json!({"rule": rule, "level": rule.default_level(), "summary": rule.summary(), "page": rule.page()});
     let Some(topic) = topic else {
         let rows: Vec<_> = Rule::ALL.iter().map(|rule| [code(rule.name()), rule.default_level().name().to_owned(), rule.summary()]).collect();
-        return Ok(match format {
-            PlainFormat::Text => text::table(["Rule", "Level", "Fires when"], &rows),
-            PlainFormat::Markdown => markdown::table(["Rule", "Level", "Fires when"], &rows),
-            PlainFormat::Json => escape::json(&json!({"schema": 1, "rules": Rule::ALL.iter().map(rule_json).collect::<Vec<_>>()})),
-        });
+        return Ok(format.render(&json!({"schema": 1, "rules": Rule::ALL.iter().map(rule_json).collect::<Vec<_>>()}), |page| page.table(["Rule", "Level", "Fires when"], &rows)));
     };
     Ok(match (Rule::named(topic), format) {
         (Some(rule), PlainFormat::Text) => format!("{}\n\n{}\n", text::bold(rule.name()), rule.page().replace("**", "")),
@@ -78,12 +74,13 @@ impl Explained {
         let headline = format!("{} is a {} ({} confidence): {}.", code(name), role.name(), role.confidence_name(), role.reason());
         let rows: Vec<_> = role.evidence.iter().map(|evidence| [evidence.line.to_string(), code(&evidence.text), code(&excerpt(line(&self.text, evidence.line).unwrap_or_default(), 90))]).collect();
         let overrule = format!("{}: [{}]", if role.is_reviewer { "workers" } else { "reviewers" }, json!(globset::escape(name)));
-        let advice = format!("To overrule this, put this line in {}:", crate::policy::PATH);
-        let header = ["Line", "Phrase", "In"];
-        match format {
-            PlainFormat::Text => format!("{}\n{}\n\n{}{advice}\n\n    {}\n", text::bold(&escape::one_line(&headline)), escape::one_line(&self.standing), text::table(header, &rows), escape::one_line(&overrule)),
-            PlainFormat::Markdown => format!("{}\n{}\n\n{}\n{advice}\n\n{}\n", escape::markdown(&headline), escape::markdown(&self.standing), markdown::table(header, &rows), markdown::verbatim(&overrule)),
-            PlainFormat::Json => escape::json(&json!({"schema": 1, "name": name, "path": self.path, "role": role.name(), "confidence": role.confidence, "evidence": role.evidence, "standing": self.standing, "overrule": overrule})),
-        }
+        let json = json!({"schema": 1, "name": name, "path": self.path, "role": role.name(), "confidence": role.confidence, "evidence": role.evidence, "standing": self.standing, "overrule": overrule});
+        format.render(&json, |page| {
+            page.line(&headline);
+            page.line(&self.standing);
+            page.line("");
+            page.table(["Line", "Phrase", "In"], &rows);
+            page.line(&format!("To overrule this, put {} in `{}`.", code(&overrule), crate::policy::PATH));
+        })
     }
 }

@@ -1,8 +1,10 @@
 //! The command line: a thin door onto the pipeline.
 
 mod args;
+mod editing;
 mod explain;
 mod local;
+mod surveys;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -10,9 +12,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
+use crate::bot;
 use crate::catalog::Level;
+use crate::claude::guard::Options;
 use crate::report::{self, Report, escape};
-use args::{Cli, Command, Format};
+use args::{Cli, Command, Format, ServeTask};
 
 pub fn run() -> ExitCode {
     let command = Cli::parse().command;
@@ -35,7 +39,16 @@ fn dispatch(command: Command) -> Result<bool> {
         Command::Check { base, head, format, assumptions } => show(local::check(base.as_deref(), head.as_deref(), &assumptions)?, format),
         Command::Audit { dir, format, assumptions } => show(local::audit(&dir, &assumptions)?, format),
         Command::Explain { topic, format } => print(&explain::explain(topic.as_deref(), format)?).map(|()| true),
-        //MORE
+        Command::Init(init) => editing::init(&init).map(|()| true),
+        Command::Fix { dir, dry_run, assumptions } => editing::fix(&dir, dry_run, &assumptions),
+        Command::Replay { range, format, assumptions } => surveys::replay(&range, format, &assumptions).map(|()| true),
+        Command::Fleet { org, launches, format, assumptions } => surveys::fleet(&org, launches, format, &assumptions).map(|()| true),
+        Command::Delegations { dir, format } => surveys::delegations(&dir, format).map(|()| true),
+        Command::Prove(prove) => surveys::prove(&prove),
+        Command::Hook { redirect, manifest } => print(&crate::hook::run(Options { redirect, manifest })?).map(|()| true),
+        Command::Serve { listen, task: None } => bot::serve(listen).map(|()| true),
+        Command::Serve { listen, task: Some(ServeTask::Setup { url, org, dir }) } => bot::setup(listen, &url, org.as_deref(), &dir).map(|()| true),
+        Command::Serve { task: Some(ServeTask::Export), .. } => bot::export().map(|()| true),
         Command::Action => crate::action::run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,6 +1,6 @@
 //! The parts of event payloads that we read. The Action and the bot get the same ones.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::pull::{Pull, Repository};
 
@@ -14,7 +14,7 @@ pub struct MergeGroupEvent {
     pub merge_group: MergeGroup,
 }
 
-#[derive(Clone, Deserialize, serde::Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct MergeGroup {
     pub head_sha: String,
     pub head_ref: String,
@@ -28,7 +28,7 @@ impl MergeGroup {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Push {
     #[serde(rename = "ref")]
     pub reference: String,
@@ -42,7 +42,7 @@ pub struct Push {
     pub repository: Repository,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct PushedCommit {
     pub id: String,
 }

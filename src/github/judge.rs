@@ -66,12 +66,6 @@ impl<'a> Judge<'a> {
         Ok(report)
     }
 
-    /// Whether a push changes a file that forkfence watches.
-    pub fn is_watched(&mut self, before: &str, after: &str) -> Result<bool> {
-        let merge = self.trees.direct(before, after)?;
-        Ok(self.check(&merge)?.is_watched)
-    }
-
     pub fn push(&mut self, push: &Push) -> Result<Report> {
         let (merge, note) = self.pushed_change(push)?;
         let mut report = self.check(&merge)?;

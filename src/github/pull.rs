@@ -11,7 +11,7 @@ pub struct User {
     pub login: String,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, serde::Serialize)]
 pub struct Repository {
     pub full_name: String,
     #[serde(default)]

@@ -9,7 +9,7 @@ use crate::syntax::text::code;
 const MAX_CHAIN: usize = 5;
 
 /// Where central policies are read from.
-pub trait Central {
+pub trait Central: Sync {
     /// The path and the text of a repository's policy. `None` if it has none that we can see.
     fn fetch(&self, repository: &str) -> Result<Option<(String, String)>>;
 }

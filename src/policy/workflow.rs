@@ -14,6 +14,8 @@ pub struct Trait {
 
 pub struct Step {
     pub place: Place,
+    /// The name of its job, which is the name of its check.
+    pub job: String,
     /// What it would be weaker without: its events and its inputs.
     pub strengths: Vec<Trait>,
     /// What lets a pull request past it: conditions, filters and tolerated failures.
@@ -23,11 +25,11 @@ pub struct Step {
 pub fn steps(path: &str, text: &str) -> Vec<Step> {
     let Ok(root) = yaml::parse(text) else { return Vec::new() };
     let mut found = Vec::new();
-    for job in root.get("jobs").map_or(&[][..], Node::members).iter().map(|job| &job.value) {
+    for Member { key, value: job, .. } in root.get("jobs").map_or(&[][..], Node::members) {
         // A job may itself call a reusable workflow.
         for step in job.get("steps").map_or(std::slice::from_ref(job), Node::items) {
             if let Some(runs) = step.get("uses").filter(|uses| is_ours(uses)).or(step.get("run").filter(|run| check_line(run).is_some())) {
-                let mut builder = Builder { path, step: Step { place: Place::new(path, runs.line), strengths: Vec::new(), gaps: Vec::new() } };
+                let mut builder = Builder { path, step: Step { place: Place::new(path, runs.line), job: job.str_at("name").unwrap_or(key).to_owned(), strengths: Vec::new(), gaps: Vec::new() } };
                 builder.events(&root);
                 builder.conditions(job, step);
                 builder.inputs(step);
@@ -128,6 +130,12 @@ impl Builder<'_> {
 }
 
 impl Step {
+    /// Whether its failure on a pull request fails its job.
+    pub fn can_block(&self) -> bool {
+        let is_tolerated = |gap: &Trait| matches!(&*gap.key, "fail-on" | "tolerated" | "continue-on-error true" | "if false");
+        self.strengths.iter().any(|strength| strength.key == "pull_request") && !self.gaps.iter().any(is_tolerated)
+    }
+
     /// Whether this step has a strength that another had. A pattern of a filter that is gone
     /// altogether is not missed.
     pub fn keeps(&self, strength: &Trait) -> bool {

@@ -31,6 +31,11 @@ pub fn one_line(text: &str) -> String {
     if line.trim_start().starts_with("::") { line.replacen("::", ":\u{200b}:", 1) } else { line }
 }
 
+/// For an element's text or a quoted attribute. A brace is escaped so that no template slot can form.
+pub fn html(text: &str) -> String {
+    one_line(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;").replace('{', "&#123;")
+}
+
 /// JSON with the one sequence that a runner obeys anywhere in a line spelt another way.
 pub fn json(value: &impl serde::Serialize) -> String {
     serde_json::to_string_pretty(value).unwrap_or_default().replace("##[", "##\\u005b") + "\n"

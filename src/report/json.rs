@@ -60,7 +60,7 @@ pub fn render(report: &Report) -> String {
     escape::json(&Document {
         schema: 1,
         claude_code: report.claude_code,
-        verdict: if report.fails_at(Level::Error) { "fail" } else { "pass" },
+        verdict: report.verdict(),
         errors: report.count(Level::Error),
         warnings: report.count(Level::Warning),
         provisional: report.provisional,

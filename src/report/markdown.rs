@@ -13,12 +13,12 @@ pub fn render(report: &Report, failed: bool, limit: usize) -> String {
     let mut parts = overview(report, failed);
     parts.extend(report.groups().iter().map(standalone));
     if report.is_audit {
-        parts.push(table(["Way in", "Forks", "Why"], &report.ways_in()));
-        parts.push(table(["Must start fresh", "Kind", "Why"], &report.roster(true)));
-        parts.push(table(["May inherit", "Kind", "Why"], &report.roster(false)));
+        parts.push(short_table(["Way in", "Forks", "Why"], &report.ways_in()));
+        parts.push(short_table(["Must start fresh", "Kind", "Why"], &report.roster(true)));
+        parts.push(short_table(["May inherit", "Kind", "Why"], &report.roster(false)));
     }
     let policy: Vec<_> = report.policy.iter().map(|setting| [code(setting.key), code(&setting.value), code(&format!("{}:{}", setting.source, setting.line))]).collect();
-    parts.push(table(["Policy", "Value", "From"], &policy));
+    parts.push(short_table(["Policy", "Value", "From"], &policy));
     assemble(parts, report, limit)
 }
 
@@ -32,7 +32,7 @@ pub fn review_body(report: &Report, failed: bool, without_comment: &[&Group], li
 fn overview(report: &Report, failed: bool) -> Vec<String> {
     let shifts: Vec<_> = report.shifts.iter().take(30).map(|shift| [shift.what.clone(), shift.before.clone(), shift.after.clone()]).collect();
     let notes: String = report.notes.iter().take(50).map(|note| format!("- {}\n", markdown(note))).collect();
-    vec![format!("### forkfence {}: {}\n", if failed { "failed" } else { "passed" }, report.tally()), table(["", "Before", "After"], &shifts), notes]
+    vec![format!("### forkfence {}: {}\n", if failed { "failed" } else { "passed" }, report.tally()), short_table(["", "Before", "After"], &shifts), notes]
 }
 
 fn assemble(parts: Vec<String>, report: &Report, limit: usize) -> String {
@@ -76,19 +76,23 @@ fn standalone(group: &Group) -> String {
     format!("---\n\n{}{}\n\n{}", markdown(&cause.place.quoted()), if cause.side == Side::Base { " (removed)" } else { "" }, comment(group, false))
 }
 
-pub fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) -> String {
+fn short_table<const N: usize>(header: [&str; N], rows: &[[String; N]]) -> String {
+    table(header, rows, MAX_TABLE_ROWS)
+}
+
+pub fn table<const N: usize>(header: [&str; N], rows: &[[String; N]], limit: usize) -> String {
     if rows.is_empty() {
         return String::new();
     }
     let mut table = format!("| {} |\n|{}\n", header.join(" | "), "---|".repeat(N));
-    table.extend(rows.iter().take(MAX_TABLE_ROWS).map(|row| format!("| {} |\n", row.each_ref().map(|cell| markdown_cell(cell)).join(" | "))));
-    if rows.len() > MAX_TABLE_ROWS {
-        table += &format!("\nAnd {} more.\n", rows.len() - MAX_TABLE_ROWS);
+    table.extend(rows.iter().take(limit).map(|row| format!("| {} |\n", row.each_ref().map(|cell| markdown_cell(cell)).join(" | "))));
+    if rows.len() > limit {
+        table += &format!("\nAnd {} more.\n", rows.len() - limit);
     }
     table
 }
 
-/// Any text as a code block, where nothing is special.
-pub fn verbatim(text: &str) -> String {
-    format!("{0}\n{text}\n{0}", fence(text))
+/// The cause may quote anything, so it goes in a code block.
+pub fn could_not_check(cause: &str) -> String {
+    format!("### forkfence could not check\n\n{0}\n{cause}\n{0}\n", fence(cause))
 }

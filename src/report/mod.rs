@@ -4,6 +4,7 @@ pub mod annotations;
 pub mod escape;
 pub mod json;
 pub mod markdown;
+pub mod page;
 pub mod sarif;
 pub mod text;
 
@@ -149,6 +150,10 @@ impl Report {
     /// Whether any finding is at `threshold` or above it.
     pub fn fails_at(&self, threshold: Level) -> bool {
         self.findings.iter().any(|finding| finding.waived.is_none() && finding.level >= threshold)
+    }
+
+    pub fn verdict(&self) -> &'static str {
+        if self.fails_at(Level::Error) { "fail" } else { "pass" }
     }
 
     /// "2 errors, 1 warning".

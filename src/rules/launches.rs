@@ -30,7 +30,7 @@ pub fn forkable(change: &Change) -> Vec<Finding> {
         let roles = scope.agents.iter().filter(|agent| agent.callable()).map(|agent| change.head.role(&agent.definition));
         let invokes = |skill: &&crate::claude::skill::Skill| new.prompt.split_whitespace().any(|word| word.strip_prefix('/') == Some(&skill.definition.name));
         let mut roles = roles.chain(scope.skills.iter().filter(invokes).map(|skill| change.head.role(&skill.definition)));
-        let involves_review = roles.any(|role| role.is_reviewer && role.confidence > Confidence::Low) || [Some(new), old].into_iter().flatten().any(|launch| classify::score_task("", &launch.prompt) > 0.0);
+        let involves_review = roles.any(|role| role.is_reviewer && role.confidence > Confidence::Low) || [Some(new), old].into_iter().flatten().any(|launch| !launch.prompt.is_empty() && classify::is_review_task("", &launch.prompt));
         let predicate = if held.is_some() { "can now fork" } else { "escapes the repository's posture, and can fork" };
         let was_unknown = old.is_some_and(|old| old.forks.is_none());
         findings.push(finding(Rule::LaunchForkable, new, predicate, why_open(change, held, new)).warning_if(!involves_review).guess_if(was_unknown));

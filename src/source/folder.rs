@@ -32,32 +32,37 @@ pub fn relative(path: &Path, root: &Path) -> String {
 
 /// The folder as a program started in `focus` would find it. Git-ignored files are left out, apart
 /// from `focus` itself and the names in `always`, which are read whole wherever they stand.
-pub fn snapshot(root: &Path, focus: &str, always: &[&str]) -> Result<Snapshot> {
-    let mut listing = Listing::new(root);
+pub fn snapshot(root: &Path, focus: &str, always: &'static [&'static str]) -> Result<Snapshot> {
+    let mut listing = Listing { skipped: always, ..Listing::new(root) };
     listing.add(root, true)?;
     if !focus.is_empty() && !listing.dirs.iter().any(|dir| dir == focus) {
         listing.add(&root.join(focus), true)?;
     }
-    let mut known: HashSet<String> = listing.dirs.iter().chain(listing.leaves.iter().map(|(path, _)| path)).cloned().collect();
     for dir in listing.dirs.clone() {
-        for name in always {
-            let path = path::join(&dir, name);
-            let listed_whole = known.contains(&path) && !listing.has_ignore_rules;
-            if !listed_whole && root.join(&path).symlink_metadata().is_ok() {
-                listing.add(&root.join(&path), false)?;
-            }
+        for path in always.iter().map(|name| root.join(&dir).join(name)).filter(|path| path.symlink_metadata().is_ok()) {
+            listing.add(&path, false)?;
         }
     }
-    // A link may lead into an ignored folder.
-    for (link, _) in listing.leaves.clone().into_iter().filter(|(_, kind)| *kind == Kind::Symlink) {
-        let wanted = link.split('/').any(|part| always.contains(&part));
-        if let Some(target) = root.join(&link).canonicalize().ok().filter(|target| wanted && target.starts_with(root))
-            && known.insert(relative(&target, root))
-        {
-            listing.add(&target, false)?;
+    listing.add_link_targets(|link| link.split('/').any(|part| always.contains(&part)))?;
+    Ok(into_snapshot(listing))
+}
+
+/// Only `paths` and what their links lead to, for when walking the whole folder would be too slow.
+pub fn sparse(root: &Path, paths: &[String]) -> Result<Snapshot> {
+    let mut listing = Listing::new(root);
+    for path in paths {
+        let link_above = path::ancestors(path).filter(|above| !above.is_empty() && root.join(above).is_symlink()).last();
+        let start = root.join(link_above.unwrap_or(path));
+        if start.symlink_metadata().is_ok() {
+            listing.add(&start, false)?;
         }
     }
-    let mut leaves = listing.leaves;
+    listing.add_link_targets(|_| true)?;
+    Ok(into_snapshot(listing))
+}
+
+fn into_snapshot(listing: Listing) -> Snapshot {
+    let Listing { root, mut leaves, .. } = listing;
     leaves.sort_by(|a, b| a.0.cmp(&b.0));
     leaves.dedup();
     let entry = |(index, (path, kind)): (usize, &(String, Kind))| {
@@ -72,7 +77,7 @@ pub fn snapshot(root: &Path, focus: &str, always: &[&str]) -> Result<Snapshot> {
         (path.clone(), Some(entry))
     };
     let tree = Dir::default().edited(leaves.iter().enumerate().map(entry).collect());
-    Ok(Snapshot::new(tree, Store::new(Disk { root: root.to_owned(), leaves })))
+    Snapshot::new(tree, Store::new(Disk { root: root.to_owned(), leaves }))
 }
 
 /// Every path below `root` that git does not ignore.
@@ -87,7 +92,8 @@ struct Listing<'a> {
     submodules: HashSet<String>,
     leaves: Vec<(String, Kind)>,
     dirs: Vec<String>,
-    has_ignore_rules: bool,
+    /// Names that a walk under ignore rules passes over, since they get a walk of their own.
+    skipped: &'static [&'static str],
 }
 
 impl<'a> Listing<'a> {
@@ -96,7 +102,21 @@ impl<'a> Listing<'a> {
         let modules = fs::read_to_string(root.join(".gitmodules")).unwrap_or_default();
         let settings = modules.lines().filter_map(|line| line.split_once('='));
         let submodules = settings.filter(|(key, _)| key.trim() == "path").map(|(_, path)| path.trim().to_owned()).collect();
-        Self { root, submodules, leaves: Vec::new(), dirs: Vec::new(), has_ignore_rules: root.join(".git").exists() }
+        Self { root, submodules, leaves: Vec::new(), dirs: Vec::new(), skipped: &[] }
+    }
+
+    /// A link may lead into a folder that was not listed.
+    fn add_link_targets(&mut self, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
+        let mut known = HashSet::new();
+        let mut next = 0;
+        while let Some((link, kind)) = self.leaves.get(next) {
+            next += 1;
+            let target = (*kind == Kind::Symlink && is_wanted(link)).then(|| self.root.join(link).canonicalize().ok()).flatten();
+            if let Some(target) = target.filter(|target| target.starts_with(self.root) && target != self.root && known.insert(target.clone())) {
+                self.add(&target, false)?;
+            }
+        }
+        Ok(())
     }
 
     fn add(&mut self, start: &Path, obey_ignores: bool) -> Result<()> {
@@ -111,10 +131,11 @@ impl<'a> Listing<'a> {
             self.leaves.push((relative(start, self.root), Kind::Submodule));
             return Ok(());
         }
+        let skipped = if obey_ignores { self.skipped } else { &[] };
         let mut walk = ignore::WalkBuilder::new(start);
         walk.standard_filters(obey_ignores).hidden(false).ignore(false).filter_entry(move |entry| {
             let nested = entry.file_type().is_some_and(|kind| kind.is_dir()) && is_repository(entry.path());
-            entry.file_name() != ".git" && !(nested && sender.send(entry.path().to_owned()).is_ok())
+            entry.file_name() != ".git" && !skipped.iter().any(|name| entry.file_name() == *name) && !(nested && sender.send(entry.path().to_owned()).is_ok())
         });
         for entry in walk.build() {
             let entry = match entry {

@@ -55,6 +55,13 @@ impl Repository {
         known.context("cannot tell which branch is the default; name it with --base")
     }
 
+    /// The default branch as the remote calls it.
+    pub fn default_branch_name(&self) -> Option<String> {
+        let remote_head = self.git.find_reference("refs/remotes/origin/HEAD").ok();
+        let named = remote_head.and_then(|head| Some(head.target().try_name()?.shorten().to_string()));
+        Some(named.as_deref().or(self.default_branch().ok())?.trim_start_matches("origin/").to_owned())
+    }
+
     /// `None` if the two share no history.
     pub fn merge_base(&self, one: Id, other: Id) -> Result<Option<Id>> {
         let found = self.git.merge_bases_many(one, &[other]).map_err(|error| anyhow!("cannot find the merge base: {error}"))?;

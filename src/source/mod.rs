@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use store::{Backend, Blob, Id, MAX_FILE_BYTES, Store, blob_id};
+pub use store::{Backend, Blob, Id, MAX_FILE_BYTES, Store, blob_id, sha256};
 pub use tree::{Changed, Dir, Entry, MAX_ENTRIES, MAX_TREE_DEPTH};
 
 /// Linux gives up on a path after this many symlinks, and so Claude Code does.
@@ -59,6 +59,7 @@ impl Snapshot {
     }
 
     /// A snapshot of these files alone, held in memory.
+    #[cfg(any(test, feature = "internals"))]
     pub fn of<'a>(files: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Self {
         let empty = Self::new(Arc::default(), Store::in_memory());
         let edits = files.into_iter().map(|(path, bytes)| (path.to_owned(), Some(Entry::file(empty.store.add(bytes))))).collect();
@@ -91,6 +92,20 @@ impl Snapshot {
     /// A copy with entries set, or removed where `None`.
     pub fn edited(&self, edits: Vec<(String, Option<Entry>)>) -> Self {
         Self::new(self.root.edited(edits), self.store.clone())
+    }
+
+    /// A copy with one file's text set, keeping its mode and its byte-order mark. `None` unless it was
+    /// valid UTF-8, since writing it back would then change more than was meant.
+    pub fn with_text(&self, path: &str, text: &str) -> Result<Option<Self>> {
+        let (original, executable) = match self.entry(path) {
+            Some(&Entry::File { id, executable }) => (self.store.read(id)?.bytes(), executable),
+            Some(_) => (None, false),
+            None => (Some(Arc::default()), false),
+        };
+        let Some(original) = original.as_deref().and_then(|bytes| std::str::from_utf8(bytes).ok()) else { return Ok(None) };
+        let mark = if original.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+        let id = self.store.add([mark, text].concat().as_bytes());
+        Ok(Some(self.edited(vec![(path.to_owned(), Some(Entry::File { id, executable }))])))
     }
 
     /// The bytes of the file that a path leads to, if they can be read.

@@ -48,6 +48,10 @@ struct Held {
     sifted_out: HashSet<(&'static str, Id)>,
 }
 
+pub fn sha256(bytes: &[u8]) -> Id {
+    Id::from_bytes_or_panic(ring::digest::digest(&ring::digest::SHA256, bytes).as_ref())
+}
+
 /// The id that git gives these bytes.
 pub fn blob_id(kind: gix::hash::Kind, bytes: &[u8]) -> Option<Id> {
     gix::objs::compute_hash(kind, gix::objs::Kind::Blob, bytes).ok()
@@ -58,6 +62,7 @@ impl Store {
         Arc::new(Self { backend: Some(Box::new(backend)), held: Mutex::default() })
     }
 
+    #[cfg(any(test, feature = "internals"))]
     pub fn in_memory() -> Arc<Self> {
         Arc::new(Self { backend: None, held: Mutex::default() })
     }
@@ -68,8 +73,7 @@ impl Store {
 
     /// Holds bytes that no backend has, such as the result of a merge.
     pub fn add(&self, bytes: &[u8]) -> Id {
-        let digest = ring::digest::digest(&ring::digest::SHA256, bytes);
-        let id = Id::from_bytes_or_panic(digest.as_ref());
+        let id = sha256(bytes);
         self.held().blobs.insert(id, Blob::new(bytes));
         id
     }

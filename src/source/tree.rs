@@ -19,6 +19,7 @@ pub enum Entry {
 }
 
 impl Entry {
+    #[cfg(any(test, feature = "internals"))]
     pub fn file(id: Id) -> Self {
         Self::File { id, executable: false }
     }

@@ -1,0 +1,109 @@
+//! What each kind of job does. All of it may be done twice, since a crash can come at any moment.
+
+use anyhow::Result;
+
+use super::job::{Job, Task};
+use super::{Bot, check_run};
+use crate::github::event::Push;
+use crate::github::judge::Judge;
+use crate::github::pull::Pull;
+use crate::github::{ApiError, Client, encode, review, runtime};
+use crate::policy::central::Imposed;
+use crate::report::Report;
+use crate::report::escape::one_line;
+
+/// One failed attempt is not worth a red check. After this many, the check run says why.
+const QUIET_ATTEMPTS: i64 = 1;
+
+pub fn run(bot: &Bot, job: &Job, attempts: i64) -> Result<()> {
+    let client = bot.app.installation(job.installation);
+    let work = Work { bot, job, client: &client, attempts };
+    match &job.task {
+        Task::Pull { number, head_hint } => work.pull_request(*number, head_hint),
+        Task::MergeGroup(group) => work.check(&group.head_sha, |judge| judge.merge_group(group), |_| Ok(())),
+        Task::Push(push) => work.push(push),
+        Task::Rerun { sha } => {
+            let standings = runtime().block_on(bot.database.standings_of(job, sha))?;
+            work.enqueue(standings.into_iter().map(|standing| standing.job).collect())
+        }
+        Task::Publish { sha } => check_run::publish(&client, &bot.app.id, &job.repository, sha, &runtime().block_on(bot.database.standings_of(job, sha))?),
+    }
+}
+
+struct Work<'a> {
+    bot: &'a Bot,
+    job: &'a Job,
+    client: &'a Client,
+    attempts: i64,
+}
+
+impl Work<'_> {
+    fn enqueue(&self, jobs: Vec<Job>) -> Result<()> {
+        runtime().block_on(self.bot.database.enqueue(jobs))
+    }
+
+    /// Each job reads for itself, so nothing that one installation read can serve another.
+    fn judge(&self) -> Judge<'_> {
+        let mut judge = Judge::new(self.client, self.client, &self.job.repository);
+        judge.imposed = self.job.repository.split_once('/').map(|(owner, _)| Imposed::RepositoryIfAny(format!("{owner}/.github")));
+        judge
+    }
+
+    /// Records a verdict, or that there could be none, and then does what follows from a report.
+    fn check(&self, head: &str, check: impl FnOnce(&mut Judge) -> Result<Report>, then: impl FnOnce(&Report) -> Result<()>) -> Result<()> {
+        let mut judge = self.judge();
+        let report = match check(&mut judge) {
+            Ok(report) => report,
+            Err(error) => return self.could_not_check(head, error),
+        };
+        runtime().block_on(self.bot.database.record(self.job, head, Ok(&report)))?;
+        self.bot.metrics.count("forkfence_checks_total", "verdict", report.verdict());
+        then(&report)?;
+        if judge.approvals_unread { Err(ApiError::Outage("approvals could not be read".to_owned()).into()) } else { Ok(()) }
+    }
+
+    fn could_not_check(&self, head: &str, error: anyhow::Error) -> Result<()> {
+        // What GitHub did not cause, such as an unreadable policy, no retry will cure.
+        let may_pass = ApiError::of(&error).is_some();
+        if !may_pass || self.attempts >= QUIET_ATTEMPTS {
+            runtime().block_on(self.bot.database.record(self.job, head, Err(&one_line(&format!("{error:#}")))))?;
+            self.bot.metrics.count("forkfence_checks_total", "verdict", "error");
+        }
+        if may_pass { Err(error) } else { Ok(()) }
+    }
+
+    fn pull_request(&self, number: u64, head_hint: &str) -> Result<()> {
+        let pull = match Pull::get(self.client, &self.job.repository, number) {
+            Ok(pull) => pull,
+            // The hint may be from a late event, and must not displace a newer head's verdict.
+            Err(error) if runtime().block_on(self.bot.database.standing_head(self.job))?.is_some_and(|head| head != head_hint) => return Err(error),
+            Err(error) => return self.could_not_check(head_hint, error),
+        };
+        if !pull.is_open() {
+            return runtime().block_on(self.bot.database.withdraw(self.job));
+        }
+        let post = |report: &Report| review::post(self.client, &self.job.repository, &pull, report, report.verdict() == "fail");
+        self.check(&pull.head.sha, |judge| judge.pull_request(&pull), post)
+    }
+
+    /// A push can change the verdict of every pull request against its branch.
+    fn push(&self, push: &Push) -> Result<()> {
+        let branch = push.branch().unwrap_or_default();
+        let pulls: Vec<Pull> = self.client.list(&format!("/repos/{}/pulls?state=open&base={}", self.job.repository, encode(branch)))?;
+        let is_default = branch == push.repository.default_branch;
+        if pulls.is_empty() && !is_default {
+            return Ok(());
+        }
+        let outcome = self.judge().push(push);
+        let is_watched = outcome.as_ref().map_or_else(|error| ApiError::of(error).is_none(), |report| report.is_watched);
+        if is_watched || push.forced {
+            self.enqueue(pulls.into_iter().map(|pull| self.job.with(Task::Pull { number: pull.number, head_hint: pull.head.sha })).collect())?;
+        }
+        // Changes that are each harmless can still add up on the default branch.
+        match outcome {
+            outcome if is_default && is_watched => self.check(&push.after, |_| outcome, |_| Ok(())),
+            Err(error) if !is_watched => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
