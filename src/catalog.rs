@@ -75,7 +75,10 @@ impl Rule {
     /// The rule's section of the manual, which is also what `explain` prints.
     pub fn page(self) -> &'static str {
         let mut sections = include_str!("../docs/rules.md").split("\n## ");
-        sections.find_map(|section| section.strip_prefix(self.name()).filter(|rest| rest.starts_with(['\r', '\n']))).unwrap_or_default().trim()
+        sections
+            .find_map(|section| section.strip_prefix(self.name()).filter(|rest| rest.starts_with(['\r', '\n'])))
+            .unwrap_or_default()
+            .trim()
     }
 
     /// The first paragraph of its page.
@@ -96,7 +99,8 @@ mod tests {
 
     #[test]
     fn the_manual_has_a_page_for_each_rule_and_no_other() {
-        let headings: Vec<&str> = include_str!("../docs/rules.md").lines().filter_map(|line| line.strip_prefix("## ")).collect();
+        let headings: Vec<&str> =
+            include_str!("../docs/rules.md").lines().filter_map(|line| line.strip_prefix("## ")).collect();
         assert_eq!(headings, Rule::ALL.iter().map(|rule| rule.name()).collect::<Vec<_>>());
         for rule in Rule::ALL {
             assert!(rule.page().contains(&format!("**Level:** {}", rule.default_level().name())), "{}", rule.name());

@@ -51,7 +51,18 @@ pub struct Suggestion {
 
 impl Finding {
     pub fn new(rule: Rule, subject: &str, claim: Claim, cause: Cause) -> Self {
-        Self { rule, level: rule.default_level(), is_guess: false, subject: subject.to_owned(), detail: String::new(), claim, cause, waived: None, source_line: None, suggestion: None }
+        Self {
+            rule,
+            level: rule.default_level(),
+            is_guess: false,
+            subject: subject.to_owned(),
+            detail: String::new(),
+            claim,
+            cause,
+            waived: None,
+            source_line: None,
+            suggestion: None,
+        }
     }
 
     pub fn with_detail(self, detail: &str) -> Self {

@@ -35,7 +35,7 @@ pub fn run() -> std::process::ExitCode {
     cli::run()
 }
 
-/// What this project's own trainer, benchmarks and fuzz targets need. It is not a public interface.
+/// What this project's own trainer and benchmarks need. It is not a public interface.
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;

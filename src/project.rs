@@ -99,34 +99,71 @@ impl<'a> Loader<'a> {
         let configuration = Configuration::load(snapshot, layout, self.version, &mut self.documents)?;
         let in_focus = |dir: &str| path::below(dir, self.focus).is_some();
         let nested = configuration.dirs().filter(|dir| *dir != self.focus && in_focus(dir));
-        let scopes: Vec<Scope> = std::iter::once(self.focus).chain(nested).map(|dir| configuration.scope(dir)).collect();
+        let scopes: Vec<Scope> =
+            std::iter::once(self.focus).chain(nested).map(|dir| configuration.scope(dir)).collect();
 
-        let agents = configuration.all_agents().map(|(dir, agent)| (dir, &agent.definition, Genre::Agent, agent.loaded()));
-        let skills = configuration.all_skills().map(|(dir, skill)| (dir, &skill.definition, Genre::Skill, skill.loads()));
-        let defined: Vec<_> = agents.chain(skills).filter(|(dir, ..)| in_focus(dir) || path::below(self.focus, dir).is_some()).collect();
+        let agents =
+            configuration.all_agents().map(|(dir, agent)| (dir, &agent.definition, Genre::Agent, agent.loaded()));
+        let skills =
+            configuration.all_skills().map(|(dir, skill)| (dir, &skill.definition, Genre::Skill, skill.loads()));
+        let defined: Vec<_> =
+            agents.chain(skills).filter(|(dir, ..)| in_focus(dir) || path::below(self.focus, dir).is_some()).collect();
         let roles = self.classify(defined.iter().map(|&(_, definition, genre, _)| (&**definition, genre)).collect());
 
         let followed = defined.iter().filter(|(.., loaded)| *loaded).map(|&(dir, definition, ..)| (dir, definition));
         let mut seen = std::collections::HashSet::new();
         let instructions = configuration.memories.iter().map(|(dir, definition)| (&**dir, definition)).chain(followed);
-        let instructions = instructions.filter(|(dir, definition)| in_focus(dir) && seen.insert(definition.real_path.clone()));
-        let instructions = instructions.map(|(dir, definition)| Instruction { dir: dir.to_owned(), definition: definition.clone(), requests: OnceLock::new() }).collect();
-        let unseen_dirs = layout.unseen_dirs.iter().filter(|(_, dir)| in_focus(&dir.path)).filter_map(|(holds, dir)| match &dir.found {
-            Found::Unseen { path, why } => Some(UnseenDir { holds: holds.clone(), path: dir.path.clone(), place: Place::new(path, 1), why: why.clone() }),
-            _ => None,
-        });
+        let instructions =
+            instructions.filter(|(dir, definition)| in_focus(dir) && seen.insert(definition.real_path.clone()));
+        let instructions = instructions
+            .map(|(dir, definition)| Instruction {
+                dir: dir.to_owned(),
+                definition: definition.clone(),
+                requests: OnceLock::new(),
+            })
+            .collect();
+        let unseen_dirs =
+            layout.unseen_dirs.iter().filter(|(_, dir)| in_focus(&dir.path)).filter_map(|(holds, dir)| {
+                match &dir.found {
+                    Found::Unseen { path, why } => Some(UnseenDir {
+                        holds: holds.clone(),
+                        path: dir.path.clone(),
+                        place: Place::new(path, 1),
+                        why: why.clone(),
+                    }),
+                    _ => None,
+                }
+            });
         let unseen_dirs = unseen_dirs.collect();
-        Ok(Project { snapshot: snapshot.clone(), configuration, scopes, instructions, launches: Vec::new(), unread_scripts: Vec::new(), unseen_dirs, forkfence_steps: Vec::new(), roles, scripts: HashMap::new() })
+        Ok(Project {
+            snapshot: snapshot.clone(),
+            configuration,
+            scopes,
+            instructions,
+            launches: Vec::new(),
+            unread_scripts: Vec::new(),
+            unseen_dirs,
+            forkfence_steps: Vec::new(),
+            roles,
+            scripts: HashMap::new(),
+        })
     }
 
     fn classify(&mut self, definitions: Vec<(&Definition, Genre)>) -> HashMap<String, Arc<Role>> {
-        let key = |definition: &Definition, genre| (definition.document.id, definition.name.clone(), genre == Genre::Agent);
+        let key =
+            |definition: &Definition, genre| (definition.document.id, definition.name.clone(), genre == Genre::Agent);
         let role = |&(definition, genre): &(&Definition, Genre)| match self.policy.declares_reviewer(&definition.name) {
             Some(is_reviewer) => Arc::new(Role::declared(is_reviewer)),
-            None => self.roles.get(&key(definition, genre)).cloned().unwrap_or_else(|| Arc::new(Role::of(genre, &definition.name, &definition.document))),
+            None => self
+                .roles
+                .get(&key(definition, genre))
+                .cloned()
+                .unwrap_or_else(|| Arc::new(Role::of(genre, &definition.name, &definition.document))),
         };
         let roles: Vec<Arc<Role>> = definitions.par_iter().with_min_len(32).map(role).collect();
-        self.roles.extend(definitions.iter().zip(&roles).map(|(&(definition, genre), role)| (key(definition, genre), role.clone())));
+        self.roles.extend(
+            definitions.iter().zip(&roles).map(|(&(definition, genre), role)| (key(definition, genre), role.clone())),
+        );
         definitions.iter().map(|(definition, _)| definition.path.clone()).zip(roles).collect()
     }
 
@@ -148,11 +185,21 @@ impl<'a> Loader<'a> {
     }
 
     /// Those of `paths` that are scripts and mention Claude Code or forkfence.
-    pub fn relevant_scripts<'p>(&self, snapshot: &Snapshot, paths: &'p [String]) -> Result<Vec<(&'p str, launch::Kind, Id)>> {
-        let script = |path: &'p String| snapshot.entry(path).and_then(|entry| Some((path.as_str(), self.script_kind(path, entry)?, entry.file_id()?)));
+    pub fn relevant_scripts<'p>(
+        &self,
+        snapshot: &Snapshot,
+        paths: &'p [String],
+    ) -> Result<Vec<(&'p str, launch::Kind, Id)>> {
+        let script = |path: &'p String| {
+            snapshot
+                .entry(path)
+                .and_then(|entry| Some((path.as_str(), self.script_kind(path, entry)?, entry.file_id()?)))
+        };
         let mut scripts: Vec<_> = paths.iter().filter_map(script).collect();
         let ids: Vec<Id> = scripts.iter().map(|&(.., id)| id).collect();
-        let relevant = snapshot.store.sift("scripts", &ids, |bytes| launch::mentions_claude(bytes) || memchr::memmem::find(bytes, b"forkfence").is_some())?;
+        let relevant = snapshot.store.sift("scripts", &ids, |bytes| {
+            launch::mentions_claude(bytes) || memchr::memmem::find(bytes, b"forkfence").is_some()
+        })?;
         scripts.retain(|(.., id)| relevant.contains(id));
         Ok(scripts)
     }
@@ -162,7 +209,9 @@ impl<'a> Loader<'a> {
             let Some(bytes) = project.snapshot.store.read(id)?.bytes() else {
                 // Bundles and binaries are often this large, and are not where launches are written.
                 let is_handwritten = !matches!(kind, launch::Kind::Tsx | launch::Kind::Executable);
-                project.unread_scripts.extend(is_handwritten.then(|| (Place::new(path, 1), "it is larger than 4 MiB".to_owned())));
+                project
+                    .unread_scripts
+                    .extend(is_handwritten.then(|| (Place::new(path, 1), "it is larger than 4 MiB".to_owned())));
                 continue;
             };
             let source = text::decode(&bytes);
@@ -175,7 +224,13 @@ impl<'a> Loader<'a> {
             let script = launch::read(path, kind, &source);
             project.unread_scripts.extend(script.fault.map(|(line, why)| (Place::new(path, line), why)));
             for invocation in &script.invocations {
-                project.launches.push(invocation.weigh(path, &source, &project.snapshot, &project.configuration, self.version)?);
+                project.launches.push(invocation.weigh(
+                    path,
+                    &source,
+                    &project.snapshot,
+                    &project.configuration,
+                    self.version,
+                )?);
             }
             project.scripts.extend((!script.invocations.is_empty()).then(|| (path.to_owned(), source)));
         }

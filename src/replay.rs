@@ -61,7 +61,16 @@ impl Replay {
 
     fn add(&mut self, commit: Commit, outcome: Result<Report>) -> Result<()> {
         let date = jiff::Timestamp::from_second(commit.seconds).unwrap_or_default().strftime("%Y-%m-%d").to_string();
-        let mut entry = Entry { commit: commit.id.to_string(), date, subject: commit.subject, verdict: "error", claude_code: None, findings: Value::Array(Vec::new()), error: None, summary: String::new() };
+        let mut entry = Entry {
+            commit: commit.id.to_string(),
+            date,
+            subject: commit.subject,
+            verdict: "error",
+            claude_code: None,
+            findings: Value::Array(Vec::new()),
+            error: None,
+            summary: String::new(),
+        };
         match outcome {
             Err(error) => (entry.summary, entry.error) = (code(&format!("{error:#}")), Some(format!("{error:#}"))),
             Ok(report) => {
@@ -73,7 +82,13 @@ impl Replay {
                 }
                 let mut rules: Vec<&str> = report.findings.iter().map(|finding| finding.rule.name()).collect();
                 rules.dedup();
-                entry = Entry { verdict: report.verdict(), claude_code: Some(report.claude_code.to_string()), findings: serde_json::to_value(json::findings(&report))?, summary: rules.join(", "), ..entry };
+                entry = Entry {
+                    verdict: report.verdict(),
+                    claude_code: Some(report.claude_code.to_string()),
+                    findings: serde_json::to_value(json::findings(&report))?,
+                    summary: rules.join(", "),
+                    ..entry
+                };
             }
         }
         self.commits.push(entry);
@@ -85,11 +100,35 @@ impl Replay {
     }
 
     pub fn write(&self, page: &mut Page) {
-        let row = |entry: &Entry| [format!("{:.7}", entry.commit), entry.date.clone(), code(&excerpt(&entry.subject, 40)), entry.verdict.to_owned(), entry.summary.clone()];
-        page.table(["Commit", "Date", "Subject", "Verdict", "Findings"], &self.commits.iter().filter(|entry| !entry.summary.is_empty()).map(row).collect::<Vec<_>>());
-        let totals = self.totals.iter().map(|(rule, totals)| [(*rule).to_owned(), totals.errors.to_string(), totals.warnings.to_string(), totals.waived.to_string()]);
+        let row = |entry: &Entry| {
+            [
+                format!("{:.7}", entry.commit),
+                entry.date.clone(),
+                code(&excerpt(&entry.subject, 40)),
+                entry.verdict.to_owned(),
+                entry.summary.clone(),
+            ]
+        };
+        page.table(
+            ["Commit", "Date", "Subject", "Verdict", "Findings"],
+            &self.commits.iter().filter(|entry| !entry.summary.is_empty()).map(row).collect::<Vec<_>>(),
+        );
+        let totals = self.totals.iter().map(|(rule, totals)| {
+            [(*rule).to_owned(), totals.errors.to_string(), totals.warnings.to_string(), totals.waived.to_string()]
+        });
         page.table(["Rule", "Errors", "Warnings", "Waived"], &totals.collect::<Vec<_>>());
-        let assuming = self.commits.iter().rev().find_map(|entry| entry.claude_code.as_ref()).map(|version| format!(" (assuming Claude Code {version})")).unwrap_or_default();
-        page.line(&format!("{}: {} would have been blocked, {} could not be checked{assuming}", counted(self.commits.len(), "commit"), self.count("fail"), self.count("error")));
+        let assuming = self
+            .commits
+            .iter()
+            .rev()
+            .find_map(|entry| entry.claude_code.as_ref())
+            .map(|version| format!(" (assuming Claude Code {version})"))
+            .unwrap_or_default();
+        page.line(&format!(
+            "{}: {} would have been blocked, {} could not be checked{assuming}",
+            counted(self.commits.len(), "commit"),
+            self.count("fail"),
+            self.count("error")
+        ));
     }
 }

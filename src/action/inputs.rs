@@ -33,7 +33,9 @@ impl Inputs {
     pub fn from_env() -> Result<Self> {
         let choice = |name: &str| input(name).map(|value| value.trim().to_lowercase());
         Ok(Self {
-            token: input("github-token").or_else(|| variable("GITHUB_TOKEN")).ok_or_else(|| anyhow!("the input `github-token` is empty; leave it out to use the workflow's token"))?,
+            token: input("github-token").or_else(|| variable("GITHUB_TOKEN")).ok_or_else(|| {
+                anyhow!("the input `github-token` is empty; leave it out to use the workflow's token")
+            })?,
             policy_token: input("policy-token"),
             fail_on: match choice("fail-on").as_deref() {
                 None | Some("error") => Some(Level::Error),
@@ -46,7 +48,10 @@ impl Inputs {
                 Some("false") => false,
                 Some(other) => bail!("the input `comment` is {}; use true or false", code(other)),
             },
-            version: input("claude-code").map(|text| text.parse()).transpose().map_err(|problem| anyhow!("the input `claude-code` is wrong: {problem}"))?,
+            version: input("claude-code")
+                .map(|text| text.parse())
+                .transpose()
+                .map_err(|problem| anyhow!("the input `claude-code` is wrong: {problem}"))?,
             policy: input("policy").map(|text| Imposed::from_input("the policy input", &text)),
             sarif_file: input("sarif-file"),
         })

@@ -35,11 +35,15 @@ fn check() -> Result<bool> {
     let inputs = Inputs::from_env()?;
     let event = required("GITHUB_EVENT_NAME")?;
     let payload_path = required("GITHUB_EVENT_PATH")?;
-    let payload = std::fs::read(&payload_path).with_context(|| format!("cannot read the event file {payload_path}; check GITHUB_EVENT_PATH"))?;
+    let payload = std::fs::read(&payload_path)
+        .with_context(|| format!("cannot read the event file {payload_path}; check GITHUB_EVENT_PATH"))?;
     let repository = required("GITHUB_REPOSITORY")?;
     let endpoint = Endpoint::from_env()?;
     let client = endpoint.client(Some(inputs.token.clone()), RATE_LIMIT_PATIENCE);
-    let policy_client = inputs.policy_token.clone().map_or_else(|| client.clone(), |token| endpoint.client(Some(token), RATE_LIMIT_PATIENCE));
+    let policy_client = inputs
+        .policy_token
+        .clone()
+        .map_or_else(|| client.clone(), |token| endpoint.client(Some(token), RATE_LIMIT_PATIENCE));
     let mut judge = Judge::new(&client, &policy_client, &repository);
     (judge.version, judge.imposed) = (inputs.version, inputs.policy.clone());
 
@@ -56,7 +60,9 @@ fn check() -> Result<bool> {
     };
     // With `fail-on: never` the step passes, and the verdict still says what was found.
     let failed = report.fails_at(inputs.fail_on.unwrap_or(Level::Error));
-    if let Some(Err(error)) = pull.filter(|_| inputs.comment).map(|pull| review::post(&client, &repository, &pull, &report, failed)) {
+    if let Some(Err(error)) =
+        pull.filter(|_| inputs.comment).map(|pull| review::post(&client, &repository, &pull, &report, failed))
+    {
         report.notes.push(match ApiError::refusal(&error) {
             Some(403 | 404) => "The token cannot write reviews, as on a pull request from a fork, so the annotations carry the findings.".to_owned(),
             _ => format!("The review could not be posted, so the annotations carry the findings: {}.", code(&format!("{error:#}"))),
@@ -69,21 +75,39 @@ fn check() -> Result<bool> {
 fn publish(report: &Report, failed: bool, inputs: &Inputs) -> Result<()> {
     if let Some(path) = &inputs.sarif_file {
         let folder = std::path::Path::new(path).parent().unwrap_or(".".as_ref());
-        std::fs::create_dir_all(folder).and_then(|()| std::fs::write(path, sarif::render(report))).with_context(|| format!("cannot write the input `sarif-file`, {path}"))?;
+        std::fs::create_dir_all(folder)
+            .and_then(|()| std::fs::write(path, sarif::render(report)))
+            .with_context(|| format!("cannot write the input `sarif-file`, {path}"))?;
     }
     let verdict = if failed { "fail" } else { "pass" };
     let notes: String = report.notes.iter().map(|note| format!("note: {}\n", escape::one_line(note))).collect();
-    writeln!(std::io::stdout(), "{}{notes}{verdict}: {} (assuming Claude Code {})", annotations::render(report), report.tally(), report.claude_code)?;
+    writeln!(
+        std::io::stdout(),
+        "{}{notes}{verdict}: {} (assuming Claude Code {})",
+        annotations::render(report),
+        report.tally(),
+        report.claude_code
+    )?;
     append("GITHUB_STEP_SUMMARY", &markdown::render(report, failed, MAX_SUMMARY_BYTES))?;
-    append("GITHUB_OUTPUT", &format!("verdict={verdict}\nerrors={}\nwarnings={}\n", report.count(Level::Error), report.count(Level::Warning)))
+    append(
+        "GITHUB_OUTPUT",
+        &format!(
+            "verdict={verdict}\nerrors={}\nwarnings={}\n",
+            report.count(Level::Error),
+            report.count(Level::Warning)
+        ),
+    )
 }
 
 fn required(name: &str) -> Result<String> {
-    variable(name).with_context(|| format!("{name} is not set; `forkfence action` runs in GitHub Actions, and `forkfence check` anywhere else"))
+    variable(name).with_context(|| {
+        format!("{name} is not set; `forkfence action` runs in GitHub Actions, and `forkfence check` anywhere else")
+    })
 }
 
 fn parse<T: DeserializeOwned>(payload: &[u8], event: &str) -> Result<T> {
-    serde_json::from_slice(payload).with_context(|| format!("the event file is not a `{event}` payload; check GITHUB_EVENT_PATH"))
+    serde_json::from_slice(payload)
+        .with_context(|| format!("the event file is not a `{event}` payload; check GITHUB_EVENT_PATH"))
 }
 
 /// Adds to the file that a variable names, if it is set.

@@ -34,15 +34,27 @@ impl App {
             Ok(PrivateKeyDer::Pkcs8(key)) => RsaKeyPair::from_pkcs8(key.secret_pkcs8_der()).ok(),
             _ => None,
         };
-        let key = key.context("the file that FORKFENCE_PRIVATE_KEY_FILE names is not an RSA private key in PEM form")?;
+        let key =
+            key.context("the file that FORKFENCE_PRIVATE_KEY_FILE names is not an RSA private key in PEM form")?;
         let id = id.trim().to_owned();
-        Ok(Self { client: endpoint.client(Signer { id: id.clone(), key }, Duration::ZERO), id, endpoint, installations: Mutex::default() })
+        Ok(Self {
+            client: endpoint.client(Signer { id: id.clone(), key }, Duration::ZERO),
+            id,
+            endpoint,
+            installations: Mutex::default(),
+        })
     }
 
     /// A client with a token of its own. It never waits for a rate limit, so that its job can step aside.
     pub fn installation(&self, id: i64) -> Client {
         let mut clients = self.installations.lock().unwrap_or_else(PoisonError::into_inner);
-        clients.entry(id).or_insert_with(|| self.endpoint.client(Installation { app: self.client.clone(), id, token: Mutex::default() }, Duration::ZERO)).clone()
+        clients
+            .entry(id)
+            .or_insert_with(|| {
+                self.endpoint
+                    .client(Installation { app: self.client.clone(), id, token: Mutex::default() }, Duration::ZERO)
+            })
+            .clone()
     }
 }
 
@@ -57,7 +69,9 @@ impl Credential for Signer {
         let parts = [json!({"alg": "RS256", "typ": "JWT"}), json!({"iat": now - 60, "exp": now + 540, "iss": self.id})];
         let message = parts.map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
         let mut signature = vec![0; self.key.public().modulus_len()];
-        self.key.sign(&RSA_PKCS1_SHA256, &ring::rand::SystemRandom::new(), message.as_bytes(), &mut signature).map_err(|_| anyhow!("cannot sign with the App's key"))?;
+        self.key
+            .sign(&RSA_PKCS1_SHA256, &ring::rand::SystemRandom::new(), message.as_bytes(), &mut signature)
+            .map_err(|_| anyhow!("cannot sign with the App's key"))?;
         Ok(Some(format!("{message}.{}", URL_SAFE_NO_PAD.encode(signature))))
     }
 }
@@ -77,8 +91,15 @@ struct Installation {
 impl Credential for Installation {
     fn token(&self) -> Result<Option<String>> {
         let mut held = self.token.lock().unwrap_or_else(PoisonError::into_inner);
-        if held.as_ref().is_none_or(|token| token.expires_at.as_second() - Timestamp::now().as_second() < RENEWAL_MARGIN) {
-            *held = Some(self.app.update(http::Method::POST, &format!("/app/installations/{}/access_tokens", self.id), None)?);
+        if held
+            .as_ref()
+            .is_none_or(|token| token.expires_at.as_second() - Timestamp::now().as_second() < RENEWAL_MARGIN)
+        {
+            *held = Some(self.app.update(
+                http::Method::POST,
+                &format!("/app/installations/{}/access_tokens", self.id),
+                None,
+            )?);
         }
         Ok(held.as_ref().map(|token| token.token.clone()))
     }

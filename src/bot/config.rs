@@ -15,11 +15,14 @@ fn variable(name: &str) -> Option<String> {
 }
 
 fn required(name: &str) -> Result<String> {
-    variable(name).with_context(|| format!("{name} is not set; `forkfence serve setup` registers an App and writes it down"))
+    variable(name)
+        .with_context(|| format!("{name} is not set; `forkfence serve setup` registers an App and writes it down"))
 }
 
 fn number(name: &str, default: u16) -> Result<u16> {
-    variable(name).map_or(Some(default), |text| text.trim().parse().ok().filter(|number| *number > 0)).with_context(|| format!("{name} is not a positive number"))
+    variable(name)
+        .map_or(Some(default), |text| text.trim().parse().ok().filter(|number| *number > 0))
+        .with_context(|| format!("{name} is not a positive number"))
 }
 
 pub fn database_url() -> String {
@@ -28,10 +31,24 @@ pub fn database_url() -> String {
 
 impl Config {
     pub fn from_env() -> Result<Self> {
-        let (webhook_secret, app_id, key_file) = (required("FORKFENCE_WEBHOOK_SECRET")?, required("FORKFENCE_APP_ID")?, required("FORKFENCE_PRIVATE_KEY_FILE")?);
-        anyhow::ensure!(app_id.trim().parse::<u64>().is_ok(), "FORKFENCE_APP_ID must be the App's number, not its client id");
+        let (webhook_secret, app_id, key_file) = (
+            required("FORKFENCE_WEBHOOK_SECRET")?,
+            required("FORKFENCE_APP_ID")?,
+            required("FORKFENCE_PRIVATE_KEY_FILE")?,
+        );
+        anyhow::ensure!(
+            app_id.trim().parse::<u64>().is_ok(),
+            "FORKFENCE_APP_ID must be the App's number, not its client id"
+        );
         // The value is not repeated, since it is sometimes the key itself by mistake.
-        let private_key = std::fs::read(key_file).context("cannot read the file that FORKFENCE_PRIVATE_KEY_FILE names")?;
-        Ok(Self { app_id, private_key, webhook_secret, workers: number("FORKFENCE_WORKERS", 8)?.into(), record_days: number("FORKFENCE_RECORD_DAYS", 400)? })
+        let private_key =
+            std::fs::read(key_file).context("cannot read the file that FORKFENCE_PRIVATE_KEY_FILE names")?;
+        Ok(Self {
+            app_id,
+            private_key,
+            webhook_secret,
+            workers: number("FORKFENCE_WORKERS", 8)?.into(),
+            record_days: number("FORKFENCE_RECORD_DAYS", 400)?,
+        })
     }
 }

@@ -38,15 +38,30 @@ impl Database {
         let pool = match sqlite_file(url) {
             // One connection, so that writers queue here and never meet a lock.
             Some(file) => {
-                let options = AnyPoolOptions::new().max_connections(1).after_connect(|connection, _| Box::pin(async { connection.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL").await.map(drop) }));
+                let options = AnyPoolOptions::new().max_connections(1).after_connect(|connection, _| {
+                    Box::pin(async {
+                        connection.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL").await.map(drop)
+                    })
+                });
                 options.connect(&format!("sqlite:{file}?mode=rwc")).await
             }
-            None if url.starts_with("postgres") => AnyPoolOptions::new().max_connections(8).acquire_timeout(std::time::Duration::from_secs(8)).connect(url).await,
+            None if url.starts_with("postgres") => {
+                AnyPoolOptions::new()
+                    .max_connections(8)
+                    .acquire_timeout(std::time::Duration::from_secs(8))
+                    .connect(url)
+                    .await
+            }
             None => bail!("FORKFENCE_DATABASE_URL must start with `sqlite:` or `postgres://`"),
         };
         let pool = pool.context("cannot open the database that FORKFENCE_DATABASE_URL names")?;
-        let migrations = MIGRATIONS.map(|(version, name, sql)| Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false));
-        Migrator::with_migrations(migrations.into()).run(&pool).await.context("cannot migrate the database; was it written by a newer forkfence?")?;
+        let migrations = MIGRATIONS.map(|(version, name, sql)| {
+            Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
+        });
+        Migrator::with_migrations(migrations.into())
+            .run(&pool)
+            .await
+            .context("cannot migrate the database; was it written by a newer forkfence?")?;
         Ok(Self { pool })
     }
 
@@ -55,7 +70,8 @@ impl Database {
         let mut transaction = self.pool.begin().await?;
         let (mut are_new, mut jobs) = (Vec::new(), Vec::new());
         for (id, asked_for) in deliveries {
-            let insert = sqlx::query("INSERT INTO deliveries VALUES ($1, $2) ON CONFLICT DO NOTHING").bind(*id).bind(now());
+            let insert =
+                sqlx::query("INSERT INTO deliveries VALUES ($1, $2) ON CONFLICT DO NOTHING").bind(*id).bind(now());
             let is_new = insert.execute(&mut *transaction).await?.rows_affected() > 0;
             jobs.extend(asked_for.iter().filter(|_| is_new).cloned());
             are_new.push(is_new);
@@ -86,27 +102,46 @@ impl Database {
 
     /// A job as it stands now that its lock is held. `None` if another worker has dealt with it.
     pub async fn claim(&self, name: &str) -> Result<Option<Claimed>> {
-        let query = sqlx::query_as("SELECT payload, generation, attempts FROM jobs WHERE name = $1 AND set_aside = 0 AND run_at <= $2");
+        let query = sqlx::query_as(
+            "SELECT payload, generation, attempts FROM jobs WHERE name = $1 AND set_aside = 0 AND run_at <= $2",
+        );
         let row = query.bind(name).bind(now()).fetch_optional(&self.pool).await?;
         Ok(row.map(|(payload, generation, attempts)| Claimed { name: name.to_owned(), payload, generation, attempts }))
     }
 
     /// Removes a job, unless an event came while it ran.
     pub async fn finish(&self, job: &Claimed) -> Result<()> {
-        sqlx::query("DELETE FROM jobs WHERE name = $1 AND generation = $2").bind(&job.name).bind(job.generation).execute(&self.pool).await?;
+        sqlx::query("DELETE FROM jobs WHERE name = $1 AND generation = $2")
+            .bind(&job.name)
+            .bind(job.generation)
+            .execute(&self.pool)
+            .await?;
         Ok(())
     }
 
     /// Counts a failure. `retry_in` is in milliseconds, and `None` sets the job aside.
     pub async fn fail(&self, job: &Claimed, error: &str, retry_in: Option<i64>) -> Result<()> {
-        let query = sqlx::query("UPDATE jobs SET attempts = attempts + 1, last_error = $1, run_at = $2, set_aside = $3 WHERE name = $4 AND generation = $5");
-        query.bind(error).bind(now() + retry_in.unwrap_or(0)).bind(i64::from(retry_in.is_none())).bind(&job.name).bind(job.generation).execute(&self.pool).await?;
+        let query = sqlx::query(
+            "UPDATE jobs SET attempts = attempts + 1, last_error = $1, run_at = $2, set_aside = $3 WHERE name = $4 AND generation = $5",
+        );
+        query
+            .bind(error)
+            .bind(now() + retry_in.unwrap_or(0))
+            .bind(i64::from(retry_in.is_none()))
+            .bind(&job.name)
+            .bind(job.generation)
+            .execute(&self.pool)
+            .await?;
         Ok(())
     }
 
     /// The number of jobs waiting, and of those set aside.
     pub async fn backlog(&self) -> Result<(i64, i64)> {
-        Ok(sqlx::query_as("SELECT (SELECT COUNT(*) FROM jobs WHERE set_aside = 0), (SELECT COUNT(*) FROM jobs WHERE set_aside = 1)").fetch_one(&self.pool).await?)
+        Ok(sqlx::query_as(
+            "SELECT (SELECT COUNT(*) FROM jobs WHERE set_aside = 0), (SELECT COUNT(*) FROM jobs WHERE set_aside = 1)",
+        )
+        .fetch_one(&self.pool)
+        .await?)
     }
 
     pub async fn prune(&self, record_days: u16) -> Result<()> {
@@ -124,7 +159,9 @@ impl Database {
 
     /// The next page of the record, as time, id and line.
     pub async fn records_after(&self, (at, id): &(i64, String)) -> Result<Vec<(i64, String, String)>> {
-        let query = sqlx::query_as("SELECT recorded_at, id, line FROM records WHERE (recorded_at, id) > ($1, $2) ORDER BY recorded_at, id LIMIT 1000");
+        let query = sqlx::query_as(
+            "SELECT recorded_at, id, line FROM records WHERE (recorded_at, id) > ($1, $2) ORDER BY recorded_at, id LIMIT 1000",
+        );
         Ok(query.bind(at).bind(id).fetch_all(&self.pool).await?)
     }
 }
@@ -139,7 +176,13 @@ pub(super) async fn enqueue(connection: &mut AnyConnection, jobs: Vec<Job>) -> R
                 payload = excluded.payload, generation = jobs.generation + 1, attempts = 0, set_aside = 0,
                 run_at = CASE WHEN jobs.run_at < excluded.run_at THEN jobs.run_at ELSE excluded.run_at END",
         );
-        query.bind(name).bind(job.installation).bind(serde_json::to_string(&job)?).bind(now()).execute(&mut *connection).await?;
+        query
+            .bind(name)
+            .bind(job.installation)
+            .bind(serde_json::to_string(&job)?)
+            .bind(now())
+            .execute(&mut *connection)
+            .await?;
     }
     Ok(())
 }

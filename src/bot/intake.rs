@@ -26,8 +26,15 @@ impl Intake {
             let mut batch = Vec::new();
             while receiver.recv_many(&mut batch, MAX_BATCH).await > 0 {
                 batch.sort_by(|a, b| a.id.cmp(&b.id));
-                let stored = bot.database.accept(&batch.iter().map(|delivery| (&*delivery.id, &*delivery.jobs)).collect::<Vec<_>>()).await;
-                let are_new = stored.inspect_err(|error| tracing::error!("cannot store deliveries: {}", one_line(&format!("{error:#}")))).unwrap_or_default();
+                let stored = bot
+                    .database
+                    .accept(&batch.iter().map(|delivery| (&*delivery.id, &*delivery.jobs)).collect::<Vec<_>>())
+                    .await;
+                let are_new = stored
+                    .inspect_err(|error| {
+                        tracing::error!("cannot store deliveries: {}", one_line(&format!("{error:#}")))
+                    })
+                    .unwrap_or_default();
                 batch.drain(..).zip(are_new).for_each(|(delivery, is_new)| _ = delivery.is_new.send(is_new));
                 bot.bell.notify_one();
             }

@@ -5,26 +5,33 @@ use serde_json::Value;
 
 use crate::github::event::{MergeGroup, Push};
 
-pub const EVENTS: [&str; 6] = ["pull_request", "pull_request_review", "merge_group", "push", "check_run", "check_suite"];
+pub const EVENTS: [&str; 6] =
+    ["pull_request", "pull_request_review", "merge_group", "push", "check_run", "check_suite"];
 
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Job {
     pub installation: i64,
     pub repository: String,
-    #[serde(flatten)]
     pub task: Task,
 }
 
 #[derive(Clone, Deserialize, Serialize)]
-#[serde(tag = "task", rename_all = "snake_case")]
+#[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Task {
     /// The head is read again when the job runs. `head_hint` is only for reporting that it could not be.
-    Pull { number: u64, head_hint: String },
+    Pull {
+        number: u64,
+        head_hint: String,
+    },
     MergeGroup(MergeGroup),
     Push(Push),
-    Rerun { sha: String },
+    Rerun {
+        sha: String,
+    },
     /// Writes a commit's check run from the standings.
-    Publish { sha: String },
+    Publish {
+        sha: String,
+    },
 }
 
 impl Job {
@@ -49,23 +56,53 @@ impl Job {
         fn field<T: serde::de::DeserializeOwned>(payload: &Value, pointer: &str) -> serde_json::Result<T> {
             T::deserialize(payload.pointer(pointer).unwrap_or(&Value::Null))
         }
-        let pull = |pull: &Value| Ok(Task::Pull { number: field(pull, "/number")?, head_hint: field(pull, "/head/sha")? });
+        let pull =
+            |pull: &Value| Ok(Task::Pull { number: field(pull, "/number")?, head_hint: field(pull, "/head/sha")? });
         let tasks = match (event, payload["action"].as_str().unwrap_or_default()) {
-            ("pull_request", "opened" | "reopened" | "synchronize" | "closed") | ("pull_request_review", "dismissed") => vec![pull(&payload["pull_request"])?],
-            ("pull_request", "edited") if !payload["changes"]["base"].is_null() => vec![pull(&payload["pull_request"])?],
+            ("pull_request", "opened" | "reopened" | "synchronize" | "closed")
+            | ("pull_request_review", "dismissed") => vec![pull(&payload["pull_request"])?],
+            ("pull_request", "edited") if !payload["changes"]["base"].is_null() => {
+                vec![pull(&payload["pull_request"])?]
+            }
             // Our own review is a comment, and must not start another round.
-            ("pull_request_review", "submitted") if !payload["review"]["state"].as_str().is_some_and(|state| state.eq_ignore_ascii_case("commented")) => vec![pull(&payload["pull_request"])?],
+            ("pull_request_review", "submitted")
+                if !payload["review"]["state"]
+                    .as_str()
+                    .is_some_and(|state| state.eq_ignore_ascii_case("commented")) =>
+            {
+                vec![pull(&payload["pull_request"])?]
+            }
             ("merge_group", "checks_requested") => vec![Task::MergeGroup(field(payload, "/merge_group")?)],
-            ("push", _) => Some(field::<Push>(payload, "")?).filter(|push| push.branch().is_some() && !push.is_deletion()).map(Task::Push).into_iter().collect(),
+            ("push", _) => Some(field::<Push>(payload, "")?)
+                .filter(|push| push.branch().is_some() && !push.is_deletion())
+                .map(Task::Push)
+                .into_iter()
+                .collect(),
             ("check_run" | "check_suite", "rerequested") => {
                 let sha: String = field(&payload[event], "/head_sha")?;
                 // For a fork the list is empty, and the check run's own id has the number.
-                let listed = payload[event]["pull_requests"].as_array().into_iter().flatten().filter_map(|pull| pull["number"].as_u64());
+                let listed = payload[event]["pull_requests"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter_map(|pull| pull["number"].as_u64());
                 let numbers = listed.chain(payload[event]["external_id"].as_str().and_then(|id| id.parse().ok()));
-                numbers.map(|number| Task::Pull { number, head_hint: sha.clone() }).chain([Task::Rerun { sha: sha.clone() }]).collect()
+                numbers
+                    .map(|number| Task::Pull { number, head_hint: sha.clone() })
+                    .chain([Task::Rerun { sha: sha.clone() }])
+                    .collect()
             }
             _ => Vec::new(),
         };
-        tasks.into_iter().map(|task| Ok(Self { installation: field(payload, "/installation/id")?, repository: field(payload, "/repository/full_name")?, task })).collect()
+        tasks
+            .into_iter()
+            .map(|task| {
+                Ok(Self {
+                    installation: field(payload, "/installation/id")?,
+                    repository: field(payload, "/repository/full_name")?,
+                    task,
+                })
+            })
+            .collect()
     }
 }

@@ -24,10 +24,14 @@ impl Locks {
     pub fn new(url: &str) -> Result<Self> {
         let Some(database) = sqlite_file(url) else {
             let pool = PgPoolOptions::new().max_connections(u16::MAX.into()).connect_lazy(url);
-            return pool.map(Self::Advisory).map_err(|_| anyhow!("FORKFENCE_DATABASE_URL must be a `sqlite:` or a `postgres://` URL"));
+            return pool
+                .map(Self::Advisory)
+                .map_err(|_| anyhow!("FORKFENCE_DATABASE_URL must be a `sqlite:` or a `postgres://` URL"));
         };
-        let file = File::create(format!("{database}.lock")).with_context(|| format!("cannot write beside {database}"))?;
-        file.try_lock().map_err(|_| anyhow!("another forkfence is serving from {database}; replicas need PostgreSQL"))?;
+        let file =
+            File::create(format!("{database}.lock")).with_context(|| format!("cannot write beside {database}"))?;
+        file.try_lock()
+            .map_err(|_| anyhow!("another forkfence is serving from {database}; replicas need PostgreSQL"))?;
         Ok(Self::Sole { _file: file })
     }
 
@@ -36,7 +40,8 @@ impl Locks {
         let Self::Advisory(pool) = self else { return Ok(Some(Lock(None))) };
         let key = i64::from_be_bytes(sha256(name.as_bytes()).as_bytes()[..8].try_into()?);
         let mut connection = pool.acquire().await?;
-        let is_ours: bool = sqlx::query_scalar("SELECT pg_try_advisory_lock($1)").bind(key).fetch_one(&mut *connection).await?;
+        let is_ours: bool =
+            sqlx::query_scalar("SELECT pg_try_advisory_lock($1)").bind(key).fetch_one(&mut *connection).await?;
         Ok(is_ours.then(|| Lock(Some(connection))))
     }
 }

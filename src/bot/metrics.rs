@@ -23,9 +23,17 @@ impl Metrics {
         let mut text = String::new();
         for (name, help) in HELP {
             text += &format!("# HELP {name} {help}\n# TYPE {name} counter\n");
-            text.extend(counts.iter().filter(|([own, ..], _)| *own == name).map(|([_, label, value], count)| format!("{name}{{{label}=\"{value}\"}} {count}\n")));
+            text.extend(
+                counts
+                    .iter()
+                    .filter(|([own, ..], _)| *own == name)
+                    .map(|([_, label, value], count)| format!("{name}{{{label}=\"{value}\"}} {count}\n")),
+            );
         }
-        for (name, help, value) in [("forkfence_jobs_waiting", "Jobs in the queue.", waiting), ("forkfence_jobs_set_aside", "Jobs that kept failing.", set_aside)] {
+        for (name, help, value) in [
+            ("forkfence_jobs_waiting", "Jobs in the queue.", waiting),
+            ("forkfence_jobs_set_aside", "Jobs that kept failing.", set_aside),
+        ] {
             text += &format!("# HELP {name} {help}\n# TYPE {name} gauge\n{name} {value}\n");
         }
         text

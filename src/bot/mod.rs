@@ -44,8 +44,14 @@ pub fn serve(listen: SocketAddr) -> Result<()> {
     runtime().block_on(async {
         let stop = crate::signals::stop_requested()?;
         let locks = locks::Locks::new(&config::database_url())?;
-        let bot = Arc::new(Bot { app, database: Database::open(&config::database_url()).await?, metrics: Metrics::default(), bell: Default::default() });
-        let listener = tokio::net::TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
+        let bot = Arc::new(Bot {
+            app,
+            database: Database::open(&config::database_url()).await?,
+            metrics: Metrics::default(),
+            bell: Default::default(),
+        });
+        let listener =
+            tokio::net::TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
         tracing::info!("listening on {}", listener.local_addr()?);
 
         let (stopping, is_stopping) = tokio::sync::watch::channel(false);
@@ -62,7 +68,11 @@ pub fn serve(listen: SocketAddr) -> Result<()> {
 pub fn export() -> Result<()> {
     let url = config::database_url();
     let missing = database::sqlite_file(&url).filter(|file| !std::path::Path::new(file).exists());
-    anyhow::ensure!(missing.is_none(), "there is no database at {}; set FORKFENCE_DATABASE_URL as the bot has it", missing.unwrap_or_default());
+    anyhow::ensure!(
+        missing.is_none(),
+        "there is no database at {}; set FORKFENCE_DATABASE_URL as the bot has it",
+        missing.unwrap_or_default()
+    );
     runtime().block_on(async {
         let database = Database::open(&url).await?;
         let mut after = (0, String::new());

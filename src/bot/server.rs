@@ -38,8 +38,17 @@ struct Routes {
 
 /// Serves until `stop`, then finishes the requests under way.
 pub async fn run(listener: TcpListener, bot: Arc<Bot>, secret: &str, stop: impl Future<Output = ()>) {
-    let state = Routes { intake: Intake::start(bot.clone()), bot, key: hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), large_bodies: Semaphore::new(LARGE_BODIES_AT_ONCE) };
-    let router = Router::new().route("/webhook", post(webhook)).route("/healthz", get(health)).route("/metrics", get(metrics)).with_state(Arc::new(state));
+    let state = Routes {
+        intake: Intake::start(bot.clone()),
+        bot,
+        key: hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()),
+        large_bodies: Semaphore::new(LARGE_BODIES_AT_ONCE),
+    };
+    let router = Router::new()
+        .route("/webhook", post(webhook))
+        .route("/healthz", get(health))
+        .route("/metrics", get(metrics))
+        .with_state(Arc::new(state));
     let (connections, slots) = (GracefulShutdown::new(), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
     let accept = async {
         while let Ok(slot) = slots.clone().acquire_owned().await {
@@ -50,7 +59,8 @@ pub async fn run(listener: TcpListener, bot: Arc<Bot>, secret: &str, stop: impl 
             _ = stream.set_nodelay(true);
             let mut http = hyper::server::conn::http1::Builder::new();
             http.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT);
-            let connection = connections.watch(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone())));
+            let connection = connections
+                .watch(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone())));
             tokio::spawn(async move { drop((connection.await, slot)) });
         }
     };
@@ -75,9 +85,17 @@ impl Routes {
         if size.lower() > MAX_BODY_BYTES as u64 {
             return (StatusCode::PAYLOAD_TOO_LARGE, "too_large");
         }
-        let Some(signature) = header("x-hub-signature-256").strip_prefix("sha256=").and_then(|hex| Id::from_hex(hex.as_bytes()).ok()) else { return (StatusCode::UNAUTHORIZED, "bad_signature") };
+        let Some(signature) =
+            header("x-hub-signature-256").strip_prefix("sha256=").and_then(|hex| Id::from_hex(hex.as_bytes()).ok())
+        else {
+            return (StatusCode::UNAUTHORIZED, "bad_signature");
+        };
         let read = async {
-            let turn = if size.upper().is_none_or(|size| size > LARGE_BODY_BYTES as u64) { self.large_bodies.acquire().await.ok() } else { None };
+            let turn = if size.upper().is_none_or(|size| size > LARGE_BODY_BYTES as u64) {
+                self.large_bodies.acquire().await.ok()
+            } else {
+                None
+            };
             (axum::body::to_bytes(body, MAX_BODY_BYTES).await, turn)
         };
         let (bytes, _turn) = match tokio::time::timeout(READ_TIMEOUT, read).await {
@@ -114,5 +132,11 @@ async fn health(State(routes): State<Arc<Routes>>) -> (StatusCode, &'static str)
 }
 
 async fn metrics(State(routes): State<Arc<Routes>>) -> Result<String, StatusCode> {
-    routes.bot.database.backlog().await.map(|backlog| routes.bot.metrics.render(backlog)).map_err(|_| StatusCode::SERVICE_UNAVAILABLE)
+    routes
+        .bot
+        .database
+        .backlog()
+        .await
+        .map(|backlog| routes.bot.metrics.render(backlog))
+        .map_err(|_| StatusCode::SERVICE_UNAVAILABLE)
 }

@@ -44,7 +44,10 @@ fn manifest(url: &str, org: Option<&str>, redirect: &str) -> Value {
 }
 
 pub fn setup(listen: SocketAddr, url: &str, org: Option<&str>, dir: &Path) -> Result<()> {
-    ensure!(reqwest::Url::parse(url).is_ok_and(|url| url.scheme().starts_with("http")), "--url is not an address such as https://forkfence.example.com");
+    ensure!(
+        reqwest::Url::parse(url).is_ok_and(|url| url.scheme().starts_with("http")),
+        "--url is not an address such as https://forkfence.example.com"
+    );
     std::fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
     let (key_path, env_path) = (std::path::absolute(dir.join(KEY_FILE))?, dir.join(ENV_FILE));
     // GitHub shows the credentials once, so there must be room for them before it is asked.
@@ -54,17 +57,37 @@ pub fn setup(listen: SocketAddr, url: &str, org: Option<&str>, dir: &Path) -> Re
     tempfile::tempfile_in(dir).with_context(|| format!("cannot write in {}", dir.display()))?;
 
     let endpoint = Endpoint::from_env()?;
-    let server = endpoint.api().strip_suffix("/api/v3").map_or_else(|| endpoint.api().replacen("://api.", "://", 1), str::to_owned);
-    let target = org.map_or_else(|| format!("{server}/settings/apps/new"), |org| format!("{server}/organizations/{}/settings/apps/new", encode(org)));
+    let server = endpoint
+        .api()
+        .strip_suffix("/api/v3")
+        .map_or_else(|| endpoint.api().replacen("://api.", "://", 1), str::to_owned);
+    let target = org.map_or_else(
+        || format!("{server}/settings/apps/new"),
+        |org| format!("{server}/organizations/{}/settings/apps/new", encode(org)),
+    );
     let code = runtime().block_on(wait_for_code(listen, &target, |redirect| manifest(url, org, redirect)))?;
-    let converted = endpoint.client(None, Duration::ZERO).create::<Registered>(&format!("/app-manifests/{}/conversions", encode(&code)), &json!({}));
+    let converted = endpoint
+        .client(None, Duration::ZERO)
+        .create::<Registered>(&format!("/app-manifests/{}/conversions", encode(&code)), &json!({}));
     // The error would repeat the path, and the code in it is a secret for an hour.
-    let app = converted.map_err(|error| anyhow!("GitHub did not hand over the App's credentials: {}", error.root_cause()))?;
+    let app =
+        converted.map_err(|error| anyhow!("GitHub did not hand over the App's credentials: {}", error.root_cause()))?;
 
     create_private(&key_path)?.write_all(app.pem.as_bytes())?;
-    let settings = format!("FORKFENCE_APP_ID={}\nFORKFENCE_PRIVATE_KEY_FILE={}\nFORKFENCE_WEBHOOK_SECRET={}\nGITHUB_API_URL={}\n", app.id, key_path.display(), app.webhook_secret, endpoint.api());
+    let settings = format!(
+        "FORKFENCE_APP_ID={}\nFORKFENCE_PRIVATE_KEY_FILE={}\nFORKFENCE_WEBHOOK_SECRET={}\nGITHUB_API_URL={}\n",
+        app.id,
+        key_path.display(),
+        app.webhook_secret,
+        endpoint.api()
+    );
     create_private(&env_path)?.write_all(settings.as_bytes())?;
-    println!("Wrote {} and {}.\nInstall the App at {}/installations/new, then run `forkfence serve` with those variables.", key_path.display(), env_path.display(), escape::one_line(&app.html_url));
+    println!(
+        "Wrote {} and {}.\nInstall the App at {}/installations/new, then run `forkfence serve` with those variables.",
+        key_path.display(),
+        env_path.display(),
+        escape::one_line(&app.html_url)
+    );
     Ok(())
 }
 
@@ -72,8 +95,14 @@ pub fn setup(listen: SocketAddr, url: &str, org: Option<&str>, dir: &Path) -> Re
 async fn wait_for_code(listen: SocketAddr, target: &str, manifest: impl Fn(&str) -> Value) -> Result<String> {
     let listener = tokio::net::TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
     let address = listener.local_addr()?;
-    let here = if address.ip().is_unspecified() { format!("http://localhost:{}", address.port()) } else { format!("http://{address}") };
-    let random: [u8; 32] = ring::rand::generate(&ring::rand::SystemRandom::new()).map_err(|_| anyhow!("the system has no random numbers"))?.expose();
+    let here = if address.ip().is_unspecified() {
+        format!("http://localhost:{}", address.port())
+    } else {
+        format!("http://{address}")
+    };
+    let random: [u8; 32] = ring::rand::generate(&ring::rand::SystemRandom::new())
+        .map_err(|_| anyhow!("the system has no random numbers"))?
+        .expose();
     let state = crate::source::sha256(&random).to_string();
     let form = format!(
         "<!doctype html><title>forkfence</title><form method=\"post\" action=\"{}?state={state}\"><input type=\"hidden\" name=\"manifest\" value=\"{}\"><button>Register forkfence on GitHub</button></form>",
@@ -83,7 +112,9 @@ async fn wait_for_code(listen: SocketAddr, target: &str, manifest: impl Fn(&str)
     let (sender, mut codes) = tokio::sync::mpsc::unbounded_channel();
     let registered = move |Query(query): Query<HashMap<String, String>>| {
         std::future::ready(match query.get("code").filter(|_| query.get("state") == Some(&state)) {
-            Some(code) if sender.send(code.clone()).is_ok() => (StatusCode::OK, "The App is registered. Go back to the terminal."),
+            Some(code) if sender.send(code.clone()).is_ok() => {
+                (StatusCode::OK, "The App is registered. Go back to the terminal.")
+            }
             _ => (StatusCode::BAD_REQUEST, "This is not the answer to the registration that was started here."),
         })
     };

@@ -23,20 +23,35 @@ impl Database {
     /// Stores the outcome of a check, and with it the jobs that will write its check runs.
     pub async fn record(&self, job: &Job, head: &str, outcome: Result<&Report, &str>) -> Result<()> {
         let (verdict, title, summary) = match outcome {
-            Ok(report) => (report.verdict(), report.tally(), markdown::render(report, report.verdict() == "fail", MAX_SUMMARY_BYTES)),
+            Ok(report) => (
+                report.verdict(),
+                report.tally(),
+                markdown::render(report, report.verdict() == "fail", MAX_SUMMARY_BYTES),
+            ),
             Err(cause) => ("error", "could not check".to_owned(), markdown::could_not_check(cause)),
         };
         let name = job.name();
         let mut transaction = self.pool.begin().await?;
-        let before: Option<(String, String)> = sqlx::query_as("SELECT head_sha, summary FROM standings WHERE name = $1").bind(&name).fetch_optional(&mut *transaction).await?;
+        let before: Option<(String, String)> =
+            sqlx::query_as("SELECT head_sha, summary FROM standings WHERE name = $1")
+                .bind(&name)
+                .fetch_optional(&mut *transaction)
+                .await?;
         let upsert = sqlx::query(
             "INSERT INTO standings VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (name) DO UPDATE SET head_sha = excluded.head_sha,
                 payload = excluded.payload, verdict = excluded.verdict, title = excluded.title, summary = excluded.summary, checked_at = excluded.checked_at",
         );
-        let upsert = upsert.bind(&name).bind(job.installation).bind(&job.repository).bind(head).bind(serde_json::to_string(job)?);
+        let upsert = upsert
+            .bind(&name)
+            .bind(job.installation)
+            .bind(&job.repository)
+            .bind(head)
+            .bind(serde_json::to_string(job)?);
         upsert.bind(verdict).bind(title).bind(&summary).bind(now()).execute(&mut *transaction).await?;
         if before.as_ref().is_none_or(|before| before.0 != head || before.1 != summary) {
-            let insert = sqlx::query("INSERT INTO records VALUES ($1, $2, $3)").bind(now()).bind(format!("{:016x}", fastrand::u64(..)));
+            let insert = sqlx::query("INSERT INTO records VALUES ($1, $2, $3)")
+                .bind(now())
+                .bind(format!("{:016x}", fastrand::u64(..)));
             insert.bind(record_line(job, head, verdict, outcome).to_string()).execute(&mut *transaction).await?;
         }
         // The commit that it left may still head another pull request.
@@ -48,19 +63,32 @@ impl Database {
     /// Forgets a closed pull request, so that it no longer weighs on a commit that it shared.
     pub async fn withdraw(&self, job: &Job) -> Result<()> {
         let mut transaction = self.pool.begin().await?;
-        let heads: Vec<(String,)> = sqlx::query_as("DELETE FROM standings WHERE name = $1 RETURNING head_sha").bind(job.name()).fetch_all(&mut *transaction).await?;
+        let heads: Vec<(String,)> = sqlx::query_as("DELETE FROM standings WHERE name = $1 RETURNING head_sha")
+            .bind(job.name())
+            .fetch_all(&mut *transaction)
+            .await?;
         enqueue(&mut transaction, heads.into_iter().map(|(sha,)| job.with(Task::Publish { sha })).collect()).await?;
         Ok(transaction.commit().await?)
     }
 
     pub async fn standing_head(&self, job: &Job) -> Result<Option<String>> {
-        Ok(sqlx::query_scalar("SELECT head_sha FROM standings WHERE name = $1").bind(job.name()).fetch_optional(&self.pool).await?)
+        Ok(sqlx::query_scalar("SELECT head_sha FROM standings WHERE name = $1")
+            .bind(job.name())
+            .fetch_optional(&self.pool)
+            .await?)
     }
 
     pub async fn standings_of(&self, job: &Job, sha: &str) -> Result<Vec<Standing>> {
-        let query = sqlx::query_as("SELECT payload, verdict, title, summary FROM standings WHERE repository = $1 AND head_sha = $2 AND installation = $3 ORDER BY name");
-        let rows: Vec<(String, String, String, String)> = query.bind(&job.repository).bind(sha).bind(job.installation).fetch_all(&self.pool).await?;
-        rows.into_iter().map(|(payload, verdict, title, summary)| Ok(Standing { job: serde_json::from_str(&payload)?, verdict, title, summary })).collect()
+        let query = sqlx::query_as(
+            "SELECT payload, verdict, title, summary FROM standings WHERE repository = $1 AND head_sha = $2 AND installation = $3 ORDER BY name",
+        );
+        let rows: Vec<(String, String, String, String)> =
+            query.bind(&job.repository).bind(sha).bind(job.installation).fetch_all(&self.pool).await?;
+        rows.into_iter()
+            .map(|(payload, verdict, title, summary)| {
+                Ok(Standing { job: serde_json::from_str(&payload)?, verdict, title, summary })
+            })
+            .collect()
     }
 }
 

@@ -26,7 +26,13 @@ pub fn run(bot: &Bot, job: &Job, attempts: i64) -> Result<()> {
             let standings = runtime().block_on(bot.database.standings_of(job, sha))?;
             work.enqueue(standings.into_iter().map(|standing| standing.job).collect())
         }
-        Task::Publish { sha } => check_run::publish(&client, &bot.app.id, &job.repository, sha, &runtime().block_on(bot.database.standings_of(job, sha))?),
+        Task::Publish { sha } => check_run::publish(
+            &client,
+            &bot.app.id,
+            &job.repository,
+            sha,
+            &runtime().block_on(bot.database.standings_of(job, sha))?,
+        ),
     }
 }
 
@@ -45,12 +51,18 @@ impl Work<'_> {
     /// Each job reads for itself, so nothing that one installation read can serve another.
     fn judge(&self) -> Judge<'_> {
         let mut judge = Judge::new(self.client, self.client, &self.job.repository);
-        judge.imposed = self.job.repository.split_once('/').map(|(owner, _)| Imposed::RepositoryIfAny(format!("{owner}/.github")));
+        judge.imposed =
+            self.job.repository.split_once('/').map(|(owner, _)| Imposed::RepositoryIfAny(format!("{owner}/.github")));
         judge
     }
 
     /// Records a verdict, or that there could be none, and then does what follows from a report.
-    fn check(&self, head: &str, check: impl FnOnce(&mut Judge) -> Result<Report>, then: impl FnOnce(&Report) -> Result<()>) -> Result<()> {
+    fn check(
+        &self,
+        head: &str,
+        check: impl FnOnce(&mut Judge) -> Result<Report>,
+        then: impl FnOnce(&Report) -> Result<()>,
+    ) -> Result<()> {
         let mut judge = self.judge();
         let report = match check(&mut judge) {
             Ok(report) => report,
@@ -59,7 +71,11 @@ impl Work<'_> {
         runtime().block_on(self.bot.database.record(self.job, head, Ok(&report)))?;
         self.bot.metrics.count("forkfence_checks_total", "verdict", report.verdict());
         then(&report)?;
-        if judge.approvals_unread { Err(ApiError::Outage("approvals could not be read".to_owned()).into()) } else { Ok(()) }
+        if judge.approvals_unread {
+            Err(ApiError::Outage("approvals could not be read".to_owned()).into())
+        } else {
+            Ok(())
+        }
     }
 
     fn could_not_check(&self, head: &str, error: anyhow::Error) -> Result<()> {
@@ -76,28 +92,43 @@ impl Work<'_> {
         let pull = match Pull::get(self.client, &self.job.repository, number) {
             Ok(pull) => pull,
             // The hint may be from a late event, and must not displace a newer head's verdict.
-            Err(error) if runtime().block_on(self.bot.database.standing_head(self.job))?.is_some_and(|head| head != head_hint) => return Err(error),
+            Err(error)
+                if runtime()
+                    .block_on(self.bot.database.standing_head(self.job))?
+                    .is_some_and(|head| head != head_hint) =>
+            {
+                return Err(error);
+            }
             Err(error) => return self.could_not_check(head_hint, error),
         };
         if !pull.is_open() {
             return runtime().block_on(self.bot.database.withdraw(self.job));
         }
-        let post = |report: &Report| review::post(self.client, &self.job.repository, &pull, report, report.verdict() == "fail");
+        let post = |report: &Report| {
+            review::post(self.client, &self.job.repository, &pull, report, report.verdict() == "fail")
+        };
         self.check(&pull.head.sha, |judge| judge.pull_request(&pull), post)
     }
 
     /// A push can change the verdict of every pull request against its branch.
     fn push(&self, push: &Push) -> Result<()> {
         let branch = push.branch().unwrap_or_default();
-        let pulls: Vec<Pull> = self.client.list(&format!("/repos/{}/pulls?state=open&base={}", self.job.repository, encode(branch)))?;
+        let pulls: Vec<Pull> =
+            self.client.list(&format!("/repos/{}/pulls?state=open&base={}", self.job.repository, encode(branch)))?;
         let is_default = branch == push.repository.default_branch;
         if pulls.is_empty() && !is_default {
             return Ok(());
         }
         let outcome = self.judge().push(push);
-        let is_watched = outcome.as_ref().map_or_else(|error| ApiError::of(error).is_none(), |report| report.is_watched);
+        let is_watched =
+            outcome.as_ref().map_or_else(|error| ApiError::of(error).is_none(), |report| report.is_watched);
         if is_watched || push.forced {
-            self.enqueue(pulls.into_iter().map(|pull| self.job.with(Task::Pull { number: pull.number, head_hint: pull.head.sha })).collect())?;
+            self.enqueue(
+                pulls
+                    .into_iter()
+                    .map(|pull| self.job.with(Task::Pull { number: pull.number, head_hint: pull.head.sha }))
+                    .collect(),
+            )?;
         }
         // Changes that are each harmless can still add up on the default branch.
         match outcome {

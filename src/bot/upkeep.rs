@@ -35,7 +35,10 @@ pub async fn run(bot: Arc<Bot>, record_days: u16) {
     let mut failures = 0;
     loop {
         let (started, own) = (now(), bot.clone());
-        let recovered = tokio::task::spawn_blocking(move || recover(&own, since)).await.map_err(Into::into).and_then(|outcome| outcome);
+        let recovered = tokio::task::spawn_blocking(move || recover(&own, since))
+            .await
+            .map_err(Into::into)
+            .and_then(|outcome| outcome);
         match recovered.and(bot.database.prune(record_days).await) {
             Ok(()) => (since, failures) = (started - OVERLAP_MS, 0),
             Err(error) => {
@@ -53,12 +56,23 @@ fn recover(bot: &Bot, since: i64) -> Result<()> {
     let mut next = Some("/app/hook/deliveries?per_page=100".to_owned());
     while let Some(path) = next.take() {
         let (newest_first, after): (Vec<Delivery>, _) = bot.app.client.get_page(&path)?;
-        next = after.filter(|_| newest_first.last().is_some_and(|oldest| oldest.delivered_at.as_millisecond() >= since));
-        for delivery in newest_first.into_iter().filter(|delivery| delivery.delivered_at.as_millisecond() >= since && EVENTS.contains(&&*delivery.event)) {
+        next =
+            after.filter(|_| newest_first.last().is_some_and(|oldest| oldest.delivered_at.as_millisecond() >= since));
+        for delivery in newest_first
+            .into_iter()
+            .filter(|delivery| delivery.delivered_at.as_millisecond() >= since && EVENTS.contains(&&*delivery.event))
+        {
             // A malformed or oversized one would only be refused again.
             let is_answered = matches!(delivery.status_code, 200..300 | 400 | 413);
-            if handled.insert(delivery.guid.clone()) && !is_answered && !runtime().block_on(bot.database.has_delivery(&delivery.guid))? {
-                bot.app.client.update::<IgnoredAny>(http::Method::POST, &format!("/app/hook/deliveries/{}/attempts", delivery.id), None)?;
+            if handled.insert(delivery.guid.clone())
+                && !is_answered
+                && !runtime().block_on(bot.database.has_delivery(&delivery.guid))?
+            {
+                bot.app.client.update::<IgnoredAny>(
+                    http::Method::POST,
+                    &format!("/app/hook/deliveries/{}/attempts", delivery.id),
+                    None,
+                )?;
                 bot.metrics.count("forkfence_redeliveries_total", "outcome", "requested");
             }
         }

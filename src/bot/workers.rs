@@ -24,7 +24,15 @@ const ATTEMPTS_IN_AN_OUTAGE: i64 = 1500;
 const ATTEMPTS_OTHERWISE: i64 = 7;
 
 pub async fn run(bot: Arc<Bot>, locks: Locks, workers: usize, mut is_stopping: watch::Receiver<bool>) {
-    let mut pool = Pool { bot, locks, workers, tasks: JoinSet::new(), running: HashMap::new(), paused_until: HashMap::new(), due: Vec::new() };
+    let mut pool = Pool {
+        bot,
+        locks,
+        workers,
+        tasks: JoinSet::new(),
+        running: HashMap::new(),
+        paused_until: HashMap::new(),
+        due: Vec::new(),
+    };
     while !*is_stopping.borrow() {
         if let Err(error) = pool.fill().await {
             tracing::error!("cannot read the queue: {}", one_line(&format!("{error:#}")));
@@ -67,7 +75,9 @@ impl Pool {
     /// No installation gets more than half of the workers, so a slow one leaves room for the rest.
     fn may_start(&self, name: &str, installation: i64) -> bool {
         let has = self.running.values().filter(|other| **other == installation).count();
-        !self.running.contains_key(name) && has < self.workers.div_ceil(2) && !self.paused_until.contains_key(&installation)
+        !self.running.contains_key(name)
+            && has < self.workers.div_ceil(2)
+            && !self.paused_until.contains_key(&installation)
     }
 
     async fn fill(&mut self) -> Result<()> {
@@ -104,7 +114,8 @@ async fn work(bot: Arc<Bot>, name: String, lock: Lock) -> Done {
 async fn attempt(bot: &Arc<Bot>, name: &str) -> Result<Option<i64>> {
     let Some(claimed) = bot.database.claim(name).await? else { return Ok(None) };
     let (worker_bot, payload, attempts) = (bot.clone(), claimed.payload.clone(), claimed.attempts);
-    let outcome = tokio::task::spawn_blocking(move || tasks::run(&worker_bot, &serde_json::from_str(&payload)?, attempts)).await;
+    let outcome =
+        tokio::task::spawn_blocking(move || tasks::run(&worker_bot, &serde_json::from_str(&payload)?, attempts)).await;
     let Err(error) = outcome.unwrap_or_else(|_| Err(anyhow!("the job crashed"))) else {
         bot.metrics.count("forkfence_jobs_total", "outcome", "done");
         return bot.database.finish(&claimed).await.map(|()| None);
@@ -123,7 +134,8 @@ async fn attempt(bot: &Arc<Bot>, name: &str) -> Result<Option<i64>> {
 
 fn retry_in(claimed: &Claimed, error: &anyhow::Error) -> Option<i64> {
     let is_outage = matches!(ApiError::of(error), Some(ApiError::Outage(_)));
-    let is_publish = serde_json::from_str(&claimed.payload).is_ok_and(|job: Job| matches!(job.task, Task::Publish { .. }));
+    let is_publish =
+        serde_json::from_str(&claimed.payload).is_ok_and(|job: Job| matches!(job.task, Task::Publish { .. }));
     // A check run must be completed as soon as GitHub answers, so it is tried more often.
     let longest = if is_publish { LONGEST_RETRY_MS / 4 } else { LONGEST_RETRY_MS };
     let allowed = if is_outage { ATTEMPTS_IN_AN_OUTAGE * LONGEST_RETRY_MS / longest } else { ATTEMPTS_OTHERWISE };

@@ -20,15 +20,34 @@ pub fn place(findings: &mut [Finding], merge: &Merge) -> Result<()> {
             std::collections::hash_map::Entry::Vacant(slot) => {
                 let snapshot = if side == Side::Base { &merge.base } else { &merge.merged };
                 let id = snapshot.entry(&place.path).and_then(|entry| entry.file_id());
-                slot.insert(id.map(|id| snapshot.store.read(id)).transpose()?.and_then(|blob| blob.bytes()).map(|bytes| text::decode(&bytes)).unwrap_or_default())
+                slot.insert(
+                    id.map(|id| snapshot.store.read(id))
+                        .transpose()?
+                        .and_then(|blob| blob.bytes())
+                        .map(|bytes| text::decode(&bytes))
+                        .unwrap_or_default(),
+                )
             }
         };
         finding.source_line = text::line(source, place.line).map(str::to_owned);
-        if let Some(suggestion) = finding.cause.repaired.as_deref().map(|repaired| suggestion(source, repaired, place.line)) {
-            let on_head = (merge.line_on_head(&place.path, suggestion.start_line)?, merge.line_on_head(&place.path, suggestion.end_line)?);
-            finding.suggestion = on_head.0.zip(on_head.1).filter(|(start, end)| end.1 - start.1 == suggestion.end_line - suggestion.start_line).map(|(start, end)| Suggestion { start_line: start.1, end_line: end.1, ..suggestion });
+        if let Some(suggestion) =
+            finding.cause.repaired.as_deref().map(|repaired| suggestion(source, repaired, place.line))
+        {
+            let on_head = (
+                merge.line_on_head(&place.path, suggestion.start_line)?,
+                merge.line_on_head(&place.path, suggestion.end_line)?,
+            );
+            finding.suggestion = on_head
+                .0
+                .zip(on_head.1)
+                .filter(|(start, end)| end.1 - start.1 == suggestion.end_line - suggestion.start_line)
+                .map(|(start, end)| Suggestion { start_line: start.1, end_line: end.1, ..suggestion });
         }
-        let in_diff = if side == Side::Base { merge.line_on_ancestor(&place.path, place.line)? } else { merge.line_on_head(&place.path, place.line)? };
+        let in_diff = if side == Side::Base {
+            merge.line_on_ancestor(&place.path, place.line)?
+        } else {
+            merge.line_on_head(&place.path, place.line)?
+        };
         if let Some((path, line)) = in_diff {
             (place.path, place.line) = (path, line);
         }
@@ -41,7 +60,13 @@ fn suggestion(old: &str, new: &str, line: u32) -> Suggestion {
     let (old, new): (Vec<&str>, Vec<&str>) = (old.lines().collect(), new.lines().collect());
     let index = (line as usize - 1).min(old.len().saturating_sub(1));
     let start = old.iter().zip(&new).take_while(|(a, b)| a == b).count().min(index);
-    let kept = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(a, b)| a == b).count().min(old.len().saturating_sub(index + 1));
+    let kept = old[start..]
+        .iter()
+        .rev()
+        .zip(new[start..].iter().rev())
+        .take_while(|(a, b)| a == b)
+        .count()
+        .min(old.len().saturating_sub(index + 1));
     let text = new[start..new.len() - kept].iter().map(|line| format!("{line}\n")).collect();
     Suggestion { start_line: start as u32 + 1, end_line: (old.len() - kept).max(1) as u32, text }
 }
@@ -51,16 +76,27 @@ pub fn waive(findings: &mut [Finding], facts: &Facts, today: Date) -> Vec<String
     let mut notes = Vec::new();
     for item in &facts.policy.settings.waivers {
         let waiver = &item.value;
-        let covers = |finding: &&mut Finding| finding.rule == waiver.rule && waiver.subject.as_ref().is_none_or(|subject| *subject == finding.subject);
+        let covers = |finding: &&mut Finding| {
+            finding.rule == waiver.rule && waiver.subject.as_ref().is_none_or(|subject| *subject == finding.subject)
+        };
         let covered: Vec<&mut Finding> = findings.iter_mut().filter(covers).collect();
-        let named = format!("The waiver of `{}`{} at {}", waiver.rule.name(), waiver.subject.as_ref().map(|subject| format!(" for {}", code(subject))).unwrap_or_default(), item.place.quoted());
+        let named = format!(
+            "The waiver of `{}`{} at {}",
+            waiver.rule.name(),
+            waiver.subject.as_ref().map(|subject| format!(" for {}", code(subject))).unwrap_or_default(),
+            item.place.quoted()
+        );
         if waiver.until < today {
             notes.push(format!("{named} expired on {}.", waiver.until));
         } else if covered.is_empty() && facts.is_audit {
             // A check sees only what is new, so there a waiver with nothing to waive is the norm.
             notes.push(format!("{named} is unused."));
         } else {
-            let waived = Waived { by: format!("{}:{}", item.place.path, item.place.line), reason: waiver.reason.clone(), until: Some(waiver.until.to_string()) };
+            let waived = Waived {
+                by: format!("{}:{}", item.place.path, item.place.line),
+                reason: waiver.reason.clone(),
+                until: Some(waiver.until.to_string()),
+            };
             covered.into_iter().for_each(|finding| finding.waived = Some(waived.clone()));
         }
     }

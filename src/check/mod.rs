@@ -57,7 +57,12 @@ pub fn check(merge: &Merge, options: &Options) -> Result<Report> {
     let mut notes = Vec::new();
     let base_policy = match policy::read(&merge.base)? {
         Ok(file) => file,
-        Err(cause) if head_policy.is_err() => bail!("the base's policy is unreadable at {}:{}: {} Repair it in a pull request of its own", cause.place.path, cause.place.line, cause.text),
+        Err(cause) if head_policy.is_err() => bail!(
+            "the base's policy is unreadable at {}:{}: {} Repair it in a pull request of its own",
+            cause.place.path,
+            cause.place.line,
+            cause.text
+        ),
         Err(_) => {
             notes.push("The base's policy is unreadable and this change repairs it, so the defaults apply.".to_owned());
             PolicyFile { exists: true, ..PolicyFile::default() }
@@ -73,7 +78,10 @@ pub fn check(merge: &Merge, options: &Options) -> Result<Report> {
     let reach = reach::Reach::of(merge, &changes, [&base_layout, &head_layout], &loader)?;
     match central_failure {
         Some(error) if reach.is_watched() => return Err(error),
-        Some(error) => notes.push(format!("Nothing that forkfence watches is changed, so it passes without the central policy: {}.", code(&format!("{error:#}")))),
+        Some(error) => notes.push(format!(
+            "Nothing that forkfence watches is changed, so it passes without the central policy: {}.",
+            code(&format!("{error:#}"))
+        )),
         None => {}
     }
     if options.frugal && !reach.is_watched() {
@@ -81,19 +89,35 @@ pub fn check(merge: &Merge, options: &Options) -> Result<Report> {
         head_layout.keep_only_settings();
     }
     merge.base.store.prefetch(base_layout.files().chain(head_layout.files()).filter_map(|file| file.id()))?;
-    let (mut base, mut head) = (loader.project(&merge.base, &base_layout)?, loader.project(&merge.merged, &head_layout)?);
+    let (mut base, mut head) =
+        (loader.project(&merge.base, &base_layout)?, loader.project(&merge.merged, &head_layout)?);
     let scripts = reach.scripts(&base, &head, &loader)?;
     loader.add_scripts(&mut base, &scripts)?;
     loader.add_scripts(&mut head, &scripts)?;
 
     let renames = reach.renames()?;
     let touches_settings_or_agents = reach.touches_settings_or_agents;
-    let facts = Facts { base: &base, head: &head, is_audit: false, renames: &renames, policy: &policy, base_policy: &base_policy, head_policy: &head_policy, touches_settings_or_agents };
+    let facts = Facts {
+        base: &base,
+        head: &head,
+        is_audit: false,
+        renames: &renames,
+        policy: &policy,
+        base_policy: &base_policy,
+        head_policy: &head_policy,
+        touches_settings_or_agents,
+    };
     let mut report = judge(&facts, &mut loader, &scripts, merge, options)?;
-    let conflicts: Vec<String> = merge.conflicts.iter().filter(|path| reach.watches(path)).map(|path| code(path)).collect();
+    let conflicts: Vec<String> =
+        merge.conflicts.iter().filter(|path| reach.watches(path)).map(|path| code(path)).collect();
     report.is_watched = reach.is_watched();
     report.provisional = !conflicts.is_empty();
-    notes.extend(report.provisional.then(|| format!("This result is provisional: {} conflicts with the base, and the head's side was taken.", listed(&conflicts))));
+    notes.extend(report.provisional.then(|| {
+        format!(
+            "This result is provisional: {} conflicts with the base, and the head's side was taken.",
+            listed(&conflicts)
+        )
+    }));
     report.notes.splice(0..0, notes);
     Ok(report)
 }
@@ -110,13 +134,23 @@ pub fn audit(snapshot: &Snapshot, focus: &str, options: &Options) -> Result<Repo
     let merge = Merge::direct(snapshot.emptied(), snapshot.clone());
     let scripts = if options.frugal { Vec::new() } else { loader.all_scripts(snapshot) };
     let (base, head) = (load(&mut loader, &merge.base, &[])?, load(&mut loader, snapshot, &scripts)?);
-    let facts = Facts { base: &base, head: &head, is_audit: true, renames: &HashMap::new(), policy: &policy, base_policy: &own, head_policy: &head_policy, touches_settings_or_agents: true };
+    let facts = Facts {
+        base: &base,
+        head: &head,
+        is_audit: true,
+        renames: &HashMap::new(),
+        policy: &policy,
+        base_policy: &own,
+        head_policy: &head_policy,
+        touches_settings_or_agents: true,
+    };
     judge(&facts, &mut loader, &scripts, &merge, options)
 }
 
 /// One scope's files, classified by the repository's own policy alone so that no network is needed.
 pub fn load_offline(snapshot: &Snapshot, focus: &str, version: Option<Version>) -> Result<Project> {
-    let policy = Policy::new(Vec::new(), &PolicyFile { ignore: Vec::new(), ..policy::read(snapshot)?.unwrap_or_default() })?;
+    let policy =
+        Policy::new(Vec::new(), &PolicyFile { ignore: Vec::new(), ..policy::read(snapshot)?.unwrap_or_default() })?;
     load(&mut Loader::new(&policy, version.unwrap_or(policy.settings.version()), focus), snapshot, &[])
 }
 

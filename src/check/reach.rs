@@ -31,19 +31,37 @@ fn is_json(path: &str) -> bool {
 
 /// Fetches in one batch what every check reads first.
 pub fn prefetch(base: &Snapshot, changes: &[Changed]) -> Result<()> {
-    let is_read = |change: &&Changed| is_json(&change.path) || change.path == policy::PATH || change.sides().any(|entry| launch::kind(path::parent(&change.path), path::name(&change.path), entry).is_some());
+    let is_read = |change: &&Changed| {
+        is_json(&change.path)
+            || change.path == policy::PATH
+            || change
+                .sides()
+                .any(|entry| launch::kind(path::parent(&change.path), path::name(&change.path), entry).is_some())
+    };
     let changed = changes.iter().filter(is_read).flat_map(Changed::sides).take(FIRST_BATCH);
-    let standing = [policy::PATH, "CLAUDE.md", "AGENTS.md", crate::claude::SETTINGS_PATH].into_iter().filter_map(|path| base.entry(path));
+    let standing = [policy::PATH, "CLAUDE.md", "AGENTS.md", crate::claude::SETTINGS_PATH]
+        .into_iter()
+        .filter_map(|path| base.entry(path));
     base.store.prefetch(standing.chain(changed).filter_map(Entry::file_id))
 }
 
 impl<'a> Reach<'a> {
     pub fn of(merge: &'a Merge, changes: &'a [Changed], layouts: [&Layout; 2], loader: &Loader) -> Result<Self> {
         let read: HashSet<&str> = layouts.into_iter().flat_map(Layout::watched).collect();
-        let policy_files: Vec<_> = [&merge.base, &merge.merged].map(|side| side.resolve(policy::PATH)).into_iter().collect::<Result<_>>()?;
-        let is_policy = |path: &str| path == policy::PATH || policy_files.iter().any(|found| matches!(found, crate::source::Found::File { path: real, .. } if real == path));
+        let policy_files: Vec<_> =
+            [&merge.base, &merge.merged].map(|side| side.resolve(policy::PATH)).into_iter().collect::<Result<_>>()?;
+        let is_policy = |path: &str| {
+            path == policy::PATH
+                || policy_files
+                    .iter()
+                    .any(|found| matches!(found, crate::source::Found::File { path: real, .. } if real == path))
+        };
         let is_link = |change: &Changed| change.sides().any(|entry| matches!(entry, Entry::Symlink(_)));
-        let mut watched: HashSet<&str> = changes.iter().filter(|change| read.contains(&*change.path) || is_policy(&change.path)).map(|change| &*change.path).collect();
+        let mut watched: HashSet<&str> = changes
+            .iter()
+            .filter(|change| read.contains(&*change.path) || is_policy(&change.path))
+            .map(|change| &*change.path)
+            .collect();
         // A link matters if what the two sides lead to differs, wherever it stands on the way.
         let reached = |layout: &Layout| layout.files().map(|file| (file.path.clone(), file.id())).collect::<Vec<_>>();
         if changes.iter().any(is_link) && reached(layouts[0]) != reached(layouts[1]) {
@@ -51,9 +69,17 @@ impl<'a> Reach<'a> {
         }
         let is_settings_or_agent = |path: &str| {
             let mut folders = layouts.into_iter().flat_map(|layout| layout.folders.values());
-            folders.any(|folder| folder.settings.iter().chain(&folder.local_settings).chain(folder.own.agents.iter().map(|(_, file)| file)).any(|file| file.real_path() == path || path::below(&file.path, path).is_some()))
+            folders.any(|folder| {
+                folder
+                    .settings
+                    .iter()
+                    .chain(&folder.local_settings)
+                    .chain(folder.own.agents.iter().map(|(_, file)| file))
+                    .any(|file| file.real_path() == path || path::below(&file.path, path).is_some())
+            })
         };
-        let touches_settings_or_agents = watched.iter().any(|path| path.contains(".claude/agents/") || is_settings_or_agent(path));
+        let touches_settings_or_agents =
+            watched.iter().any(|path| path.contains(".claude/agents/") || is_settings_or_agent(path));
 
         let paths: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
         let mut relevant = loader.relevant_scripts(&merge.base, &paths)?;
@@ -77,20 +103,29 @@ impl<'a> Reach<'a> {
 
     /// The scripts to read: those that changed, or all of them if settings or agent names did.
     pub fn scripts(&self, base: &Project, head: &Project, loader: &Loader) -> Result<Vec<String>> {
-        let head_names: HashSet<&str> = head.configuration.all_agents().map(|(_, agent)| &*agent.definition.name).collect();
-        let loses_reviewer = base.configuration.all_agents().any(|(_, agent)| !head_names.contains(&*agent.definition.name) && base.role(&agent.definition).is_reviewer);
+        let head_names: HashSet<&str> =
+            head.configuration.all_agents().map(|(_, agent)| &*agent.definition.name).collect();
+        let loses_reviewer = base.configuration.all_agents().any(|(_, agent)| {
+            !head_names.contains(&*agent.definition.name) && base.role(&agent.definition).is_reviewer
+        });
         let mut paths: BTreeSet<String> = self.watched.iter().map(|&path| path.to_owned()).collect();
         if self.changes_loose_settings || loses_reviewer || what_launches_load(base) != what_launches_load(head) {
             paths.extend(loader.all_scripts(&self.merge.merged));
         } else if paths.iter().any(|path| path.starts_with(".github/workflows/")) {
             // Another workflow may take over from the one that changed.
-            paths.extend(loader.all_scripts(&self.merge.merged).into_iter().filter(|path| path.starts_with(".github/workflows/")));
+            paths.extend(
+                loader
+                    .all_scripts(&self.merge.merged)
+                    .into_iter()
+                    .filter(|path| path.starts_with(".github/workflows/")),
+            );
         }
         Ok(paths.into_iter().collect())
     }
 
     pub fn renames(&self) -> Result<HashMap<String, String>> {
-        let watched: Vec<Changed> = self.changes.iter().filter(|change| self.watched.contains(&*change.path)).cloned().collect();
+        let watched: Vec<Changed> =
+            self.changes.iter().filter(|change| self.watched.contains(&*change.path)).cloned().collect();
         renames::find(&watched, &self.merge.base.store, |_| true)
     }
 }
@@ -104,10 +139,20 @@ fn speaks_of_forks(bytes: &[u8]) -> bool {
 fn what_launches_load(project: &Project) -> Vec<String> {
     let layers = project.scopes.iter().flat_map(|scope| scope.settings.iter().map(move |layer| (&scope.dir, layer)));
     let decisive = layers.flat_map(|(dir, layer)| {
-        let variables = [crate::claude::FORK_VARIABLE, crate::claude::FOREGROUND_VARIABLE].into_iter().filter_map(|name| Some(format!("{name}={}", layer.env.get(name)?.value)));
-        let rules = layer.deny.iter().chain(&layer.asks_first).filter(|rule| rule.denies_forks()).map(|rule| rule.text.clone());
-        let flags = [(layer.guard.is_some(), "guard"), (layer.hooks_disabled.as_ref().is_some_and(|disabled| disabled.value), "no hooks"), (matches!(layer.state, State::Unseen(_)), "unseen")];
-        variables.chain(rules).chain(flags.into_iter().filter(|(set, _)| *set).map(|(_, name)| name.to_owned())).map(move |what| format!("{dir}\0{}\0{what}", layer.path))
+        let variables = [crate::claude::FORK_VARIABLE, crate::claude::FOREGROUND_VARIABLE]
+            .into_iter()
+            .filter_map(|name| Some(format!("{name}={}", layer.env.get(name)?.value)));
+        let rules =
+            layer.deny.iter().chain(&layer.asks_first).filter(|rule| rule.denies_forks()).map(|rule| rule.text.clone());
+        let flags = [
+            (layer.guard.is_some(), "guard"),
+            (layer.hooks_disabled.as_ref().is_some_and(|disabled| disabled.value), "no hooks"),
+            (matches!(layer.state, State::Unseen(_)), "unseen"),
+        ];
+        variables
+            .chain(rules)
+            .chain(flags.into_iter().filter(|(set, _)| *set).map(|(_, name)| name.to_owned()))
+            .map(move |what| format!("{dir}\0{}\0{what}", layer.path))
     });
     decisive.collect()
 }

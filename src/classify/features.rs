@@ -53,7 +53,22 @@ pub struct Feature<'a> {
 }
 
 /// Ideas that name a job. The first of them in a passage usually is the job.
-const JOBS: [&str; 14] = ["[judge]", "[judge-noun]", "[check]", "[detect]", "[analyse]", "[make]", "[make-noun]", "[fix]", "[plan]", "[research]", "[coordinate]", "[operate]", "[follow-up]", "[test]"];
+const JOBS: [&str; 14] = [
+    "[judge]",
+    "[judge-noun]",
+    "[check]",
+    "[detect]",
+    "[analyse]",
+    "[make]",
+    "[make-noun]",
+    "[fix]",
+    "[plan]",
+    "[research]",
+    "[coordinate]",
+    "[operate]",
+    "[follow-up]",
+    "[test]",
+];
 
 /// Stands for a name that ends in "reviewer", or a summary that opens with "Reviews".
 pub const PLAINLY_JUDGES: &str = "[plainly-judges]";
@@ -74,9 +89,33 @@ struct Emphasis {
     plain_within: usize,
 }
 
-const NAME: Emphasis = Emphasis { slot: Slot::Name, lead: Slot::NameEnd, words: 12, weight: 0.6, half_at: f32::INFINITY, job_comes_last: true, plain_within: 0 };
-const SUMMARY: Emphasis = Emphasis { slot: Slot::Summary, lead: Slot::SummaryLead, words: 80, weight: 1.0, half_at: 12.0, job_comes_last: false, plain_within: 5 };
-const BODY: Emphasis = Emphasis { slot: Slot::Body, lead: Slot::BodyLead, words: 400, weight: 0.5, half_at: 200.0, job_comes_last: false, plain_within: 0 };
+const NAME: Emphasis = Emphasis {
+    slot: Slot::Name,
+    lead: Slot::NameEnd,
+    words: 12,
+    weight: 0.6,
+    half_at: f32::INFINITY,
+    job_comes_last: true,
+    plain_within: 0,
+};
+const SUMMARY: Emphasis = Emphasis {
+    slot: Slot::Summary,
+    lead: Slot::SummaryLead,
+    words: 80,
+    weight: 1.0,
+    half_at: 12.0,
+    job_comes_last: false,
+    plain_within: 5,
+};
+const BODY: Emphasis = Emphasis {
+    slot: Slot::Body,
+    lead: Slot::BodyLead,
+    words: 400,
+    weight: 0.5,
+    half_at: 200.0,
+    job_comes_last: false,
+    plain_within: 0,
+};
 const TASK_TITLE: Emphasis = Emphasis { weight: 1.3, half_at: 3.0, job_comes_last: false, plain_within: 1, ..NAME };
 const TASK_PROMPT: Emphasis = Emphasis { words: 200, weight: 0.8, half_at: 60.0, plain_within: 0, ..SUMMARY };
 const TASK_SENTENCE: Emphasis = Emphasis { words: 2, weight: 1.0, half_at: 1.0, plain_within: 1, ..BODY };
@@ -94,8 +133,11 @@ pub fn extract(subject: &Subject, take: &mut impl FnMut(Feature)) {
         read(subject.name, TASK_TITLE, take);
         read(subject.body, TASK_PROMPT, take);
         // A request is usually the first word of its sentence.
-        let sentences = subject.body.text.split(['.', '\n', ':', ';', '?', '!', '。']).flat_map(|sentence| sentence.split(" and "));
-        return sentences.take(MAX_TASK_SENTENCES).for_each(|text| read(Passage { text, offset: 0 }, TASK_SENTENCE, take));
+        let sentences =
+            subject.body.text.split(['.', '\n', ':', ';', '?', '!', '。']).flat_map(|sentence| sentence.split(" and "));
+        return sentences
+            .take(MAX_TASK_SENTENCES)
+            .for_each(|text| read(Passage { text, offset: 0 }, TASK_SENTENCE, take));
     }
     read(subject.name, NAME, take);
     let summary = subject.summary.text;
@@ -106,7 +148,13 @@ pub fn extract(subject: &Subject, take: &mut impl FnMut(Feature)) {
     }
     read(subject.body, BODY, take);
     if let Some(Passage { text, offset }) = subject.tools {
-        let term = if text.contains("Edit") || text.contains('*') { "[can-edit]" } else if text.contains("Write") { "[can-write]" } else { "[cannot-write]" };
+        let term = if text.contains("Edit") || text.contains('*') {
+            "[can-edit]"
+        } else if text.contains("Write") {
+            "[can-write]"
+        } else {
+            "[cannot-write]"
+        };
         take(Feature { term, slot: Slot::Summary, value: 0.7, span: offset..offset + text.len() });
     }
 }
@@ -131,7 +179,9 @@ fn read(passage: Passage, emphasis: Emphasis, take: &mut impl FnMut(Feature)) {
             Some(total) => total.value += value,
             None => totals.push(Feature { term: idea, slot, value, span: placed(&span) }),
         }
-        let ends_name = emphasis.job_comes_last && ((span.start > 0 && span.end + 1 >= passage.text.len()) || passage.text[span.clone()].ends_with("iewer"));
+        let ends_name = emphasis.job_comes_last
+            && ((span.start > 0 && span.end + 1 >= passage.text.len())
+                || passage.text[span.clone()].ends_with("iewer"));
         let opens = lead.is_none() && position < emphasis.plain_within;
         if (idea == "[judge-noun]" && (ends_name || opens)) || (idea == "[judge]" && opens) {
             take(Feature { term: PLAINLY_JUDGES, slot, value: 1.0, span: placed(&span) });

@@ -60,7 +60,12 @@ impl Role {
     }
 
     pub fn declared(is_reviewer: bool) -> Self {
-        Self { is_reviewer, confidence: Confidence::Declared, score: if is_reviewer { f32::MAX } else { f32::MIN }, evidence: Vec::new() }
+        Self {
+            is_reviewer,
+            confidence: Confidence::Declared,
+            score: if is_reviewer { f32::MAX } else { f32::MIN },
+            evidence: Vec::new(),
+        }
     }
 
     pub fn name(&self) -> &'static str {

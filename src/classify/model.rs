@@ -30,31 +30,37 @@ impl<'a> Model<'a> {
         for line in table.lines().filter(|line| !line.starts_with('#')) {
             let mut cells = line.split('\t');
             model.rows.insert(cells.next().unwrap_or_default(), model.weights.len());
-            model.weights.push(std::array::from_fn(|_| cells.next().and_then(|cell| cell.parse::<i16>().ok()).map_or(0.0, |hundredths| f32::from(hundredths) / 100.0)));
+            model.weights.push(std::array::from_fn(|_| {
+                cells
+                    .next()
+                    .and_then(|cell| cell.parse::<i16>().ok())
+                    .map_or(0.0, |hundredths| f32::from(hundredths) / 100.0)
+            }));
         }
         model
     }
 
-pub fn judge(&self, subject: &Subject) -> Verdict {
-    let mut seen = vec![0_u8; self.weights.len()];
-    let (mut score, mut stated) = (0.0, false);
-    let mut parts: Vec<(Range<usize>, f32)> = Vec::with_capacity(64);
-    features::extract(subject, &mut |feature: features::Feature| {
-        let Some(&row) = self.rows.get(feature.term) else { return };
-        let slot_bit = 1 << feature.slot as u8;
-        if seen[row] & slot_bit != 0 {
-            return;
-        }
-        seen[row] |= slot_bit;
-        let part = self.weights[row][feature.slot as usize] * feature.value;
-        score += part;
-        stated |= feature.slot <= Slot::Summary && matches!(feature.term, "[judge]" | "[judge-noun]" | "[check]" | "[detect]" | "[verdict]");
-        if part.abs() >= 0.1 && !feature.span.is_empty() {
-            parts.push((feature.span, part));
-        }
-    });
-    Verdict { score, stated, spans: weightiest(parts, score > 0.0) }
-}
+    pub fn judge(&self, subject: &Subject) -> Verdict {
+        let mut seen = vec![0_u8; self.weights.len()];
+        let (mut score, mut stated) = (0.0, false);
+        let mut parts: Vec<(Range<usize>, f32)> = Vec::with_capacity(64);
+        features::extract(subject, &mut |feature: features::Feature| {
+            let Some(&row) = self.rows.get(feature.term) else { return };
+            let slot_bit = 1 << feature.slot as u8;
+            if seen[row] & slot_bit != 0 {
+                return;
+            }
+            seen[row] |= slot_bit;
+            let part = self.weights[row][feature.slot as usize] * feature.value;
+            score += part;
+            stated |= feature.slot <= Slot::Summary
+                && matches!(feature.term, "[judge]" | "[judge-noun]" | "[check]" | "[detect]" | "[verdict]");
+            if part.abs() >= 0.1 && !feature.span.is_empty() {
+                parts.push((feature.span, part));
+            }
+        });
+        Verdict { score, stated, spans: weightiest(parts, score > 0.0) }
+    }
 }
 
 fn weightiest(mut parts: Vec<(Range<usize>, f32)>, for_reviewer: bool) -> Vec<Range<usize>> {

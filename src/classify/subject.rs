@@ -10,7 +10,13 @@ const MAX_PREAMBLE: usize = 300;
 
 pub fn of_task<'a>(description: &'a str, prompt: &'a str) -> Subject<'a> {
     let prompt = Passage { text: prompt, offset: 0 };
-    Subject { genre: Genre::Task, name: Passage { text: description, offset: OUTSIDE }, summary: prompt, body: prompt, tools: None }
+    Subject {
+        genre: Genre::Task,
+        name: Passage { text: description, offset: OUTSIDE },
+        summary: prompt,
+        body: prompt,
+        tools: None,
+    }
 }
 
 pub fn of_document<'a>(genre: Genre, name: &'a str, document: &'a Document) -> Subject<'a> {
@@ -46,9 +52,16 @@ fn field<'a>(header: Passage<'a>, key: &str) -> Option<Passage<'a>> {
     let mut start = 0;
     let first = lines.find_map(|line| {
         start += line.len();
-        line.trim_start_matches([' ', '"', '\'']).strip_prefix(key).filter(|_| !line.starts_with("    "))?.trim_start_matches(['"', '\'']).strip_prefix(':')
+        line.trim_start_matches([' ', '"', '\''])
+            .strip_prefix(key)
+            .filter(|_| !line.starts_with("    "))?
+            .trim_start_matches(['"', '\''])
+            .strip_prefix(':')
     })?;
-    let starts_key = |line: &str| line.split_once(':').is_some_and(|(key, _)| key.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')));
+    let starts_key = |line: &str| {
+        line.split_once(':')
+            .is_some_and(|(key, _)| key.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')))
+    };
     let continued: usize = lines.take_while(|line| key != "name" && !starts_key(line)).map(str::len).sum();
     let value = header.text[start - first.len()..start + continued].trim_end();
     let text = value.trim_start();

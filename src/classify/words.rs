@@ -31,7 +31,12 @@ static LEXICON: LazyLock<Lexicon> = LazyLock::new(|| {
             ideas.push(idea);
         }
     }
-    let phrases = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).prefilter(false).dense_depth(2).build(patterns).expect("the lexicon is small");
+    let phrases = AhoCorasick::builder()
+        .match_kind(MatchKind::LeftmostLongest)
+        .prefilter(false)
+        .dense_depth(2)
+        .build(patterns)
+        .expect("the lexicon is small");
     Lexicon { phrases, ideas }
 });
 
@@ -54,14 +59,20 @@ pub struct Words {
 
 impl Words {
     pub fn new(source: &str, limit: usize) -> Self {
-        let mut words = Self { text: String::with_capacity(source.len().min(4096) * 2), tokens: Vec::with_capacity(limit.min(512)) };
+        let mut words = Self {
+            text: String::with_capacity(source.len().min(4096) * 2),
+            tokens: Vec::with_capacity(limit.min(512)),
+        };
         let (mut previous, mut length) = (' ', 0);
         let mut chars = source.char_indices();
         while let Some((at, c)) = chars.next() {
             // Descriptions often hold a literal `\n`.
             let is_escape = c == '\\' && source[at..].starts_with("\\n") && chars.next().is_some();
             let is_letter = !is_escape && c.is_alphabetic();
-            let continues = is_letter && length > 0 && is_unspaced(c) == is_unspaced(previous) && !(previous.is_ascii_lowercase() && c.is_ascii_uppercase());
+            let continues = is_letter
+                && length > 0
+                && is_unspaced(c) == is_unspaced(previous)
+                && !(previous.is_ascii_lowercase() && c.is_ascii_uppercase());
             if length > 0 && !continues {
                 words.text.push(' ');
                 length = 0;
@@ -79,7 +90,11 @@ impl Words {
                 let back = previous.len_utf8();
                 words.tokens.push(Token { stem: words.text.len() - back..0, source: at.saturating_sub(back)..at });
             }
-            if c.is_ascii() { words.text.push(c.to_ascii_lowercase()) } else { words.text.extend(c.to_lowercase()) }
+            if c.is_ascii() {
+                words.text.push(c.to_ascii_lowercase())
+            } else {
+                words.text.extend(c.to_lowercase())
+            }
             length += 1;
             if let Some(token) = words.tokens.last_mut() {
                 token.source.end = at + c.len_utf8();
@@ -101,7 +116,8 @@ impl Words {
     /// Each of the lexicon's phrases: its idea, the position of its first word, and its place in the source.
     pub fn ideas(&self) -> impl Iterator<Item = (&'static str, usize, Range<usize>)> {
         LEXICON.phrases.find_iter(&self.text).map(|found| {
-            let token_at = |offset: usize| self.tokens.partition_point(|token| token.stem.start <= offset).saturating_sub(1);
+            let token_at =
+                |offset: usize| self.tokens.partition_point(|token| token.stem.start <= offset).saturating_sub(1);
             let first = token_at(found.start() + 1);
             let last = token_at(found.end() - 4.min(found.len() - 1)).max(first);
             (LEXICON.ideas[found.pattern()], first, self.tokens[first].source.start..self.tokens[last].source.end)

@@ -64,7 +64,8 @@ impl Agent {
     }
 
     fn new(definition: Definition, fault: Option<Cause>) -> Self {
-        let obstacle = fault.map(|cause| Obstacle { cause, certain: definition.document.unseen().is_none(), loaded: false });
+        let obstacle =
+            fault.map(|cause| Obstacle { cause, certain: definition.document.unseen().is_none(), loaded: false });
         Self { definition: Arc::new(definition), inherited: false, obstacle }
     }
 
@@ -90,20 +91,27 @@ fn load_fault(definition: &Definition) -> Option<Cause> {
     if document.bytes > MAX_AGENT_BYTES {
         return fault(definition.place_of("name"), "The file is larger than 1 MiB");
     }
-    let (None, Frontmatter::Parsed(root)) = (&document.defect, &document.frontmatter) else { return definition.frontmatter_fault(SKIPPED) };
+    let (None, Frontmatter::Parsed(root)) = (&document.defect, &document.frontmatter) else {
+        return definition.frontmatter_fault(SKIPPED);
+    };
     for key in ["name", "description"] {
         let problem = match root.get(key).map(|node| (&node.value, node.kind())) {
             Some((Value::String(text), _)) if !text.is_empty() => continue,
             Some((Value::String(_) | Value::Null, _)) => format!("`{key}` is empty"),
             Some((_, kind)) => format!("`{key}` is {kind}, not a string"),
-            None if !document.text[..document.body - 3].ends_with('\n') => format!("A `---` inside a line ends the frontmatter before `{key}`"),
+            None if !document.text[..document.body - 3].ends_with('\n') => {
+                format!("A `---` inside a line ends the frontmatter before `{key}`")
+            }
             None => format!("The frontmatter has no `{key}`"),
         };
         return fault(definition.place_of(key), &problem);
     }
     let name = &definition.name;
     if name.starts_with('-') || name.nfkc().any(|c| c == ':') || name.encode_utf16().count() > MAX_NAME_UNITS {
-        return fault(definition.place_of("name"), "A name may not hold a colon, start with a dash or pass 256 characters");
+        return fault(
+            definition.place_of("name"),
+            "A name may not hold a colon, start with a dash or pass 256 characters",
+        );
     }
     let violation = schema::check_agent_hooks(root)?;
     let line = violation.node.line;
@@ -115,17 +123,24 @@ fn load_fault(definition: &Definition) -> Option<Cause> {
 /// Marks the agents that are shadowed, denied or left with no tools. Later agents beat earlier ones.
 pub fn settle(agents: &mut [Agent], rules: &[&DenyRule], has_mcp_servers: bool) {
     let loaded = agents.iter().filter(|agent| agent.loaded());
-    let winners: HashMap<String, Arc<Definition>> = loaded.map(|agent| (agent.definition.name.clone(), agent.definition.clone())).collect();
+    let winners: HashMap<String, Arc<Definition>> =
+        loaded.map(|agent| (agent.definition.name.clone(), agent.definition.clone())).collect();
     for agent in agents.iter_mut().filter(|agent| agent.callable()) {
         let definition = &agent.definition;
         let certain = |cause| Obstacle { cause, certain: true, loaded: true };
-        agent.obstacle = if let Some(winner) = winners.get(&definition.name).filter(|winner| !is_same_file(winner, definition)) {
-            let text = format!("{} has the same name, and takes the place of {}.", code(&winner.path), code(&definition.path));
+        agent.obstacle = if let Some(winner) =
+            winners.get(&definition.name).filter(|winner| !is_same_file(winner, definition))
+        {
+            let text =
+                format!("{} has the same name, and takes the place of {}.", code(&winner.path), code(&definition.path));
             Some(certain(Cause::new(winner.place_of("name"), text)))
         } else if let Some(rule) = rules.iter().find(|rule| rule.denies_agent(&definition.name)) {
             Some(certain(denial(rule)))
         } else {
-            tools::toolless(&definition.document, rules, has_mcp_servers).map(|why| Obstacle { certain: !matches!(why, Toolless::Unknown(_)), ..certain(no_tools(definition, why)) })
+            tools::toolless(&definition.document, rules, has_mcp_servers).map(|why| Obstacle {
+                certain: !matches!(why, Toolless::Unknown(_)),
+                ..certain(no_tools(definition, why))
+            })
         };
     }
 }
@@ -136,7 +151,8 @@ fn is_same_file(one: &Definition, other: &Definition) -> bool {
 }
 
 fn denial(rule: &DenyRule) -> Cause {
-    let advice = if rule.denies_every_agent() { " It denies every agent; `Agent(fork)` denies forks alone." } else { "" };
+    let advice =
+        if rule.denies_every_agent() { " It denies every agent; `Agent(fork)` denies forks alone." } else { "" };
     Cause::new(rule.place.clone(), format!("The deny rule {} refuses the call.{advice}", code(&rule.text)))
 }
 
@@ -144,17 +160,34 @@ fn no_tools(definition: &Definition, why: Toolless) -> Cause {
     const REFUSED: &str = "Claude Code refuses to start an agent with no tools";
     let place = definition.place_of("tools");
     match why {
-        Toolless::Denied(rule) => Cause::new(rule.place.clone(), format!("The deny rule {} takes its last tool, and {REFUSED}.", code(&rule.text))),
+        Toolless::Denied(rule) => Cause::new(
+            rule.place.clone(),
+            format!("The deny rule {} takes its last tool, and {REFUSED}.", code(&rule.text)),
+        ),
         Toolless::Unknown(names) => {
             let names: Vec<String> = names.into_iter().map(code).collect();
             Cause::new(place, format!("No tool in {} is known to the measured version, and {REFUSED}.", listed(&names)))
         }
         Toolless::Miscased(names) => {
             let source = &definition.document.text;
-            let recase = |word: &str| names.iter().find(|(wrong, _)| word.starts_with(wrong) && word.len() <= wrong.len() + 1).map_or(word.to_owned(), |(wrong, right)| word.replacen(wrong, right, 1));
-            let line = text::line(source, place.line).map(|line| line.split_inclusive(|c: char| !c.is_alphanumeric()).map(recase).collect::<String>());
+            let recase = |word: &str| {
+                names
+                    .iter()
+                    .find(|(wrong, _)| word.starts_with(wrong) && word.len() <= wrong.len() + 1)
+                    .map_or(word.to_owned(), |(wrong, right)| word.replacen(wrong, right, 1))
+            };
+            let line = text::line(source, place.line)
+                .map(|line| line.split_inclusive(|c: char| !c.is_alphanumeric()).map(recase).collect::<String>());
             let repaired = line.and_then(|line| text::replace_line(source, place.line, &line));
-            Cause::new(place, format!("Tool names are case-sensitive ({}, not {}), and {REFUSED}.", code(names[0].1), code(names[0].0))).with_repair(repaired)
+            Cause::new(
+                place,
+                format!(
+                    "Tool names are case-sensitive ({}, not {}), and {REFUSED}.",
+                    code(names[0].1),
+                    code(names[0].0)
+                ),
+            )
+            .with_repair(repaired)
         }
     }
 }

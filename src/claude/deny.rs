@@ -23,7 +23,10 @@ impl DenyRule {
     }
 
     pub fn denies_agent(&self, name: &str) -> bool {
-        let by_argument = |argument: &str| argument == name || argument.strip_prefix("subagent_type:").is_some_and(|pattern| matches_pattern(pattern, name));
+        let by_argument = |argument: &str| {
+            argument == name
+                || argument.strip_prefix("subagent_type:").is_some_and(|pattern| matches_pattern(pattern, name))
+        };
         self.denies_every_agent() || self.argument_for("Agent").is_some_and(by_argument)
     }
 
@@ -35,7 +38,11 @@ impl DenyRule {
     pub fn denies_skill(&self, name: &str) -> bool {
         let by_argument = |argument: &str| {
             let argument = argument.trim_start_matches('/');
-            argument == name || argument.strip_suffix(":*").or(argument.strip_suffix(" *")).is_some_and(|prefix| name.starts_with(prefix))
+            argument == name
+                || argument
+                    .strip_suffix(":*")
+                    .or(argument.strip_suffix(" *"))
+                    .is_some_and(|prefix| name.starts_with(prefix))
         };
         self.denies_tool("Skill") || self.argument_for("Skill").is_some_and(by_argument)
     }
@@ -77,5 +84,7 @@ fn matches_pattern(pattern: &str, text: &str) -> bool {
     let Some((first, others)) = pattern.split_once('*') else { return pattern == text };
     let (middle, last) = others.rsplit_once('*').unwrap_or(("", others));
     let inner = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, part| rest.split_once(part).map(|(_, after)| after))).is_some()
+    inner
+        .and_then(|inner| middle.split('*').try_fold(inner, |rest, part| rest.split_once(part).map(|(_, after)| after)))
+        .is_some()
 }

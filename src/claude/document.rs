@@ -40,14 +40,18 @@ pub struct Definition {
 
 impl Document {
     pub fn read(id: Id, blob: Blob) -> Self {
-        let Some(bytes) = blob.bytes() else { return Self { id: Some(id), bytes: usize::MAX, ..Self::from_text(String::new()) } };
+        let Some(bytes) = blob.bytes() else {
+            return Self { id: Some(id), bytes: usize::MAX, ..Self::from_text(String::new()) };
+        };
         if is_lfs_pointer(&bytes) {
             return Self::defective(Defect::Unseen(Unseen::LfsPointer));
         }
         let mut document = Self { id: Some(id), bytes: bytes.len(), ..Self::from_text(text::decode(&bytes)) };
         document.defect = match &document.frontmatter {
             _ if text::is_utf16(&bytes) => Some(Defect::Utf16),
-            Frontmatter::Invalid(error) if error.over_limit => Some(Defect::Unseen(Unseen::OverLimit(error.message.clone()))),
+            Frontmatter::Invalid(error) if error.over_limit => {
+                Some(Defect::Unseen(Unseen::OverLimit(error.message.clone())))
+            }
             _ => None,
         };
         document
@@ -99,18 +103,28 @@ impl Definition {
         let (place, problem, repaired) = match (defect, frontmatter) {
             (Some(Defect::DanglingLink), _) => (top, "This symlink leads nowhere".to_owned(), None),
             (Some(Defect::Utf16), _) => (top, "The file is saved as UTF-16 and not as UTF-8".to_owned(), None),
-            (Some(Defect::Unseen(why)), _) => return Some(Cause::new(top, format!("The file cannot be checked: {why}."))),
+            (Some(Defect::Unseen(why)), _) => {
+                return Some(Cause::new(top, format!("The file cannot be checked: {why}.")));
+            }
             (None, Frontmatter::Parsed(_)) => return None,
             (None, Frontmatter::Unclosed) => (top, "The frontmatter has no closing `---`".to_owned(), None),
-            (None, Frontmatter::Absent) if text.starts_with("---") => (top, "The first line must be exactly `---`".to_owned(), None),
+            (None, Frontmatter::Absent) if text.starts_with("---") => {
+                (top, "The first line must be exactly `---`".to_owned(), None)
+            }
             (None, Frontmatter::Absent) => match frontmatter_moved_up(text) {
-                Some(repaired) => (top, "The frontmatter does not start on the very first line".to_owned(), Some(repaired)),
+                Some(repaired) => {
+                    (top, "The frontmatter does not start on the very first line".to_owned(), Some(repaired))
+                }
                 None => (top, "The file has no frontmatter".to_owned(), None),
             },
             (None, Frontmatter::Invalid(error)) => {
                 let line = error.line.min(text::line_at(text, self.document.body));
                 let place = Place::new(&self.real_path, line).at_column(error.column);
-                (place, format!("The frontmatter is not valid YAML ({})", code(&error.message)), value_quoted(text, line))
+                (
+                    place,
+                    format!("The frontmatter is not valid YAML ({})", code(&error.message)),
+                    value_quoted(text, line),
+                )
             }
         };
         Some(Cause::new(place, format!("{problem}, so {consequence}.")).with_repair(repaired))
@@ -127,9 +141,11 @@ fn frontmatter_moved_up(text: &str) -> Option<String> {
 
 /// The text with the value on one line quoted, if that makes it parse.
 fn value_quoted(text: &str, line: u32) -> Option<String> {
-    let (key, value) = text::line(text, line)?.split_once(": ").filter(|(key, _)| matches!(*key, "description" | "argument-hint"))?;
+    let (key, value) =
+        text::line(text, line)?.split_once(": ").filter(|(key, _)| matches!(*key, "description" | "argument-hint"))?;
     let value = value.trim();
-    let bare = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(value);
+    let bare =
+        ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(value);
     let repaired = text::replace_line(text, line, &format!("{key}: {}", serde_json::Value::from(bare)))?;
     matches!(frontmatter::read(&repaired).0, Frontmatter::Parsed(_)).then_some(repaired)
 }

@@ -32,17 +32,75 @@ impl Word {
 }
 
 const SUBCOMMANDS: [&str; 26] = [
-    "accept-program", "agents", "attach", "auth", "auto-mode", "config", "doctor", "gateway", "import", "install", "kill", "login", "logout", "logs", "mcp", "migrate-installer", "plugin",
-    "plugins", "purge", "respawn", "rm", "setup-token", "stop", "ultrareview", "update", "upgrade",
+    "accept-program",
+    "agents",
+    "attach",
+    "auth",
+    "auto-mode",
+    "config",
+    "doctor",
+    "gateway",
+    "import",
+    "install",
+    "kill",
+    "login",
+    "logout",
+    "logs",
+    "mcp",
+    "migrate-installer",
+    "plugin",
+    "plugins",
+    "purge",
+    "respawn",
+    "rm",
+    "setup-token",
+    "stop",
+    "ultrareview",
+    "update",
+    "upgrade",
 ];
 const TAKE_ONE: [&str; 27] = [
-    "--agent", "--agents", "--append-system-prompt", "--append-system-prompt-file", "--autocompact", "--debug-file", "--effort", "--environment", "--fallback-model", "--input-format",
-    "--json-schema", "--max-budget-usd", "--max-thinking-tokens", "--max-turns", "--model", "--name", "-n", "--output-format", "--permission-mode", "--permission-prompt-tool", "--plugin-dir",
-    "--plugin-url", "--session-id", "--setting-sources", "--settings", "--system-prompt", "--system-prompt-file",
+    "--agent",
+    "--agents",
+    "--append-system-prompt",
+    "--append-system-prompt-file",
+    "--autocompact",
+    "--debug-file",
+    "--effort",
+    "--environment",
+    "--fallback-model",
+    "--input-format",
+    "--json-schema",
+    "--max-budget-usd",
+    "--max-thinking-tokens",
+    "--max-turns",
+    "--model",
+    "--name",
+    "-n",
+    "--output-format",
+    "--permission-mode",
+    "--permission-prompt-tool",
+    "--plugin-dir",
+    "--plugin-url",
+    "--session-id",
+    "--setting-sources",
+    "--settings",
+    "--system-prompt",
+    "--system-prompt-file",
 ];
 const MAY_TAKE_ONE: [&str; 7] = ["--debug", "-d", "--from-pr", "--resume", "-r", "--worktree", "-w"];
 /// These take every following word, a prompt included.
-const TAKE_ALL: [&str; 9] = ["--add-dir", "--allowedTools", "--allowed-tools", "--betas", "--disallowedTools", "--disallowed-tools", "--file", "--mcp-config", "--tools"];
+const TAKE_ALL: [&str; 9] = [
+    "--add-dir",
+    "--allowedTools",
+    "--allowed-tools",
+    "--betas",
+    "--disallowedTools",
+    "--disallowed-tools",
+    "--file",
+    "--mcp-config",
+    "--tools",
+];
 
 #[derive(Clone, Debug, Default)]
 pub struct Flags {
@@ -75,7 +133,10 @@ impl Flags {
                 words.by_ref().for_each(|word| flags.prompt += &word.text);
                 break;
             }
-            let (name, attached) = word.text.split_once('=').map_or((&*word.text, None), |(name, value)| (name, Some(Word::new(value, word.line))));
+            let (name, attached) = word
+                .text
+                .split_once('=')
+                .map_or((&*word.text, None), |(name, value)| (name, Some(Word::new(value, word.line))));
             let mut values: Vec<Word> = attached.into_iter().collect();
             let is_value = |next: &&Word| !next.text.starts_with('-') && !next.spreads;
             if values.is_empty() {
@@ -105,7 +166,12 @@ impl Flags {
     }
 
     fn set(&mut self, name: &str, mut values: Vec<Word>, line: u32) {
-        let items = |values: &[Word]| -> Vec<Word> { values.iter().flat_map(|value| deny::split_list(&value.text).map(|item| Word::new(item, value.line))).collect() };
+        let items = |values: &[Word]| -> Vec<Word> {
+            values
+                .iter()
+                .flat_map(|value| deny::split_list(&value.text).map(|item| Word::new(item, value.line)))
+                .collect()
+        };
         match name {
             "--print" => self.print = true,
             "--version" | "-v" | "-V" | "--help" | "-h" => self.starts_no_session = true,
@@ -126,7 +192,11 @@ impl Flags {
             "--safe-mode" => self.hooks_off = true,
             _ if name.contains(UNKNOWN) => self.open_ended = Some(line),
             // Short flags may be joined, as in `-cp`.
-            _ => self.print |= name.strip_prefix('-').is_some_and(|letters| letters.contains('p') && letters.chars().all(|c| "cdp".contains(c))),
+            _ => {
+                self.print |= name
+                    .strip_prefix('-')
+                    .is_some_and(|letters| letters.contains('p') && letters.chars().all(|c| "cdp".contains(c)))
+            }
         }
     }
 

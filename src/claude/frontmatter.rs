@@ -1,6 +1,8 @@
 //! YAML frontmatter, read as leniently as Claude Code reads it and no more so.
 
-use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::syntax::text::{is_js_space, line_at};
 use crate::syntax::{Node, SyntaxError, yaml};
@@ -24,23 +26,52 @@ pub fn read(text: &str) -> (Frontmatter, usize) {
     let source = "\n".repeat(line_at(text, start) as usize - 1) + &text[start..end];
     let parsed = parse(&source).or_else(|error| match error.over_limit {
         true => Err(error),
-        false => parse(&repair(&source)).or_else(|error| repair_crlf(&source).and_then(|repaired| parse(&repaired).ok()).ok_or(error)),
+        false => parse(&repair(&source))
+            .or_else(|error| repair_crlf(&source).and_then(|repaired| parse(&repaired).ok()).ok_or(error)),
     });
     (parsed.map_or_else(Frontmatter::Invalid, Frontmatter::Parsed), end + 3)
 }
 
 fn parse(source: &str) -> Result<Node, SyntaxError> {
-    yaml::parse(&in_standard_yaml(source))
+    let mut above = "";
+    for (number, line) in (1..).zip(source.lines()) {
+        let indent = &line[..line.len() - line.trim_start().len()];
+        if above.ends_with(':')
+            && indent.contains(" \t")
+            && (line.trim_start().starts_with("- ") || line.contains(": "))
+        {
+            return Err(SyntaxError {
+                message: "a tab cannot indent".to_owned(),
+                line: number,
+                column: 1,
+                over_limit: false,
+            });
+        }
+        above = line.trim_end();
+    }
+    yaml::parse(source).or_else(|error| yaml::parse(&in_standard_yaml(source).ok_or(error)?))
 }
 
-include!("/tmp/rig/dialect.rs");
+/// Claude Code's parser allows a few things that ours does not: a byte-order mark anywhere, a value
+/// that starts with a comma, and a surrogate pair in escapes. `None` if the source has none of them.
+fn in_standard_yaml(source: &str) -> Option<String> {
+    static SURROGATES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}").expect("valid"));
+    let mut standard = source.replace('\u{feff}', "\u{200b}").replace(": ,", ": ，").replace("- ,", "- ，");
+    if standard.contains("\\u") {
+        standard = SURROGATES.replace_all(&standard, "\u{fffd}").into_owned();
+    }
+    (standard != source).then_some(standard)
+}
 
 /// A top-level `key: value` line. A line that ends in a carriage return is not one.
 fn pair(line: &str) -> Option<(&str, &str)> {
     let (key, rest) = line.split_once(':')?;
     let value = rest.trim_start_matches(is_js_space);
-    let simple_key = !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphabetic() || matches!(byte, b'_' | b'-'));
-    (simple_key && value.len() < rest.len() && !value.is_empty() && !value.contains(['\r', '\u{2028}', '\u{2029}'])).then_some((key, value))
+    let simple_key =
+        !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphabetic() || matches!(byte, b'_' | b'-'));
+    (simple_key && value.len() < rest.len() && !value.is_empty() && !value.contains(['\r', '\u{2028}', '\u{2029}']))
+        .then_some((key, value))
 }
 
 fn is_quoted(value: &str) -> bool {
@@ -48,8 +79,13 @@ fn is_quoted(value: &str) -> bool {
 }
 
 fn needs_quotes(value: &str) -> bool {
-    let special = value.contains(['{', '}', '[', ']', '*', '&', '#', '!', '|', '>', '%', '@', '`']) || value.contains(": ");
-    let is_list = || value.starts_with('[') && value.ends_with(']') && parse(value).is_ok_and(|node| matches!(node.value, crate::syntax::Value::List(_)));
+    let special =
+        value.contains(['{', '}', '[', ']', '*', '&', '#', '!', '|', '>', '%', '@', '`']) || value.contains(": ");
+    let is_list = || {
+        value.starts_with('[')
+            && value.ends_with(']')
+            && parse(value).is_ok_and(|node| matches!(node.value, crate::syntax::Value::List(_)))
+    };
     special && !is_quoted(value) && !is_list()
 }
 
@@ -57,7 +93,9 @@ fn needs_quotes(value: &str) -> bool {
 /// tabs become spaces.
 fn repair(source: &str) -> String {
     let mend = |line: &str| match pair(line) {
-        Some((key, value)) if needs_quotes(value) && !is_complete_before_comment(value) => format!("{key}: \"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"")),
+        Some((key, value)) if needs_quotes(value) && !is_complete_before_comment(value) => {
+            format!("{key}: \"{}\"", value.replace('\\', "\\\\").replace('"', "\\\""))
+        }
         _ => {
             let rest = line.trim_start_matches('\t');
             "  ".repeat(line.len() - rest.len()) + rest
@@ -75,7 +113,11 @@ fn is_complete_before_comment(value: &str) -> bool {
 /// might change what its author meant.
 fn repair_crlf(source: &str) -> Option<String> {
     let unix = source.contains("\r\n").then(|| source.replace("\r\n", "\n"))?;
-    let mut quoted = unix.split('\n').filter_map(pair).map(|(_, value)| value).filter(|value| needs_quotes(value) && !is_complete_before_comment(value));
+    let mut quoted = unix
+        .split('\n')
+        .filter_map(pair)
+        .map(|(_, value)| value)
+        .filter(|value| needs_quotes(value) && !is_complete_before_comment(value));
     (!quoted.any(might_be_syntax)).then(|| repair(&unix))
 }
 

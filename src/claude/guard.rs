@@ -11,13 +11,14 @@ pub struct Options {
 }
 
 /// Hooks fail open, so if the program is missing or crashes, the shell itself refuses a fork.
-/// The pattern takes any spelling of "fork", and any type that is not plain ASCII.
+/// The pattern takes "fork" in any case, with any separators, and in full-width letters.
 pub fn command(options: Options) -> String {
     let flags = [(options.redirect, " --redirect"), (options.manifest, " --manifest")];
     let flags: String = flags.iter().filter(|(on, _)| *on).map(|(_, flag)| *flag).collect();
+    let letters = ["(f|ｆ|Ｆ)", "(o|ｏ|Ｏ)", "(r|ｒ|Ｒ)", "(k|ｋ|Ｋ)"].join("[^a-z0-9\"]*");
     format!(
         "call=$(cat); printf %s \"$call\" | forkfence hook{flags}; code=$?; case $code in 0|2) exit $code;; esac; \
-         if printf %s \"$call\" | LC_ALL=C grep -Eiq '\"subagent_type\" *: *\"[^a-z0-9\"]*f[^a-z0-9\"]*o[^a-z0-9\"]*r[^a-z0-9\"]*k[^a-z0-9\"]*\"'; \
+         if printf %s \"$call\" | LC_ALL=C grep -Eiq '\"subagent_type\" *: *\"[^a-z0-9\"]*{letters}[^a-z0-9\"]*\"'; \
          then echo 'Forks are refused because forkfence is not installed here. Call an agent by name.' >&2; exit 2; fi"
     )
 }
@@ -41,13 +42,22 @@ pub fn hooks(settings: &Node) -> Vec<Hook<'_>> {
     let mut found = Vec::new();
     for (event, group) in groups {
         for hook in group.get("hooks").map_or(&[][..], Node::items) {
-            let Some(node) = hook.get("command").filter(|node| node.as_str().is_some_and(|text| text.contains("forkfence hook"))) else { continue };
+            let Some(node) =
+                hook.get("command").filter(|node| node.as_str().is_some_and(|text| text.contains("forkfence hook")))
+            else {
+                continue;
+            };
             let options = node.as_str().and_then(options_of);
-            let extra = hook.members().iter().find(|member| !matches!(&*member.key, "type" | "command" | "statusMessage"));
+            let extra =
+                hook.members().iter().find(|member| !matches!(&*member.key, "type" | "command" | "statusMessage"));
             let (node, defect) = match group.get("matcher") {
                 _ if event.key != "PreToolUse" => (node, Some("it is not a `PreToolUse` hook")),
-                Some(matcher) if !matches_agent_calls(matcher) => (matcher, Some("its matcher misses the `Agent` tool")),
-                _ if options.is_none() || hook.str_at("type") != Some("command") => (node, Some("its command is not the one that `forkfence init --posture guarded` writes")),
+                Some(matcher) if !matches_agent_calls(matcher) => {
+                    (matcher, Some("its matcher misses the `Agent` tool"))
+                }
+                _ if options.is_none() || hook.str_at("type") != Some("command") => {
+                    (node, Some("its command is not the one that `forkfence init --posture guarded` writes"))
+                }
                 _ if let Some(extra) = extra => (&extra.value, Some("this option can keep it from refusing a call")),
                 _ => (node, None),
             };

@@ -13,7 +13,15 @@ use crate::syntax::{Node, json, text};
 pub const ALWAYS_READ: [&str; 3] = [".claude", ".claude-plugin", "CLAUDE.local.md"];
 const MEMORY_FILES: [&str; 3] = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"];
 /// Files that people write in the belief that they are settings.
-const MISPLACED_SETTINGS: [&str; 7] = ["settings.jsonc", "settings.json5", "Settings.json", "setting.json", "managed-settings.json", "config.json", "settings.local.jsonc"];
+const MISPLACED_SETTINGS: [&str; 7] = [
+    "settings.jsonc",
+    "settings.json5",
+    "Settings.json",
+    "setting.json",
+    "managed-settings.json",
+    "config.json",
+    "settings.local.jsonc",
+];
 /// Claude Code follows imports this many steps from a memory file.
 const MAX_IMPORT_HOPS: usize = 5;
 const MAX_FILES: usize = 50_000;
@@ -89,17 +97,27 @@ impl Layout {
             if is_scope && (dir.is_empty() || !is_ignored(&path::join(dir, super::SETTINGS_PATH))) {
                 dirs.insert(dir.to_owned());
             } else if MEMORY_FILES.contains(&name) && !is_ignored(&path::join(dir, name)) {
-                memories.push((dir.strip_suffix(".claude").map_or(dir, |dir| dir.trim_end_matches('/')).to_owned(), path::join(dir, name)));
+                memories.push((
+                    dir.strip_suffix(".claude").map_or(dir, |dir| dir.trim_end_matches('/')).to_owned(),
+                    path::join(dir, name),
+                ));
                 first_reads.extend(entry.file_id());
             }
             match entry {
                 Entry::Symlink(id) if is_claude_path(&path::join(dir, name)) => first_reads.push(*id),
-                Entry::File { id, .. } if dir.ends_with(".claude") && name.ends_with(".json") || dir.ends_with(".claude-plugin") => first_reads.push(*id),
+                Entry::File { id, .. }
+                    if dir.ends_with(".claude") && name.ends_with(".json") || dir.ends_with(".claude-plugin") =>
+                {
+                    first_reads.push(*id)
+                }
                 _ => {}
             }
             name != "node_modules"
         });
-        ensure!(dirs.len() <= MAX_SCOPES, "more than {MAX_SCOPES} folders have a `.claude`; leave some out with `ignore` in the policy");
+        ensure!(
+            dirs.len() <= MAX_SCOPES,
+            "more than {MAX_SCOPES} folders have a `.claude`; leave some out with `ignore` in the policy"
+        );
         snapshot.store.prefetch(first_reads)?;
 
         let mut finder = Finder { snapshot, is_ignored, layout: Self::default(), visited: 0 };
@@ -116,8 +134,11 @@ impl Layout {
 
     pub fn files(&self) -> impl Iterator<Item = &Located> {
         let in_folders = self.folders.values().flat_map(|folder| {
-            let components = std::iter::once(&folder.own).chain(folder.plugin.as_ref().map(|(_, components)| components));
-            let named = components.flat_map(|parts| parts.agents.iter().chain(&parts.skills).chain(&parts.commands)).map(|(_, file)| file);
+            let components =
+                std::iter::once(&folder.own).chain(folder.plugin.as_ref().map(|(_, components)| components));
+            let named = components
+                .flat_map(|parts| parts.agents.iter().chain(&parts.skills).chain(&parts.commands))
+                .map(|(_, file)| file);
             folder.settings.iter().chain(&folder.local_settings).chain(&folder.misplaced_settings).chain(named)
         });
         in_folders.chain(self.memories.iter().map(|memory| &memory.file))
@@ -125,7 +146,10 @@ impl Layout {
 
     /// Every real path whose contents matter.
     pub fn watched(&self) -> impl Iterator<Item = &str> {
-        self.files().chain(self.unseen_dirs.iter().map(|(_, dir)| dir)).map(Located::real_path).chain(self.consulted.iter().map(String::as_str))
+        self.files()
+            .chain(self.unseen_dirs.iter().map(|(_, dir)| dir))
+            .map(Located::real_path)
+            .chain(self.consulted.iter().map(String::as_str))
     }
 
     /// Leaves only the settings, for a change that touches nothing else of ours.
@@ -174,14 +198,21 @@ impl Finder<'_> {
         let Some(file) = self.file(&path::join(dir, ".claude-plugin/plugin.json"))? else { return Ok(None) };
         self.layout.consulted.insert(file.real_path().to_owned());
         let manifest = self.snapshot.bytes(&file.path)?.and_then(|bytes| json::parse(&text::decode_utf8(&bytes)).ok());
-        let Some((manifest, name)) = manifest.as_ref().and_then(|manifest| Some((manifest, manifest.str_at("name")?))) else { return Ok(None) };
+        let Some((manifest, name)) = manifest.as_ref().and_then(|manifest| Some((manifest, manifest.str_at("name")?)))
+        else {
+            return Ok(None);
+        };
         Ok(Some((name.to_owned(), self.components(dir, Some(manifest))?)))
     }
 
     fn components(&mut self, base: &str, manifest: Option<&Node>) -> Result<Components> {
         let places = |kind: &str| -> Vec<String> {
             let named = manifest.and_then(|manifest| manifest.get(kind)).filter(|node| !node.is_map());
-            let paths = named.map_or(&[][..], Node::one_or_many).iter().filter_map(Node::as_str).filter_map(|relative| path::normalize(&path::join(base, relative)));
+            let paths = named
+                .map_or(&[][..], Node::one_or_many)
+                .iter()
+                .filter_map(Node::as_str)
+                .filter_map(|relative| path::normalize(&path::join(base, relative)));
             // A manifest's own list replaces the usual folder, except for skills.
             (named.is_none() || kind == "skills").then(|| path::join(base, kind)).into_iter().chain(paths).collect()
         };
@@ -195,7 +226,8 @@ impl Finder<'_> {
         for place in places("skills") {
             let Some(dir) = self.dir(&place, "skills")? else { continue };
             for (name, _) in dir.1.entries() {
-                let file = self.file(&format!("{place}/{name}/SKILL.md"))?.filter(|file| !(self.is_ignored)(&file.path));
+                let file =
+                    self.file(&format!("{place}/{name}/SKILL.md"))?.filter(|file| !(self.is_ignored)(&file.path));
                 components.skills.extend(file.map(|file| (name.to_owned(), file)));
             }
         }
@@ -205,7 +237,9 @@ impl Finder<'_> {
     fn dir(&mut self, path: &str, kind: &str) -> Result<Option<(String, Arc<Dir>)>> {
         match self.snapshot.resolve(path)? {
             Found::Dir { path, dir } => return Ok(Some((path, dir))),
-            found @ Found::Unseen { .. } => self.layout.unseen_dirs.push((kind.to_owned(), Located { path: path.to_owned(), found })),
+            found @ Found::Unseen { .. } => {
+                self.layout.unseen_dirs.push((kind.to_owned(), Located { path: path.to_owned(), found }))
+            }
             _ => {}
         }
         Ok(None)
@@ -218,14 +252,18 @@ impl Finder<'_> {
         }
         let mut files = Vec::new();
         let mut entered = HashSet::new();
-        let mut pending: std::collections::VecDeque<_> = self.dir(top, kind)?.map(|(real, dir)| (String::new(), real, dir)).into_iter().collect();
+        let mut pending: std::collections::VecDeque<_> =
+            self.dir(top, kind)?.map(|(real, dir)| (String::new(), real, dir)).into_iter().collect();
         while let Some((below, real, dir)) = pending.pop_front() {
             if !entered.insert(real.clone()) {
                 continue;
             }
             for (name, entry) in dir.entries() {
                 self.visited += 1;
-                ensure!(self.visited <= MAX_FILES, "the folders of agents, commands and rules hold more than {MAX_FILES} files, which is past the limit");
+                ensure!(
+                    self.visited <= MAX_FILES,
+                    "the folders of agents, commands and rules hold more than {MAX_FILES} files, which is past the limit"
+                );
                 let (relative, here) = (path::join(&below, name), path::join(&real, name));
                 let path = path::join(top, &relative);
                 let found = match entry {
@@ -238,7 +276,9 @@ impl Finder<'_> {
                 match found {
                     Found::Dir { path, dir } => pending.push_back((relative, path, dir)),
                     found if name.ends_with(".md") => files.push((relative, Located { path, found })),
-                    found @ Found::Unseen { .. } => self.layout.unseen_dirs.push((kind.to_owned(), Located { path, found })),
+                    found @ Found::Unseen { .. } => {
+                        self.layout.unseen_dirs.push((kind.to_owned(), Located { path, found }))
+                    }
                     _ => {}
                 }
             }
@@ -256,15 +296,26 @@ impl Finder<'_> {
             self.snapshot.store.prefetch(round.iter().filter_map(|memory| memory.file.id()))?;
             let mut imported = Vec::new();
             for memory in round {
-                let bytes = memory.file.id().map(|id| self.snapshot.store.read(id)).transpose()?.and_then(|blob| blob.bytes()).unwrap_or_default();
+                let bytes = memory
+                    .file
+                    .id()
+                    .map(|id| self.snapshot.store.read(id))
+                    .transpose()?
+                    .and_then(|blob| blob.bytes())
+                    .unwrap_or_default();
                 for path in imports(memory.file.real_path(), &text::decode_utf8(&bytes)) {
-                    let file = self.file(&path)?.filter(|file| file.id().is_some() && !(self.is_ignored)(&path) && seen.insert(file.real_path().to_owned()));
+                    let file = self.file(&path)?.filter(|file| {
+                        file.id().is_some() && !(self.is_ignored)(&path) && seen.insert(file.real_path().to_owned())
+                    });
                     imported.extend(file.map(|file| Memory { dir: memory.dir.clone(), file }));
                 }
             }
             done = self.layout.memories.len();
             self.layout.memories.append(&mut imported);
-            ensure!(self.layout.memories.len() <= MAX_FILES, "instructions import more than {MAX_FILES} files, which is past the limit");
+            ensure!(
+                self.layout.memories.len() <= MAX_FILES,
+                "instructions import more than {MAX_FILES} files, which is past the limit"
+            );
         }
         Ok(())
     }
@@ -273,7 +324,11 @@ impl Finder<'_> {
 /// Names commands by their path. A folder with a `SKILL.md` is one command, whatever else it holds.
 fn as_commands(files: Vec<(String, Located)>) -> Vec<(String, Located)> {
     let is_skill = |relative: &str| path::name(relative).eq_ignore_ascii_case("skill.md") && relative.contains('/');
-    let skill_dirs: HashSet<String> = files.iter().filter(|(relative, _)| is_skill(relative)).map(|(relative, _)| path::parent(relative).to_owned()).collect();
+    let skill_dirs: HashSet<String> = files
+        .iter()
+        .filter(|(relative, _)| is_skill(relative))
+        .map(|(relative, _)| path::parent(relative).to_owned())
+        .collect();
     let name = |relative: &str| match path::parent(relative) {
         dir if is_skill(relative) => Some(dir.replace('/', ":")),
         dir if skill_dirs.contains(dir) => None,

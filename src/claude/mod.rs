@@ -26,7 +26,9 @@ pub const DEFAULT_AGENT: &str = "general-purpose";
 
 /// Whether a call with this `subagent_type` asks for a fork. Case, width and separators do not count.
 pub fn is_fork_type(name: &str) -> bool {
-    let letters = name.chars().filter(|&c| !crate::syntax::text::is_js_space(c) && !matches!(c, '-' | '_' | '\u{2010}'..='\u{2015}'));
+    let letters = name
+        .chars()
+        .filter(|&c| !crate::syntax::text::is_js_space(c) && !matches!(c, '-' | '_' | '\u{2010}'..='\u{2015}'));
     unicode_normalization::UnicodeNormalization::nfkc(letters).flat_map(char::to_lowercase).eq("fork".chars())
 }
 

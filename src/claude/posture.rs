@@ -54,10 +54,15 @@ impl Posture {
     pub fn of(layers: &[Arc<Settings>], version: Version, unattended: bool) -> Self {
         let env = |name: &str| layers.iter().find_map(|layer| layer.env.get(name));
         let variable = env(FORK_VARIABLE).cloned();
-        let fork_mode = variable.as_ref().and_then(|variable| switch(&variable.value)).unwrap_or(version.forks_by_default(unattended));
-        let stops = |rule: &&DenyRule| if version.names_forks() { rule.denies_forks() } else { rule.denies_every_agent() };
+        let fork_mode = variable
+            .as_ref()
+            .and_then(|variable| switch(&variable.value))
+            .unwrap_or(version.forks_by_default(unattended));
+        let stops =
+            |rule: &&DenyRule| if version.names_forks() { rule.denies_forks() } else { rule.denies_every_agent() };
         let rule = layers.iter().flat_map(|layer| &layer.deny).find(stops).cloned();
-        let hooks_run = !layers.iter().find_map(|layer| layer.hooks_disabled.as_ref()).is_some_and(|disabled| disabled.value);
+        let hooks_run =
+            !layers.iter().find_map(|layer| layer.hooks_disabled.as_ref()).is_some_and(|disabled| disabled.value);
         let guard = layers.iter().find_map(|layer| layer.guard.clone()).filter(|_| hooks_run && version.names_forks());
         let forks = match (&rule, &guard) {
             (None, None) if fork_mode => Forks::Open,
@@ -65,11 +70,16 @@ impl Posture {
             _ => Forks::Closed,
         };
         let delegates = !rule.as_ref().is_some_and(DenyRule::denies_every_agent);
-        let background = fork_mode && delegates && env(FOREGROUND_VARIABLE).and_then(|variable| switch(&variable.value)) != Some(true);
+        let background = fork_mode
+            && delegates
+            && env(FOREGROUND_VARIABLE).and_then(|variable| switch(&variable.value)) != Some(true);
         let unseen = layers.iter().any(|layer| matches!(layer.state, State::Unseen(_)));
         let mut posture = Self { forks, variable, rule, guard, side_effect: None, fork_mode, background, unseen };
         if let Some(rule) = layers.iter().find_map(|layer| layer.asks_first.as_ref()) {
-            posture.close(rule.place.clone(), format!("{} under `ask` lets no agent start unless a person allows it", code(&rule.text)));
+            posture.close(
+                rule.place.clone(),
+                format!("{} under `ask` lets no agent start unless a person allows it", code(&rule.text)),
+            );
         }
         posture
     }
@@ -80,7 +90,11 @@ impl Posture {
     }
 
     pub fn declarations(&self) -> impl Iterator<Item = &Place> {
-        self.variable.iter().map(|variable| &variable.place).chain(self.rule.iter().map(|rule| &rule.place)).chain(&self.guard)
+        self.variable
+            .iter()
+            .map(|variable| &variable.place)
+            .chain(self.rule.iter().map(|rule| &rule.place))
+            .chain(&self.guard)
     }
 
     pub fn declared(&self) -> bool {
@@ -93,11 +107,16 @@ impl Posture {
 
     /// The line that decides the posture, and what it says.
     pub fn reason(&self) -> (Option<&Place>, String) {
-        let variable = self.variable.as_ref().map(|variable| (Some(&variable.place), format!("`{FORK_VARIABLE}` is {}", code(&variable.value))));
+        let variable = self
+            .variable
+            .as_ref()
+            .map(|variable| (Some(&variable.place), format!("`{FORK_VARIABLE}` is {}", code(&variable.value))));
         match (&self.rule, &self.side_effect, &self.guard) {
             (Some(rule), ..) => (Some(&rule.place), format!("{} is denied", code(&rule.text))),
             (_, Some(effect), _) => (Some(&effect.place), effect.value.clone()),
-            (_, _, Some(guard)) if self.forks == Forks::Guarded => (Some(guard), "`forkfence hook` turns reviews away".to_owned()),
+            (_, _, Some(guard)) if self.forks == Forks::Guarded => {
+                (Some(guard), "`forkfence hook` turns reviews away".to_owned())
+            }
             _ if self.unseen && self.forks == Forks::Open => (None, "its settings cannot be read".to_owned()),
             _ => variable.unwrap_or((None, "nothing is declared, so the version's default applies".to_owned())),
         }

@@ -1,7 +1,7 @@
 //! Which wrong values make Claude Code discard a settings file.
 //!
 //! The measured table is `settings-schema.json`, in a small subset of JSON Schema. A key that it
-//! does not list is never at fault.
+//! does not list is never at fault, nor is one beside the key that its `unlessBeside` names.
 
 use std::sync::LazyLock;
 
@@ -10,7 +10,8 @@ use serde_json::Value as Schema;
 use crate::syntax::text::code;
 use crate::syntax::{Node, Value};
 
-static TABLE: LazyLock<Schema> = LazyLock::new(|| serde_json::from_str(include_str!("settings-schema.json")).expect("the table is valid JSON"));
+static TABLE: LazyLock<Schema> =
+    LazyLock::new(|| serde_json::from_str(include_str!("settings-schema.json")).expect("the table is valid JSON"));
 
 #[derive(Debug)]
 pub struct Violation<'a> {
@@ -31,13 +32,18 @@ pub fn check_agent_hooks(root: &Node) -> Option<Violation<'_>> {
         Value::Map(_) => check(hooks, &TABLE["properties"]["hooks"], "hooks"),
         Value::Null | Value::Bool(false) | Value::Number(0.0) => None,
         Value::String(text) if text.is_empty() => None,
-        _ => Some(Violation { node: hooks, message: format!("`hooks` is {}, not a map of events", hooks.kind()), repair: None }),
+        _ => Some(Violation {
+            node: hooks,
+            message: format!("`hooks` is {}, not a map of events", hooks.kind()),
+            repair: None,
+        }),
     });
     declared.or_else(|| misplaced_hooks(root))
 }
 
 fn misplaced_hooks(root: &Node) -> Option<Violation<'_>> {
-    let message = "This looks like a hook that can refuse calls, and it is not in a list under `hooks.PreToolUse`".to_owned();
+    let message =
+        "This looks like a hook that can refuse calls, and it is not in a list under `hooks.PreToolUse`".to_owned();
     super::stray_hooks::find(root).map(|node| Violation { node, message, repair: None })
 }
 
@@ -46,7 +52,9 @@ fn check<'a>(node: &'a Node, schema: &Schema, path: &str) -> Option<Violation<'a
         return check(node, TABLE.pointer(name.trim_start_matches('#'))?, path);
     }
     let subject = || if path.is_empty() { "The file".to_owned() } else { code(path) };
-    let fault = |problem: String| Some(Violation { node, message: format!("{} {problem}", subject()), repair: repair(node, schema) });
+    let fault = |problem: String| {
+        Some(Violation { node, message: format!("{} {problem}", subject()), repair: repair(node, schema) })
+    };
     if let Some(choices) = schema["anyOf"].as_array() {
         return check_choices(node, choices, path);
     }
@@ -54,21 +62,42 @@ fn check<'a>(node: &'a Node, schema: &Schema, path: &str) -> Option<Violation<'a
         return fault(format!("is {}, not {}", node.kind(), expected_type(schema)));
     }
     if let Some(members) = schema["enum"].as_array().filter(|members| !members.iter().any(|member| is(node, member))) {
-        let members: Vec<String> = members.iter().map(|member| code(&member.as_str().map_or_else(|| member.to_string(), str::to_owned))).collect();
+        let members: Vec<String> = members
+            .iter()
+            .map(|member| code(&member.as_str().map_or_else(|| member.to_string(), str::to_owned)))
+            .collect();
         return fault(format!("is {}, not {}", code(&node.to_js_string()), members.join(" or ")));
     }
     let below = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
     let bound = |keyword: &str| schema[keyword].as_f64();
     match &node.value {
-        Value::Number(number) if let Some(least) = bound("minimum").filter(|least| number < least) => fault(format!("is below {least}")),
-        Value::Number(number) if let Some(floor) = bound("exclusiveMinimum").filter(|floor| number <= floor) => fault(format!("is not above {floor}")),
-        Value::Number(number) if let Some(most) = bound("maximum").filter(|most| number > most) => fault(format!("is above {most}")),
-        Value::String(text) if bound("minLength").is_some_and(|least| (text.len() as f64) < least) => fault("is empty".into()),
-        Value::String(text) if schema["pattern"].as_str().and_then(|pattern| regex::Regex::new(pattern).ok()).is_some_and(|pattern| !pattern.is_match(text)) => {
+        Value::Number(number) if let Some(least) = bound("minimum").filter(|least| number < least) => {
+            fault(format!("is below {least}"))
+        }
+        Value::Number(number) if let Some(floor) = bound("exclusiveMinimum").filter(|floor| number <= floor) => {
+            fault(format!("is not above {floor}"))
+        }
+        Value::Number(number) if let Some(most) = bound("maximum").filter(|most| number > most) => {
+            fault(format!("is above {most}"))
+        }
+        Value::String(text) if bound("minLength").is_some_and(|least| (text.len() as f64) < least) => {
+            fault("is empty".into())
+        }
+        Value::String(text)
+            if schema["pattern"]
+                .as_str()
+                .and_then(|pattern| regex::Regex::new(pattern).ok())
+                .is_some_and(|pattern| !pattern.is_match(text)) =>
+        {
             fault("does not have the form that Claude Code expects".into())
         }
-        Value::List(items) if bound("minItems").is_some_and(|least| (items.len() as f64) < least) => fault("is empty".into()),
-        Value::List(items) if schema["items"].is_object() => items.iter().enumerate().find_map(|(index, item)| check(item, &schema["items"], &format!("{path}[{index}]"))),
+        Value::List(items) if bound("minItems").is_some_and(|least| (items.len() as f64) < least) => {
+            fault("is empty".into())
+        }
+        Value::List(items) if schema["items"].is_object() => items
+            .iter()
+            .enumerate()
+            .find_map(|(index, item)| check(item, &schema["items"], &format!("{path}[{index}]"))),
         Value::Map(_) => {
             let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Schema::as_str);
             if let Some(missing) = required.find(|key| node.get(key).is_none()) {
@@ -76,7 +105,8 @@ fn check<'a>(node: &'a Node, schema: &Schema, path: &str) -> Option<Violation<'a
             }
             node.live_members().into_iter().find_map(|member| {
                 let schema = schema["properties"].get(&member.key).or(schema.get("additionalProperties"))?;
-                check(&member.value, schema, &below(&member.key))
+                let is_overridden = schema["unlessBeside"].as_str().is_some_and(|other| node.get(other).is_some());
+                check(&member.value, schema, &below(&member.key)).filter(|_| !is_overridden)
             })
         }
         _ => None,
@@ -87,10 +117,14 @@ fn check<'a>(node: &'a Node, schema: &Schema, path: &str) -> Option<Violation<'a
 fn check_choices<'a>(node: &'a Node, choices: &[Schema], path: &str) -> Option<Violation<'a>> {
     let closeness = |choice: &Schema| {
         let tags = choice["properties"].as_object().into_iter().flatten();
-        let tagged = tags.filter(|(key, schema)| node.get(key).is_some_and(|value| schema["enum"].as_array().is_some_and(|tag| tag.len() == 1 && is(value, &tag[0]))));
+        let tagged = tags.filter(|(key, schema)| {
+            node.get(key)
+                .is_some_and(|value| schema["enum"].as_array().is_some_and(|tag| tag.len() == 1 && is(value, &tag[0])))
+        });
         (has_type(node, choice), tagged.count())
     };
-    let faults: Option<Vec<_>> = choices.iter().map(|choice| Some((closeness(choice), check(node, choice, path)?))).collect();
+    let faults: Option<Vec<_>> =
+        choices.iter().map(|choice| Some((closeness(choice), check(node, choice, path)?))).collect();
     faults?.into_iter().rev().max_by_key(|(closeness, _)| *closeness).map(|(_, violation)| violation)
 }
 
@@ -105,7 +139,11 @@ fn has_type(node: &Node, schema: &Schema) -> bool {
     let fits = |name: &&str| match (&node.value, *name) {
         (Value::Number(number), "integer") => number.fract() == 0.0,
         (Value::Number(number), "number") => number.is_finite(),
-        (Value::Null, "null") | (Value::Bool(_), "boolean") | (Value::String(_), "string") | (Value::List(_), "array") | (Value::Map(_), "object") => true,
+        (Value::Null, "null")
+        | (Value::Bool(_), "boolean")
+        | (Value::String(_), "string")
+        | (Value::List(_), "array")
+        | (Value::Map(_), "object") => true,
         _ => false,
     };
     let types = types(schema);
@@ -141,9 +179,13 @@ fn repair(node: &Node, schema: &Schema) -> Option<String> {
     let text = node.as_str()?;
     let quoted = Schema::from(text).to_string();
     let mut members = schema["enum"].as_array().into_iter().flatten();
-    let recased = members.find(|member| member.as_str().is_some_and(|member| member.eq_ignore_ascii_case(text))).map(Schema::to_string);
-    let unquoted = matches!(serde_json::from_str(text), Ok(Schema::Bool(_) | Schema::Number(_))).then(|| text.trim().to_owned());
+    let recased = members
+        .find(|member| member.as_str().is_some_and(|member| member.eq_ignore_ascii_case(text)))
+        .map(Schema::to_string);
+    let unquoted =
+        matches!(serde_json::from_str(text), Ok(Schema::Bool(_) | Schema::Number(_))).then(|| text.trim().to_owned());
     let wrapped = (!text.contains(',')).then(|| format!("[{quoted}]"));
-    let fits = |candidate: &String| crate::syntax::json::parse(candidate).is_ok_and(|node| check(&node, schema, "").is_none());
+    let fits =
+        |candidate: &String| crate::syntax::json::parse(candidate).is_ok_and(|node| check(&node, schema, "").is_none());
     [recased, unquoted, wrapped].into_iter().flatten().find(fits)
 }

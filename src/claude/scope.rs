@@ -65,7 +65,12 @@ impl Documents {
     }
 
     fn definition(&self, name: String, file: &Located) -> Arc<Definition> {
-        Arc::new(Definition { name, path: file.path.clone(), real_path: file.real_path().to_owned(), document: self.get(file) })
+        Arc::new(Definition {
+            name,
+            path: file.path.clone(),
+            real_path: file.real_path().to_owned(),
+            document: self.get(file),
+        })
     }
 }
 
@@ -95,20 +100,37 @@ impl Configuration {
     pub fn load(snapshot: &Snapshot, layout: &Layout, version: Version, documents: &mut Documents) -> Result<Self> {
         let store = &snapshot.store;
         store.prefetch(layout.files().filter_map(Located::id))?;
-        let unparsed: HashSet<Id> = layout.files().filter_map(Located::id).filter(|id| !documents.0.contains_key(id)).collect();
+        let unparsed: HashSet<Id> =
+            layout.files().filter_map(Located::id).filter(|id| !documents.0.contains_key(id)).collect();
         let unparsed: Vec<Id> = unparsed.into_iter().collect();
-        let parsed: Vec<_> = unparsed.par_iter().with_min_len(32).map(|&id| Ok((id, Arc::new(Document::read(id, store.read(id)?))))).collect::<Result<_>>()?;
+        let parsed: Vec<_> = unparsed
+            .par_iter()
+            .with_min_len(32)
+            .map(|&id| Ok((id, Arc::new(Document::read(id, store.read(id)?)))))
+            .collect::<Result<_>>()?;
         documents.0.extend(parsed);
 
-        let memories = layout.memories.iter().map(|memory| (memory.dir.clone(), documents.definition(memory.file.path.clone(), &memory.file)));
-        let mut configuration = Self { snapshot: snapshot.clone(), version, folders: BTreeMap::new(), memories: memories.collect(), misplaced: Vec::new() };
+        let memories = layout
+            .memories
+            .iter()
+            .map(|memory| (memory.dir.clone(), documents.definition(memory.file.path.clone(), &memory.file)));
+        let mut configuration = Self {
+            snapshot: snapshot.clone(),
+            version,
+            folders: BTreeMap::new(),
+            memories: memories.collect(),
+            misplaced: Vec::new(),
+        };
         for (dir, folder) in &layout.folders {
             let contents = configuration.contents(folder, documents)?;
             configuration.folders.insert(dir.clone(), contents);
             for file in &folder.misplaced_settings {
                 let meant = Posture::of(&[configuration.settings_at(file)?], version, false);
-                let text = format!("Claude Code never reads {}; a posture belongs in `{SETTINGS_PATH}`.", code(&file.path));
-                configuration.misplaced.extend(meant.reason().0.map(|place| (dir.clone(), Cause::new(place.clone(), text))));
+                let text =
+                    format!("Claude Code never reads {}; a posture belongs in `{SETTINGS_PATH}`.", code(&file.path));
+                configuration
+                    .misplaced
+                    .extend(meant.reason().0.map(|place| (dir.clone(), Cause::new(place.clone(), text))));
             }
         }
         Ok(configuration)
@@ -124,11 +146,18 @@ impl Configuration {
 
     fn contents(&self, folder: &Folder, documents: &Documents) -> Result<Contents> {
         let skills = |parts: &Components, prefix: &str| -> Vec<Skill> {
-            let all = parts.commands.iter().map(|named| (named, true)).chain(parts.skills.iter().map(|named| (named, false)));
-            let skill = |((name, file), is_command): (&(String, Located), bool)| Skill { definition: documents.definition(format!("{prefix}{name}"), file), inherited: false, is_command };
+            let all =
+                parts.commands.iter().map(|named| (named, true)).chain(parts.skills.iter().map(|named| (named, false)));
+            let skill = |((name, file), is_command): (&(String, Located), bool)| Skill {
+                definition: documents.definition(format!("{prefix}{name}"), file),
+                inherited: false,
+                is_command,
+            };
             all.map(skill).collect()
         };
-        let agent = |(_, file): &(String, Located)| Agent::in_project(file.path.clone(), file.real_path().to_owned(), documents.get(file));
+        let agent = |(_, file): &(String, Located)| {
+            Agent::in_project(file.path.clone(), file.real_path().to_owned(), documents.get(file))
+        };
         let mut contents = Contents {
             settings: folder.settings.as_ref().map(|file| self.settings_at(file)).transpose()?,
             local_settings: folder.local_settings.as_ref().map(|file| self.settings_at(file)).transpose()?,
@@ -140,7 +169,12 @@ impl Configuration {
             contents.plugin_skills = skills(parts, &format!("{plugin}:"));
             for (relative, file) in &parts.agents {
                 let prefix = format!("{plugin}:{}", path::parent(relative).replace('/', ":"));
-                contents.plugin_agents.push(Agent::in_plugin(prefix.trim_end_matches(':'), file.path.clone(), file.real_path().to_owned(), documents.get(file)));
+                contents.plugin_agents.push(Agent::in_plugin(
+                    prefix.trim_end_matches(':'),
+                    file.path.clone(),
+                    file.real_path().to_owned(),
+                    documents.get(file),
+                ));
             }
         }
         Ok(contents)
@@ -151,12 +185,16 @@ impl Configuration {
     }
 
     pub fn all_agents(&self) -> impl Iterator<Item = (&str, &Agent)> {
-        self.folders.iter().flat_map(|(dir, folder)| folder.agents.iter().chain(&folder.plugin_agents).map(move |agent| (dir.as_str(), agent)))
+        self.folders.iter().flat_map(|(dir, folder)| {
+            folder.agents.iter().chain(&folder.plugin_agents).map(move |agent| (dir.as_str(), agent))
+        })
     }
 
     /// Every skill and command that is defined, whether or not it wins its name.
     pub fn all_skills(&self) -> impl Iterator<Item = (&str, &Skill)> {
-        self.folders.iter().flat_map(|(dir, folder)| folder.skills.iter().chain(&folder.plugin_skills).map(move |skill| (dir.as_str(), skill)))
+        self.folders.iter().flat_map(|(dir, folder)| {
+            folder.skills.iter().chain(&folder.plugin_skills).map(move |skill| (dir.as_str(), skill))
+        })
     }
 
     /// Started in a subfolder, Claude Code skips the root's `settings.json` but keeps its local file.
@@ -180,37 +218,71 @@ impl Configuration {
 
     pub fn scope(&self, dir: &str) -> Scope {
         let settings = self.settings(dir);
-        let mut scope = Scope { dir: dir.to_owned(), posture: Posture::of(&settings, self.version, false), settings, agents: Vec::new(), skills: Vec::new() };
+        let mut scope = Scope {
+            dir: dir.to_owned(),
+            posture: Posture::of(&settings, self.version, false),
+            settings,
+            agents: Vec::new(),
+            skills: Vec::new(),
+        };
 
-        let mut chain: Vec<(&str, &Contents)> = path::ancestors(dir).filter_map(|above| Some((above, self.folders.get(above)?))).collect();
+        let mut chain: Vec<(&str, &Contents)> =
+            path::ancestors(dir).filter_map(|above| Some((above, self.folders.get(above)?))).collect();
         chain.reverse();
         for (above, folder) in chain {
             let inherited = above != dir;
-            let (agents, skills) = if inherited { (&[][..], &[][..]) } else { (&folder.plugin_agents[..], &folder.plugin_skills[..]) };
+            let (agents, skills) =
+                if inherited { (&[][..], &[][..]) } else { (&folder.plugin_agents[..], &folder.plugin_skills[..]) };
             scope.agents.extend(folder.agents.iter().chain(agents).map(|agent| Agent { inherited, ..agent.clone() }));
-            scope.skills.extend(folder.skills.iter().chain(skills).filter(|skill| skill.loads()).map(|skill| Skill { inherited, ..skill.clone() }));
+            scope.skills.extend(
+                folder
+                    .skills
+                    .iter()
+                    .chain(skills)
+                    .filter(|skill| skill.loads())
+                    .map(|skill| Skill { inherited, ..skill.clone() }),
+            );
         }
-        let has_mcp_servers = path::ancestors(dir).any(|above| self.snapshot.entry(&path::join(above, ".mcp.json")).is_some());
+        let has_mcp_servers =
+            path::ancestors(dir).any(|above| self.snapshot.entry(&path::join(above, ".mcp.json")).is_some());
         let rules: Vec<&DenyRule> = scope.settings.iter().flat_map(|layer| &layer.deny).collect();
         agent::settle(&mut scope.agents, &rules, has_mcp_servers);
         self.apply_side_effects(&mut scope);
 
         // Any skill beats any command of its name, and a nearer folder beats one further up.
         scope.skills.sort_by_key(|skill| !skill.is_command);
-        let winners: BTreeMap<String, Skill> = scope.skills.drain(..).map(|skill| (skill.definition.name.clone(), skill)).collect();
-        scope.skills = winners.into_values().filter(|skill| scope.skill_override(&skill.definition.name) != Some("off")).collect();
+        let winners: BTreeMap<String, Skill> =
+            scope.skills.drain(..).map(|skill| (skill.definition.name.clone(), skill)).collect();
+        scope.skills =
+            winners.into_values().filter(|skill| scope.skill_override(&skill.definition.name) != Some("off")).collect();
         scope
     }
 
     /// Agents that change what the main conversation can delegate.
     fn apply_side_effects(&self, scope: &mut Scope) {
-        if let Some(agent) = scope.agents.iter().find(|agent| agent.loaded() && self.version.names_forks() && is_fork_type(&agent.definition.name)) {
-            scope.posture.close(agent.definition.place_of("name"), "an agent named `fork` replaces the built-in one".to_owned());
+        if let Some(agent) = scope
+            .agents
+            .iter()
+            .find(|agent| agent.loaded() && self.version.names_forks() && is_fork_type(&agent.definition.name))
+        {
+            scope
+                .posture
+                .close(agent.definition.place_of("name"), "an agent named `fork` replaces the built-in one".to_owned());
         }
         if let Some(rule) = scope.settings.iter().find_map(|layer| layer.asks_first.as_ref()) {
-            let cause = Cause::new(rule.place.clone(), format!("With {} under `ask`, each call waits for a person, and an unattended one is refused.", code(&rule.text)));
+            let cause = Cause::new(
+                rule.place.clone(),
+                format!(
+                    "With {} under `ask`, each call waits for a person, and an unattended one is refused.",
+                    code(&rule.text)
+                ),
+            );
             let obstacle = Obstacle { cause, certain: false, loaded: true };
-            scope.agents.iter_mut().filter(|agent| agent.callable()).for_each(|agent| agent.obstacle = Some(obstacle.clone()));
+            scope
+                .agents
+                .iter_mut()
+                .filter(|agent| agent.callable())
+                .for_each(|agent| agent.obstacle = Some(obstacle.clone()));
         }
         let Some(setting) = scope.settings.iter().find_map(|layer| layer.main_agent.clone()) else { return };
         let main = scope.main_agent().cloned();
@@ -219,7 +291,9 @@ impl Configuration {
         if !allowed.contains(&"fork") {
             scope.posture.close(setting.place.clone(), why.clone());
         }
-        for agent in scope.agents.iter_mut().filter(|agent| agent.callable() && !allowed.contains(&&*agent.definition.name)) {
+        for agent in
+            scope.agents.iter_mut().filter(|agent| agent.callable() && !allowed.contains(&&*agent.definition.name))
+        {
             let cause = Cause::new(setting.place.clone(), format!("It cannot be called: {why}."));
             agent.obstacle = Some(Obstacle { cause, certain: true, loaded: true });
         }
@@ -227,7 +301,9 @@ impl Configuration {
 
     /// Settings that are out of sight, each with its folder.
     pub fn unseen_settings(&self) -> impl Iterator<Item = (&str, Place, &crate::source::Unseen)> {
-        let files = self.folders.iter().flat_map(|(dir, folder)| folder.settings.iter().chain(&folder.local_settings).map(move |file| (dir, file)));
+        let files = self.folders.iter().flat_map(|(dir, folder)| {
+            folder.settings.iter().chain(&folder.local_settings).map(move |file| (dir, file))
+        });
         files.filter_map(|(dir, file)| match &file.state {
             State::Unseen(why) => Some((dir.as_str(), Place::new(&file.path, 1), why)),
             _ => None,

@@ -67,14 +67,22 @@ impl Settings {
 
     pub fn read(path: &str, blob: Blob, version: Version) -> Self {
         let Some(bytes) = blob.bytes().filter(|bytes| bytes.len() <= MAX_SETTINGS_BYTES) else {
-            return Self::discarded(path, String::new(), Cause::new(Place::new(path, 1), "The file is larger than 2 MiB"));
+            return Self::discarded(
+                path,
+                String::new(),
+                Cause::new(Place::new(path, 1), "The file is larger than 2 MiB"),
+            );
         };
         if is_lfs_pointer(&bytes) {
             return Self::unseen(path, Unseen::LfsPointer);
         }
         let text = text::decode(&bytes);
         if bytes.starts_with(b"\xFE\xFF") {
-            return Self::discarded(path, text, Cause::new(Place::new(path, 1), "The file is saved as big-endian UTF-16"));
+            return Self::discarded(
+                path,
+                text,
+                Cause::new(Place::new(path, 1), "The file is saved as big-endian UTF-16"),
+            );
         }
         Self::parse(path, text, version)
     }
@@ -85,9 +93,12 @@ impl Settings {
         }
         let root = match json::parse(&text) {
             Ok(root) => root,
-            Err(json::Invalid { error, .. }) if error.over_limit => return Self::unseen(path, Unseen::OverLimit(error.message)),
+            Err(json::Invalid { error, .. }) if error.over_limit => {
+                return Self::unseen(path, Unseen::OverLimit(error.message));
+            }
             Err(json::Invalid { error, repaired }) => {
-                let cause = Cause::new(Place::new(path, error.line).at_column(error.column), error.message).with_repair(repaired);
+                let cause = Cause::new(Place::new(path, error.line).at_column(error.column), error.message)
+                    .with_repair(repaired);
                 return Self::discarded(path, text, cause);
             }
         };
@@ -110,13 +121,23 @@ impl Settings {
             items.filter_map(|rule| Some(DenyRule { text: rule.as_str()?.to_owned(), place: place(rule) }))
         };
         Self {
-            env: ours.map(|member| (member.key.clone(), Setting { value: member.value.to_js_string(), place: place(&member.value) })).collect(),
+            env: ours
+                .map(|member| {
+                    (member.key.clone(), Setting { value: member.value.to_js_string(), place: place(&member.value) })
+                })
+                .collect(),
             deny: rules("deny").collect(),
             asks_first: rules("ask").find(DenyRule::denies_every_agent),
             guard: guard::hooks(root).iter().find(|hook| hook.defect.is_none()).map(|hook| place(hook.node)),
-            hooks_disabled: root.get("disableAllHooks").map(|node| Setting { value: node.value == Value::Bool(true), place: place(node) }),
-            main_agent: root.get("agent").and_then(|node| Some(Setting { value: node.as_str()?.to_owned(), place: place(node) })),
-            skill_overrides: members("skillOverrides").map(|member| (member.key.clone(), member.value.to_js_string())).collect(),
+            hooks_disabled: root
+                .get("disableAllHooks")
+                .map(|node| Setting { value: node.value == Value::Bool(true), place: place(node) }),
+            main_agent: root
+                .get("agent")
+                .and_then(|node| Some(Setting { value: node.as_str()?.to_owned(), place: place(node) })),
+            skill_overrides: members("skillOverrides")
+                .map(|member| (member.key.clone(), member.value.to_js_string()))
+                .collect(),
             ..Self::empty(path, text, State::Loaded)
         }
     }
@@ -126,10 +147,15 @@ impl Settings {
         let meant = json::parse_leniently(&text).map(|root| Self::declared_in(path, String::new(), &root));
         let closer = meant.as_ref().and_then(|meant| {
             let rule = meant.deny.iter().find(|rule| rule.denies_forks()).map(|rule| (code(&rule.text), &rule.place));
-            let variable = meant.env.get(FORK_VARIABLE).filter(|variable| super::switch(&variable.value) == Some(false));
-            rule.or(variable.map(|variable| (code(FORK_VARIABLE), &variable.place))).or(meant.guard.as_ref().map(|place| ("the guard".to_owned(), place)))
+            let variable =
+                meant.env.get(FORK_VARIABLE).filter(|variable| super::switch(&variable.value) == Some(false));
+            rule.or(variable.map(|variable| (code(FORK_VARIABLE), &variable.place)))
+                .or(meant.guard.as_ref().map(|place| ("the guard".to_owned(), place)))
         });
-        let including = closer.as_ref().map(|(what, place)| format!(", including {what} on line {}", place.line)).unwrap_or_default();
+        let including = closer
+            .as_ref()
+            .map(|(what, place)| format!(", including {what} on line {}", place.line))
+            .unwrap_or_default();
         cause.text = format!("{}, so Claude Code ignores this whole file{including}.", cause.text);
         let meant_to_close = closer.is_some() || (meant.is_none() && text.contains(super::FORK_RULE));
         Self::empty(path, text, State::Discarded { cause, meant_to_close })

@@ -32,15 +32,22 @@ impl Skill {
         const INLINE: &str = "it runs inline";
         let definition = &self.definition;
         let source = &definition.document.text;
-        let (line, _) = (1..).zip(source.lines().take(60)).find(|(_, line)| line.trim_start_matches([' ', '#']).to_lowercase().starts_with("context:"))?;
+        let (line, _) = (1..)
+            .zip(source.lines().take(60))
+            .find(|(_, line)| line.trim_start_matches([' ', '#']).to_lowercase().starts_with("context:"))?;
         if let Some(cause) = definition.frontmatter_fault(&format!("`context: fork` is not seen and {INLINE}")) {
             return Some(cause);
         }
         let (line, problem) = match definition.document.fields()?.member("context") {
-            Some(member) if member.value.value != Value::Null => (member.line, format!("`context` is {}", code(&member.value.to_js_string()))),
+            Some(member) if member.value.value != Value::Null => {
+                (member.line, format!("`context` is {}", code(&member.value.to_js_string())))
+            }
             _ => (line, "This line does not set `context`".to_owned()),
         };
-        let cause = Cause::new(crate::cause::Place::new(&definition.real_path, line), format!("{problem}, so {INLINE}. Only `context: fork` isolates it."));
+        let cause = Cause::new(
+            crate::cause::Place::new(&definition.real_path, line),
+            format!("{problem}, so {INLINE}. Only `context: fork` isolates it."),
+        );
         Some(cause.with_repair(text::replace_line(source, line, "context: fork")))
     }
 }

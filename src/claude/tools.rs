@@ -6,7 +6,22 @@ use crate::syntax::Node;
 
 /// The tools that a subagent can be given on the measured version.
 const AVAILABLE: [&str; 17] = [
-    "Agent", "Bash", "Edit", "EnterWorktree", "ExitWorktree", "Glob", "Grep", "Monitor", "NotebookEdit", "Read", "SendMessage", "Skill", "TaskStop", "ToolSearch", "WebFetch", "WebSearch",
+    "Agent",
+    "Bash",
+    "Edit",
+    "EnterWorktree",
+    "ExitWorktree",
+    "Glob",
+    "Grep",
+    "Monitor",
+    "NotebookEdit",
+    "Read",
+    "SendMessage",
+    "Skill",
+    "TaskStop",
+    "ToolSearch",
+    "WebFetch",
+    "WebSearch",
     "Write",
 ];
 
@@ -20,7 +35,13 @@ pub enum Toolless<'a> {
 }
 
 pub fn listed<'a>(document: &'a Document, key: &str) -> Vec<&'a str> {
-    document.field(key).map_or(&[][..], Node::one_or_many).iter().filter_map(Node::as_str).flat_map(deny::split_list).collect()
+    document
+        .field(key)
+        .map_or(&[][..], Node::one_or_many)
+        .iter()
+        .filter_map(Node::as_str)
+        .flat_map(deny::split_list)
+        .collect()
 }
 
 pub fn tool_of(entry: &str) -> &str {
@@ -38,11 +59,13 @@ pub fn toolless<'a>(document: &'a Document, rules: &[&'a DenyRule], has_mcp_serv
     names.retain(|name| !disallowed.contains(&tool_of(name)));
     let is_real = |tool: &&str| AVAILABLE.contains(tool) || (has_mcp_servers && tool.starts_with("mcp__"));
     let real = names.iter().map(|name| tool_of(name)).filter(is_real);
-    let denials: Vec<&DenyRule> = real.map(|tool| rules.iter().copied().find(|rule| rule.denies_tool(tool))).collect::<Option<_>>()?;
+    let denials: Vec<&DenyRule> =
+        real.map(|tool| rules.iter().copied().find(|rule| rule.denies_tool(tool))).collect::<Option<_>>()?;
     if let Some(rule) = denials.first() {
         return Some(Toolless::Denied(rule));
     }
-    let recased = |name: &&'a str| AVAILABLE.into_iter().find(|tool| tool.eq_ignore_ascii_case(name)).map(|tool| (*name, tool));
+    let recased =
+        |name: &&'a str| AVAILABLE.into_iter().find(|tool| tool.eq_ignore_ascii_case(name)).map(|tool| (*name, tool));
     let miscased: Vec<_> = names.iter().filter_map(recased).collect();
     match names.len() {
         0 => None,

@@ -24,7 +24,9 @@ impl Version {
     pub fn caveat(self) -> Option<String> {
         let nearest = self.clamp(Self::OLDEST_MEASURED, Self::MEASURED);
         let age = if self > nearest { "newer" } else { "older" };
-        (self != nearest).then(|| format!("Claude Code {self} is {age} than any version measured, so the behaviour of {nearest} is assumed."))
+        (self != nearest).then(|| {
+            format!("Claude Code {self} is {age} than any version measured, so the behaviour of {nearest} is assumed.")
+        })
     }
 }
 
@@ -32,10 +34,15 @@ impl FromStr for Version {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parts: Option<Vec<u32>> = text.trim().trim_start_matches('v').split('.').map(|part| part.parse().ok()).collect();
+        let parts: Option<Vec<u32>> =
+            text.trim().trim_start_matches('v').split('.').map(|part| part.parse().ok()).collect();
         match parts.as_deref() {
             Some(&[major, minor, patch]) => Ok(Self(major, minor, patch)),
-            _ => Err(format!("{} is not a Claude Code version such as {}", crate::syntax::text::code(text), Self::MEASURED)),
+            _ => Err(format!(
+                "{} is not a Claude Code version such as {}",
+                crate::syntax::text::code(text),
+                Self::MEASURED
+            )),
         }
     }
 }

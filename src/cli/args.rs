@@ -207,7 +207,8 @@ pub struct Assumptions {
 impl Assumptions {
     pub fn imposed(&self) -> Result<Option<Imposed>> {
         let Some(policy) = &self.policy else { return Ok(None) };
-        let names_a_file = std::path::Path::new(policy).is_file() || policy.ends_with(".yml") || policy.ends_with(".yaml");
+        let names_a_file =
+            std::path::Path::new(policy).is_file() || policy.ends_with(".yml") || policy.ends_with(".yaml");
         if !names_a_file && let Ok(repository) = crate::policy::repository(policy) {
             return Ok(Some(Imposed::Repository(repository)));
         }

@@ -27,8 +27,11 @@ pub fn check(base: Option<&str>, head: Option<&str>, assumptions: &Assumptions) 
     }
     let base = repository.commit(base.map_or_else(|| repository.default_branch(), Ok)?)?;
     let tip = repository.commit(head.unwrap_or("HEAD"))?;
-    let head = if head.is_some() || repository.is_bare() { repository.snapshot(tip)? } else { repository.working_tree()? };
-    let ancestor = repository.merge_base(base, tip)?.map_or_else(|| Ok(head.emptied()), |ancestor| repository.snapshot(ancestor))?;
+    let head =
+        if head.is_some() || repository.is_bare() { repository.snapshot(tip)? } else { repository.working_tree()? };
+    let ancestor = repository
+        .merge_base(base, tip)?
+        .map_or_else(|| Ok(head.emptied()), |ancestor| repository.snapshot(ancestor))?;
     let merge = Merge::three_way(ancestor, repository.snapshot(base)?, head)?;
     with_options(assumptions, |options| check::check(&merge, options))
 }

@@ -20,7 +20,11 @@ use args::{Cli, Command, Format, ServeTask};
 
 pub fn run() -> ExitCode {
     let command = Cli::parse().command;
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).with_max_level(tracing::Level::INFO).init();
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .with_max_level(tracing::Level::INFO)
+        .init();
     // A bug must not pass for a verdict, and a panic's own status would be neither 1 nor 2.
     match std::panic::catch_unwind(|| dispatch(command)) {
         Ok(Ok(true)) => ExitCode::SUCCESS,
@@ -36,18 +40,26 @@ pub fn run() -> ExitCode {
 /// Whether the command passed.
 fn dispatch(command: Command) -> Result<bool> {
     match command {
-        Command::Check { base, head, format, assumptions } => show(local::check(base.as_deref(), head.as_deref(), &assumptions)?, format),
+        Command::Check { base, head, format, assumptions } => {
+            show(local::check(base.as_deref(), head.as_deref(), &assumptions)?, format)
+        }
         Command::Audit { dir, format, assumptions } => show(local::audit(&dir, &assumptions)?, format),
         Command::Explain { topic, format } => print(&explain::explain(topic.as_deref(), format)?).map(|()| true),
         Command::Init(init) => editing::init(&init).map(|()| true),
         Command::Fix { dir, dry_run, assumptions } => editing::fix(&dir, dry_run, &assumptions),
         Command::Replay { range, format, assumptions } => surveys::replay(&range, format, &assumptions).map(|()| true),
-        Command::Fleet { org, launches, format, assumptions } => surveys::fleet(&org, launches, format, &assumptions).map(|()| true),
+        Command::Fleet { org, launches, format, assumptions } => {
+            surveys::fleet(&org, launches, format, &assumptions).map(|()| true)
+        }
         Command::Delegations { dir, format } => surveys::delegations(&dir, format).map(|()| true),
         Command::Prove(prove) => surveys::prove(&prove),
-        Command::Hook { redirect, manifest } => print(&crate::hook::run(Options { redirect, manifest })?).map(|()| true),
+        Command::Hook { redirect, manifest } => {
+            print(&crate::hook::run(Options { redirect, manifest })?).map(|()| true)
+        }
         Command::Serve { listen, task: None } => bot::serve(listen).map(|()| true),
-        Command::Serve { listen, task: Some(ServeTask::Setup { url, org, dir }) } => bot::setup(listen, &url, org.as_deref(), &dir).map(|()| true),
+        Command::Serve { listen, task: Some(ServeTask::Setup { url, org, dir }) } => {
+            bot::setup(listen, &url, org.as_deref(), &dir).map(|()| true)
+        }
         Command::Serve { task: Some(ServeTask::Export), .. } => bot::export().map(|()| true),
         Command::Action => crate::action::run(),
         Command::Completions { shell } => {
@@ -73,7 +85,9 @@ fn show(report: Report, format: Format) -> Result<bool> {
 /// Colour is dropped in a pipe and under `NO_COLOR`. A reader that has left is no error.
 fn print(text: &str) -> Result<()> {
     let written = match anstream::AutoStream::choice(&std::io::stdout()) {
-        anstream::ColorChoice::Never if text.contains('\x1b') => std::io::stdout().write_all(anstream::adapter::strip_str(text).to_string().as_bytes()),
+        anstream::ColorChoice::Never if text.contains('\x1b') => {
+            std::io::stdout().write_all(anstream::adapter::strip_str(text).to_string().as_bytes())
+        }
         anstream::ColorChoice::Never => std::io::stdout().write_all(text.as_bytes()),
         _ => anstream::stdout().write_all(text.as_bytes()),
     };

@@ -25,15 +25,25 @@ pub fn replay(range: &str, format: PlainFormat, assumptions: &Assumptions) -> Re
     let mut repository = Repository::discover(&std::env::current_dir()?)?;
     let replay = local::with_options(assumptions, |options| Replay::of(&mut repository, range, options))?;
     print(&format.render(&replay, |page| replay.write(page)))?;
-    ensure!(replay.count("error") == 0, "{} could not be checked; the report says why", counted(replay.count("error"), "commit"));
+    ensure!(
+        replay.count("error") == 0,
+        "{} could not be checked; the report says why",
+        counted(replay.count("error"), "commit")
+    );
     Ok(())
 }
 
 pub fn fleet(org: &str, launches: bool, format: FleetFormat, assumptions: &Assumptions) -> Result<()> {
-    let token = token_from_env().context("set GH_TOKEN or GITHUB_TOKEN to a token that can read the organisation's repositories")?;
+    let token = token_from_env()
+        .context("set GH_TOKEN or GITHUB_TOKEN to a token that can read the organisation's repositories")?;
     let client = Endpoint::from_env()?.client(Some(token), FLEET_PATIENCE);
     let (imposed, policies) = (assumptions.imposed()?, Policies::through(&client));
-    let options = Options { version: assumptions.claude_code, imposed: imposed.as_ref(), frugal: !launches, ..Options::new(&policies) };
+    let options = Options {
+        version: assumptions.claude_code,
+        imposed: imposed.as_ref(),
+        frugal: !launches,
+        ..Options::new(&policies)
+    };
     let is_terminal = std::io::stderr().is_terminal();
     let progress = |done: usize, all: usize| match is_terminal && done < all {
         true => eprint!("read {done} of {all} repositories\r"),
@@ -49,7 +59,11 @@ pub fn fleet(org: &str, launches: bool, format: FleetFormat, assumptions: &Assum
         FleetFormat::Csv => fleet.csv()?,
         FleetFormat::Html => fleet.html(),
     })?;
-    ensure!(fleet.unreadable.is_empty(), "{} of the repositories could not be read; the report says why", fleet.unreadable.len());
+    ensure!(
+        fleet.unreadable.is_empty(),
+        "{} of the repositories could not be read; the report says why",
+        fleet.unreadable.len()
+    );
     Ok(())
 }
 

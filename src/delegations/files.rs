@@ -31,25 +31,42 @@ pub fn locate(dir: &Path) -> Result<(Vec<PathBuf>, Option<PathBuf>)> {
     let dir = dir.canonicalize().with_context(|| format!("cannot open {}", dir.display()))?;
     let slug: String = dir.to_string_lossy().chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
     let stored = config_dir().map(|config| config.join("projects").join(slug)).unwrap_or_default();
-    let is_project = stored.is_dir() || dir.join(".git").exists() || (dir.join(".claude").exists() && !dir.join(".claude/projects").exists());
+    let is_project = stored.is_dir()
+        || dir.join(".git").exists()
+        || (dir.join(".claude").exists() && !dir.join(".claude/projects").exists());
     let top = if is_project { &stored } else { &dir };
     let walk = ignore::WalkBuilder::new(top).standard_filters(false).sort_by_file_name(Ord::cmp).build();
-    let paths: Vec<PathBuf> = walk.flatten().map(ignore::DirEntry::into_path).filter(|path| path.extension().is_some_and(|ending| ending == "jsonl") && path.is_file()).collect();
-    ensure!(!paths.is_empty(), "there are no transcripts in {}; run this in the folder where Claude Code was started, or name a folder of transcripts", top.display());
+    let paths: Vec<PathBuf> = walk
+        .flatten()
+        .map(ignore::DirEntry::into_path)
+        .filter(|path| path.extension().is_some_and(|ending| ending == "jsonl") && path.is_file())
+        .collect();
+    ensure!(
+        !paths.is_empty(),
+        "there are no transcripts in {}; run this in the folder where Claude Code was started, or name a folder of transcripts",
+        top.display()
+    );
     Ok((paths, is_project.then_some(dir)))
 }
 
 pub fn read(path: &Path) -> Conversation {
     let name = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    let mut transcript = File::open(path).and_then(|file| Transcript::read(BufReader::with_capacity(256 << 10, file))).unwrap_or_else(|_| {
-        let mut unread = Transcript::default();
-        unread.skipped.unreadable_files = 1;
-        unread
-    });
+    let mut transcript = File::open(path)
+        .and_then(|file| Transcript::read(BufReader::with_capacity(256 << 10, file)))
+        .unwrap_or_else(|_| {
+            let mut unread = Transcript::default();
+            unread.skipped.unreadable_files = 1;
+            unread
+        });
     let Some(session) = path.ancestors().find(|above| above.ends_with("subagents")).and_then(Path::parent) else {
         return Conversation { session: name(path), child: None, transcript };
     };
-    let meta = std::fs::read(path.with_extension("meta.json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    let meta =
+        std::fs::read(path.with_extension("meta.json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     transcript.skipped.unreadable_files += u64::from(meta.is_none());
-    Conversation { session: name(session), child: Some((name(path).trim_start_matches("agent-").to_owned(), meta.unwrap_or_default())), transcript }
+    Conversation {
+        session: name(session),
+        child: Some((name(path).trim_start_matches("agent-").to_owned(), meta.unwrap_or_default())),
+        transcript,
+    }
 }

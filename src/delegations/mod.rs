@@ -82,8 +82,14 @@ impl Delegations {
     pub fn read(dir: &Path) -> Result<Self> {
         let (paths, project) = files::locate(dir)?;
         let mut conversations: Vec<Conversation> = paths.par_iter().map(|path| files::read(path)).collect();
-        let mut report = Self { schema: 1, sessions: conversations.iter().filter(|conversation| conversation.child.is_none()).count(), ..Self::default() };
-        conversations.iter_mut().for_each(|conversation| report.skipped.add(std::mem::take(&mut conversation.transcript.skipped)));
+        let mut report = Self {
+            schema: 1,
+            sessions: conversations.iter().filter(|conversation| conversation.child.is_none()).count(),
+            ..Self::default()
+        };
+        conversations
+            .iter_mut()
+            .for_each(|conversation| report.skipped.add(std::mem::take(&mut conversation.transcript.skipped)));
 
         let mut by_call = HashMap::new();
         let mut unclaimed = Vec::new();
@@ -94,21 +100,36 @@ impl Delegations {
                 None => {}
             }
         }
-        let calls = conversations.iter().flat_map(|parent| parent.transcript.calls.iter().map(move |call| (parent, call)));
-        let mut calls: Vec<_> = calls.map(|(parent, call)| (parent, call, by_call.remove(&(&parent.session, &call.id)))).collect();
+        let calls =
+            conversations.iter().flat_map(|parent| parent.transcript.calls.iter().map(move |call| (parent, call)));
+        let mut calls: Vec<_> =
+            calls.map(|(parent, call)| (parent, call, by_call.remove(&(&parent.session, &call.id)))).collect();
         // A resumed session repeats its history, without the children.
         calls.sort_by_key(|(.., child)| child.is_none());
         let mut seen = HashSet::new();
-        for (parent, call, child) in calls.into_iter().filter(|(_, call, _)| seen.insert((&call.id, &call.message_id))) {
+        for (parent, call, child) in calls.into_iter().filter(|(_, call, _)| seen.insert((&call.id, &call.message_id)))
+        {
             report.add(parent, Some(call), child);
         }
         // A person's `/subtask` and a skill's own context have no call.
         by_call.into_values().chain(unclaimed).for_each(|child| report.add(child, None, Some(child)));
         report.children.sort_by(|a, b| (&a.time, &a.id).cmp(&(&b.time, &b.id)));
 
-        let project = project.or_else(|| conversations.iter().filter_map(|conversation| conversation.transcript.cwd.as_ref()).map(PathBuf::from).find(|cwd| cwd.is_dir()));
+        let project = project.or_else(|| {
+            conversations
+                .iter()
+                .filter_map(|conversation| conversation.transcript.cwd.as_ref())
+                .map(PathBuf::from)
+                .find(|cwd| cwd.is_dir())
+        });
         let called: HashSet<&String> = report.children.iter().filter_map(|child| child.agent.as_ref()).collect();
-        let never_called = |surroundings: Surroundings| surroundings.reviewers().filter(|reviewer| !called.contains(&reviewer.name)).map(|reviewer| reviewer.name.clone()).collect();
+        let never_called = |surroundings: Surroundings| {
+            surroundings
+                .reviewers()
+                .filter(|reviewer| !called.contains(&reviewer.name))
+                .map(|reviewer| reviewer.name.clone())
+                .collect()
+        };
         report.reviewers_never_called = project.and_then(|dir| Surroundings::of(&dir, false).ok()).map(never_called);
         Ok(report)
     }
@@ -125,8 +146,14 @@ impl Delegations {
             (_, None) if call.is_some() => Kind::Unnamed,
             _ => Kind::Named,
         };
-        let description = call.map_or_else(|| excerpt(meta.and_then(|meta| meta.description.as_deref()).unwrap_or_default(), 80), |call| call.description.clone());
-        let is_review = call.map_or_else(|| !description.is_empty() && classify::is_review_task(&description, &description), |call| call.is_review);
+        let description = call.map_or_else(
+            || excerpt(meta.and_then(|meta| meta.description.as_deref()).unwrap_or_default(), 80),
+            |call| call.description.clone(),
+        );
+        let is_review = call.map_or_else(
+            || !description.is_empty() && classify::is_review_task(&description, &description),
+            |call| call.is_review,
+        );
         let tokens = transcript.map(|transcript| transcript.tokens).unwrap_or_default();
         let total = match kind {
             Kind::Named => &mut self.totals.named,
@@ -137,10 +164,14 @@ impl Delegations {
         total.count += 1;
         total.tokens += tokens;
         if kind == Kind::Forked {
-            self.inherited_tokens = self.inherited_tokens.saturating_add(transcript.and_then(|transcript| transcript.first_cache_read).unwrap_or(0));
+            self.inherited_tokens = self
+                .inherited_tokens
+                .saturating_add(transcript.and_then(|transcript| transcript.first_cache_read).unwrap_or(0));
             self.forked_reviews += usize::from(is_review);
         }
-        let manifest = call.map_or(Ok(None), |call| manifest::read(&parent.session, &call.id)).inspect_err(|_| self.skipped.unreadable_files += 1);
+        let manifest = call
+            .map_or(Ok(None), |call| manifest::read(&parent.session, &call.id))
+            .inspect_err(|_| self.skipped.unreadable_files += 1);
         self.children.push(Child {
             kind,
             session: parent.session.clone(),
@@ -150,7 +181,9 @@ impl Delegations {
             time: call.map_or(&parent.transcript.started, |call| &call.time).clone(),
             description,
             is_review,
-            agent: meta.and_then(|meta| meta.agent_type.clone()).or(requested.clone().filter(|_| kind != Kind::Refused)),
+            agent: meta
+                .and_then(|meta| meta.agent_type.clone())
+                .or(requested.clone().filter(|_| kind != Kind::Refused)),
             requested,
             context: (kind != Kind::Refused).then_some(if kind == Kind::Forked { "inherited" } else { "fresh" }),
             inherited_messages: inherited_messages.or(matches!(kind, Kind::Named | Kind::Unnamed).then_some(0)),

@@ -15,8 +15,30 @@ const MAX_LINE_BYTES: u64 = 16 << 20;
 const MAX_UNKNOWN_KINDS: usize = 50;
 /// Records of the measured version that say nothing of delegation.
 const PASSED_OVER: [&str; 24] = [
-    "agent-color", "agent-name", "agent-setting", "ai-title", "api-request", "api-request-blob", "api-request-route", "api-request-shape", "atis-latch", "attachment", "cost-state", "custom-title",
-    "file-history-snapshot", "last-prompt", "mode", "permission-mode", "pr-link", "progress", "queue-operation", "summary", "system", "tag", "tools-used", "worktree-state",
+    "agent-color",
+    "agent-name",
+    "agent-setting",
+    "ai-title",
+    "api-request",
+    "api-request-blob",
+    "api-request-route",
+    "api-request-shape",
+    "atis-latch",
+    "attachment",
+    "cost-state",
+    "custom-title",
+    "file-history-snapshot",
+    "last-prompt",
+    "mode",
+    "permission-mode",
+    "pr-link",
+    "progress",
+    "queue-operation",
+    "summary",
+    "system",
+    "tag",
+    "tools-used",
+    "worktree-state",
 ];
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
@@ -159,7 +181,10 @@ impl Transcript {
         if self.started.is_none() && record.message.is_some() {
             (self.started, self.cwd) = (text_of(record.timestamp), text_of(record.cwd));
         }
-        if text_of(record.version).and_then(|version| version.parse::<Version>().ok()).is_some_and(|version| version > Version::MEASURED) {
+        if text_of(record.version)
+            .and_then(|version| version.parse::<Version>().ok())
+            .is_some_and(|version| version > Version::MEASURED)
+        {
             self.skipped.newer_transcripts = 1;
         }
         match &*record.kind {
@@ -168,7 +193,12 @@ impl Transcript {
             "user" if memchr::memmem::find(line, b"\"is_error\"").is_some() && !self.calls.is_empty() => {
                 let message: Message = serde_json::from_str(record.message?.get()).ok()?;
                 for result in blocks(&message).into_iter().filter(|block| block.is_error == Some(true)) {
-                    self.calls.iter_mut().rev().take(100).filter(|call| Some(&call.id) == result.tool_use_id.as_ref()).for_each(|call| call.failed = true);
+                    self.calls
+                        .iter_mut()
+                        .rev()
+                        .take(100)
+                        .filter(|call| Some(&call.id) == result.tool_use_id.as_ref())
+                        .for_each(|call| call.failed = true);
                 }
             }
             "user" => self.repeats_parent = false,
@@ -186,11 +216,21 @@ impl Transcript {
         if self.last_message.as_ref().is_some_and(|(id, _)| *id != message.id || id.is_empty()) {
             self.close_message();
         }
-        for block in blocks(&message).into_iter().filter(|block| matches!(block.name.as_deref(), Some("Agent" | "Task"))) {
+        for block in
+            blocks(&message).into_iter().filter(|block| matches!(block.name.as_deref(), Some("Agent" | "Task")))
+        {
             let input: Input = serde_json::from_str(block.input?.get()).ok()?;
             let is_review = classify::is_review_task(&input.description, &input.prompt);
             let requested = input.subagent_type.map(|name| excerpt(&name, 256));
-            self.calls.push(Call { id: block.id?, message_id: message.id.clone(), time: text_of(timestamp), requested, description: excerpt(&input.description, 80), is_review, failed: false });
+            self.calls.push(Call {
+                id: block.id?,
+                message_id: message.id.clone(),
+                time: text_of(timestamp),
+                requested,
+                description: excerpt(&input.description, 80),
+                is_review,
+                failed: false,
+            });
         }
         let counts = message.usage.unwrap_or_default().into_iter().filter(|(_, count)| count.is_u64()).collect();
         self.last_message = Some((message.id, serde_json::from_value(serde_json::Value::Object(counts)).ok()?));

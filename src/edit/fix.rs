@@ -27,15 +27,23 @@ pub fn plan(snapshot: &Snapshot, focus: &str, options: &Options) -> Result<Outco
         // Declaring a posture pins launches too, so it comes before the repair of any warning.
         let next = match repaired(&current, &report, Level::Error)? {
             Some(next) => Some(next),
-            None => closed(&current, &report, focus, &audit)?.map_or_else(|| repaired(&current, &report, Level::Warning), |next| Ok(Some(next)))?,
+            None => closed(&current, &report, focus, &audit)?
+                .map_or_else(|| repaired(&current, &report, Level::Warning), |next| Ok(Some(next)))?,
         };
         let Some(next) = next else { break };
         (report, current) = (audit(&next)?, next);
     }
-    let has = |report: &Report, rule| report.findings.iter().any(|finding| finding.rule == rule && finding.waived.is_none());
-    let would_close = !was_closed && (report.scopes[0].forks == Forks::Closed || has(&report, Rule::PostureUndeclared) || has(&report, Rule::SettingsDiscarded));
+    let has =
+        |report: &Report, rule| report.findings.iter().any(|finding| finding.rule == rule && finding.waived.is_none());
+    let would_close = !was_closed
+        && (report.scopes[0].forks == Forks::Closed
+            || has(&report, Rule::PostureUndeclared)
+            || has(&report, Rule::SettingsDiscarded));
     let mut notes = if would_close { prompts_that_ask_for_forks(snapshot, focus)? } else { Vec::new() };
-    notes.extend((!notes.is_empty()).then(|| "Forks are left open until then. `forkfence init` closes them regardless.".to_owned()));
+    notes.extend(
+        (!notes.is_empty())
+            .then(|| "Forks are left open until then. `forkfence init` closes them regardless.".to_owned()),
+    );
     let fixed = found.into_iter().filter(|old| !report.findings.iter().any(|left| is_same(left, old))).collect();
     Ok(Outcome { plan: Plan { after: current, notes }, fixed, left: report })
 }
@@ -46,15 +54,25 @@ fn is_same(one: &Finding, other: &Finding) -> bool {
 
 fn repaired(snapshot: &Snapshot, report: &Report, level: Level) -> Result<Option<Snapshot>> {
     let mut causes = report.findings.iter().filter(|finding| finding.counts_as(level)).map(|finding| &finding.cause);
-    causes.find_map(|cause| Some((&cause.place.path, cause.repaired.as_ref()?))).map_or(Ok(None), |(path, text)| snapshot.with_text(path, text))
+    causes
+        .find_map(|cause| Some((&cause.place.path, cause.repaired.as_ref()?)))
+        .map_or(Ok(None), |(path, text)| snapshot.with_text(path, text))
 }
 
 /// Forks are closed only where nothing is declared, so that a choice to open them stands.
-fn closed(snapshot: &Snapshot, report: &Report, focus: &str, audit: &dyn Fn(&Snapshot) -> Result<Report>) -> Result<Option<Snapshot>> {
+fn closed(
+    snapshot: &Snapshot,
+    report: &Report,
+    focus: &str,
+    audit: &dyn Fn(&Snapshot) -> Result<Report>,
+) -> Result<Option<Snapshot>> {
     if !report.findings.iter().any(|finding| finding.rule == Rule::PostureUndeclared && finding.waived.is_none()) {
         return Ok(None);
     }
     let Ok(next) = settings::with_posture(snapshot, focus, None) else { return Ok(None) };
     let after = audit(&next)?.findings;
-    Ok(after.iter().all(|new| new.rule != Rule::PostureUndeclared && report.findings.iter().any(|old| is_same(old, new))).then_some(next))
+    Ok(after
+        .iter()
+        .all(|new| new.rule != Rule::PostureUndeclared && report.findings.iter().any(|old| is_same(old, new)))
+        .then_some(next))
 }

@@ -34,14 +34,20 @@ pub fn rewrites(before: &Snapshot, after: &Snapshot) -> Result<Vec<Rewrite>> {
         let blob = entry.as_ref().and_then(Entry::file_id).map(|id| before.store.read(id)).transpose()?;
         Ok(blob.and_then(|blob| blob.bytes()).unwrap_or_default().to_vec())
     };
-    let all = before.changes(after).into_iter().map(|change| Ok(Rewrite { old: bytes(&change.old)?, new: bytes(&change.new)?, path: change.path }));
+    let all = before
+        .changes(after)
+        .into_iter()
+        .map(|change| Ok(Rewrite { old: bytes(&change.old)?, new: bytes(&change.new)?, path: change.path }));
     Ok(all.collect::<Result<Vec<_>>>()?.into_iter().filter(|rewrite| rewrite.old != rewrite.new).collect())
 }
 
 impl Rewrite {
     pub fn diff(&self) -> String {
         let (old, new) = (text::decode(&self.old), text::decode(&self.new));
-        let diff = similar::TextDiff::from_lines(&old, &new).unified_diff().header(&format!("a/{}", self.path), &format!("b/{}", self.path)).to_string();
+        let diff = similar::TextDiff::from_lines(&old, &new)
+            .unified_diff()
+            .header(&format!("a/{}", self.path), &format!("b/{}", self.path))
+            .to_string();
         diff.lines().map(|line| line.split('\t').map(escape::one_line).collect::<Vec<_>>().join("\t") + "\n").collect()
     }
 
@@ -52,7 +58,10 @@ impl Rewrite {
             let dir = target.parent().unwrap_or(root);
             fs::create_dir_all(dir)?;
             anyhow::ensure!(dir.canonicalize()?.starts_with(root), "its folder links out of the repository");
-            anyhow::ensure!(fs::read(&target).unwrap_or_default() == self.old && !target.is_symlink(), "it is not the file that was read");
+            anyhow::ensure!(
+                fs::read(&target).unwrap_or_default() == self.old && !target.is_symlink(),
+                "it is not the file that was read"
+            );
             let mut builder = tempfile::Builder::new();
             #[cfg(unix)]
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
@@ -80,5 +89,9 @@ fn prompts_that_ask_for_forks(snapshot: &Snapshot, focus: &str) -> Result<Vec<St
         let requests = instruction.fork_requests().iter().filter(|request| !request.typed_by_person);
         requests.map(|request| Place::new(&instruction.definition.real_path, request.line))
     });
-    Ok(places.map(|place| format!("{} asks for a fork, which will fail once forks are closed. Name an agent there.", place.quoted())).collect())
+    Ok(places
+        .map(|place| {
+            format!("{} asks for a fork, which will fail once forks are closed. Name an agent there.", place.quoted())
+        })
+        .collect())
 }

@@ -60,8 +60,15 @@ pub struct Unreadable {
 
 impl Fleet {
     /// `progress` gets the number of repositories done, and of all.
-    pub fn survey(client: &Client, org: &str, options: &Options, progress: &(dyn Fn(usize, usize) + Sync)) -> Result<Self> {
-        let mut all: Vec<Repository> = client.list(&format!("/orgs/{}/repos?type=all", encode(org))).with_context(|| format!("cannot list the repositories of {org}"))?;
+    pub fn survey(
+        client: &Client,
+        org: &str,
+        options: &Options,
+        progress: &(dyn Fn(usize, usize) + Sync),
+    ) -> Result<Self> {
+        let mut all: Vec<Repository> = client
+            .list(&format!("/orgs/{}/repos?type=all", encode(org)))
+            .with_context(|| format!("cannot list the repositories of {org}"))?;
         all.sort_by(|a, b| a.full_name.cmp(&b.full_name));
         let (archived, active): (Vec<_>, Vec<_>) = all.into_iter().partition(|repository| repository.archived);
         let (next, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
@@ -72,17 +79,29 @@ impl Fleet {
         };
         let mut states: Vec<_> = std::thread::scope(|scope| {
             let readers: Vec<_> = (0..READERS).map(|_| scope.spawn(read)).collect();
-            readers.into_iter().flat_map(|reader| reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+            readers
+                .into_iter()
+                .flat_map(|reader| reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .collect()
         });
         states.sort_by_key(|(name, _)| *name);
 
         let claude_code = options.version.unwrap_or(crate::claude::version::Version::MEASURED).to_string();
         let archived = archived.into_iter().map(|repository| repository.full_name).collect();
-        let mut fleet = Self { schema: 1, org: org.to_owned(), claude_code, repositories: Vec::new(), unreadable: Vec::new(), archived };
+        let mut fleet = Self {
+            schema: 1,
+            org: org.to_owned(),
+            claude_code,
+            repositories: Vec::new(),
+            unreadable: Vec::new(),
+            archived,
+        };
         for (name, state) in states {
             match state {
                 Ok(state) => fleet.repositories.push(state),
-                Err(error) => fleet.unreadable.push(Unreadable { repository: name.clone(), error: format!("{error:#}") }),
+                Err(error) => {
+                    fleet.unreadable.push(Unreadable { repository: name.clone(), error: format!("{error:#}") })
+                }
             }
         }
         Ok(fleet)
@@ -104,7 +123,11 @@ impl State {
             Err(error) if ApiError::of(&error).is_some() => Required::Unknown,
             required => required?,
         };
-        let own = report.scopes.iter().flat_map(|scope| &scope.agents).filter(|agent| !agent.inherited && agent.callable && agent.role.is_reviewer());
+        let own = report
+            .scopes
+            .iter()
+            .flat_map(|scope| &scope.agents)
+            .filter(|agent| !agent.inherited && agent.callable && agent.role.is_reviewer());
         Ok(Self {
             repository: name.clone(),
             uses_claude_code: configuration.len() > usize::from(snapshot.entry(policy::PATH).is_some()),
@@ -115,7 +138,12 @@ impl State {
             errors: report.count(Level::Error),
             warnings: report.count(Level::Warning),
             findings: serde_json::to_value(json::findings(&report))?,
-            waivers: report.policy.iter().filter(|setting| setting.key == "waivers").map(|setting| setting.value.clone()).collect(),
+            waivers: report
+                .policy
+                .iter()
+                .filter(|setting| setting.key == "waivers")
+                .map(|setting| setting.value.clone())
+                .collect(),
             launches: (!options.frugal).then_some(report.launches),
             notes: report.notes,
         })
@@ -127,10 +155,13 @@ fn files_to_read(snapshot: &Snapshot) -> (Vec<Id>, Vec<Id>) {
     let (mut configuration, mut workflows) = (Vec::new(), Vec::new());
     snapshot.walk(&mut |dir, name, entry| {
         let path = path::join(dir, name);
-        let is_read = name.ends_with(".json") || (name.ends_with(".md") && (name == "SKILL.md" || !dir.contains("/skills/")));
+        let is_read =
+            name.ends_with(".json") || (name.ends_with(".md") && (name == "SKILL.md" || !dir.contains("/skills/")));
         match *entry {
             Entry::File { id, .. } if dir == ".github/workflows" => workflows.push(id),
-            Entry::File { id, .. } if path == policy::PATH || (is_read && is_claude_path(&path)) => configuration.push(id),
+            Entry::File { id, .. } if path == policy::PATH || (is_read && is_claude_path(&path)) => {
+                configuration.push(id)
+            }
             Entry::Symlink(id) if is_claude_path(&path) => configuration.push(id),
             _ => {}
         }

@@ -32,7 +32,8 @@ pub fn look_up(client: &Client, repository: &Repository, steps: &[Step]) -> Resu
     // A required job that cannot fail requires nothing. With no such job, the name is the App's.
     let blocks = |check: &Value| {
         let name = check.as_str().unwrap_or_default();
-        let mut own = steps.iter().filter(|step| name == step.job || name.starts_with(&format!("{} / ", step.job))).peekable();
+        let mut own =
+            steps.iter().filter(|step| name == step.job || name.starts_with(&format!("{} / ", step.job))).peekable();
         if own.peek().is_some() { own.any(Step::can_block) } else { name == "forkfence" }
     };
     let each = |list: &'_ Value| list.as_array().cloned().unwrap_or_default();
@@ -41,9 +42,12 @@ pub fn look_up(client: &Client, repository: &Repository, steps: &[Step]) -> Resu
         Err(error) if ApiError::refusal(&error).is_some() => None,
         rules => Some(rules?),
     };
-    let parameters = |key: &str| rules.iter().flatten().flat_map(|rule| each(&rule["parameters"][key])).collect::<Vec<_>>();
+    let parameters =
+        |key: &str| rules.iter().flatten().flat_map(|rule| each(&rule["parameters"][key])).collect::<Vec<_>>();
     let workflows = parameters("workflows");
-    if parameters("required_status_checks").iter().any(|check| blocks(&check["context"])) || workflows.iter().any(|workflow| workflow["path"].as_str().is_some_and(|path| path.contains("forkfence"))) {
+    if parameters("required_status_checks").iter().any(|check| blocks(&check["context"]))
+        || workflows.iter().any(|workflow| workflow["path"].as_str().is_some_and(|path| path.contains("forkfence")))
+    {
         return Ok(Required::Yes);
     }
     let branch: Value = client.get(&format!("/repos/{full_name}/branches/{}", encode(default_branch)))?;
@@ -52,6 +56,7 @@ pub fn look_up(client: &Client, repository: &Repository, steps: &[Step]) -> Resu
         return Ok(Required::Yes);
     }
     // A required workflow of another name may run forkfence, and protection may be hidden from the token.
-    let is_hidden = rules.is_none() || !workflows.is_empty() || (branch["protected"] == true && branch["protection"].is_null());
+    let is_hidden =
+        rules.is_none() || !workflows.is_empty() || (branch["protected"] == true && branch["protection"].is_null());
     Ok(if is_hidden { Required::Unknown } else { Required::No })
 }

@@ -41,9 +41,11 @@ pub struct Approvals<'a> {
 impl Approvals<'_> {
     /// The approval that counts, if there is one. Why others do not count goes to `notes`.
     pub fn find(&self, pull: &Pull, notes: &mut Vec<String>) -> Result<Option<Waived>> {
-        let reviews: Vec<Review> = self.client.list(&format!("{}/reviews", pull::route(self.repository, pull.number)))?;
+        let reviews: Vec<Review> =
+            self.client.list(&format!("{}/reviews", pull::route(self.repository, pull.number)))?;
         // A later request for changes, or a dismissal, replaces an approval. A comment does not.
-        let decisive = reviews.iter().filter(|review| matches!(&*review.state, "APPROVED" | "CHANGES_REQUESTED" | "DISMISSED"));
+        let decisive =
+            reviews.iter().filter(|review| matches!(&*review.state, "APPROVED" | "CHANGES_REQUESTED" | "DISMISSED"));
         let latest: BTreeMap<&str, &Review> = decisive.map(|review| (login(&review.user), review)).collect();
         for (who, review) in latest.into_iter().filter(|(who, review)| review.state == "APPROVED" && !who.is_empty()) {
             if !self.is_approver(who, notes) {
@@ -51,7 +53,13 @@ impl Approvals<'_> {
             }
             match self.objection(pull, who, review)? {
                 Some(why) => notes.push(format!("The approval by {} waives nothing: {why}.", code(who))),
-                None => return Ok(Some(Waived { by: format!("@{who}"), reason: format!("approved #{} at {:.7}", pull.number, pull.head.sha), until: None })),
+                None => {
+                    return Ok(Some(Waived {
+                        by: format!("@{who}"),
+                        reason: format!("approved #{} at {:.7}", pull.number, pull.head.sha),
+                        until: None,
+                    }));
+                }
             }
         }
         Ok(None)
@@ -61,7 +69,11 @@ impl Approvals<'_> {
         self.approvers.iter().any(|approver| approver.eq_ignore_ascii_case(who))
             || self.approvers.iter().filter_map(|approver| approver.split_once('/')).any(|(organisation, team)| {
                 self.is_member(organisation, team, who).unwrap_or_else(|error| {
-                    notes.push(format!("The team {} could not be read, so it waives nothing. Teams need `policy-token` or the App. {}", code(&format!("{organisation}/{team}")), code(&format!("{error:#}"))));
+                    notes.push(format!(
+                        "The team {} could not be read, so it waives nothing. Teams need `policy-token` or the App. {}",
+                        code(&format!("{organisation}/{team}")),
+                        code(&format!("{error:#}"))
+                    ));
                     false
                 })
             })
@@ -80,7 +92,10 @@ impl Approvals<'_> {
         if who.eq_ignore_ascii_case(login(&pull.user)) {
             return Ok(Some("they opened the pull request"));
         }
-        let Some(approved_at) = review.submitted_at.filter(|_| review.commit_id.as_ref() == Some(&pull.head.sha)) else { return Ok(Some("it is for an earlier commit")) };
+        let Some(approved_at) = review.submitted_at.filter(|_| review.commit_id.as_ref() == Some(&pull.head.sha))
+        else {
+            return Ok(Some("it is for an earlier commit"));
+        };
         let push = self.last_push(pull)?;
         if who.eq_ignore_ascii_case(login(&push.actor)) {
             return Ok(Some("they pushed last"));
@@ -88,15 +103,27 @@ impl Approvals<'_> {
         if push.timestamp > approved_at {
             return Ok(Some("there has been a push since"));
         }
-        let events: Vec<IssueEvent> = self.client.list(&format!("/repos/{}/issues/{}/events", self.repository, pull.number))?;
-        let retargets = |event: &IssueEvent| matches!(&*event.event, "base_ref_changed" | "automatic_base_change_succeeded") && event.created_at >= approved_at;
+        let events: Vec<IssueEvent> =
+            self.client.list(&format!("/repos/{}/issues/{}/events", self.repository, pull.number))?;
+        let retargets = |event: &IssueEvent| {
+            matches!(&*event.event, "base_ref_changed" | "automatic_base_change_succeeded")
+                && event.created_at >= approved_at
+        };
         Ok(events.iter().any(retargets).then_some("the base branch has changed since"))
     }
 
     /// A commit's own author and committer are whatever its maker wrote, so only GitHub's record will do.
     fn last_push(&self, pull: &Pull) -> Result<Activity> {
-        let repository = pull.head.repo.as_ref().context("the head's repository is deleted, so who pushed last is unknown")?;
-        let newest_first: Vec<Activity> = self.client.get(&format!("/repos/{}/activity?ref={}&per_page=30", repository.full_name, encode(&format!("refs/heads/{}", pull.head.name))))?;
-        newest_first.into_iter().find(|activity| activity.after == pull.head.sha).context("GitHub has no record of who pushed last")
+        let repository =
+            pull.head.repo.as_ref().context("the head's repository is deleted, so who pushed last is unknown")?;
+        let newest_first: Vec<Activity> = self.client.get(&format!(
+            "/repos/{}/activity?ref={}&per_page=30",
+            repository.full_name,
+            encode(&format!("refs/heads/{}", pull.head.name))
+        ))?;
+        newest_first
+            .into_iter()
+            .find(|activity| activity.after == pull.head.sha)
+            .context("GitHub has no record of who pushed last")
     }
 }

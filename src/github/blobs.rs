@@ -32,7 +32,9 @@ pub struct Encoded {
 
 impl Encoded {
     pub fn decode(&self) -> Result<Vec<u8>> {
-        base64::engine::general_purpose::STANDARD.decode(self.content.replace(['\n', '\r'], "")).context("GitHub sent a file that is not valid base64")
+        base64::engine::general_purpose::STANDARD
+            .decode(self.content.replace(['\n', '\r'], ""))
+            .context("GitHub sent a file that is not valid base64")
     }
 }
 
@@ -45,10 +47,15 @@ impl Blobs {
         let texts = if ids.len() > 1 { self.texts(ids)? } else { serde_json::Value::Null };
         for (index, &id) in ids.iter().enumerate() {
             // GraphQL gives text, so it may have re-encoded or cut a file. The id shows whether it did.
-            let exact = texts[format!("f{index}")]["text"].as_str().map(str::as_bytes).filter(|bytes| blob_id(id.kind(), bytes) == Some(id));
+            let exact = texts[format!("f{index}")]["text"]
+                .as_str()
+                .map(str::as_bytes)
+                .filter(|bytes| blob_id(id.kind(), bytes) == Some(id));
             let blob = match exact {
                 Some(bytes) => Blob::new(bytes),
-                None => Blob::new(&self.client.get::<Encoded>(&format!("/repos/{}/git/blobs/{id}", self.repository))?.decode()?),
+                None => Blob::new(
+                    &self.client.get::<Encoded>(&format!("/repos/{}/git/blobs/{id}", self.repository))?.decode()?,
+                ),
             };
             deliver(id, blob)?;
         }
@@ -59,8 +66,14 @@ impl Blobs {
         if self.graphql_refused.load(Ordering::Relaxed) {
             return Ok(serde_json::Value::Null);
         }
-        let fields: String = ids.iter().enumerate().map(|(index, id)| format!("f{index}: object(oid: \"{id}\") {{ ... on Blob {{ text }} }} ")).collect();
-        let query = format!("query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {fields}}} }}");
+        let fields: String = ids
+            .iter()
+            .enumerate()
+            .map(|(index, id)| format!("f{index}: object(oid: \"{id}\") {{ ... on Blob {{ text }} }} "))
+            .collect();
+        let query = format!(
+            "query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {fields}}} }}"
+        );
         let (owner, name) = self.repository.split_once('/').unwrap_or_default();
         match self.client.graphql(&query, json!({"owner": owner, "name": name})) {
             Ok(mut data) => Ok(data["repository"].take()),

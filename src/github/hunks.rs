@@ -51,7 +51,9 @@ mod tests {
 
     #[test]
     fn lines_are_counted_on_each_side() {
-        let hunks = Hunks::parse("@@ -2,3 +2,3 @@ x\n a\n-b\n+@@ -1 +1 @@\n d\n@@ -20 +20,0 @@\n-z\n\\ No newline at end of file");
+        let hunks = Hunks::parse(
+            "@@ -2,3 +2,3 @@ x\n a\n-b\n+@@ -1 +1 @@\n d\n@@ -20 +20,0 @@\n-z\n\\ No newline at end of file",
+        );
         assert!(hunks.shows(2, 4) && !hunks.shows(4, 5) && !hunks.shows(20, 20));
         assert!(hunks.removes(3) && hunks.removes(20) && !hunks.removes(2));
     }

@@ -34,11 +34,26 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(client: &'a Client, policy_client: &'a Client, repository: &'a str) -> Self {
-        Self { client, policy_client, repository, trees: Trees::new(client, repository), policies: Policies::through(policy_client), version: None, imposed: None, approvals_unread: false }
+        Self {
+            client,
+            policy_client,
+            repository,
+            trees: Trees::new(client, repository),
+            policies: Policies::through(policy_client),
+            version: None,
+            imposed: None,
+            approvals_unread: false,
+        }
     }
 
     fn options(&self, frugal: bool) -> Options<'_> {
-        Options { version: self.version, imposed: self.imposed.as_ref(), repository: Some(self.repository), frugal, ..Options::new(&self.policies) }
+        Options {
+            version: self.version,
+            imposed: self.imposed.as_ref(),
+            repository: Some(self.repository),
+            frugal,
+            ..Options::new(&self.policies)
+        }
     }
 
     fn check(&self, merge: &Merge) -> Result<Report> {
@@ -62,7 +77,9 @@ impl<'a> Judge<'a> {
     pub fn merge_group(&mut self, group: &MergeGroup) -> Result<Report> {
         let merge = self.trees.direct(&group.base_sha, &group.head_sha)?;
         let mut report = self.check(&merge)?;
-        self.apply_approvals(&mut report, true, |judge| group.pull_number().map(|number| Pull::get(judge.client, judge.repository, number)).into_iter().collect());
+        self.apply_approvals(&mut report, true, |judge| {
+            group.pull_number().map(|number| Pull::get(judge.client, judge.repository, number)).into_iter().collect()
+        });
         Ok(report)
     }
 
@@ -76,7 +93,10 @@ impl<'a> Judge<'a> {
 
     fn pushed_change(&mut self, push: &Push) -> Result<(Merge, Option<&'static str>)> {
         if push.is_deletion() {
-            return Ok((Merge::direct(self.trees.empty(), self.trees.empty()), Some("The push deletes a ref, so there is nothing to check.")));
+            return Ok((
+                Merge::direct(self.trees.empty(), self.trees.empty()),
+                Some("The push deletes a ref, so there is nothing to check."),
+            ));
         }
         let default_branch = &push.repository.default_branch;
         let is_side_branch = push.branch() != Some(default_branch) && !default_branch.is_empty();
@@ -85,7 +105,12 @@ impl<'a> Judge<'a> {
         if is_side_branch && (push.is_first() || push.forced) {
             match self.trees.merge(default_branch, push.head()) {
                 Err(error) if is_missing(&error) => {}
-                merge => return Ok((merge?, Some("The push starts or rewrites a branch, so it is compared with the default branch."))),
+                merge => {
+                    return Ok((
+                        merge?,
+                        Some("The push starts or rewrites a branch, so it is compared with the default branch."),
+                    ));
+                }
             }
         }
         if !push.is_first() {
@@ -94,16 +119,31 @@ impl<'a> Judge<'a> {
                 merge => return Ok((merge?, None)),
             }
         }
-        Ok((Merge::direct(self.trees.empty(), self.trees.snapshot(push.head())?), Some("There is no earlier commit to compare with, so everything counts as new.")))
+        Ok((
+            Merge::direct(self.trees.empty(), self.trees.snapshot(push.head())?),
+            Some("There is no earlier commit to compare with, so everything counts as new."),
+        ))
     }
 
     fn merged_by(&self, push: &Push) -> Result<Vec<Pull>> {
         let mut commits = vec![&*push.after];
-        commits.extend(push.commits.iter().rev().map(|commit| &*commit.id).filter(|id| *id != push.after).take(MAX_COMMITS_SEARCHED));
+        commits.extend(
+            push.commits
+                .iter()
+                .rev()
+                .map(|commit| &*commit.id)
+                .filter(|id| *id != push.after)
+                .take(MAX_COMMITS_SEARCHED),
+        );
         let mut pulls: Vec<Pull> = Vec::new();
         for commit in &commits {
-            let associated: Vec<Pull> = self.client.list(&format!("/repos/{}/commits/{commit}/pulls", self.repository))?;
-            let is_merged_here = |pull: &Pull| pull.merged_at.is_some() && pull.merge_commit_sha.as_deref() == Some(commit) && Some(&*pull.base.name) == push.branch();
+            let associated: Vec<Pull> =
+                self.client.list(&format!("/repos/{}/commits/{commit}/pulls", self.repository))?;
+            let is_merged_here = |pull: &Pull| {
+                pull.merged_at.is_some()
+                    && pull.merge_commit_sha.as_deref() == Some(commit)
+                    && Some(&*pull.base.name) == push.branch()
+            };
             pulls.extend(associated.into_iter().filter(is_merged_here));
         }
         Ok(pulls)
@@ -114,14 +154,25 @@ impl<'a> Judge<'a> {
         if report.approvers.is_empty() || report.count(Level::Error) == 0 {
             return;
         }
-        if let Err(error) = pulls(self).and_then(|pulls| pulls.iter().try_for_each(|pull| self.waive(report, pull, only_own))) {
-            self.approvals_unread |= matches!(ApiError::of(&error), Some(ApiError::Outage(_) | ApiError::RateLimited(_)));
-            report.notes.push(format!("Approvals could not be looked up, so they waive nothing: {}.", code(&format!("{error:#}"))));
+        if let Err(error) =
+            pulls(self).and_then(|pulls| pulls.iter().try_for_each(|pull| self.waive(report, pull, only_own)))
+        {
+            self.approvals_unread |=
+                matches!(ApiError::of(&error), Some(ApiError::Outage(_) | ApiError::RateLimited(_)));
+            report.notes.push(format!(
+                "Approvals could not be looked up, so they waive nothing: {}.",
+                code(&format!("{error:#}"))
+            ));
         }
     }
 
     fn waive(&mut self, report: &mut Report, pull: &Pull, only_own: bool) -> Result<()> {
-        let approvals = Approvals { client: self.client, team_client: self.policy_client, repository: self.repository, approvers: &report.approvers };
+        let approvals = Approvals {
+            client: self.client,
+            team_client: self.policy_client,
+            repository: self.repository,
+            approvers: &report.approvers,
+        };
         let Some(waived) = approvals.find(pull, &mut report.notes)? else { return Ok(()) };
         // What the pull request does on its own, to the commit that it started from. Whatever it does
         // only together with other changes, nobody has approved.
@@ -129,12 +180,22 @@ impl<'a> Judge<'a> {
             true => {
                 let (_, ancestor) = self.trees.compare(&pull.base.sha, &pull.head.sha)?;
                 let alone = self.trees.direct(&ancestor, &pull.head.sha)?;
-                Some(self.check(&alone)?.findings.iter().map(|finding| (finding.rule, finding.subject.clone(), finding.level)).collect::<Vec<_>>())
+                Some(
+                    self.check(&alone)?
+                        .findings
+                        .iter()
+                        .map(|finding| (finding.rule, finding.subject.clone(), finding.level))
+                        .collect::<Vec<_>>(),
+                )
             }
             false => None,
         };
         for finding in report.findings.iter_mut().filter(|finding| finding.counts_as(Level::Error)) {
-            let is_own = |(rule, subject, level): &(crate::catalog::Rule, String, Level)| *rule == finding.rule && *subject == finding.subject && (*level == Level::Error || rule.default_level() == Level::Warning);
+            let is_own = |(rule, subject, level): &(crate::catalog::Rule, String, Level)| {
+                *rule == finding.rule
+                    && *subject == finding.subject
+                    && (*level == Level::Error || rule.default_level() == Level::Warning)
+            };
             if own.as_ref().is_none_or(|own| own.iter().any(is_own)) {
                 finding.waived = Some(waived.clone());
             }

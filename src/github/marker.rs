@@ -26,7 +26,9 @@ impl Marker {
         let content = match self {
             Self::Review => "review".to_owned(),
             Self::Fixed => "fixed".to_owned(),
-            Self::Findings(fingerprints) => format!("findings {}", fingerprints[..fingerprints.len().min(MAX_FINGERPRINTS)].join(",")),
+            Self::Findings(fingerprints) => {
+                format!("findings {}", fingerprints[..fingerprints.len().min(MAX_FINGERPRINTS)].join(","))
+            }
         };
         format!("{}\n\n{OPEN}{content}{CLOSE}", body.trim_end())
     }
@@ -39,7 +41,10 @@ mod tests {
     #[test]
     fn format_1_is_read() {
         assert_eq!(Marker::of("Text\n\n<!-- forkfence:1 review -->"), Some(Marker::Review));
-        assert_eq!(Marker::of("Text\r\n\r\n<!-- forkfence:1 findings 0a,1b -->\r\n"), Some(Marker::Findings(vec!["0a".into(), "1b".into()])));
+        assert_eq!(
+            Marker::of("Text\r\n\r\n<!-- forkfence:1 findings 0a,1b -->\r\n"),
+            Some(Marker::Findings(vec!["0a".into(), "1b".into()]))
+        );
         assert_eq!(Marker::of("<!-- forkfence:1 fixed -->"), Some(Marker::Fixed));
     }
 

@@ -13,5 +13,3 @@ pub mod review;
 pub mod trees;
 
 pub use client::{ApiError, Client, Credential, Endpoint, encode, runtime};
-#[cfg(feature = "internals")]
-pub use hunks::Hunks;

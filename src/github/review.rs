@@ -65,23 +65,41 @@ impl Poster<'_> {
     fn reconcile(&self) -> Result<()> {
         let groups = self.report.groups();
         let reviews: Vec<Review> = self.client.list(&format!("{}/reviews", self.route))?;
-        let review = self.ours(reviews, |review| (&review.user, review.body.as_deref().unwrap_or_default()), |marker| *marker == Marker::Review)?.into_iter().next();
+        let review = self
+            .ours(
+                reviews,
+                |review| (&review.user, review.body.as_deref().unwrap_or_default()),
+                |marker| *marker == Marker::Review,
+            )?
+            .into_iter()
+            .next();
         if (review.is_none() && groups.iter().all(|group| group.lead().waived.is_some())) || !self.is_current()? {
             return Ok(());
         }
-        let comments: Vec<Comment> = if review.is_some() { self.client.list(&format!("{}/comments", self.route))? } else { Vec::new() };
-        let mut comments = self.ours(comments, |comment| (&comment.user, &comment.body), |marker| matches!(marker, Marker::Findings(_)))?;
+        let comments: Vec<Comment> =
+            if review.is_some() { self.client.list(&format!("{}/comments", self.route))? } else { Vec::new() };
+        let mut comments = self.ours(
+            comments,
+            |comment| (&comment.user, &comment.body),
+            |marker| matches!(marker, Marker::Findings(_)),
+        )?;
 
         let mut fresh = Vec::new();
         for group in &groups {
             match take_comment_on(group, &mut comments) {
-                Some(comment) => self.edit(&comment, &comment_body(group, comment.line.map(|line| (comment.start_line.unwrap_or(line), line))))?,
+                Some(comment) => self.edit(
+                    &comment,
+                    &comment_body(group, comment.line.map(|line| (comment.start_line.unwrap_or(line), line))),
+                )?,
                 None => fresh.push(group),
             }
         }
         for comment in comments {
             let headline = comment.body.lines().next().unwrap_or_default().trim_matches('*');
-            self.edit(&comment, &Marker::Fixed.sign(&format!("**Fixed** in `{:.7}`: ~~{headline}~~", self.pull.head.sha)))?;
+            self.edit(
+                &comment,
+                &Marker::Fixed.sign(&format!("**Fixed** in `{:.7}`: ~~{headline}~~", self.pull.head.sha)),
+            )?;
         }
         let room = MAX_COMMENTS.saturating_sub(groups.len() - fresh.len());
         let (drafts, in_body) = self.draft(fresh, room)?;
@@ -91,7 +109,12 @@ impl Poster<'_> {
         }
     }
 
-    fn ours<T>(&self, mut items: Vec<T>, parts: fn(&T) -> (&Option<User>, &str), is_wanted: fn(&Marker) -> bool) -> Result<Vec<T>> {
+    fn ours<T>(
+        &self,
+        mut items: Vec<T>,
+        parts: fn(&T) -> (&Option<User>, &str),
+        is_wanted: fn(&Marker) -> bool,
+    ) -> Result<Vec<T>> {
         items.retain(|item| Marker::of(parts(item).1).is_some_and(|marker| is_wanted(&marker)));
         if !items.is_empty() {
             let me = self.client.login()?;
@@ -108,21 +131,38 @@ impl Poster<'_> {
 
     fn edit(&self, comment: &Comment, body: &str) -> Result<()> {
         if comment.body.replace('\r', "") != body {
-            self.client.update::<IgnoredAny>(Method::PATCH, &format!("/repos/{}/pulls/comments/{}", self.repository, comment.id), Some(&json!({"body": body})))?;
+            self.client.update::<IgnoredAny>(
+                Method::PATCH,
+                &format!("/repos/{}/pulls/comments/{}", self.repository, comment.id),
+                Some(&json!({"body": body})),
+            )?;
         }
         Ok(())
     }
 
     /// Comments for the groups whose lines are in GitHub's diff, and the groups that are left.
     fn draft<'g>(&self, groups: Vec<&'g Group<'g>>, room: usize) -> Result<(Vec<Draft<'g>>, Vec<&'g Group<'g>>)> {
-        let wanted: HashSet<&str> = groups.iter().filter(|group| group.lead().waived.is_none()).map(|group| &*group.lead().cause.place.path).collect();
+        let wanted: HashSet<&str> = groups
+            .iter()
+            .filter(|group| group.lead().waived.is_none())
+            .map(|group| &*group.lead().cause.place.path)
+            .collect();
         let names = |file: &File| [Some(file.filename.clone()), file.previous_filename.clone()].into_iter().flatten();
-        let has_all = |files: &[File]| files.iter().flat_map(names).filter(|name| wanted.contains(&**name)).count() >= wanted.len();
-        let files: Vec<File> = if wanted.is_empty() { Vec::new() } else { self.client.list_until(&format!("{}/files", self.route), has_all)? };
-        let by_name: HashMap<String, &File> = files.iter().flat_map(|file| names(file).map(move |name| (name, file))).collect();
+        let has_all = |files: &[File]| {
+            files.iter().flat_map(names).filter(|name| wanted.contains(&**name)).count() >= wanted.len()
+        };
+        let files: Vec<File> = if wanted.is_empty() {
+            Vec::new()
+        } else {
+            self.client.list_until(&format!("{}/files", self.route), has_all)?
+        };
+        let by_name: HashMap<String, &File> =
+            files.iter().flat_map(|file| names(file).map(move |name| (name, file))).collect();
         let (mut drafts, mut left) = (Vec::new(), Vec::new());
         for group in groups {
-            let file = by_name.get(&group.lead().cause.place.path).filter(|_| drafts.len() < room && group.lead().waived.is_none());
+            let file = by_name
+                .get(&group.lead().cause.place.path)
+                .filter(|_| drafts.len() < room && group.lead().waived.is_none());
             match file.and_then(|file| draft_on(group, file)) {
                 Some(comment) => drafts.push(Draft { group, comment }),
                 None => left.push(group),
@@ -142,12 +182,19 @@ impl Poster<'_> {
         };
         match create(drafts.iter().map(|draft| &draft.comment).collect(), in_body) {
             // One comment that GitHub cannot place fails them all, and it does not say which.
-            Err(error) if ApiError::refusal(&error) == Some(422) && !drafts.is_empty() => create(Vec::new(), &[&drafts.iter().map(|draft| draft.group).collect::<Vec<_>>(), in_body].concat()),
+            Err(error) if ApiError::refusal(&error) == Some(422) && !drafts.is_empty() => {
+                create(Vec::new(), &[&drafts.iter().map(|draft| draft.group).collect::<Vec<_>>(), in_body].concat())
+            }
             outcome => outcome,
         }
     }
 
-    fn continue_review<'g>(&self, review: &Review, drafts: Vec<Draft<'g>>, mut in_body: Vec<&'g Group<'g>>) -> Result<()> {
+    fn continue_review<'g>(
+        &self,
+        review: &Review,
+        drafts: Vec<Draft<'g>>,
+        mut in_body: Vec<&'g Group<'g>>,
+    ) -> Result<()> {
         for Draft { group, mut comment } in drafts {
             comment["commit_id"] = json!(self.pull.head.sha);
             match self.client.create::<IgnoredAny>(&format!("{}/comments", self.route), &comment) {
@@ -157,7 +204,11 @@ impl Poster<'_> {
         }
         let body = self.body(&in_body);
         if review.body.as_deref().unwrap_or_default().replace('\r', "") != body {
-            self.client.update::<IgnoredAny>(Method::PUT, &format!("{}/reviews/{}", self.route, review.id), Some(&json!({"body": body})))?;
+            self.client.update::<IgnoredAny>(
+                Method::PUT,
+                &format!("{}/reviews/{}", self.route, review.id),
+                Some(&json!({"body": body})),
+            )?;
         }
         Ok(())
     }
@@ -172,14 +223,19 @@ struct Draft<'g> {
 fn take_comment_on(group: &Group, comments: &mut Vec<Comment>) -> Option<Comment> {
     let fingerprints: HashSet<String> = group.findings.iter().map(|finding| finding.fingerprint()).collect();
     let reports = |comment: &Comment| matches!(Marker::of(&comment.body), Some(Marker::Findings(known)) if known.iter().any(|one| fingerprints.contains(one)));
-    let at = comments.iter().position(|comment| reports(comment) && comment.path == group.lead().cause.place.path).or_else(|| comments.iter().position(reports))?;
+    let at = comments
+        .iter()
+        .position(|comment| reports(comment) && comment.path == group.lead().cause.place.path)
+        .or_else(|| comments.iter().position(reports))?;
     Some(comments.remove(at))
 }
 
 /// `lines` are those that the comment is on. A suggestion would replace exactly them.
 fn comment_body(group: &Group, lines: Option<(u32, u32)>) -> String {
-    let applicable = group.suggestion().is_some_and(|suggestion| Some((suggestion.start_line, suggestion.end_line)) == lines);
-    Marker::Findings(group.findings.iter().map(|finding| finding.fingerprint()).collect()).sign(&markdown::comment(group, applicable))
+    let applicable =
+        group.suggestion().is_some_and(|suggestion| Some((suggestion.start_line, suggestion.end_line)) == lines);
+    Marker::Findings(group.findings.iter().map(|finding| finding.fingerprint()).collect())
+        .sign(&markdown::comment(group, applicable))
 }
 
 fn draft_on(group: &Group, file: &File) -> Option<Value> {
@@ -187,11 +243,14 @@ fn draft_on(group: &Group, file: &File) -> Option<Value> {
     let cause = &group.lead().cause;
     let line = cause.place.line;
     if cause.side == Side::Base {
-        return hunks.removes(line).then(|| json!({"path": file.filename, "line": line, "side": "LEFT", "body": comment_body(group, None)}));
+        return hunks
+            .removes(line)
+            .then(|| json!({"path": file.filename, "line": line, "side": "LEFT", "body": comment_body(group, None)}));
     }
     let suggested = group.suggestion().map(|suggestion| (suggestion.start_line, suggestion.end_line));
     let (first, last) = suggested.into_iter().chain([(line, line)]).find(|&(first, last)| hunks.shows(first, last))?;
-    let mut comment = json!({"path": file.filename, "line": last, "side": "RIGHT", "body": comment_body(group, Some((first, last)))});
+    let mut comment =
+        json!({"path": file.filename, "line": last, "side": "RIGHT", "body": comment_body(group, Some((first, last)))});
     if first < last {
         (comment["start_line"], comment["start_side"]) = (json!(first), json!("RIGHT"));
     }

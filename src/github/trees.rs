@@ -69,7 +69,12 @@ impl Trees {
 
     /// The commit that `base` names now, and where `head` left it.
     pub fn compare(&self, base: &str, head: &str) -> Result<(String, String)> {
-        let comparison: Comparison = self.client.get(&format!("/repos/{}/compare/{}...{}?per_page=1", self.repository, encode(base), encode(head)))?;
+        let comparison: Comparison = self.client.get(&format!(
+            "/repos/{}/compare/{}...{}?per_page=1",
+            self.repository,
+            encode(base),
+            encode(head)
+        ))?;
         Ok((comparison.base_commit.sha, comparison.merge_base_commit.sha))
     }
 
@@ -84,7 +89,12 @@ impl Trees {
     }
 
     fn listing(&self, revision: &str, recursive: bool) -> Result<Listing> {
-        let path = format!("/repos/{}/git/trees/{}{}", self.repository, encode(revision), if recursive { "?recursive=1" } else { "" });
+        let path = format!(
+            "/repos/{}/git/trees/{}{}",
+            self.repository,
+            encode(revision),
+            if recursive { "?recursive=1" } else { "" }
+        );
         match self.client.get(&path) {
             // A repository with no commits.
             Err(error) if ApiError::refusal(&error) == Some(409) => Ok(Listing { tree: Vec::new(), truncated: false }),
@@ -109,21 +119,38 @@ impl Trees {
         Ok(dir)
     }
 
-    fn assemble(&mut self, at: &str, by_parent: &HashMap<&str, Vec<&Row>>, is_whole: bool, depth: usize) -> Result<Arc<Dir>> {
+    fn assemble(
+        &mut self,
+        at: &str,
+        by_parent: &HashMap<&str, Vec<&Row>>,
+        is_whole: bool,
+        depth: usize,
+    ) -> Result<Arc<Dir>> {
         ensure!(depth <= MAX_TREE_DEPTH, "folders nest more than {MAX_TREE_DEPTH} deep, which is past the limit");
         let mut entries = Vec::new();
         for row in by_parent.get(at).into_iter().flatten() {
             let entry = match self.known.get(&row.sha).filter(|_| row.is_dir()) {
                 Some(dir) => Entry::Dir(dir.clone()),
                 None if row.is_dir() => {
-                    let dir = if is_whole { self.assemble(&row.path, by_parent, true, depth + 1)? } else { self.dir(&row.sha, depth + 1)? };
+                    let dir = if is_whole {
+                        self.assemble(&row.path, by_parent, true, depth + 1)?
+                    } else {
+                        self.dir(&row.sha, depth + 1)?
+                    };
                     self.known.insert(row.sha.clone(), dir.clone());
                     Entry::Dir(dir)
                 }
                 None => {
-                    let id = Id::from_hex(row.sha.as_bytes()).ok().context("GitHub listed a file with a malformed id")?;
-                    self.sizes.lock().unwrap_or_else(PoisonError::into_inner).extend(row.size.filter(|size| *size > 16 << 10).map(|size| (id, size)));
-                    Entry::from_mode(u32::from_str_radix(&row.mode, 8).context("GitHub listed a file with a malformed mode")?, id)
+                    let id =
+                        Id::from_hex(row.sha.as_bytes()).ok().context("GitHub listed a file with a malformed id")?;
+                    self.sizes
+                        .lock()
+                        .unwrap_or_else(PoisonError::into_inner)
+                        .extend(row.size.filter(|size| *size > 16 << 10).map(|size| (id, size)));
+                    Entry::from_mode(
+                        u32::from_str_radix(&row.mode, 8).context("GitHub listed a file with a malformed mode")?,
+                        id,
+                    )
                 }
             };
             entries.push((path::name(&row.path).into(), entry));

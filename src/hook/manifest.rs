@@ -50,8 +50,14 @@ struct File {
 
 fn location(session: &str, call: &str) -> Result<PathBuf> {
     let state = std::env::var_os("XDG_STATE_HOME").filter(|dir| !dir.is_empty()).map(PathBuf::from);
-    let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state"))).context("neither HOME nor XDG_STATE_HOME is set")?;
-    let is_name = |id: &str| !id.is_empty() && id.len() < 200 && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'));
+    let state = state
+        .or_else(|| Some(std::env::home_dir()?.join(".local/state")))
+        .context("neither HOME nor XDG_STATE_HOME is set")?;
+    let is_name = |id: &str| {
+        !id.is_empty()
+            && id.len() < 200
+            && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'))
+    };
     anyhow::ensure!(is_name(session) && is_name(call), "the call has no plain `session_id` and `tool_use_id`");
     Ok(state.join("forkfence/manifests").join(session).join(format!("{call}.json")))
 }
@@ -71,14 +77,33 @@ pub(super) fn record(call: &Call) -> Result<()> {
     let in_project = |path: &String| ("project", root.join(path));
     let personal = |path: PathBuf| ("user", path);
 
-    let settings = [("managed", MANAGED_SETTINGS.into())].into_iter().chain(scope.settings.iter().map(|layer| in_project(&layer.path))).chain([personal(user.join("settings.json"))]);
-    let agents = scope.agents.iter().rev().map(|agent| in_project(&agent.definition.path)).chain(markdown_below(&user.join("agents")).map(personal));
+    let settings = [("managed", MANAGED_SETTINGS.into())]
+        .into_iter()
+        .chain(scope.settings.iter().map(|layer| in_project(&layer.path)))
+        .chain([personal(user.join("settings.json"))]);
+    let agents = scope
+        .agents
+        .iter()
+        .rev()
+        .map(|agent| in_project(&agent.definition.path))
+        .chain(markdown_below(&user.join("agents")).map(personal));
     let memories = project.configuration.memories.iter().rev().map(|(_, memory)| in_project(&memory.path));
-    let instructions = memories.chain(std::iter::once(user.join("CLAUDE.md")).chain(markdown_below(&user.join("rules"))).map(personal));
+    let instructions = memories
+        .chain(std::iter::once(user.join("CLAUDE.md")).chain(markdown_below(&user.join("rules"))).map(personal));
     let mut files: Vec<File> = Vec::new();
-    for (kind, (level, path)) in settings.map(|file| ("settings", file)).chain(agents.map(|file| ("agent", file))).chain(instructions.map(|file| ("instructions", file))) {
-        let Some(mut file) = describe(kind, level, path).filter(|file| !files.iter().any(|known| known.path == file.path)) else { continue };
-        let winner = files.iter().find(|earlier| earlier.kind == kind && earlier.defines.is_some() && earlier.defines == file.defines);
+    for (kind, (level, path)) in settings
+        .map(|file| ("settings", file))
+        .chain(agents.map(|file| ("agent", file)))
+        .chain(instructions.map(|file| ("instructions", file)))
+    {
+        let Some(mut file) =
+            describe(kind, level, path).filter(|file| !files.iter().any(|known| known.path == file.path))
+        else {
+            continue;
+        };
+        let winner = files
+            .iter()
+            .find(|earlier| earlier.kind == kind && earlier.defines.is_some() && earlier.defines == file.defines);
         file.shadowed_by = winner.map(|winner| winner.path.clone());
         files.push(file);
     }
@@ -86,7 +111,11 @@ pub(super) fn record(call: &Call) -> Result<()> {
     let dir = target.parent().unwrap_or(&target);
     std::fs::create_dir_all(dir)?;
     let mut temporary = tempfile::NamedTempFile::new_in(dir)?;
-    temporary.write_all(&serde_json::to_vec(&Manifest { format: FORMAT, recorded_at: jiff::Timestamp::now().to_string(), files })?)?;
+    temporary.write_all(&serde_json::to_vec(&Manifest {
+        format: FORMAT,
+        recorded_at: jiff::Timestamp::now().to_string(),
+        files,
+    })?)?;
     temporary.persist(&target)?;
     Ok(())
 }
@@ -96,19 +125,38 @@ fn describe(kind: &str, level: &str, path: PathBuf) -> Option<File> {
     let (loads, defines) = match kind {
         "settings" => {
             let settings = Settings::read("", Blob::new(&bytes), Version::MEASURED);
-            (settings.state == State::Loaded, settings.env.contains_key(FORK_VARIABLE).then(|| FORK_VARIABLE.to_owned()))
+            (
+                settings.state == State::Loaded,
+                settings.env.contains_key(FORK_VARIABLE).then(|| FORK_VARIABLE.to_owned()),
+            )
         }
         "agent" => {
-            let agent = crate::claude::agent::Agent::in_project(String::new(), String::new(), Document::from_text(text::decode_utf8(&bytes)).into());
+            let agent = crate::claude::agent::Agent::in_project(
+                String::new(),
+                String::new(),
+                Document::from_text(text::decode_utf8(&bytes)).into(),
+            );
             (agent.loaded(), agent.loaded().then(|| agent.definition.name.clone()))
         }
         _ => (true, None),
     };
-    Some(File { kind: kind.to_owned(), level: level.to_owned(), path, sha256: sha256(&bytes).to_string(), loads, defines, shadowed_by: None })
+    Some(File {
+        kind: kind.to_owned(),
+        level: level.to_owned(),
+        path,
+        sha256: sha256(&bytes).to_string(),
+        loads,
+        defines,
+        shadowed_by: None,
+    })
 }
 
 /// The last in order first, since that one wins a name.
 fn markdown_below(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let walk = ignore::WalkBuilder::new(dir).standard_filters(false).follow_links(true).sort_by_file_name(|a, b| b.cmp(a)).build();
+    let walk = ignore::WalkBuilder::new(dir)
+        .standard_filters(false)
+        .follow_links(true)
+        .sort_by_file_name(|a, b| b.cmp(a))
+        .build();
     walk.flatten().map(ignore::DirEntry::into_path).filter(|path| path.extension().is_some_and(|ending| ending == "md"))
 }

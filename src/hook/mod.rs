@@ -40,7 +40,11 @@ impl Call {
 
     /// The folder that Claude Code was started in. Its shell may have moved since.
     fn project_dir(&self) -> PathBuf {
-        std::env::var_os("CLAUDE_PROJECT_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from).or(self.cwd.clone()).unwrap_or_else(|| ".".into())
+        std::env::var_os("CLAUDE_PROJECT_DIR")
+            .filter(|dir| !dir.is_empty())
+            .map(PathBuf::from)
+            .or(self.cwd.clone())
+            .unwrap_or_else(|| ".".into())
     }
 }
 
@@ -68,8 +72,13 @@ fn turn_away(call: Call, redirect: bool) -> Value {
     let surroundings = Surroundings::of(&call.project_dir(), false).ok();
     let mut reviewers: Vec<&Definition> = surroundings.iter().flat_map(Surroundings::reviewers).collect();
     let task = stems(&format!("{} {}", call.input("description"), call.input("prompt")));
-    let description = |reviewer: &Definition| reviewer.document.field("description").map(|node| node.to_js_string()).unwrap_or_default();
-    let fit = |reviewer: &Definition| 3 * stems(&reviewer.name).intersection(&task).count() + stems(&excerpt(&description(reviewer), 200)).intersection(&task).count();
+    let description = |reviewer: &Definition| {
+        reviewer.document.field("description").map(|node| node.to_js_string()).unwrap_or_default()
+    };
+    let fit = |reviewer: &Definition| {
+        3 * stems(&reviewer.name).intersection(&task).count()
+            + stems(&excerpt(&description(reviewer), 200)).intersection(&task).count()
+    };
     reviewers.sort_by_cached_key(|reviewer| std::cmp::Reverse(fit(reviewer)));
 
     let mut output = json!({"hookEventName": "PreToolUse"});
@@ -77,9 +86,14 @@ fn turn_away(call: Call, redirect: bool) -> Value {
         let mut input = call.tool_input;
         input.insert("subagent_type".to_owned(), json!(best.name));
         (output["permissionDecision"], output["updatedInput"]) = (json!("allow"), Value::Object(input));
-        output["permissionDecisionReason"] = json!(format!("forkfence sent this review to {}, which starts fresh.", code(&best.name)));
+        output["permissionDecisionReason"] =
+            json!(format!("forkfence sent this review to {}, which starts fresh.", code(&best.name)));
     } else {
-        let named: Vec<String> = reviewers.iter().take(MAX_REVIEWERS_NAMED).map(|reviewer| format!("{} ({})", code(&reviewer.name), excerpt(&description(reviewer), 100))).collect();
+        let named: Vec<String> = reviewers
+            .iter()
+            .take(MAX_REVIEWERS_NAMED)
+            .map(|reviewer| format!("{} ({})", code(&reviewer.name), excerpt(&description(reviewer), 100)))
+            .collect();
         let choice = if named.is_empty() { format!("`{DEFAULT_AGENT}`") } else { named.join(" or ") };
         output["permissionDecision"] = json!("deny");
         output["permissionDecisionReason"] = json!(format!(
@@ -90,5 +104,9 @@ fn turn_away(call: Call, redirect: bool) -> Value {
 }
 
 fn stems(text: &str) -> HashSet<String> {
-    text.to_lowercase().split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 3).map(|word| word.chars().take(6).collect()).collect()
+    text.to_lowercase()
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| word.len() > 3)
+        .map(|word| word.chars().take(6).collect())
+        .collect()
 }

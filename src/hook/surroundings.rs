@@ -21,13 +21,19 @@ impl Surroundings {
     pub fn of(dir: &Path, with_instructions: bool) -> Result<Self> {
         let (root, focus) = folder::locate(dir)?;
         let names = ESSENTIALS.iter().chain(INSTRUCTIONS.iter().filter(|_| with_instructions));
-        let mut paths: Vec<String> = names.flat_map(|name| path::ancestors(&focus).map(|above| path::join(above, name))).collect();
+        let mut paths: Vec<String> =
+            names.flat_map(|name| path::ancestors(&focus).map(|above| path::join(above, name))).collect();
         paths.push(policy::PATH.to_owned());
         loop {
             let project = check::load_offline(&folder::sparse(&root, &paths)?, &focus, None)?;
             // Imports are found only by reading, so they are added as they turn up.
-            let imported = project.configuration.memories.iter().flat_map(|(_, memory)| crate::claude::layout::imports(&memory.real_path, &memory.document.text));
-            let more: Vec<String> = imported.filter(|import| !paths.contains(import) && root.join(import).is_file()).collect();
+            let imported = project
+                .configuration
+                .memories
+                .iter()
+                .flat_map(|(_, memory)| crate::claude::layout::imports(&memory.real_path, &memory.document.text));
+            let more: Vec<String> =
+                imported.filter(|import| !paths.contains(import) && root.join(import).is_file()).collect();
             if more.is_empty() {
                 return Ok(Self { root, project });
             }
@@ -45,5 +51,7 @@ impl Surroundings {
 /// Where Claude Code keeps a person's own files.
 pub fn config_dir() -> Result<PathBuf> {
     let configured = std::env::var_os("CLAUDE_CONFIG_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
-    configured.or_else(|| Some(std::env::home_dir()?.join(".claude"))).context("neither HOME nor CLAUDE_CONFIG_DIR is set")
+    configured
+        .or_else(|| Some(std::env::home_dir()?.join(".claude")))
+        .context("neither HOME nor CLAUDE_CONFIG_DIR is set")
 }

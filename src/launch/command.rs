@@ -19,26 +19,48 @@ pub fn pinned_version(word: &str) -> Option<Version> {
 pub fn run(mut words: &[Word], mut environment: Environment, output: Output, script: &mut Script) {
     while let Some((first, rest)) = words.split_first() {
         let program = path::name(&first.text);
-        if matches!(program, "claude" | "claude.exe" | "claude.cmd") || first.text == PACKAGE || first.text.starts_with(&format!("{PACKAGE}@")) {
+        if matches!(program, "claude" | "claude.exe" | "claude.cmd")
+            || first.text == PACKAGE
+            || first.text.starts_with(&format!("{PACKAGE}@"))
+        {
             let flags = Flags::parse(rest);
             let has_no_terminal = environment.unattended || output != Output::Shown;
             if !flags.starts_no_session && (flags.print || (has_no_terminal && !flags.prompt.is_empty())) {
-                let version = if first.text.starts_with(PACKAGE) && first.text != PACKAGE { pinned_version(&first.text) } else { environment.installed };
+                let version = if first.text.starts_with(PACKAGE) && first.text != PACKAGE {
+                    pinned_version(&first.text)
+                } else {
+                    environment.installed
+                };
                 let (env, cwd) = (environment.exported(), environment.cwd.clone());
-                script.invocations.push(Invocation { line: first.line, args: rest.to_vec(), env, env_unknown: environment.unknown_exports, cwd, version, output, ..Default::default() });
+                script.invocations.push(Invocation {
+                    line: first.line,
+                    args: rest.to_vec(),
+                    env,
+                    env_unknown: environment.unknown_exports,
+                    cwd,
+                    version,
+                    output,
+                    ..Default::default()
+                });
             }
             return;
         }
         words = match program {
             "env" | "cross-env" => after_assignments(rest, &mut environment),
             "command" if rest.first().is_some_and(|word| word.text.eq_ignore_ascii_case("-v")) => return,
-            "exec" | "command" | "nohup" | "time" | "setsid" | "caffeinate" | "unbuffer" | "chronic" => after_options(rest, &[]),
+            "exec" | "command" | "nohup" | "time" | "setsid" | "caffeinate" | "unbuffer" | "chronic" => {
+                after_options(rest, &[])
+            }
             "nice" | "stdbuf" | "ionice" => after_options(rest, &["-n", "-o", "-e", "-i", "-c"]),
-            "timeout" | "gtimeout" => after_options(rest, &["-s", "-k", "--signal", "--kill-after"]).get(1..).unwrap_or_default(),
+            "timeout" | "gtimeout" => {
+                after_options(rest, &["-s", "-k", "--signal", "--kill-after"]).get(1..).unwrap_or_default()
+            }
             "xargs" => after_options(rest, &["-I", "-n", "-P", "-L", "-d", "-a"]),
             "sudo" => {
                 let command = after_options(rest, &["-u", "-g"]);
-                let keeps = rest[..rest.len() - command.len()].iter().any(|word| word.text.contains('E') || word.text.starts_with("--preserve-env"));
+                let keeps = rest[..rest.len() - command.len()]
+                    .iter()
+                    .any(|word| word.text.contains('E') || word.text.starts_with("--preserve-env"));
                 if !keeps {
                     environment.clear();
                 }
@@ -52,7 +74,10 @@ pub fn run(mut words: &[Word], mut environment: Environment, output: Output, scr
                     _ => return,
                 };
                 let command = after_options(rest, &["-p", "--package"]);
-                environment.installed = rest[..rest.len() - command.len()].iter().find_map(|word| pinned_version(&word.text)).or(environment.installed);
+                environment.installed = rest[..rest.len() - command.len()]
+                    .iter()
+                    .find_map(|word| pinned_version(&word.text))
+                    .or(environment.installed);
                 // `npm exec PACKAGE -- ARGS`
                 if let [package, dashes, args @ ..] = command
                     && dashes.text == "--"
@@ -62,8 +87,14 @@ pub fn run(mut words: &[Word], mut environment: Environment, output: Output, scr
                 command
             }
             "bash" | "sh" | "zsh" | "dash" | "eval" | "cross-env-shell" => {
-                let takes_script = |word: &Word| word.text.starts_with('-') && !word.text.starts_with("--") && word.text.ends_with('c');
-                let code = if program.ends_with("sh") { rest.iter().position(takes_script).and_then(|at| rest.get(at + 1..at + 2)) } else { Some(rest) };
+                let takes_script = |word: &Word| {
+                    word.text.starts_with('-') && !word.text.starts_with("--") && word.text.ends_with('c')
+                };
+                let code = if program.ends_with("sh") {
+                    rest.iter().position(takes_script).and_then(|at| rest.get(at + 1..at + 2))
+                } else {
+                    Some(rest)
+                };
                 if let Some(code @ [start, ..]) = code.filter(|_| environment.nesting < MAX_NESTED_SHELLS) {
                     let text = code.iter().map(|word| &*word.text).collect::<Vec<_>>().join(" ");
                     let mut child = if program == "eval" { environment } else { environment.child() };
@@ -98,9 +129,13 @@ fn after_assignments<'a>(mut words: &'a [Word], environment: &mut Environment) -
                 rest = after;
             }
             (text, _) if let Some(name) = text.strip_prefix("--unset=") => environment.unset(name),
-            (text, _) if let Some(dir) = text.strip_prefix("--chdir=") => environment.cwd = change_dir(&environment.cwd, &Word::new(dir, word.line)),
+            (text, _) if let Some(dir) = text.strip_prefix("--chdir=") => {
+                environment.cwd = change_dir(&environment.cwd, &Word::new(dir, word.line))
+            }
             (text, _) if text.starts_with('-') => {}
-            (text, _) if let Some((name, value)) = text.split_once('=') => environment.export(name, Word::new(value, word.line)),
+            (text, _) if let Some((name, value)) = text.split_once('=') => {
+                environment.export(name, Word::new(value, word.line))
+            }
             (text, _) if word.spreads && text.starts_with(UNKNOWN) => environment.unknown_exports = true,
             _ => break,
         }

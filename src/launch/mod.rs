@@ -104,7 +104,9 @@ pub fn kind(dir: &str, name: &str, entry: &Entry) -> Option<Kind> {
         _ if name.ends_with(".d.ts") || name.ends_with(".min.js") => return None,
         (_, Some("ts" | "mts" | "cts")) => Kind::TypeScript,
         (_, Some("js" | "mjs" | "cjs" | "jsx" | "tsx")) => Kind::Tsx,
-        (_, None) if *executable || matches!(path::name(dir), "bin" | "scripts" | "hooks" | ".husky" | ".githooks") => Kind::Executable,
+        (_, None) if *executable || matches!(path::name(dir), "bin" | "scripts" | "hooks" | ".husky" | ".githooks") => {
+            Kind::Executable
+        }
         _ => return None,
     })
 }
@@ -116,16 +118,24 @@ pub fn mentions_claude(bytes: &[u8]) -> bool {
 
 pub fn read(path: &str, kind: Kind, text: &str) -> Script {
     static LOOKS_LIKE_A_LAUNCH: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?s-u)claude[-_](agent|code)[-_]sdk|claude-code|(^|[^.\w-])claude["'`]?[\s,].{0,300}?[\s"'](-p|--print)\b"#).expect("valid")
+        Regex::new(r#"(?s-u)claude[-_](agent|code)[-_]sdk|claude-code|(^|[^.\w-])claude["'`]?([\s,].{0,300}?)?[\s"'](-p|--print)\b"#).expect("valid")
     });
     let mut script = Script::default();
     let text = &text.replace("\r\n", "\n");
     let first_line = text.lines().next().unwrap_or_default();
     match kind {
         _ if text.len() > MAX_SCRIPT_BYTES => script.fail(1, "it is larger than 1 MiB"),
-        Kind::Executable if first_line.starts_with("#!") && first_line.contains("python") => return read(path, Kind::Python, text),
-        Kind::Executable if first_line.starts_with("#!") && ["node", "bun", "deno", "tsx"].iter().any(|name| first_line.contains(name)) => return read(path, Kind::TypeScript, text),
-        Kind::Executable if !(first_line.starts_with("#!") && first_line.contains("sh")) && !path.contains(".husky/") => {}
+        Kind::Executable if first_line.starts_with("#!") && first_line.contains("python") => {
+            return read(path, Kind::Python, text);
+        }
+        Kind::Executable
+            if first_line.starts_with("#!")
+                && ["node", "bun", "deno", "tsx"].iter().any(|name| first_line.contains(name)) =>
+        {
+            return read(path, Kind::TypeScript, text);
+        }
+        Kind::Executable
+            if !(first_line.starts_with("#!") && first_line.contains("sh")) && !path.contains(".husky/") => {}
         Kind::Shell | Kind::Executable => shell::run(text, 1, &mut shell::Environment::of_script(path), &mut script),
         Kind::Workflow => workflow::read(path, text, &mut script),
         Kind::Makefile => recipes::read_makefile(path, text, &mut script),
@@ -134,7 +144,8 @@ pub fn read(path: &str, kind: Kind, text: &str) -> Script {
         Kind::Python | Kind::TypeScript | Kind::Tsx => program::read(path, kind, text, &mut script),
     }
     // A file that only names `.claude` hides no launch by failing to parse.
-    script.fault = script.fault.take().filter(|_| !script.invocations.is_empty() || LOOKS_LIKE_A_LAUNCH.is_match(text.as_bytes()));
+    script.fault =
+        script.fault.take().filter(|_| !script.invocations.is_empty() || LOOKS_LIKE_A_LAUNCH.is_match(text.as_bytes()));
     script.invocations.sort_by_key(|invocation| invocation.line);
     script
 }

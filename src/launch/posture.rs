@@ -50,11 +50,19 @@ impl Launch {
 }
 
 impl Invocation {
-    pub fn weigh(&self, path: &str, source: &str, snapshot: &Snapshot, configuration: &Configuration, assumed: Version) -> Result<Launch> {
+    pub fn weigh(
+        &self,
+        path: &str,
+        source: &str,
+        snapshot: &Snapshot,
+        configuration: &Configuration,
+        assumed: Version,
+    ) -> Result<Launch> {
         let flags = Flags::parse(&self.args);
         let version = self.version.unwrap_or(assumed);
         let dir = in_repository(&self.cwd.text).filter(|_| self.cwd.is_known());
-        let weighing = Weighing { invocation: self, flags: &flags, path, snapshot, configuration, version, dir: dir.as_deref() };
+        let weighing =
+            Weighing { invocation: self, flags: &flags, path, snapshot, configuration, version, dir: dir.as_deref() };
         let layers = weighing.layers()?;
         let mut posture = Posture::of(&layers, version, true);
         let withheld = weighing.withholds_agent_tool();
@@ -87,7 +95,10 @@ impl Invocation {
             forks,
             decided_by,
             reason,
-            pinned: posture.variable.is_some() || self.version.is_some() || withheld.is_some() || posture.rule.as_ref().is_some_and(DenyRule::denies_every_agent),
+            pinned: posture.variable.is_some()
+                || self.version.is_some()
+                || withheld.is_some()
+                || posture.rule.as_ref().is_some_and(DenyRule::denies_every_agent),
             variable: posture.variable.map(|variable| variable.place),
             misreads_output: forks.is_some() && posture.background && consumes,
             dir,
@@ -115,7 +126,12 @@ impl Weighing<'_> {
     fn layers(&self) -> Result<Vec<Arc<Settings>>> {
         let blank = || Settings::parse(self.path, String::new(), self.version);
         let mut from_flags = blank();
-        from_flags.deny = self.flags.denied.iter().map(|rule| DenyRule { text: rule.text.clone(), place: self.place(rule.line) }).collect();
+        from_flags.deny = self
+            .flags
+            .denied
+            .iter()
+            .map(|rule| DenyRule { text: rule.text.clone(), place: self.place(rule.line) })
+            .collect();
         from_flags.hooks_disabled = self.flags.hooks_off.then(|| Setting { value: true, place: self.place(0) });
         let mut layers = vec![Arc::new(from_flags)];
         layers.extend(self.given_settings(self.flags.settings.as_ref())?);
@@ -123,9 +139,15 @@ impl Weighing<'_> {
             layers.extend(self.configuration.local_settings(dir).into_iter().filter(|_| self.flags.loads("local")));
             layers.extend(self.configuration.project_settings(dir).filter(|_| self.flags.loads("project")));
         }
-        layers.extend(self.given_settings(self.invocation.user_settings.as_ref().filter(|_| self.flags.loads("user")))?);
+        layers
+            .extend(self.given_settings(self.invocation.user_settings.as_ref().filter(|_| self.flags.loads("user")))?);
         let mut process = blank();
-        process.env = self.invocation.env.iter().map(|(name, word)| (name.clone(), Setting { value: word.text.clone(), place: self.place(word.line) })).collect();
+        process.env = self
+            .invocation
+            .env
+            .iter()
+            .map(|(name, word)| (name.clone(), Setting { value: word.text.clone(), place: self.place(word.line) }))
+            .collect();
         layers.push(Arc::new(process));
         Ok(layers)
     }
@@ -147,7 +169,12 @@ impl Weighing<'_> {
     }
 
     fn withholds_agent_tool(&self) -> Option<(u32, &'static str)> {
-        let simple = self.invocation.env.get("CLAUDE_CODE_SIMPLE").filter(|value| switch(&value.text) == Some(true)).map(|value| value.line);
+        let simple = self
+            .invocation
+            .env
+            .get("CLAUDE_CODE_SIMPLE")
+            .filter(|value| switch(&value.text) == Some(true))
+            .map(|value| value.line);
         let bare = self.flags.bare.or(simple).map(|line| (line, "bare mode has no Agent tool"));
         bare.or(self.flags.withholds_agent_tool().map(|line| (line, "the list of tools leaves out Agent")))
     }
@@ -160,20 +187,42 @@ impl Weighing<'_> {
         }
         let unknown = |word: Option<&Word>| word.filter(|word| !word.is_known()).map(|word| word.line);
         let (is_open, by_rule) = (posture.forks != Forks::Closed, posture.rule.is_some());
-        let any_settings_declare = || self.configuration.dirs().any(|dir| self.configuration.scope_posture(dir).declared());
+        let any_settings_declare =
+            || self.configuration.dirs().any(|dir| self.configuration.scope_posture(dir).declared());
         let variable = posture.variable.as_ref();
-        let from_process = variable.is_none_or(|variable| invocation.env.get(FORK_VARIABLE).is_some_and(|word| self.place(word.line) == variable.place));
-        let may_deny = layers.iter().flat_map(|layer| &layer.deny).find(|rule| rule.text.contains(UNKNOWN) && !rule.text.starts_with(|c: char| c.is_ascii_alphabetic() && c != 'A' && c != 'T'));
-        let given_unseen = flags.settings.as_ref().or(invocation.user_settings.as_ref().filter(|_| is_open || from_process)).map(|given| given.line);
+        let from_process = variable.is_none_or(|variable| {
+            invocation.env.get(FORK_VARIABLE).is_some_and(|word| self.place(word.line) == variable.place)
+        });
+        let may_deny = layers.iter().flat_map(|layer| &layer.deny).find(|rule| {
+            rule.text.contains(UNKNOWN)
+                && !rule.text.starts_with(|c: char| c.is_ascii_alphabetic() && c != 'A' && c != 'T')
+        });
+        let given_unseen = flags
+            .settings
+            .as_ref()
+            .or(invocation.user_settings.as_ref().filter(|_| is_open || from_process))
+            .map(|given| given.line);
         let doubts = [
             (flags.open_ended, "its further arguments"),
             (unknown(flags.setting_sources.as_ref()).filter(|_| any_settings_declare()), "which settings it loads"),
-            (unknown(Some(&invocation.cwd)).filter(|_| !by_rule && (flags.loads("project") || flags.loads("local")) && any_settings_declare()), "its folder"),
+            (
+                unknown(Some(&invocation.cwd))
+                    .filter(|_| !by_rule && (flags.loads("project") || flags.loads("local")) && any_settings_declare()),
+                "its folder",
+            ),
             (given_unseen.or(is_open.then_some(0)).filter(|_| posture.unseen && !by_rule), "its settings"),
-            (variable.filter(|variable| !by_rule && variable.value.contains(UNKNOWN)).map(|variable| variable.place.line), "the variable's value"),
+            (
+                variable
+                    .filter(|variable| !by_rule && variable.value.contains(UNKNOWN))
+                    .map(|variable| variable.place.line),
+                "the variable's value",
+            ),
             ((invocation.env_unknown && variable.is_none() && !by_rule).then_some(0), "its environment"),
             (may_deny.filter(|_| is_open).map(|rule| rule.place.line), "which tools it denies"),
-            (flags.tools.iter().flatten().find(|tool| is_open && !tool.is_known()).map(|tool| tool.line), "which tools it has"),
+            (
+                flags.tools.iter().flatten().find(|tool| is_open && !tool.is_known()).map(|tool| tool.line),
+                "which tools it has",
+            ),
         ];
         doubts.into_iter().find_map(|(line, what)| Some((line?, what)))
     }
@@ -185,12 +234,26 @@ impl Weighing<'_> {
             return None;
         }
         match (&self.flags.setting_sources, self.dir) {
-            (Some(sources), _) if !self.flags.loads("project") || !self.flags.loads("local") && posture.variable.is_none() => {
-                Some((self.place(sources.line), format!("it loads only the setting sources {}, which drops the project's posture", code(&sources.text))))
+            (Some(sources), _)
+                if !self.flags.loads("project") || !self.flags.loads("local") && posture.variable.is_none() =>
+            {
+                Some((
+                    self.place(sources.line),
+                    format!(
+                        "it loads only the setting sources {}, which drops the project's posture",
+                        code(&sources.text)
+                    ),
+                ))
             }
             (_, Some("")) => None,
-            (_, Some(dir)) => Some((self.place(self.invocation.cwd.line), format!("it starts in {}, where the root's `settings.json` is not loaded", code(path::shown(dir))))),
-            (_, None) => Some((self.place(self.invocation.cwd.line), "it starts outside the repository, where its settings are not loaded".to_owned())),
+            (_, Some(dir)) => Some((
+                self.place(self.invocation.cwd.line),
+                format!("it starts in {}, where the root's `settings.json` is not loaded", code(path::shown(dir))),
+            )),
+            (_, None) => Some((
+                self.place(self.invocation.cwd.line),
+                "it starts outside the repository, where its settings are not loaded".to_owned(),
+            )),
         }
     }
 }

@@ -16,7 +16,9 @@ pub fn read_package(path: &str, text: &str, script: &mut Script) {
         Err(invalid) => script.fail(invalid.error.line, "it is not valid JSON"),
         Ok(root) => {
             let mut environment = Environment::in_dir(path::parent(path));
-            let dependency = ["dependencies", "devDependencies"].into_iter().find_map(|kind| root.at(&[kind, "@anthropic-ai/claude-code"]));
+            let dependency = ["dependencies", "devDependencies"]
+                .into_iter()
+                .find_map(|kind| root.at(&[kind, "@anthropic-ai/claude-code"]));
             environment.installed = dependency.and_then(Node::as_str).and_then(|version| version.parse().ok());
             for entry in root.get("scripts").map(Node::live_members).unwrap_or_default() {
                 run_if_relevant(entry.value.as_str().unwrap_or_default(), entry.value.line, &environment, script);
@@ -105,7 +107,11 @@ impl MakeVariables {
             *budget = budget.saturating_sub(1);
             match after[..end].trim_start_matches(['(', '{']).trim_end_matches([')', '}']) {
                 "$" => expanded.push('$'),
-                name if let Some(value) = self.values.get(name).filter(|value| *budget > 0 && value.text.len() < 4096) => expanded += &self.expand(&value.text, budget),
+                name if let Some(value) =
+                    self.values.get(name).filter(|value| *budget > 0 && value.text.len() < 4096) =>
+                {
+                    expanded += &self.expand(&value.text, budget)
+                }
                 name if *budget > 0 && name.chars().all(|c| c.is_alphanumeric() || c == '_') => {}
                 _ => expanded.push(UNKNOWN),
             }
@@ -127,8 +133,13 @@ pub fn read_makefile(path: &str, text: &str, script: &mut Script) {
             && let Some((targets, rest)) = line.split('#').next().and_then(|line| line.split_once(':'))
         {
             match rest.split_once(';') {
-                None if rest.contains('=') => targets.split_whitespace().for_each(|target| per_target.entry(target.to_owned()).or_default().push((number, rest.to_owned()))),
-                inline => recipes.push((targets.to_owned(), inline.map(|(_, code)| (number, code.to_owned())).into_iter().collect())),
+                None if rest.contains('=') => targets.split_whitespace().for_each(|target| {
+                    per_target.entry(target.to_owned()).or_default().push((number, rest.to_owned()))
+                }),
+                inline => recipes.push((
+                    targets.to_owned(),
+                    inline.map(|(_, code)| (number, code.to_owned())).into_iter().collect(),
+                )),
             }
         }
     }
@@ -140,10 +151,17 @@ pub fn read_makefile(path: &str, text: &str, script: &mut Script) {
         }
         let expand = |text: &str| variables.expand(text, &mut { MAX_EXPANSIONS });
         let mut environment = Environment::in_dir(path::parent(path));
-        for (name, value) in variables.values.iter().filter(|(name, _)| variables.export_all || variables.exported.contains(*name)) {
+        for (name, value) in
+            variables.values.iter().filter(|(name, _)| variables.export_all || variables.exported.contains(*name))
+        {
             environment.export(name, Word::new(expand(&value.text), value.line));
         }
-        run_recipe(&lines.iter().map(|(number, code)| (*number, expand(code))).collect::<Vec<_>>(), one_shell, &environment, script);
+        run_recipe(
+            &lines.iter().map(|(number, code)| (*number, expand(code))).collect::<Vec<_>>(),
+            one_shell,
+            &environment,
+            script,
+        );
     }
 }
 
@@ -171,13 +189,18 @@ pub fn read_justfile(path: &str, text: &str, script: &mut Script) {
     for block in lines.chunk_by(|_, (_, next)| is_body(next)) {
         let (number, header) = &block[0];
         if header.starts_with('[') {
-            attribute_dir = header.split_once("working-directory").map(|(_, rest)| just_value(rest.trim_matches([':', '(', ')', ']', ' ']), *number)).or(attribute_dir);
+            attribute_dir = header
+                .split_once("working-directory")
+                .map(|(_, rest)| just_value(rest.trim_matches([':', '(', ')', ']', ' ']), *number))
+                .or(attribute_dir);
             continue;
         }
         let (mut environment, mut variables) = (environment.clone(), variables.clone());
         attribute_dir.take().into_iter().for_each(|dir| environment.cwd = change_dir(&environment.cwd, &dir));
         for parameter in header.split(':').next().unwrap_or_default().split_whitespace().skip(1) {
-            let (name, value) = parameter.split_once('=').map_or((parameter, Word::unknown(*number)), |(name, default)| (name, just_value(default, *number)));
+            let (name, value) = parameter
+                .split_once('=')
+                .map_or((parameter, Word::unknown(*number)), |(name, default)| (name, just_value(default, *number)));
             name.strip_prefix('$').into_iter().for_each(|name| environment.export(name, value.clone()));
             variables.insert(name.trim_start_matches(['$', '*', '+']).to_owned(), value);
         }
@@ -185,7 +208,9 @@ pub fn read_justfile(path: &str, text: &str, script: &mut Script) {
             let mut pieces = code.split("{{");
             let first = pieces.next().unwrap_or_default().to_owned();
             pieces.fold(first, |filled, piece| match piece.split_once("}}") {
-                Some((name, rest)) => filled + variables.get(name.trim()).map_or("\u{FFFC}", |value| &value.text) + rest,
+                Some((name, rest)) => {
+                    filled + variables.get(name.trim()).map_or("\u{FFFC}", |value| &value.text) + rest
+                }
                 None => filled + "{{" + piece,
             })
         };
@@ -200,7 +225,10 @@ pub fn read_justfile(path: &str, text: &str, script: &mut Script) {
 /// A string, or the default of `env("NAME", "default")`.
 fn just_value(expression: &str, line: u32) -> Word {
     let expression = expression.trim();
-    let default = expression.strip_prefix("env").and_then(|call| call.strip_suffix(')')?.split_once(',')).map_or(expression, |(_, default)| default.trim());
+    let default = expression
+        .strip_prefix("env")
+        .and_then(|call| call.strip_suffix(')')?.split_once(','))
+        .map_or(expression, |(_, default)| default.trim());
     match shell_words::split(default).as_deref() {
         Ok([only]) if default.starts_with(['"', '\'']) && only.len() < 4096 => Word::new(only, line),
         _ => Word::unknown(line),

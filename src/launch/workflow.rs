@@ -17,7 +17,8 @@ pub fn read(path: &str, text: &str, script: &mut Script) {
     };
     let jobs = root.get("jobs").map_or(&[][..], Node::members).iter().map(|job| &job.value);
     for job in jobs.chain(root.get("runs")) {
-        let mut runner = Runner { path, workflow: &root, job, variables: Variables::new(), machine: Environment::in_dir("") };
+        let mut runner =
+            Runner { path, workflow: &root, job, variables: Variables::new(), machine: Environment::in_dir("") };
         runner.machine.unattended = true;
         runner.variables = runner.with_env_of(&root);
         runner.variables = runner.with_env_of(job);
@@ -46,13 +47,29 @@ impl Runner<'_> {
     fn value(&self, node: &Node, variables: &Variables) -> Word {
         let text = if node.value == Value::Null { String::new() } else { node.to_js_string() };
         let (mut filled, mut rest) = (String::new(), &*text);
-        while let Some((before, expression, after)) = rest.split_once("${{").and_then(|(before, tail)| tail.split_once("}}").map(|(inner, after)| (before, inner, after))) {
+        while let Some((before, expression, after)) = rest
+            .split_once("${{")
+            .and_then(|(before, tail)| tail.split_once("}}").map(|(inner, after)| (before, inner, after)))
+        {
             filled += before;
             match expression.trim() {
                 "github.workspace" => filled += ROOT,
                 "github.action_path" => filled += &absolute(path::parent(self.path)),
-                name if let Some(value) = name.strip_prefix("env.").and_then(|name| variables.get(name)).filter(|value| value.text.len() < 4096) => filled += &value.text.replace('\n', " "),
-                literal if let Some(inner) = literal.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')).filter(|inner| !inner.contains('\'')) => filled += inner,
+                name if let Some(value) = name
+                    .strip_prefix("env.")
+                    .and_then(|name| variables.get(name))
+                    .filter(|value| value.text.len() < 4096) =>
+                {
+                    filled += &value.text.replace('\n', " ")
+                }
+                literal
+                    if let Some(inner) = literal
+                        .strip_prefix('\'')
+                        .and_then(|rest| rest.strip_suffix('\''))
+                        .filter(|inner| !inner.contains('\'')) =>
+                {
+                    filled += inner
+                }
                 _ => filled.push(UNKNOWN),
             }
             rest = after;
@@ -61,7 +78,8 @@ impl Runner<'_> {
     }
 
     fn run_default<'n>(&'n self, step: &'n Node, key: &str) -> Option<&'n Node> {
-        step.get(key).or_else(|| [self.job, self.workflow].into_iter().find_map(|level| level.at(&["defaults", "run", key])))
+        step.get(key)
+            .or_else(|| [self.job, self.workflow].into_iter().find_map(|level| level.at(&["defaults", "run", key])))
     }
 
     fn step(&mut self, step: &Node, script: &mut Script) {
@@ -78,8 +96,12 @@ impl Runner<'_> {
                 return;
             }
             match self.run_default(step, "shell").and_then(Node::as_str).unwrap_or("bash") {
-                shell if shell.starts_with("python") => program::run(self.path, Kind::Python, &code.text, code.line, &environment, script),
-                "pwsh" | "powershell" | "cmd" if code.text.contains("claude") => script.fail(code.line, "its shell is not one that forkfence reads"),
+                shell if shell.starts_with("python") => {
+                    program::run(self.path, Kind::Python, &code.text, code.line, &environment, script)
+                }
+                "pwsh" | "powershell" | "cmd" if code.text.contains("claude") => {
+                    script.fail(code.line, "its shell is not one that forkfence reads")
+                }
                 _ => shell::run(&code.text, code.line, &mut environment, script),
             }
             self.machine.installed = environment.installed;
@@ -94,26 +116,51 @@ impl Runner<'_> {
     }
 
     fn action(&self, step: &Node, uses: &Node, variables: &Variables, environment: &Environment) -> Invocation {
-        let input = |name: &str| step.at(&["with", name]).map(|node| self.value(node, variables)).filter(|word| !word.text.trim().is_empty());
-        let mut args = vec![Word::new("-p", uses.line), input("prompt").or(input("direct_prompt")).map_or_else(|| Word::unknown(uses.line), |prompt| Word::new(format!("{} ", prompt.text.trim_start_matches('-')), prompt.line))];
+        let input = |name: &str| {
+            step.at(&["with", name]).map(|node| self.value(node, variables)).filter(|word| !word.text.trim().is_empty())
+        };
+        let mut args = vec![
+            Word::new("-p", uses.line),
+            input("prompt").or(input("direct_prompt")).map_or_else(
+                || Word::unknown(uses.line),
+                |prompt| Word::new(format!("{} ", prompt.text.trim_start_matches('-')), prompt.line),
+            ),
+        ];
         args.extend(input("claude_args").as_ref().map(claude_args).unwrap_or_default());
         // Before v1 the action had an input for this.
         if uses.as_str().is_some_and(|uses| uses.ends_with("@beta") || uses.contains("@v0")) {
-            args.extend(input("disallowed_tools").into_iter().flat_map(|tools| [Word::new("--disallowedTools", tools.line), Word::new(tools.text.replace('\n', ","), tools.line)]));
+            args.extend(input("disallowed_tools").into_iter().flat_map(|tools| {
+                [Word::new("--disallowedTools", tools.line), Word::new(tools.text.replace('\n', ","), tools.line)]
+            }));
         }
         let (env, cwd) = (environment.exported(), environment.cwd.clone());
-        Invocation { line: uses.line, style: Style::Action, args, env, env_unknown: environment.unknown_exports, cwd, user_settings: input("settings"), ..Default::default() }
+        Invocation {
+            line: uses.line,
+            style: Style::Action,
+            args,
+            env,
+            env_unknown: environment.unknown_exports,
+            cwd,
+            user_settings: input("settings"),
+            ..Default::default()
+        }
     }
 }
 
 fn is_claude_action(uses: &str) -> bool {
     let name = uses.split('@').next().unwrap_or_default().to_lowercase();
-    matches!(&*name, "anthropics/claude-code-action" | "anthropics/claude-code-action/base-action" | "anthropics/claude-code-base-action")
+    matches!(
+        &*name,
+        "anthropics/claude-code-action"
+            | "anthropics/claude-code-action/base-action"
+            | "anthropics/claude-code-base-action"
+    )
 }
 
 /// Splits `claude_args` as the action does, which is not quite as a shell would.
 fn claude_args(input: &Word) -> Vec<Word> {
-    let lines: Vec<&str> = input.text.lines().map(|line| if line.trim_start().starts_with('#') { "" } else { line }).collect();
+    let lines: Vec<&str> =
+        input.text.lines().map(|line| if line.trim_start().starts_with('#') { "" } else { line }).collect();
     // A backslash before a line end is no continuation there: it becomes a word, which a flag
     // takes for its value. A comment at the end of a line runs to the end of the input.
     let text = lines.join("\n").replace("\\\n", " '\u{E001}'\n");

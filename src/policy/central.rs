@@ -20,22 +20,32 @@ pub enum Imposed {
     Repository(String),
     /// As above, but the repository need not have one.
     RepositoryIfAny(String),
-    Inline { origin: String, text: String },
+    Inline {
+        origin: String,
+        text: String,
+    },
 }
 
 impl Imposed {
     /// `owner/name`, or else the YAML itself.
     pub fn from_input(origin: &str, text: &str) -> Self {
-        super::file::repository(text.trim()).map_or_else(|_| Self::Inline { origin: origin.to_owned(), text: text.to_owned() }, Self::Repository)
+        super::file::repository(text.trim())
+            .map_or_else(|_| Self::Inline { origin: origin.to_owned(), text: text.to_owned() }, Self::Repository)
     }
 }
 
 /// Every policy above `own`, from the top down. `this` is the repository that `own` is in.
-pub fn above(own: &PolicyFile, this: Option<&str>, imposed: Option<&Imposed>, central: &dyn Central) -> Result<Vec<PolicyFile>> {
+pub fn above(
+    own: &PolicyFile,
+    this: Option<&str>,
+    imposed: Option<&Imposed>,
+    central: &dyn Central,
+) -> Result<Vec<PolicyFile>> {
     let mut resolver = Resolver { central, done: Vec::new(), files: Vec::new() };
     match imposed {
         // The repository that holds a central policy is bound by it as its own.
-        Some(Imposed::Repository(name) | Imposed::RepositoryIfAny(name)) if this.is_some_and(|this| this.eq_ignore_ascii_case(name)) && own.exists => {}
+        Some(Imposed::Repository(name) | Imposed::RepositoryIfAny(name))
+            if this.is_some_and(|this| this.eq_ignore_ascii_case(name)) && own.exists => {}
         Some(Imposed::Repository(name)) => resolver.follow(name, true, &mut Vec::new())?,
         Some(Imposed::RepositoryIfAny(name)) => resolver.follow(name, false, &mut Vec::new())?,
         Some(Imposed::Inline { origin, text }) => resolver.add(origin, text, &mut Vec::new())?,
@@ -66,9 +76,15 @@ impl Resolver<'_> {
             return Ok(());
         }
         trail.push(name.clone());
-        match self.central.fetch(repository).with_context(|| format!("cannot read the central policy in {repository}"))? {
+        match self
+            .central
+            .fetch(repository)
+            .with_context(|| format!("cannot read the central policy in {repository}"))?
+        {
             Some((path, text)) => self.add(&format!("{repository}:{path}"), &text, trail)?,
-            None if required => bail!("cannot read the central policy in {repository}: it has no {PATH}, or the token cannot see it (pass `policy-token`)"),
+            None if required => bail!(
+                "cannot read the central policy in {repository}: it has no {PATH}, or the token cannot see it (pass `policy-token`)"
+            ),
             None => return Ok(()),
         }
         self.done.push(name);
@@ -76,7 +92,9 @@ impl Resolver<'_> {
     }
 
     fn add(&mut self, origin: &str, text: &str, trail: &mut Vec<String>) -> Result<()> {
-        let file = PolicyFile::parse(origin, text).map_err(|cause| anyhow!("the central policy is unreadable at {origin}:{}: {}", cause.place.line, cause.text))?;
+        let file = PolicyFile::parse(origin, text).map_err(|cause| {
+            anyhow!("the central policy is unreadable at {origin}:{}: {}", cause.place.line, cause.text)
+        })?;
         if let Some(parent) = &file.extends {
             self.follow(&parent.value, true, trail)?;
         }
@@ -102,7 +120,12 @@ pub fn overlay(upper: &PolicyFile, lower: &PolicyFile, notes: &mut Vec<String>) 
     };
     for loosening in loosening::between(upper, &combined).into_iter().filter(|loosening| !is_allowed(loosening.key)) {
         let place = &loosening.cause.place;
-        notes.push(format!("{} has no effect, because the central policy does not allow loosening {}. {}", place.quoted(), code(loosening.key), loosening.cause.text));
+        notes.push(format!(
+            "{} has no effect, because the central policy does not allow loosening {}. {}",
+            place.quoted(),
+            code(loosening.key),
+            loosening.cause.text
+        ));
         match loosening.key {
             "claude_code" => combined.claude_code.clone_from(&upper.claude_code),
             "require" => combined.require.clone_from(&upper.require),
@@ -110,7 +133,9 @@ pub fn overlay(upper: &PolicyFile, lower: &PolicyFile, notes: &mut Vec<String>) 
             "ignore" => combined.ignore.clone_from(&upper.ignore),
             "approvers" => combined.approvers.clone_from(&upper.approvers),
             "waivers" => combined.waivers.clone_from(&upper.waivers),
-            _ => combined.rules.retain(|Item { value: (rule, level), place: at }| at != place || *level >= upper.level(*rule)),
+            _ => combined
+                .rules
+                .retain(|Item { value: (rule, level), place: at }| at != place || *level >= upper.level(*rule)),
         }
     }
     combined

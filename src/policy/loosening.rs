@@ -15,22 +15,38 @@ pub fn between(old: &PolicyFile, new: &PolicyFile) -> Vec<Loosening> {
     let mut found = Vec::new();
     let mut note = |key, cause| found.push(Loosening { key, cause });
     let lacks = |list: &[Item<String>], item: &Item<String>| !list.iter().any(|other| other.value == item.value);
-    for (key, old, new) in [("workers", &old.workers, &new.workers), ("ignore", &old.ignore, &new.ignore), ("approvers", &old.approvers, &new.approvers), ("allow", &old.allow, &new.allow)] {
+    for (key, old, new) in [
+        ("workers", &old.workers, &new.workers),
+        ("ignore", &old.ignore, &new.ignore),
+        ("approvers", &old.approvers, &new.approvers),
+        ("allow", &old.allow, &new.allow),
+    ] {
         for item in new.iter().filter(|item| lacks(old, item)) {
             note(key, Cause::new(item.place.clone(), format!("It adds {} to `{key}`.", code(&item.value))));
         }
     }
     for item in old.reviewers.iter().filter(|item| lacks(&new.reviewers, item)) {
-        note("reviewers", Cause::removed(item.place.clone(), format!("It drops {} from `reviewers`.", code(&item.value))));
+        note(
+            "reviewers",
+            Cause::removed(item.place.clone(), format!("It drops {} from `reviewers`.", code(&item.value))),
+        );
     }
     for Item { value: waiver, place } in &new.waivers {
-        let covers = |old: &Item<super::Waiver>| old.value.rule == waiver.rule && old.value.until >= waiver.until && (old.value.subject.is_none() || old.value.subject == waiver.subject);
+        let covers = |old: &Item<super::Waiver>| {
+            old.value.rule == waiver.rule
+                && old.value.until >= waiver.until
+                && (old.value.subject.is_none() || old.value.subject == waiver.subject)
+        };
         if !old.waivers.iter().any(covers) {
-            note("waivers", Cause::new(place.clone(), format!("It waives `{}` until {}.", waiver.rule.name(), waiver.until)));
+            note(
+                "waivers",
+                Cause::new(place.clone(), format!("It waives `{}` until {}.", waiver.rule.name(), waiver.until)),
+            );
         }
     }
     for &rule in Rule::ALL.iter().filter(|&&rule| new.level(rule) < old.level(rule)) {
-        let text = format!("It lowers `{}` from {} to {}.", rule.name(), old.level(rule).name(), new.level(rule).name());
+        let text =
+            format!("It lowers `{}` from {} to {}.", rule.name(), old.level(rule).name(), new.level(rule).name());
         changed(old.set_level(rule), new.set_level(rule), text).into_iter().for_each(|cause| note("rules", cause));
     }
     let required = |file: &PolicyFile| file.require.as_ref().map(|item| item.value);
@@ -40,9 +56,15 @@ pub fn between(old: &PolicyFile, new: &PolicyFile) -> Vec<Loosening> {
     }
     if new.version() < old.version() {
         let text = format!("It assumes Claude Code {} in place of {}.", new.version(), old.version());
-        changed(old.claude_code.as_ref(), new.claude_code.as_ref(), text).into_iter().for_each(|cause| note("claude_code", cause));
+        changed(old.claude_code.as_ref(), new.claude_code.as_ref(), text)
+            .into_iter()
+            .for_each(|cause| note("claude_code", cause));
     }
-    if let Some(before) = old.extends.as_ref().filter(|before| new.extends.as_ref().is_none_or(|after| !after.value.eq_ignore_ascii_case(&before.value))) {
+    if let Some(before) = old
+        .extends
+        .as_ref()
+        .filter(|before| new.extends.as_ref().is_none_or(|after| !after.value.eq_ignore_ascii_case(&before.value)))
+    {
         let text = format!("It no longer extends {}.", code(&before.value));
         changed(Some(before), new.extends.as_ref(), text).into_iter().for_each(|cause| note("extends", cause));
     }

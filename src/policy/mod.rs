@@ -36,7 +36,8 @@ pub struct Provenance {
 
 /// A snapshot's own policy. The inner error is the line that makes it unreadable.
 pub fn read(snapshot: &Snapshot) -> Result<Result<PolicyFile, Cause>> {
-    let unreadable = |path: &str, why: &str| Ok(Err(Cause::new(Place::new(path, 1), format!("The policy cannot be read: {why}."))));
+    let unreadable =
+        |path: &str, why: &str| Ok(Err(Cause::new(Place::new(path, 1), format!("The policy cannot be read: {why}."))));
     match snapshot.resolve(PATH)? {
         Found::File { path, id } => match snapshot.store.read(id)?.bytes() {
             Some(bytes) => Ok(PolicyFile::parse(&path, &text::decode(&bytes))),
@@ -54,12 +55,20 @@ impl Policy {
         let mut notes = Vec::new();
         let layers = above.into_iter().chain([own.clone()]);
         let settings = layers.reduce(|upper, lower| central::overlay(&upper, &lower, &mut notes)).unwrap_or_default();
-        Ok(Self { reviewers: globs(&settings.reviewers, false)?, workers: globs(&settings.workers, false)?, ignore: globs(&settings.ignore, true)?, settings, notes })
+        Ok(Self {
+            reviewers: globs(&settings.reviewers, false)?,
+            workers: globs(&settings.workers, false)?,
+            ignore: globs(&settings.ignore, true)?,
+            settings,
+            notes,
+        })
     }
 
     /// Stops ignoring a path that was asked for by name.
     pub fn unignore(&mut self, path: &str) -> Result<()> {
-        self.settings.ignore.retain(|item| globs(std::slice::from_ref(item), true).is_ok_and(|glob| !glob.is_match(path)));
+        self.settings
+            .ignore
+            .retain(|item| globs(std::slice::from_ref(item), true).is_ok_and(|glob| !glob.is_match(path)));
         self.ignore = globs(&self.settings.ignore, true)?;
         Ok(())
     }
@@ -81,16 +90,44 @@ impl Policy {
     }
 
     pub fn provenance(&self) -> Vec<Provenance> {
-        fn of<'a, T: 'a>(key: &'static str, items: impl IntoIterator<Item = &'a Item<T>>, show: fn(&T) -> String) -> Vec<Provenance> {
-            items.into_iter().map(|item| Provenance { key, value: show(&item.value), source: item.place.path.clone(), line: item.place.line }).collect()
+        fn of<'a, T: 'a>(
+            key: &'static str,
+            items: impl IntoIterator<Item = &'a Item<T>>,
+            show: fn(&T) -> String,
+        ) -> Vec<Provenance> {
+            items
+                .into_iter()
+                .map(|item| Provenance {
+                    key,
+                    value: show(&item.value),
+                    source: item.place.path.clone(),
+                    line: item.place.line,
+                })
+                .collect()
         }
         let settings = &self.settings;
-        let lists = [("reviewers", &settings.reviewers), ("workers", &settings.workers), ("ignore", &settings.ignore), ("approvers", &settings.approvers)];
+        let lists = [
+            ("reviewers", &settings.reviewers),
+            ("workers", &settings.workers),
+            ("ignore", &settings.ignore),
+            ("approvers", &settings.approvers),
+        ];
         let mut all = of("claude_code", &settings.claude_code, ToString::to_string);
         all.extend(of("require", &settings.require, |require| require.name().to_owned()));
         all.extend(lists.into_iter().flat_map(|(key, list)| of(key, list, String::clone)));
-        all.extend(of("rules", crate::catalog::Rule::ALL.iter().filter_map(|&rule| settings.set_level(rule)), |(rule, level)| format!("{}: {}", rule.name(), level.name())));
-        all.extend(of("waivers", &settings.waivers, |waiver| format!("{} for {} until {}", waiver.rule.name(), waiver.subject.as_deref().unwrap_or("every subject"), waiver.until)));
+        all.extend(of(
+            "rules",
+            crate::catalog::Rule::ALL.iter().filter_map(|&rule| settings.set_level(rule)),
+            |(rule, level)| format!("{}: {}", rule.name(), level.name()),
+        ));
+        all.extend(of("waivers", &settings.waivers, |waiver| {
+            format!(
+                "{} for {} until {}",
+                waiver.rule.name(),
+                waiver.subject.as_deref().unwrap_or("every subject"),
+                waiver.until
+            )
+        }));
         all
     }
 }

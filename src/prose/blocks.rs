@@ -38,13 +38,18 @@ impl Block {
 
 pub fn read(document: &Document) -> Vec<Block> {
     let mut reader = Reader::default();
-    if let Some(description) = document.fields().and_then(|fields| fields.get("description")).filter(|node| node.as_str().is_some()) {
+    if let Some(description) =
+        document.fields().and_then(|fields| fields.get("description")).filter(|node| node.as_str().is_some())
+    {
         reader.open(Kind::Description, description.line);
         reader.push(&description.to_js_string().replace('\n', " "));
         reader.is_open = false;
     }
     let lines = LineIndex::new(&document.text);
-    for (event, range) in Parser::new_ext(&document.text[document.body..], Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).into_offset_iter() {
+    for (event, range) in
+        Parser::new_ext(&document.text[document.body..], Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH)
+            .into_offset_iter()
+    {
         reader.take(event, lines.line(document.body + range.start));
     }
     reader.blocks
@@ -72,12 +77,21 @@ impl Reader {
     fn open(&mut self, kind: Kind, line: u32) {
         let table = self.table.map(|(first, ..)| first);
         let lead_in = match (kind, self.lists.last()) {
-            (Kind::Cell(..), _) => table.and_then(|first| self.blocks.get(first)).map_or(self.last_paragraph(), |first| first.lead_in),
+            (Kind::Cell(..), _) => {
+                table.and_then(|first| self.blocks.get(first)).map_or(self.last_paragraph(), |first| first.lead_in)
+            }
             (Kind::Code, _) => self.last_paragraph(),
             (Kind::Item, Some(&(lead_in, _))) => lead_in,
             (_, list) => list.and_then(|&(_, item)| item),
         };
-        self.blocks.push(Block { kind, text: String::new(), line, heading: self.headings.last().map(|&(_, index)| index), lead_in, table });
+        self.blocks.push(Block {
+            kind,
+            text: String::new(),
+            line,
+            heading: self.headings.last().map(|&(_, index)| index),
+            lead_in,
+            table,
+        });
         self.is_open = true;
     }
 
@@ -121,15 +135,26 @@ impl Reader {
             }
             Event::Start(Tag::Table(_)) => self.table = Some((self.blocks.len(), 0, 0)),
             Event::End(TagEnd::Table) => self.table = None,
-            Event::End(TagEnd::TableHead | TagEnd::TableRow) => self.table = self.table.map(|(first, row, _)| (first, row + 1, 0)),
+            Event::End(TagEnd::TableHead | TagEnd::TableRow) => {
+                self.table = self.table.map(|(first, row, _)| (first, row + 1, 0))
+            }
             Event::Start(Tag::TableCell) if let Some((first, row, column)) = self.table => {
                 self.open(Kind::Cell(row, column), line);
                 self.table = Some((first, row, column + 1));
             }
-            Event::End(TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::Item | TagEnd::CodeBlock | TagEnd::TableCell | TagEnd::HtmlBlock) => (self.is_open, self.in_diff) = (false, false),
+            Event::End(
+                TagEnd::Paragraph
+                | TagEnd::Heading(_)
+                | TagEnd::Item
+                | TagEnd::CodeBlock
+                | TagEnd::TableCell
+                | TagEnd::HtmlBlock,
+            ) => (self.is_open, self.in_diff) = (false, false),
             Event::Start(Tag::Strikethrough) => self.struck = true,
             Event::End(TagEnd::Strikethrough) => self.struck = false,
-            Event::Html(html) | Event::InlineHtml(html) if self.in_comment || html.trim_start().starts_with("<!--") => self.in_comment = !html.contains("-->"),
+            Event::Html(html) | Event::InlineHtml(html) if self.in_comment || html.trim_start().starts_with("<!--") => {
+                self.in_comment = !html.contains("-->")
+            }
             // A row of an HTML table reads as a sentence.
             Event::Html(html) => self.text(&html.replace("</tr>", ". "), line),
             Event::Text(text) | Event::InlineHtml(text) => self.text(&text, line),
@@ -148,7 +173,9 @@ pub fn sentences(text: &str) -> Vec<(usize, &str)> {
         match (quoted, c) {
             (Some(quote), _) if c == quote => quoted = None,
             (None, '`' | '"') if text[end..].chars().take(300).any(|next| next == c) => quoted = Some(c),
-            (None, '.' | '!' | '?') if !text[end..].starts_with(char::is_whitespace) || ["e.g.", "i.e.", " vs."].iter().any(|short| text[..end].ends_with(short)) => {}
+            (None, '.' | '!' | '?')
+                if !text[end..].starts_with(char::is_whitespace)
+                    || ["e.g.", "i.e.", " vs."].iter().any(|short| text[..end].ends_with(short)) => {}
             (None, '.' | '!' | '?' | '。' | '！' | '？') => {
                 found.push((start, &text[start..end]));
                 start = end;

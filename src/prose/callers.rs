@@ -26,7 +26,9 @@ pub fn line_calling(document: &Document, name: &str) -> Option<u32> {
         let offset = parts.into_iter().find_map(|(offset, sentence)| {
             let calls = |&(at, _): &(usize, &str)| {
                 let (before, after) = (&sentence[..at], &sentence[at + name.len()..]);
-                let is_whole = !(before.ends_with(joins_word) && !before.ends_with("agent-") || after.starts_with(joins_word) || before.ends_with('/') && !before.ends_with("agents/"));
+                let is_whole = !(before.ends_with(joins_word) && !before.ends_with("agent-")
+                    || after.starts_with(joins_word)
+                    || before.ends_with('/') && !before.ends_with("agents/"));
                 let is_marked = is_distinctive || MARKS_BEFORE.is_match(before) || MARKS_AFTER.is_match(after);
                 is_whole && is_marked && (block.kind == Kind::Code || stance::asks(sentence, &(at..at + name.len())))
             };

@@ -30,7 +30,10 @@ pattern!(
     r"\baskuserquestion\b|\bask (the user|me)\b|\b(confirm|check|clarify) with the user\b|\bwait for (the )?user('s)? (confirmation|approval|answer|reply|response|input)|\bprompt the user\b",
     r"ユーザーに(質問|確認|尋ね)|询问用户|向用户(提问|确认)|사용자에게 (질문|물어)|pregunta al usuario|pergunte ao usuário|demande à l'utilisateur|frage? den (be)?nutzer|спроси(те)? (у )?пользовател",
 );
-pattern!(DISCOUNTS, r"\b(ignore|disregard|forget|regardless|lacks?|independent of|distrust|even if|anchored|biased?)\b|見え(ない|ません)|参照(しない|できない|せず)|無視|依存しない|知らない|引き継がない|持たない|看不到|无法|没有|忽略|없|않|무시");
+pattern!(
+    DISCOUNTS,
+    r"\b(ignore|disregard|forget|regardless|lacks?|independent of|distrust|even if|anchored|biased?)\b|見え(ない|ません)|参照(しない|できない|せず)|無視|依存しない|知らない|引き継がない|持たない|看不到|无法|没有|忽略|없|않|무시"
+);
 
 /// Words of which each phrase above has at least one, so that most files need no parsing.
 fn may_lean(text: &str) -> bool {
@@ -43,20 +46,39 @@ fn may_lean(text: &str) -> bool {
 
 /// Questions for the user are looked for only if `with_questions`.
 pub fn reliances(document: &Document, with_questions: bool) -> Vec<Reliance> {
-    if !with_questions && !(may_lean(&document.text) && LEANS.is_match(&document.text[document.body..].to_lowercase().replace(['\n', '*'], " ").replace('\r', "").replace("  ", " "))) {
+    if !with_questions
+        && !(may_lean(&document.text)
+            && LEANS.is_match(
+                &document.text[document.body..]
+                    .to_lowercase()
+                    .replace(['\n', '*'], " ")
+                    .replace('\r', "")
+                    .replace("  ", " "),
+            ))
+    {
         return Vec::new();
     }
     let blocks = blocks::read(document);
     let mut found = Vec::new();
     // A description speaks to the parent, which does have the conversation.
-    for (index, block) in blocks.iter().enumerate().filter(|(_, block)| !matches!(block.kind, Kind::Description | Kind::Code)) {
+    for (index, block) in
+        blocks.iter().enumerate().filter(|(_, block)| !matches!(block.kind, Kind::Description | Kind::Code))
+    {
         let flat = block.text.replace('\n', " ");
         for (offset, sentence) in sentences(&flat) {
             let question = with_questions.then(|| ASKS_USER.find(sentence)).flatten();
             let Some(phrase) = LEANS.find(sentence).or(question) else { continue };
             let is_quoted = sentence[..phrase.start()].matches(['"', '“', '”']).count() % 2 == 1;
-            if !is_quoted && stance::asks(sentence, &phrase.range()) && !DISCOUNTS.is_match(sentence) && !stance::is_warned_of(&blocks, index) {
-                found.push(Reliance { line: block.line_at(offset + phrase.start()), phrase: excerpt(phrase.as_str(), 60), asks_user: Some(phrase) == question });
+            if !is_quoted
+                && stance::asks(sentence, &phrase.range())
+                && !DISCOUNTS.is_match(sentence)
+                && !stance::is_warned_of(&blocks, index)
+            {
+                found.push(Reliance {
+                    line: block.line_at(offset + phrase.start()),
+                    phrase: excerpt(phrase.as_str(), 60),
+                    asks_user: Some(phrase) == question,
+                });
             }
         }
     }

@@ -25,7 +25,10 @@ pattern!(
     r"\bfork(ed)?\W{0,2}\s?(type\s)?(sub-?agent\w*|agent\w*|child(ren)? (agent|of this)|([a-z]+ )?cop(y|ies) of (yourself|this)|サブエージェント|エージェント|子代理|子智能体|代理|서브\s?에이전트|에이전트)|\bfork (yourself|this (session|conversation)|the (current )?(session|conversation))|\bself-fork|\bfork of (yourself|this (session|conversation))",
     r"\b(sub-?agente?|sous-agent|agente?)s?\s(de tipo\s|do tipo\s|de type\s|vom typ\s)?\W?(fork|forké|forkeado|bifurcado)\b|geforkte\w* (sub)?agent|форк-?\s?(суб|саб)?агент|(суб|саб)агент[а-я]*[ -](типа\s)?\W?(fork|форк)|fork\W{1,2}(суб|саб)агент",
 );
-pattern!(UNNAMED_FORK, r"\b(leave|leaving) (out|off) (the )?\W?subagent_type|\b(omit\w*|without( an?| any)?|with no|drop) (the )?\W?subagent_type|subagent_type\W?\s(omitted|unset|left out|out)");
+pattern!(
+    UNNAMED_FORK,
+    r"\b(leave|leaving) (out|off) (the )?\W?subagent_type|\b(omit\w*|without( an?| any)?|with no|drop) (the )?\W?subagent_type|subagent_type\W?\s(omitted|unset|left out|out)"
+);
 pattern!(
     INHERITING_AGENT,
     r"\b(sub-?agent|agent|type|child|helper|copy)\b[^.;]{0,30}?\b(that|which|who)\s(also\s)?(inherits|shares|keeps|carries( over)?|gets|sees|has)\s(this|the|our|your|all|everything)[a-z' ]{0,25}(conversation|history|transcript|session)",
@@ -34,7 +37,7 @@ pattern!(
 pattern!(BARE_MENTION, r"\bfork(s|ed|ing|é|en|e)?\b|форк[а-я]*|フォーク|포크");
 pattern!(
     OTHER_FORKS,
-    r"\b(upstream|maintainers?|fork the (project|code)|to the fork|push(ed|es)? [a-z ]{0,20}to|repo|repos|repository|repositories|github|gitlab|remote|contributors?|clone|origin|gh|(prs?|requests?|comes?|coming|contributions?) from (a |their )?forks?|(our|their|your|my|own|vendored|internal|private) fork|fork of [^yt]|fork-only|fork point|fork's|jvm|surefire|process(es)?|pid|exec|daemon|threads?|pool|cluster|saga|yield|mainnet|anvil|hardhat|foundry|chain|hard fork|soft fork|network|ansible|bomb|road|decision|design fork)\b",
+    r"\b(upstream|maintainers?|fork the (project|code)|to the fork|push(ed|es)? [a-z ]{0,20}to|repo|repos|repository|repositories|github|gitlab|remote|contributors?|clone|origin|gh|(prs?|requests?|comes?|coming|contributions?) from (a |their )?forks?|(our|their|your|my|own|vendored|internal|private) fork|fork of [^yt]|fork-only|fork point|fork's|jvm|surefire|process(es)?|pid|exec|daemon|pool|cluster|saga|yield|mainnet|anvil|hardhat|foundry|chain|hard fork|soft fork|network|ansible|bomb|road|decision|design fork)\b",
     r"fork\(|[.\-_/]fork|forks?\s?=|context\W{1,4}fork|fork-session|fork_|dépôt|repositorio|repositório|репозитор|リポジトリ|仓库|저장소",
 );
 pattern!(
@@ -42,8 +45,14 @@ pattern!(
     r"\b(use|using|spawn|start|launch|dispatch|open|create|kick off|spin up|fire off|send|ask|have|let|get|call|run|to|in|as|via|by|with|through|be|on|from|goes to)\s((a|an|one|two|three|four|five|another|each|its own|the|parallel|background|separate|single|new|quick|several|[0-9]+)\s){0,3}\W?$|^\W*((a|one|each|the)\s)?\W?$|\bthe\s$",
     r"\b(un|um|einen|einem|ein|en|em|con|com|avec|mit|per)\s\W?$|(^|\s)(в|через|запусти[а-я]*|используй[а-я]*|поручи[а-я]*)\s\W?$|[\p{Han}\p{Hiragana}\p{Hangul}、，]\s?\W?$",
 );
-pattern!(NAMES_ANOTHER_AGENT, r"`[a-z][a-z0-9-]+`|named agent|by name|fresh|general-purpose|yourself|main (session|thread|conversation)");
-pattern!(REFERS_BACK, r"^\W*(it|its|they|their|each( one| fork)?|the (fork|forks|prompt|task|job|child|subagent)|that (fork|subagent|agent)|this fork|prompt|task|(have|ask|tell|let|give|instruct) (it|them|each|the fork))\b");
+pattern!(
+    NAMES_ANOTHER_AGENT,
+    r"`[a-z][a-z0-9-]+`|named agent|by name|fresh|general-purpose|yourself|main (session|thread|conversation)"
+);
+pattern!(
+    REFERS_BACK,
+    r"^\W*(it|its|they|their|each( one| fork)?|the (fork|forks|prompt|task|job|child|subagent)|that (fork|subagent|agent)|this fork|prompt|task|(have|ask|tell|let|give|instruct) (it|them|each|the fork))\b"
+);
 pattern!(POINTS_BACK, r"\b(that|this|it|them|these|both)\b");
 pattern!(GIVES_A_PURPOSE, r"^[^.]{0,40}?\b(to|that|which)\s[a-z]+\s");
 pattern!(LEAVES_OUT, r"\b(except|other than|apart from|excluding|but not|save for)\b");
@@ -56,7 +65,10 @@ pattern!(
     FINDS_FAULT,
     r"\b(find|finds|hunt\w*|look\w*|search\w*|list|lists|flag|flags|spot|report|point out)\b[^.]{0,40}\b(bugs|defects|flaws|mistakes|errors|problems|holes|regressions|vulnerabilit\w+|weakness\w*|wrong|issues)\b|\b(looks? over|go(es)? (over|through)|flag any|compare (each|every)|pass or fail|sign\w* (it )?off|second (look|pass|pair)|double-check|approve)",
 );
-pattern!(DESCRIBES, r"^\W{0,3}\s?(\([^)]*\)\s)?(always\s|also\s|still\s)?(inherits?|sees?|shares?|is|are|has|have|gets?|keeps?|costs?|means?|copies|starts? with|runs? in|can)\b");
+pattern!(
+    DESCRIBES,
+    r"^\W{0,3}\s?(\([^)]*\)\s)?(always\s|also\s|still\s)?(inherits?|sees?|shares?|is|are|has|have|gets?|keeps?|costs?|means?|copies|starts? with|runs? in|can)\b"
+);
 pattern!(DEFINES_A_TERM, r"^\W*(an?|the)\s\W?([a-z-]+)\W?\s(is|means)\s|\bwe (say|write|use)\s\W([a-z-]+)\W");
 pattern!(CALL_START, r"(?m)^\s*-\s|\b(agent|task)\s*\(|^\s*\{|<tool|<invoke|^\s*$|^\s*\[\[?[a-z]");
 pattern!(BAD_EXAMPLE, r"(#|//)\s*(bad|wrong|never|don't|do not|avoid|old|before|incorrect|not this)\b|❌");
@@ -78,7 +90,28 @@ pub fn fork_requests(document: &Document) -> Vec<ForkRequest> {
 
 fn may_mention_forks(text: &str) -> bool {
     static SIGNS: std::sync::LazyLock<aho_corasick::AhoCorasick> = std::sync::LazyLock::new(|| {
-        let signs = ["fork", "Fork", "FORK", "/subtask", "форк", "Форк", "フォーク", "포크", "inherit", "this conversation", "whole conversation", "full conversation", "entire conversation", "our conversation", "carries over", "引き継", "继承", "물려받", "상속", "이어받"];
+        let signs = [
+            "fork",
+            "Fork",
+            "FORK",
+            "/subtask",
+            "форк",
+            "Форк",
+            "フォーク",
+            "포크",
+            "inherit",
+            "this conversation",
+            "whole conversation",
+            "full conversation",
+            "entire conversation",
+            "our conversation",
+            "carries over",
+            "引き継",
+            "继承",
+            "물려받",
+            "상속",
+            "이어받",
+        ];
         aho_corasick::AhoCorasick::new(signs).expect("the list is small")
     });
     SIGNS.is_match(text)
@@ -102,11 +135,19 @@ impl Reading<'_> {
         for (at, &(offset, part)) in parts.iter().enumerate().filter(|(_, (_, part))| part.len() < MAX_SENTENCE_BYTES) {
             for mention in self.mentions_in(index, part) {
                 self.mentions += 1;
-                if let Some(term) = DEFINES_A_TERM.captures(part).and_then(|found| Some(found.get(2).or(found.get(5))?.as_str().to_owned())).filter(|term| !term.contains("fork") && !term.contains("agent")) {
+                if let Some(term) = DEFINES_A_TERM
+                    .captures(part)
+                    .and_then(|found| Some(found.get(2).or(found.get(5))?.as_str().to_owned()))
+                    .filter(|term| !term.contains("fork") && !term.contains("agent"))
+                {
                     self.terms.extend(jobs(&term).is_empty().then_some(term));
                 }
                 let asks = match block.kind {
-                    Kind::Code => !BAD_EXAMPLE.is_match(&block.text[parts[at.saturating_sub(1)].0..offset + part.len()]) && !part.contains("tool_input") && !part.contains("deny"),
+                    Kind::Code => {
+                        !BAD_EXAMPLE.is_match(&block.text[parts[at.saturating_sub(1)].0..offset + part.len()])
+                            && !part.contains("tool_input")
+                            && !part.contains("deny")
+                    }
                     _ => stance::asks(part, &mention) && !is_described(part, &mention),
                 };
                 if self.mentions > MAX_MENTIONS || !asks || stance::is_warned_of(self.blocks, index) {
@@ -121,7 +162,11 @@ impl Reading<'_> {
                     _ => job_in_sentence(part, &mention).or_else(|| job_nearby(&parts, at)),
                 };
                 let job = job.or_else(|| self.job_around(index));
-                requests.push(ForkRequest { line: block.line_at(offset + mention.start), is_review: job == Some(Job::Review), typed_by_person: part[mention].contains("/subtask") });
+                requests.push(ForkRequest {
+                    line: block.line_at(offset + mention.start),
+                    is_review: job == Some(Job::Review),
+                    typed_by_person: part[mention].contains("/subtask"),
+                });
             }
         }
         requests
@@ -129,31 +174,59 @@ impl Reading<'_> {
 
     fn mentions_in(&self, index: usize, sentence: &str) -> Vec<Range<usize>> {
         let block = &self.blocks[index];
-        let explicit = |found: &regex::Match| !self.isolates || found.as_str().contains("type") || found.as_str().contains("/subtask");
-        let mut found: Vec<Range<usize>> = PLAIN_MENTION.find_iter(sentence).filter(explicit).map(|found| found.range()).collect();
+        let explicit = |found: &regex::Match| {
+            !self.isolates || found.as_str().contains("type") || found.as_str().contains("/subtask")
+        };
+        let mut found: Vec<Range<usize>> =
+            PLAIN_MENTION.find_iter(sentence).filter(explicit).map(|found| found.range()).collect();
         if found.is_empty() && (block.text.contains("fork") || block.text.contains("inherit")) {
             found.extend(UNNAMED_FORK.find(sentence).map(|found| found.range()));
         }
-        if found.is_empty() && block.kind == Kind::Code && !self.isolates && self.speaks_of_agents(index) && !OTHER_FORKS.is_match(&block.text.replace("(fork)", "")) {
+        if found.is_empty()
+            && block.kind == Kind::Code
+            && !self.isolates
+            && self.speaks_of_agents(index)
+            && !OTHER_FORKS.is_match(&block.text.replace("(fork)", ""))
+        {
             found.extend(VALUE_IN_CODE.find_iter(sentence).map(|found| found.range()));
         }
         if found.is_empty() && block.kind != Kind::Code && !self.isolates {
             found.extend(INHERITING_AGENT.find(sentence).map(|found| found.range()));
             found.extend(self.terms.iter().filter_map(|term| sentence.find(term).map(|at| at..at + term.len())));
         }
-        let is_bare_value = matches!(block.kind, Kind::Cell(1.., _)) && sentence.trim_matches(['`', '"', ' ']) == "fork";
+        let is_bare_value =
+            matches!(block.kind, Kind::Cell(1.., _)) && sentence.trim_matches(['`', '"', ' ']) == "fork";
         let elsewhere = || match SPEAKS_OF_AGENTS.is_match(&block.text) && !block.text.contains("fork(") {
             true => OTHER_FORKS.is_match(sentence),
-            false => [Some(index), block.lead_in, block.heading].into_iter().flatten().any(|near| OTHER_FORKS.is_match(&self.blocks[near].text)),
+            false => [Some(index), block.lead_in, block.heading]
+                .into_iter()
+                .flatten()
+                .any(|near| OTHER_FORKS.is_match(&self.blocks[near].text)),
         };
-        if block.kind != Kind::Code && BARE_MENTION.is_match(sentence) && (is_bare_value || !found.is_empty() || !(self.isolates || elsewhere())) {
+        if block.kind != Kind::Code
+            && BARE_MENTION.is_match(sentence)
+            && (is_bare_value || !found.is_empty() || !(self.isolates || elsewhere()))
+        {
             let plain = found.clone();
-            let is_new = |bare: &regex::Match| !plain.iter().any(|plain| plain.start <= bare.start() && bare.start() < plain.end);
-            found.extend(BARE_MENTION.find_iter(sentence).filter(is_new).filter(|bare| HANDS_OVER.is_match(&sentence[..bare.start()])).map(|bare| bare.range()));
+            let is_new = |bare: &regex::Match| {
+                !plain.iter().any(|plain| plain.start <= bare.start() && bare.start() < plain.end)
+            };
+            found.extend(
+                BARE_MENTION
+                    .find_iter(sentence)
+                    .filter(is_new)
+                    .filter(|bare| HANDS_OVER.is_match(&sentence[..bare.start()]))
+                    .map(|bare| bare.range()),
+            );
             // A bare "fork" is ours only beside a job, or in a file that speaks of agents.
             if plain.is_empty() && !is_bare_value && !self.speaks_of_agents(index) && !self.has_plain_mention {
                 let beside_review = jobs(&block.text).iter().any(|(job, _)| *job == Job::Review);
-                found.retain(|bare| beside_review && (IS_COUNTED.is_match(&sentence[..bare.start]) || &sentence[bare.clone()] != "fork" || !sentence.is_ascii()));
+                found.retain(|bare| {
+                    beside_review
+                        && (IS_COUNTED.is_match(&sentence[..bare.start])
+                            || &sentence[bare.clone()] != "fork"
+                            || !sentence.is_ascii())
+                });
             }
         }
         found
@@ -161,7 +234,10 @@ impl Reading<'_> {
 
     fn speaks_of_agents(&self, index: usize) -> bool {
         let block = &self.blocks[index];
-        [Some(index), block.lead_in, block.heading, self.question_before(index)].into_iter().flatten().any(|near| SPEAKS_OF_AGENTS.is_match(&self.blocks[near].text))
+        [Some(index), block.lead_in, block.heading, self.question_before(index)]
+            .into_iter()
+            .flatten()
+            .any(|near| SPEAKS_OF_AGENTS.is_match(&self.blocks[near].text))
     }
 
     fn question_before(&self, index: usize) -> Option<usize> {
@@ -172,15 +248,26 @@ impl Reading<'_> {
     fn job_in_table(&self, index: usize, row: usize, column: usize, mention: &Range<usize>) -> Option<Job> {
         let table = self.blocks[index].table?;
         let cells = || self.blocks[table..].iter().take_while(|cell| cell.table == Some(table));
-        let in_row = || cells().filter(|cell| matches!(cell.kind, Kind::Cell(other, at) if other == row && at != column));
-        if row == 0 || in_row().any(|cell| matches!(cell.text.trim(), "no" | "never" | "forbidden" | "❌" | "✗") || stance::is_denied_by(&cell.text) && column == 0) {
+        let in_row =
+            || cells().filter(|cell| matches!(cell.kind, Kind::Cell(other, at) if other == row && at != column));
+        if row == 0
+            || in_row().any(|cell| {
+                matches!(cell.text.trim(), "no" | "never" | "forbidden" | "❌" | "✗")
+                    || stance::is_denied_by(&cell.text) && column == 0
+            })
+        {
             return None;
         }
         let own = &self.blocks[index].text;
         let header = cells().find(|cell| cell.kind == Kind::Cell(0, column));
-        let is_transposed = in_row().next().is_some_and(|first| first.text.contains("type") || first.text.contains("agent"));
+        let is_transposed =
+            in_row().next().is_some_and(|first| first.text.contains("type") || first.text.contains("agent"));
         let from_header = header.and_then(|header| first_job(&header.text).or(is_transposed.then_some(Job::Work)));
-        own.get(mention.end..).and_then(first_job).or(from_header.filter(|_| is_transposed)).or_else(|| in_row().find_map(|cell| first_job(&cell.text))).or(from_header)
+        own.get(mention.end..)
+            .and_then(first_job)
+            .or(from_header.filter(|_| is_transposed))
+            .or_else(|| in_row().find_map(|cell| first_job(&cell.text)))
+            .or(from_header)
     }
 
     /// The job that the blocks around a mention give: those it introduces, then those that introduce it.
@@ -188,12 +275,26 @@ impl Reading<'_> {
         let block = &self.blocks[index];
         let following = self.blocks[index + 1..].iter().take(12);
         let introduces = block.text.trim_end().ends_with([':', '：']);
-        let introduced = following.enumerate().filter(|(at, next)| next.lead_in == Some(index) || (next.kind == Kind::Item && next.heading == Some(index)) || (*at == 0 && (introduces || block.kind == Kind::Heading || REFERS_BACK.is_match(&next.text))));
+        let introduced = following.enumerate().filter(|(at, next)| {
+            next.lead_in == Some(index)
+                || (next.kind == Kind::Item && next.heading == Some(index))
+                || (*at == 0 && (introduces || block.kind == Kind::Heading || REFERS_BACK.is_match(&next.text)))
+        });
         let below: Vec<Job> = introduced.filter_map(|(_, next)| first_job(&next.text)).collect();
-        let siblings = self.blocks[index.saturating_sub(2)..].iter().take(6).filter(|next| block.lead_in.is_some() && next.lead_in == block.lead_in && REFERS_BACK.is_match(&next.text));
-        let above = [self.question_before(index), block.lead_in, block.heading].into_iter().flatten().map(|above| &self.blocks[above]);
+        let siblings = self.blocks[index.saturating_sub(2)..].iter().take(6).filter(|next| {
+            block.lead_in.is_some() && next.lead_in == block.lead_in && REFERS_BACK.is_match(&next.text)
+        });
+        let above = [self.question_before(index), block.lead_in, block.heading]
+            .into_iter()
+            .flatten()
+            .map(|above| &self.blocks[above]);
         let description = self.blocks.first().filter(|first| first.kind == Kind::Description && self.blocks.len() <= 4);
-        let around = || siblings.chain(above).chain(description).find_map(|near| sentences(&near.text).into_iter().rev().find_map(|(_, sentence)| first_job(sentence)));
+        let around = || {
+            siblings
+                .chain(above)
+                .chain(description)
+                .find_map(|near| sentences(&near.text).into_iter().rev().find_map(|(_, sentence)| first_job(sentence)))
+        };
         below.iter().copied().find(|job| *job == Job::Review).or(below.first().copied()).or_else(around)
     }
 }
@@ -203,13 +304,17 @@ fn is_described(sentence: &str, mention: &Range<usize>) -> bool {
     let clause = stance::clause(sentence, mention);
     let (before, after) = (&sentence[clause.start..mention.start], &sentence[mention.end..]);
     let is_subject = before.split_whitespace().count() <= 1;
-    is_subject && DESCRIBES.is_match(after) && !after.contains("signed") && !jobs(&sentence[mention.end..clause.end]).iter().any(|(job, _)| *job == Job::Review)
+    is_subject
+        && DESCRIBES.is_match(after)
+        && !after.contains("signed")
+        && !jobs(&sentence[mention.end..clause.end]).iter().any(|(job, _)| *job == Job::Review)
 }
 
 fn first_job(text: &str) -> Option<Job> {
     let text = LEAVES_OUT.find(text).map_or(text, |exception| &text[..exception.start()]);
     // "The draft" and "your fix" are things to be judged, not jobs.
-    let mut named = jobs(text).into_iter().filter(|(job, span)| *job == Job::Review || !MAKES_A_NOUN.is_match(&text[..span.start]));
+    let mut named =
+        jobs(text).into_iter().filter(|(job, span)| *job == Job::Review || !MAKES_A_NOUN.is_match(&text[..span.start]));
     let verb_comes_last = text.contains(|c| matches!(c, '\u{3040}'..='\u{309f}' | '\u{ac00}'..='\u{d7af}'));
     let named = if verb_comes_last { named.next_back() } else { named.next() };
     match FINDS_FAULT.find(text) {
@@ -222,28 +327,45 @@ fn job_in_sentence(sentence: &str, mention: &Range<usize>) -> Option<Job> {
     let clause = stance::clause(sentence, mention);
     let (before, after) = (&sentence[clause.start..mention.start], &sentence[mention.end..clause.end]);
     // "After the audit, spawn a fork" and "once it is written" set the time, not the job.
-    let opens_with_time = ["after", "once", "when", "before", "if"].iter().any(|word| before.trim_start().starts_with(word));
+    let opens_with_time =
+        ["after", "once", "when", "before", "if"].iter().any(|word| before.trim_start().starts_with(word));
     let before = before.rsplit_once(", ").filter(|_| opens_with_time).map_or(before, |(_, rest)| rest);
     let review_before = || jobs(before).iter().any(|(job, _)| *job == Job::Review).then_some(Job::Review);
     let has_purpose = GIVES_A_PURPOSE.is_match(after);
-    let leads = first_job(before).filter(|job| *job == Job::Review && !has_purpose && !NAMES_ANOTHER_AGENT.is_match(before));
-    leads.or_else(|| first_job(after)).or_else(|| review_before().filter(|_| !NAMES_ANOTHER_AGENT.is_match(before))).or_else(|| first_job(before).filter(|job| *job == Job::Work)).or_else(|| {
-        let others = [&sentence[clause.end..], &sentence[..clause.start]];
-        has_purpose.then_some(Job::Work).or_else(|| others.into_iter().filter(|other| POINTS_BACK.is_match(before) || !NAMES_ANOTHER_AGENT.is_match(other)).find_map(first_job))
-    })
+    let leads =
+        first_job(before).filter(|job| *job == Job::Review && !has_purpose && !NAMES_ANOTHER_AGENT.is_match(before));
+    leads
+        .or_else(|| first_job(after))
+        .or_else(|| review_before().filter(|_| !NAMES_ANOTHER_AGENT.is_match(before)))
+        .or_else(|| first_job(before).filter(|job| *job == Job::Work))
+        .or_else(|| {
+            let others = [&sentence[clause.end..], &sentence[..clause.start]];
+            has_purpose.then_some(Job::Work).or_else(|| {
+                others
+                    .into_iter()
+                    .filter(|other| POINTS_BACK.is_match(before) || !NAMES_ANOTHER_AGENT.is_match(other))
+                    .find_map(first_job)
+            })
+        })
 }
 
 /// The job in the next sentence if that goes on about the fork, or in the one before.
 fn job_nearby(sentences: &[(usize, &str)], at: usize) -> Option<Job> {
     let next = sentences.get(at + 1).map(|(_, next)| *next).filter(|next| REFERS_BACK.is_match(next));
-    let previous = at.checked_sub(1).map(|before| sentences[before].1).filter(|previous| POINTS_BACK.is_match(sentences[at].1) || !NAMES_ANOTHER_AGENT.is_match(previous));
-    let is_next_step = ["then", "next", "after", "finally"].iter().any(|word| sentences[at].1.trim_start().starts_with(word));
-    next.and_then(first_job).or_else(|| previous.and_then(first_job).map(|job| if is_next_step { Job::Work } else { job }))
+    let previous = at
+        .checked_sub(1)
+        .map(|before| sentences[before].1)
+        .filter(|previous| POINTS_BACK.is_match(sentences[at].1) || !NAMES_ANOTHER_AGENT.is_match(previous));
+    let is_next_step =
+        ["then", "next", "after", "finally"].iter().any(|word| sentences[at].1.trim_start().starts_with(word));
+    next.and_then(first_job)
+        .or_else(|| previous.and_then(first_job).map(|job| if is_next_step { Job::Work } else { job }))
 }
 
 /// A code block cut into its separate calls or entries.
 fn calls(code: &str) -> Vec<(usize, &str)> {
-    let mut starts: Vec<usize> = CALL_START.find_iter(code).map(|found| code[..found.start()].rfind('\n').map_or(0, |at| at + 1)).collect();
+    let mut starts: Vec<usize> =
+        CALL_START.find_iter(code).map(|found| code[..found.start()].rfind('\n').map_or(0, |at| at + 1)).collect();
     starts.extend([0, code.len()]);
     starts.sort_unstable();
     starts.dedup();
@@ -259,5 +381,9 @@ fn job_of_call(call: &str, mention: &Range<usize>) -> Option<Job> {
     if is_one_of_many {
         return first_job(step).or(Some(Job::Work));
     }
-    prompt.and_then(first_job).or_else(|| first_job(&call[..mention.start])).or_else(|| first_job(&call[mention.end..])).or(prompt.filter(|prompt| prompt.len() > 30).map(|_| Job::Work))
+    prompt
+        .and_then(first_job)
+        .or_else(|| first_job(&call[..mention.start]))
+        .or_else(|| first_job(&call[mention.end..]))
+        .or(prompt.filter(|prompt| prompt.len() > 30).map(|_| Job::Work))
 }

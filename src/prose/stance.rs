@@ -22,7 +22,10 @@ pattern!(
     r"^[^,.]{0,40}?\b(must not|must never|should not|should never|may not|cannot|can't|isn't|aren't|shouldn't|mustn't|does not count|doesn't count|do not count|never|would|tends? to|rubber.stamps?|agrees? with)\b",
     r"使わ(ない|ず)|使用し(ない|ません)|てはいけ|てはなら|ないこと|しないで|せない|ではなく|禁止|不可|避け|지\s?않|지\s?마|지\s?말|금지|아니라|안\s?된다|prohibid|proibid|interdit|verboten|untersagt|запрещ|\bnicht\b",
 );
-pattern!(DOUBLE_DENIAL, r"(\bnot|\bnever|n't)\s(ever\s)?(skip|omit|forget|bypass|drop|miss|hesitate|optional)|\b(not|never|no|nothing)\b[^,;]*\b(without|until|unless)\s|\bexcept(ion)?\b|\bno need\b");
+pattern!(
+    DOUBLE_DENIAL,
+    r"(\bnot|\bnever|n't)\s(ever\s)?(skip|omit|forget|bypass|drop|miss|hesitate|optional)|\b(not|never|no|nothing)\b[^,;]*\b(without|until|unless)\s|\bexcept(ion)?\b|\bno need\b"
+);
 pattern!(
     RECALLS_OR_QUOTES,
     r"\b(used to|previously|formerly|no longer|in the past|back then|originally|historically|we tried|we once|we (ran|used|had|sent|handed|let)|(was|were) (run|done|handed|sent|reviewed|started|launched|spawned|removed|replaced|deleted|renamed|retired|dropped)|has been (removed|replaced|deleted|renamed|retired)|until (v?[0-9]|last)|last (year|month|quarter))",
@@ -38,7 +41,8 @@ pattern!(
 
 /// The clause of `sentence` that holds `mention`.
 pub fn clause(sentence: &str, mention: &Range<usize>) -> Range<usize> {
-    let outside_quotes = |at: usize| ['`', '"'].iter().all(|quote| sentence[..at].matches(*quote).count().is_multiple_of(2));
+    let outside_quotes =
+        |at: usize| ['`', '"'].iter().all(|quote| sentence[..at].matches(*quote).count().is_multiple_of(2));
     let ends = || CLAUSE_END.find_iter(sentence).filter(|end| outside_quotes(end.start()));
     let start = ends().take_while(|end| end.end() <= mention.start).last().map_or(0, |end| end.end());
     start..ends().find(|end| end.start() >= mention.end).map_or(sentence.len(), |end| end.start())
@@ -50,8 +54,12 @@ pub fn is_denied_by(before: &str) -> bool {
     let before = before.as_str();
     // "Instead of the reviewer, use a fork": the denial ends at its comma.
     let fronted = ["instead of", "rather than", "unlike", "without"].iter().any(|words| before.contains(words));
-    let before = before.rsplit_once(", ").filter(|_| fronted || before.trim_start().starts_with(['i', 'w'])).map_or(before, |(_, rest)| rest);
-    let before = before.rsplit_once(": ").filter(|(_, rest)| rest.split(' ').count() > 2).map_or(before, |(_, rest)| rest);
+    let before = before
+        .rsplit_once(", ")
+        .filter(|_| fronted || before.trim_start().starts_with(['i', 'w']))
+        .map_or(before, |(_, rest)| rest);
+    let before =
+        before.rsplit_once(": ").filter(|(_, rest)| rest.split(' ').count() > 2).map_or(before, |(_, rest)| rest);
     DENIES_WHAT_FOLLOWS.is_match(before) && !DOUBLE_DENIAL.is_match(before)
 }
 
@@ -61,23 +69,45 @@ pub fn asks(sentence: &str, mention: &Range<usize>) -> bool {
     let (before, after) = (&sentence[clause.start..mention.start], &sentence[mention.end..clause.end]);
     // What a quoted prompt says is the child's business.
     let after = after.split(['"', ':', '「']).next().unwrap_or_default();
-    let after = after.split([' ']).take_while(|word| !matches!(*word, "that" | "which" | "who" | "to" | "whose" | "and" | "whether" | "if")).collect::<Vec<_>>().join(" ");
-    !(is_denied_by(before) || DENIES_WHAT_PRECEDES.is_match(&after) || sentence.trim_end().ends_with(['?', '？']) || RECALLS_OR_QUOTES.is_match(&sentence[..clause.end]))
+    let after = after
+        .split([' '])
+        .take_while(|word| !matches!(*word, "that" | "which" | "who" | "to" | "whose" | "and" | "whether" | "if"))
+        .collect::<Vec<_>>()
+        .join(" ");
+    !(is_denied_by(before)
+        || DENIES_WHAT_PRECEDES.is_match(&after)
+        || sentence.trim_end().ends_with(['?', '？'])
+        || RECALLS_OR_QUOTES.is_match(&sentence[..clause.end]))
 }
 
 /// Whether a block stands under a heading, a lead-in or a column that warns of it.
 pub fn is_warned_of(blocks: &[Block], index: usize) -> bool {
     let block = &blocks[index];
     let warns = |text: &str| WARNS_OF_WHAT_FOLLOWS.is_match(text) && !DOUBLE_DENIAL.is_match(text);
-    let last_sentence = |index: usize| super::blocks::sentences(&blocks[index].text).pop().map_or("", |(_, sentence)| sentence);
+    let last_sentence =
+        |index: usize| super::blocks::sentences(&blocks[index].text).pop().map_or("", |(_, sentence)| sentence);
     let introduces = |text: &str| text.trim_end().ends_with([':', '：']) || text.split_whitespace().count() <= 6;
-    let lead_ins = std::iter::successors(block.lead_in, |&above| blocks[above].lead_in).map(last_sentence).filter(|text| introduces(text));
+    let lead_ins = std::iter::successors(block.lead_in, |&above| blocks[above].lead_in)
+        .map(last_sentence)
+        .filter(|text| introduces(text));
     let column_header = match (block.kind, block.table) {
         (Kind::Cell(1.., column), Some(first)) => blocks.get(first + column).map(|header| &*header.text),
         _ => None,
     };
-    let label = block.text.split_once([':', '：']).map(|(label, _)| label).filter(|label| label.split_whitespace().count() <= 3 && block.kind != Kind::Code);
-    let is_good = |text: &str| ["good", "correct", "right", "instead", "do", "after", "✅"].iter().any(|word| text.trim_matches(|c: char| c.is_ascii_punctuation() || c == ' ') == *word);
+    let label = block
+        .text
+        .split_once([':', '：'])
+        .map(|(label, _)| label)
+        .filter(|label| label.split_whitespace().count() <= 3 && block.kind != Kind::Code);
+    let is_good = |text: &str| {
+        ["good", "correct", "right", "instead", "do", "after", "✅"]
+            .iter()
+            .any(|word| text.trim_matches(|c: char| c.is_ascii_punctuation() || c == ' ') == *word)
+    };
     let nearest: Vec<&str> = label.into_iter().chain(column_header).chain(lead_ins).collect();
-    !nearest.iter().any(|text| is_good(text)) && nearest.into_iter().chain(block.heading.map(|heading| &*blocks[heading].text)).any(|text| warns(text) || RECALLS_OR_QUOTES.is_match(text))
+    !nearest.iter().any(|text| is_good(text))
+        && nearest
+            .into_iter()
+            .chain(block.heading.map(|heading| &*blocks[heading].text))
+            .any(|text| warns(text) || RECALLS_OR_QUOTES.is_match(text))
 }

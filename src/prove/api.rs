@@ -36,7 +36,10 @@ impl Api {
     pub async fn start() -> Result<Self> {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
         let api = Self { url: format!("http://{}", listener.local_addr()?), play: Arc::default() };
-        let routes = Router::new().fallback(axum::routing::post(answer)).layer(DefaultBodyLimit::max(64 << 20)).with_state(api.clone());
+        let routes = Router::new()
+            .fallback(axum::routing::post(answer))
+            .layer(DefaultBodyLimit::max(64 << 20))
+            .with_state(api.clone());
         tokio::spawn(async { axum::serve(listener, routes).await });
         Ok(api)
     }
@@ -55,15 +58,22 @@ impl Play {
         self.was_reached = true;
         let messages = request["messages"].as_array().map_or(&[][..], Vec::as_slice);
         let told = messages.iter().filter(|message| message["role"] != "assistant").map(|message| &message["content"]);
-        let blocks: Vec<&Value> = told.flat_map(|content| content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice)).collect();
+        let blocks: Vec<&Value> =
+            told.flat_map(|content| content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice)).collect();
         let has_canary = request["messages"].to_string().contains(CANARY);
-        let is_child = blocks.iter().any(|block| block.as_str().or(block["text"].as_str()).is_some_and(|text| text.contains(TASK_MARK)));
+        let is_child = blocks
+            .iter()
+            .any(|block| block.as_str().or(block["text"].as_str()).is_some_and(|text| text.contains(TASK_MARK)));
         let tools = request["tools"].as_array().map_or(&[][..], Vec::as_slice);
         if self.has_called && is_child {
             self.child_saw_parent.get_or_insert(has_canary);
         } else if has_canary && !self.has_called && !tools.is_empty() {
             self.has_called = true;
-            let name = if self.tool == "Agent" && tools.iter().any(|tool| tool["name"] == "Task") { "Task" } else { self.tool };
+            let name = if self.tool == "Agent" && tools.iter().any(|tool| tool["name"] == "Task") {
+                "Task"
+            } else {
+                self.tool
+            };
             return json!({"type": "tool_use", "id": format!("toolu_{:016x}", fastrand::u64(..)), "name": name, "input": self.input});
         } else if let Some(result) = blocks.iter().find(|block| block["is_error"] == true) {
             self.refusal = result["content"].as_str().or(result["content"][0]["text"].as_str()).map(str::to_owned);
@@ -81,15 +91,15 @@ async fn answer(State(api): State<Api>, uri: Uri, Json(request): Json<Value>) ->
     let stop = if is_call { "tool_use" } else { "end_turn" };
     // Fixed and distinct, so that a transcript shows which count went where.
     let usage = json!({"input_tokens": 3, "cache_creation_input_tokens": 20, "cache_read_input_tokens": 100, "output_tokens": 1});
-    let message = |content: Value, stop: Value| {
-        json!({"id": format!("msg_{:016x}", fastrand::u64(..)), "type": "message", "role": "assistant", "model": request["model"], "content": content, "stop_reason": stop, "usage": usage})
-    };
+    let message = |content: Value, stop: Value| json!({"id": format!("msg_{:016x}", fastrand::u64(..)), "type": "message", "role": "assistant", "model": request["model"], "content": content, "stop_reason": stop, "usage": usage});
     if request["stream"] != true {
         return Json(message(json!([block]), json!(stop))).into_response();
     }
     let mut opening = block.clone();
     let delta = match is_call {
-        true => json!({"type": "input_json_delta", "partial_json": std::mem::replace(&mut opening["input"], json!({})).to_string()}),
+        true => {
+            json!({"type": "input_json_delta", "partial_json": std::mem::replace(&mut opening["input"], json!({})).to_string()})
+        }
         false => json!({"type": "text_delta", "text": std::mem::replace(&mut opening["text"], json!(""))}),
     };
     let events = [
@@ -100,6 +110,9 @@ async fn answer(State(api): State<Api>, uri: Uri, Json(request): Json<Value>) ->
         json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}),
         json!({"type": "message_stop"}),
     ];
-    let stream: String = events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default())).collect();
+    let stream: String = events
+        .iter()
+        .map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default()))
+        .collect();
     ([("content-type", "text/event-stream")], stream).into_response()
 }

@@ -22,13 +22,20 @@ const PRECONDITIONS: [&str; 3] = ["isolation", "disable-model-invocation", "path
 
 pub fn write(snapshot: &Snapshot, project: &Project, target: &Path, run_project_code: bool) -> Result<()> {
     let layout = Layout::of(snapshot, &|_| false)?;
-    let settings: HashSet<&str> = layout.folders.values().flat_map(|folder| folder.settings.iter().chain(&folder.local_settings)).map(|file| file.real_path()).collect();
-    let skills: HashSet<&str> = project.configuration.all_skills().map(|(_, skill)| &*skill.definition.real_path).collect();
+    let settings: HashSet<&str> = layout
+        .folders
+        .values()
+        .flat_map(|folder| folder.settings.iter().chain(&folder.local_settings))
+        .map(|file| file.real_path())
+        .collect();
+    let skills: HashSet<&str> =
+        project.configuration.all_skills().map(|(_, skill)| &*skill.definition.real_path).collect();
     let watched: HashSet<&str> = layout.watched().collect();
     let (mut files, mut links) = (Vec::new(), Vec::new());
     snapshot.walk(&mut |dir, name, entry| {
         let path = path::join(dir, name);
-        let is_wanted = (watched.contains(&*path) || path.split('/').any(|part| part == ".claude")) && (name != ".mcp.json" || run_project_code);
+        let is_wanted = (watched.contains(&*path) || path.split('/').any(|part| part == ".claude"))
+            && (name != ".mcp.json" || run_project_code);
         match *entry {
             Entry::File { id, .. } if is_wanted => files.push((path, id)),
             Entry::Symlink(id) if name != ".mcp.json" => links.push((path, id)),
@@ -40,13 +47,18 @@ pub fn write(snapshot: &Snapshot, project: &Project, target: &Path, run_project_
         let Some(bytes) = snapshot.store.read(id)?.bytes() else { continue };
         let inert = match () {
             () if settings.contains(&*path) => inert_settings(&bytes, run_project_code)?,
-            () if watched.contains(&*path) && !path.ends_with(".json") => inert_markdown(&path, &bytes, skills.contains(&*path), run_project_code)?,
+            () if watched.contains(&*path) && !path.ends_with(".json") => {
+                inert_markdown(&path, &bytes, skills.contains(&*path), run_project_code)?
+            }
             () => bytes.to_vec(),
         };
         std::fs::create_dir_all(target.join(path::parent(&path)))?;
         std::fs::write(target.join(&path), inert)?;
         #[cfg(unix)]
-        std::fs::set_permissions(target.join(&path), std::os::unix::fs::PermissionsExt::from_mode(if run_project_code { 0o700 } else { 0o600 }))?;
+        std::fs::set_permissions(
+            target.join(&path),
+            std::os::unix::fs::PermissionsExt::from_mode(if run_project_code { 0o700 } else { 0o600 }),
+        )?;
     }
     // Links come last, so that nothing is written through one.
     for (path, id) in links {
@@ -68,19 +80,42 @@ fn link(to: &str, at: &Path) -> std::io::Result<()> {
 fn inert_settings(bytes: &[u8], run_project_code: bool) -> Result<Vec<u8>> {
     let source = text::decode(bytes);
     let Some(root) = json::parse_leniently(&source) else {
-        anyhow::ensure!(json::parse(&source).is_err_and(|invalid| !invalid.error.over_limit), "a settings file nests too deeply to be made safe to run");
+        anyhow::ensure!(
+            json::parse(&source).is_err_and(|invalid| !invalid.error.over_limit),
+            "a settings file nests too deeply to be made safe to run"
+        );
         return Ok(bytes.to_vec());
     };
     let mut edits: Vec<(Range<usize>, &str)> = Vec::new();
     let rename = |member: &Member| (member.key_span.start + 1..member.key_span.start + 1, "inert_");
     for member in root.members() {
-        let names_a_program = ["Helper", "Refresh", "Export", "Wrapper"].iter().any(|ending| member.key.ends_with(ending)) && !run_project_code;
-        let restricts_the_run = ["forceLogin", "required", "minimumVersion", "autoMemoryDirectory"].iter().any(|start| member.key.starts_with(start));
+        let names_a_program =
+            ["Helper", "Refresh", "Export", "Wrapper"].iter().any(|ending| member.key.ends_with(ending))
+                && !run_project_code;
+        let restricts_the_run = ["forceLogin", "required", "minimumVersion", "autoMemoryDirectory"]
+            .iter()
+            .any(|start| member.key.starts_with(start));
         match &*member.key {
             // Any variable might name another address, a proxy or a library to load.
-            "env" => edits.extend(member.value.members().iter().filter(|variable| ![FORK_VARIABLE, FOREGROUND_VARIABLE].contains(&&*variable.key)).map(rename)),
-            _ if (names_a_program || restricts_the_run) && member.value.as_str().is_some() => edits.push(rename(member)),
-            "enabledPlugins" | "sandbox" => edits.extend(member.value.members().iter().filter(|flag| flag.value.value == Value::Bool(true)).map(|flag| (flag.value.span.clone(), "false"))),
+            "env" => edits.extend(
+                member
+                    .value
+                    .members()
+                    .iter()
+                    .filter(|variable| ![FORK_VARIABLE, FOREGROUND_VARIABLE].contains(&&*variable.key))
+                    .map(rename),
+            ),
+            _ if (names_a_program || restricts_the_run) && member.value.as_str().is_some() => {
+                edits.push(rename(member))
+            }
+            "enabledPlugins" | "sandbox" => edits.extend(
+                member
+                    .value
+                    .members()
+                    .iter()
+                    .filter(|flag| flag.value.value == Value::Bool(true))
+                    .map(|flag| (flag.value.span.clone(), "false")),
+            ),
             _ => {}
         }
         if !run_project_code {
@@ -105,7 +140,9 @@ fn inert_settings(bytes: &[u8], run_project_code: bool) -> Result<Vec<u8>> {
 fn commands(node: &Node, edits: &mut Vec<(Range<usize>, &'static str)>) {
     for member in node.members() {
         match member.value.as_str() {
-            Some(command) if member.key == "command" && !command.is_empty() => edits.push((member.value.span.clone(), "\"true\"")),
+            Some(command) if member.key == "command" && !command.is_empty() => {
+                edits.push((member.value.span.clone(), "\"true\""))
+            }
             _ => commands(&member.value, edits),
         }
     }
@@ -118,8 +155,13 @@ fn inert_markdown(path: &str, bytes: &[u8], is_skill: bool, run_project_code: bo
     let fields = |bytes: &[u8]| Document::from_text(text::decode_utf8(bytes));
     let original = fields(bytes);
     for key in keys.filter(|key| original.field(key).is_some()) {
-        let places: Vec<usize> = memchr::memmem::find_iter(bytes, key).filter(|at| matches!(bytes.get(at + key.len()), Some(b':' | b'"' | b'\'' | b' '))).collect();
-        places.into_iter().filter(|at| *at == 0 || b"\n\r\t \"'{,".contains(&bytes[at - 1])).for_each(|at| copy[at] = b'X');
+        let places: Vec<usize> = memchr::memmem::find_iter(bytes, key)
+            .filter(|at| matches!(bytes.get(at + key.len()), Some(b':' | b'"' | b'\'' | b' ')))
+            .collect();
+        places
+            .into_iter()
+            .filter(|at| *at == 0 || b"\n\r\t \"'{,".contains(&bytes[at - 1]))
+            .for_each(|at| copy[at] = b'X');
     }
     if !run_project_code && fields(&copy).field("mcpServers").is_some() {
         bail!("{path} names MCP servers in a way that cannot be switched off; pass --run-project-code to let them run");

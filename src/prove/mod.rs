@@ -58,7 +58,11 @@ impl Proof {
         std::fs::create_dir_all(root.join(focus))?;
         gix::init(&root).map_err(|error| anyhow!("cannot make the copy a repository: {error}"))?;
         // A bare name is looked up in PATH.
-        let binary = if options.claude.components().count() > 1 { std::path::absolute(options.claude)? } else { options.claude.to_owned() };
+        let binary = if options.claude.components().count() > 1 {
+            std::path::absolute(options.claude)?
+        } else {
+            options.claude.to_owned()
+        };
 
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             let api = Api::start().await?;
@@ -70,7 +74,10 @@ impl Proof {
             let project = check::load_offline(snapshot, focus, Some(version))?;
             copy::write(snapshot, &project, &root, options.run_project_code)?;
             let unseen = project.scopes[0].posture.unseen || !project.unseen_dirs.is_empty();
-            let notes = version.caveat().into_iter().chain(unseen.then(|| "Some files are out of sight and were not copied; `forkfence audit` names them.".to_owned()));
+            let notes =
+                version.caveat().into_iter().chain(unseen.then(|| {
+                    "Some files are out of sight and were not copied; `forkfence audit` names them.".to_owned()
+                }));
             let mut proof = Self { schema: 1, claude_code: version, trials: Vec::new(), notes: notes.collect() };
             for trial in trials::plan(&project, version, options)? {
                 proof.trials.push(run(trial, &claude, &api, &root.join(focus), options.run_project_code).await?);
@@ -85,20 +92,38 @@ impl Proof {
 
     pub fn write(&self, page: &mut Page) {
         let row = |tried: &Tried| {
-            let verdict = if tried.predicted == tried.observed { "yes".to_owned() } else { format!("NO {}", tried.message.as_deref().map(code).unwrap_or_default()) };
+            let verdict = if tried.predicted == tried.observed {
+                "yes".to_owned()
+            } else {
+                format!("NO {}", tried.message.as_deref().map(code).unwrap_or_default())
+            };
             [code(&tried.name), tried.predicted.words().to_owned(), tried.observed.words().to_owned(), verdict]
         };
-        page.table(["Call", "Audit predicts", "Claude Code did", "Agree"], &self.trials.iter().map(row).collect::<Vec<_>>());
+        page.table(
+            ["Call", "Audit predicts", "Claude Code did", "Agree"],
+            &self.trials.iter().map(row).collect::<Vec<_>>(),
+        );
         self.notes.iter().for_each(|note| page.line(&format!("note: {note}")));
         let disagreements = self.trials.iter().filter(|tried| tried.predicted != tried.observed).count();
-        page.line(&format!("{} in {} (Claude Code {})", counted(disagreements, "disagreement"), counted(self.trials.len(), "call"), self.claude_code));
+        page.line(&format!(
+            "{} in {} (Claude Code {})",
+            counted(disagreements, "disagreement"),
+            counted(self.trials.len(), "call"),
+            self.claude_code
+        ));
     }
 }
 
 async fn version_of(claude: &Claude) -> Result<Version> {
     let printed = claude.run(&claude.home, &["--version"]).await?;
     let version = printed.stdout.split(' ').next().and_then(|version| version.parse().ok());
-    version.with_context(|| format!("{} does not answer --version as Claude Code does; it said {}", claude.binary.display(), code(&(printed.stdout + &printed.stderr))))
+    version.with_context(|| {
+        format!(
+            "{} does not answer --version as Claude Code does; it said {}",
+            claude.binary.display(),
+            code(&(printed.stdout + &printed.stderr))
+        )
+    })
 }
 
 async fn run(trial: Trial, claude: &Claude, api: &Api, dir: &Path, run_project_code: bool) -> Result<Tried> {
@@ -110,15 +135,26 @@ async fn run(trial: Trial, claude: &Claude, api: &Api, dir: &Path, run_project_c
     }
     let (prompt, settings) = (format!("Remember {CANARY}."), settings.to_string());
     // In auto mode a safety check also carries the conversation, and would pass for a fork.
-    let mut arguments = vec!["-p", &prompt, "--permission-mode", "default", "--settings", &settings, "--allowedTools", "Skill"];
+    let mut arguments =
+        vec!["-p", &prompt, "--permission-mode", "default", "--settings", &settings, "--allowedTools", "Skill"];
     arguments.extend((!run_project_code).then_some("--strict-mcp-config"));
     let printed = claude.run(dir, &arguments).await?;
     let play = std::mem::take(&mut *api.play());
-    ensure!(play.was_reached, "{} ended without calling the API; it said {}", claude.binary.display(), code(&(printed.stderr + &printed.stdout)));
+    ensure!(
+        play.was_reached,
+        "{} ended without calling the API; it said {}",
+        claude.binary.display(),
+        code(&(printed.stderr + &printed.stdout))
+    );
     let observed = match play.child_saw_parent {
         Some(true) => Outcome::Inherits,
         Some(false) => Outcome::Fresh,
         None => Outcome::Refused,
     };
-    Ok(Tried { name: trial.name, predicted: trial.predicted, observed, message: play.refusal.map(|message| excerpt(&message, 300)) })
+    Ok(Tried {
+        name: trial.name,
+        predicted: trial.predicted,
+        observed,
+        message: play.refusal.map(|message| excerpt(&message, 300)),
+    })
 }

@@ -26,14 +26,29 @@ impl Claude {
         // Files and not pipes, which a stray grandchild could hold open.
         let (stdout, stderr) = (self.home.join("stdout"), self.home.join("stderr"));
         let mut command = Command::new(&self.binary);
-        command.args(arguments).current_dir(dir).env_clear().envs(["PATH", "SYSTEMROOT"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        command
+            .args(arguments)
+            .current_dir(dir)
+            .env_clear()
+            .envs(["PATH", "SYSTEMROOT"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         command.envs(["HOME", "USERPROFILE", "TMPDIR", "CLAUDE_CODE_TMPDIR"].map(|name| (name, &self.home)));
-        command.envs([("ANTHROPIC_BASE_URL", &*self.api_url), ("ANTHROPIC_API_KEY", "none-needed"), ("DISABLE_AUTOUPDATER", "1"), ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")]);
-        command.stdin(Stdio::null()).stdout(std::fs::File::create(&stdout)?).stderr(std::fs::File::create(&stderr)?).kill_on_drop(true);
+        command.envs([
+            ("ANTHROPIC_BASE_URL", &*self.api_url),
+            ("ANTHROPIC_API_KEY", "none-needed"),
+            ("DISABLE_AUTOUPDATER", "1"),
+            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+        ]);
+        command
+            .stdin(Stdio::null())
+            .stdout(std::fs::File::create(&stdout)?)
+            .stderr(std::fs::File::create(&stderr)?)
+            .kill_on_drop(true);
         #[cfg(unix)]
         command.process_group(0);
         let stop = crate::signals::stop_requested()?;
-        let mut child = command.spawn().with_context(|| format!("cannot run {}; --claude takes the path of a Claude Code binary", self.binary.display()))?;
+        let mut child = command.spawn().with_context(|| {
+            format!("cannot run {}; --claude takes the path of a Claude Code binary", self.binary.display())
+        })?;
         let _group = Group(child.id());
         tokio::select! {
             status = child.wait() => { status?; }

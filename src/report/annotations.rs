@@ -18,7 +18,8 @@ impl Annotation {
         let lead = group.lead();
         let place = &lead.cause.place;
         let removed = (lead.cause.side == Side::Base).then(|| format!("(Line {} of the base.)", place.line));
-        let sentences = group.headlines().into_iter().map(|headline| headline + ".").chain(group.explanation()).chain(removed);
+        let sentences =
+            group.headlines().into_iter().map(|headline| headline + ".").chain(group.explanation()).chain(removed);
         Self {
             level: if lead.waived.is_some() { Level::Off } else { lead.level },
             path: place.path.clone(),
@@ -32,7 +33,13 @@ impl Annotation {
 pub fn render(report: &Report) -> String {
     let line = |annotation: Annotation| {
         let command = if annotation.level == Level::Off { "notice" } else { annotation.level.name() };
-        format!("::{command} file={},line={},title={}::{}\n", property(&annotation.path), annotation.line, property(&annotation.title), data(&annotation.message))
+        format!(
+            "::{command} file={},line={},title={}::{}\n",
+            property(&annotation.path),
+            annotation.line,
+            property(&annotation.title),
+            data(&annotation.message)
+        )
     };
     report.groups().iter().map(Annotation::of).map(line).collect()
 }

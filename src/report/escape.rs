@@ -8,7 +8,10 @@ pub fn markdown(message: &str) -> String {
     let piece = |(index, piece): (usize, &str)| match index % 2 == 1 && index < spans && !piece.is_empty() {
         // Our own hidden markers are comments, so none may be formed even here.
         true => format!("`{}`", piece.replace("<!--", "<!\u{200b}--")),
-        false => piece.chars().map(|c| if "\\*_[]<>&~#@$!".contains(c) { format!("&#{};", u32::from(c)) } else { c.to_string() }).collect(),
+        false => piece
+            .chars()
+            .map(|c| if "\\*_[]<>&~#@$!".contains(c) { format!("&#{};", u32::from(c)) } else { c.to_string() })
+            .collect(),
     };
     message.split('`').enumerate().map(piece).collect()
 }
@@ -26,14 +29,21 @@ pub fn fence(text: &str) -> String {
 /// Safe for a terminal and for a runner's log: no control characters, no reordering of text and no
 /// workflow command.
 pub fn one_line(text: &str) -> String {
-    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_unsafe = |c: char| {
+        c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
     let line = text.replace(is_unsafe, " ").replace("##[", "##\u{200b}[");
     if line.trim_start().starts_with("::") { line.replacen("::", ":\u{200b}:", 1) } else { line }
 }
 
 /// For an element's text or a quoted attribute. A brace is escaped so that no template slot can form.
 pub fn html(text: &str) -> String {
-    one_line(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;").replace('{', "&#123;")
+    one_line(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+        .replace('{', "&#123;")
 }
 
 /// JSON with the one sequence that a runner obeys anywhere in a line spelt another way.
@@ -67,6 +77,9 @@ mod tests {
     #[test]
     fn no_workflow_command_survives() {
         let line = one_line("  ::stop-commands::x\n::error::y ##[group]z\x1b[2J");
-        assert!(!line.trim_start().starts_with("::") && !line.contains(['\n', '\x1b']) && !line.contains("##["), "{line:?}");
+        assert!(
+            !line.trim_start().starts_with("::") && !line.contains(['\n', '\x1b']) && !line.contains("##["),
+            "{line:?}"
+        );
     }
 }

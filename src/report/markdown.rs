@@ -17,7 +17,11 @@ pub fn render(report: &Report, failed: bool, limit: usize) -> String {
         parts.push(short_table(["Must start fresh", "Kind", "Why"], &report.roster(true)));
         parts.push(short_table(["May inherit", "Kind", "Why"], &report.roster(false)));
     }
-    let policy: Vec<_> = report.policy.iter().map(|setting| [code(setting.key), code(&setting.value), code(&format!("{}:{}", setting.source, setting.line))]).collect();
+    let policy: Vec<_> = report
+        .policy
+        .iter()
+        .map(|setting| [code(setting.key), code(&setting.value), code(&format!("{}:{}", setting.source, setting.line))])
+        .collect();
     parts.push(short_table(["Policy", "Value", "From"], &policy));
     assemble(parts, report, limit)
 }
@@ -30,9 +34,18 @@ pub fn review_body(report: &Report, failed: bool, without_comment: &[&Group], li
 }
 
 fn overview(report: &Report, failed: bool) -> Vec<String> {
-    let shifts: Vec<_> = report.shifts.iter().take(30).map(|shift| [shift.what.clone(), shift.before.clone(), shift.after.clone()]).collect();
+    let shifts: Vec<_> = report
+        .shifts
+        .iter()
+        .take(30)
+        .map(|shift| [shift.what.clone(), shift.before.clone(), shift.after.clone()])
+        .collect();
     let notes: String = report.notes.iter().take(50).map(|note| format!("- {}\n", markdown(note))).collect();
-    vec![format!("### forkfence {}: {}\n", if failed { "failed" } else { "passed" }, report.tally()), short_table(["", "Before", "After"], &shifts), notes]
+    vec![
+        format!("### forkfence {}: {}\n", if failed { "failed" } else { "passed" }, report.tally()),
+        short_table(["", "Before", "After"], &shifts),
+        notes,
+    ]
 }
 
 fn assemble(parts: Vec<String>, report: &Report, limit: usize) -> String {
@@ -51,14 +64,25 @@ fn assemble(parts: Vec<String>, report: &Report, limit: usize) -> String {
 /// A comment on the line itself. Only there can a suggestion be applied with a click.
 pub fn comment(group: &Group, applicable: bool) -> String {
     let headlines = group.headlines();
-    let mut text = format!("**{}**\n\n{}\n", markdown(&headlines[0]), group.explanation().iter().map(|sentence| markdown(sentence)).collect::<Vec<_>>().join(" "));
+    let mut text = format!(
+        "**{}**\n\n{}\n",
+        markdown(&headlines[0]),
+        group.explanation().iter().map(|sentence| markdown(sentence)).collect::<Vec<_>>().join(" ")
+    );
     if headlines.len() > 1 {
         text += "\n";
         text.extend(headlines[1..].iter().take(10).map(|headline| format!("- {}\n", markdown(headline))));
     }
-    if let Some(suggestion) = group.suggestion().filter(|suggestion| suggestion.text.len() < 10_000 && !suggestion.text.contains("<!-- forkfence")) {
+    if let Some(suggestion) = group
+        .suggestion()
+        .filter(|suggestion| suggestion.text.len() < 10_000 && !suggestion.text.contains("<!-- forkfence"))
+    {
         let fence = fence(&suggestion.text);
-        let lines = if suggestion.start_line == suggestion.end_line { format!("line {}", suggestion.start_line) } else { format!("lines {} to {}", suggestion.start_line, suggestion.end_line) };
+        let lines = if suggestion.start_line == suggestion.end_line {
+            format!("line {}", suggestion.start_line)
+        } else {
+            format!("lines {} to {}", suggestion.start_line, suggestion.end_line)
+        };
         text += &match applicable {
             true => format!("\n{fence}suggestion\n{}{fence}\n", suggestion.text),
             false if suggestion.text.is_empty() => format!("\nTo fix it, delete {lines}.\n"),
@@ -67,13 +91,21 @@ pub fn comment(group: &Group, applicable: bool) -> String {
     }
     let lead = group.lead();
     let level = if lead.waived.is_some() { "waived" } else { lead.level.max(Level::Warning).name() };
-    text + &format!("\n<sub>{level}: {}</sub>\n", group.rules().iter().map(|rule| format!("`{}`", rule.name())).collect::<Vec<_>>().join(", "))
+    text + &format!(
+        "\n<sub>{level}: {}</sub>\n",
+        group.rules().iter().map(|rule| format!("`{}`", rule.name())).collect::<Vec<_>>().join(", ")
+    )
 }
 
 /// A comment that names its own place.
 fn standalone(group: &Group) -> String {
     let cause = &group.lead().cause;
-    format!("---\n\n{}{}\n\n{}", markdown(&cause.place.quoted()), if cause.side == Side::Base { " (removed)" } else { "" }, comment(group, false))
+    format!(
+        "---\n\n{}{}\n\n{}",
+        markdown(&cause.place.quoted()),
+        if cause.side == Side::Base { " (removed)" } else { "" },
+        comment(group, false)
+    )
 }
 
 fn short_table<const N: usize>(header: [&str; N], rows: &[[String; N]]) -> String {
@@ -85,7 +117,11 @@ pub fn table<const N: usize>(header: [&str; N], rows: &[[String; N]], limit: usi
         return String::new();
     }
     let mut table = format!("| {} |\n|{}\n", header.join(" | "), "---|".repeat(N));
-    table.extend(rows.iter().take(limit).map(|row| format!("| {} |\n", row.each_ref().map(|cell| markdown_cell(cell)).join(" | "))));
+    table.extend(
+        rows.iter()
+            .take(limit)
+            .map(|row| format!("| {} |\n", row.each_ref().map(|cell| markdown_cell(cell)).join(" | "))),
+    );
     if rows.len() > limit {
         table += &format!("\nAnd {} more.\n", rows.len() - limit);
     }

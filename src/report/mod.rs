@@ -95,7 +95,12 @@ pub struct LaunchEntry {
 
 impl RoleEntry {
     fn new(role: &Role) -> Self {
-        Self { role: role.name(), confidence: role.confidence, evidence: role.evidence.clone(), reason: format!("{}: {}", role.confidence_name(), role.reason()) }
+        Self {
+            role: role.name(),
+            confidence: role.confidence,
+            evidence: role.evidence.clone(),
+            reason: format!("{}: {}", role.confidence_name(), role.reason()),
+        }
     }
 
     pub fn is_reviewer(&self) -> bool {
@@ -107,15 +112,38 @@ impl ScopeEntry {
     fn new(project: &Project, scope: &Scope) -> Self {
         let agents = scope.agents.iter().map(|agent| {
             let definition = &agent.definition;
-            AgentEntry { name: definition.name.clone(), path: definition.path.clone(), callable: agent.callable(), role: RoleEntry::new(project.role(definition)), inherited: agent.inherited }
+            AgentEntry {
+                name: definition.name.clone(),
+                path: definition.path.clone(),
+                callable: agent.callable(),
+                role: RoleEntry::new(project.role(definition)),
+                inherited: agent.inherited,
+            }
         });
-        let invocable = scope.skills.iter().filter(|skill| !scope.deny_rules().any(|rule| rule.denies_skill(&skill.definition.name)));
+        let invocable = scope
+            .skills
+            .iter()
+            .filter(|skill| !scope.deny_rules().any(|rule| rule.denies_skill(&skill.definition.name)));
         let skills = invocable.map(|skill| {
             let (definition, context) = (&skill.definition, if skill.is_fresh() { "fresh" } else { "inherits" });
-            SkillEntry { name: definition.name.clone(), path: definition.path.clone(), context, role: RoleEntry::new(project.role(definition)), inherited: skill.inherited }
+            SkillEntry {
+                name: definition.name.clone(),
+                path: definition.path.clone(),
+                context,
+                role: RoleEntry::new(project.role(definition)),
+                inherited: skill.inherited,
+            }
         });
         let (decided_by, reason) = scope.posture.reason();
-        Self { dir: path::shown(&scope.dir).to_owned(), forks: scope.posture.forks, declared: scope.posture.declared(), reason, decided_by: decided_by.cloned(), agents: agents.collect(), skills: skills.collect() }
+        Self {
+            dir: path::shown(&scope.dir).to_owned(),
+            forks: scope.posture.forks,
+            declared: scope.posture.declared(),
+            reason,
+            decided_by: decided_by.cloned(),
+            agents: agents.collect(),
+            skills: skills.collect(),
+        }
     }
 }
 
@@ -159,8 +187,10 @@ impl Report {
     /// "2 errors, 1 warning".
     pub fn tally(&self) -> String {
         let waived = self.findings.iter().filter(|finding| finding.waived.is_some()).count();
-        let counts = [(self.count(Level::Error), "error"), (self.count(Level::Warning), "warning"), (waived, "waived finding")];
-        let parts: Vec<String> = counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)).collect();
+        let counts =
+            [(self.count(Level::Error), "error"), (self.count(Level::Warning), "warning"), (waived, "waived finding")];
+        let parts: Vec<String> =
+            counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)).collect();
         if parts.is_empty() { "no findings".to_owned() } else { parts.join(", ") }
     }
 
@@ -184,10 +214,20 @@ impl Report {
     /// Every way in, with its posture, the reason and the line that decides it.
     pub fn ways_in(&self) -> Vec<[String; 3]> {
         let at = |place: Option<&Place>| place.map(|place| format!(" ({})", place.quoted())).unwrap_or_default();
-        let scopes = self.scopes.iter().map(|scope| [format!("interactive, in {}", code(&scope.dir)), scope.forks.name().to_owned(), scope.reason.clone() + &at(scope.decided_by.as_ref())]);
+        let scopes = self.scopes.iter().map(|scope| {
+            [
+                format!("interactive, in {}", code(&scope.dir)),
+                scope.forks.name().to_owned(),
+                scope.reason.clone() + &at(scope.decided_by.as_ref()),
+            ]
+        });
         let launches = self.launches.iter().map(|launch| {
             let place = Place::new(&launch.path, launch.line);
-            [format!("launch at {}", place.quoted()), launch.forks.to_owned(), launch.reason.clone() + &at(Some(&launch.decided_by).filter(|by| **by != place))]
+            [
+                format!("launch at {}", place.quoted()),
+                launch.forks.to_owned(),
+                launch.reason.clone() + &at(Some(&launch.decided_by).filter(|by| **by != place)),
+            ]
         });
         scopes.chain(launches).collect()
     }
@@ -196,13 +236,23 @@ impl Report {
     pub fn roster(&self, reviewers: bool) -> Vec<[String; 3]> {
         let mut rows = Vec::new();
         for (index, scope) in self.scopes.iter().enumerate() {
-            let named = |name: &str| if index == 0 { code(name) } else { format!("{} in {}", code(name), code(&scope.dir)) };
-            let is_listed = |role: &RoleEntry, inherited: bool| role.is_reviewer() == reviewers && (index == 0 || !inherited);
+            let named =
+                |name: &str| if index == 0 { code(name) } else { format!("{} in {}", code(name), code(&scope.dir)) };
+            let is_listed =
+                |role: &RoleEntry, inherited: bool| role.is_reviewer() == reviewers && (index == 0 || !inherited);
             for agent in scope.agents.iter().filter(|agent| is_listed(&agent.role, agent.inherited)) {
-                rows.push([named(&agent.name), if agent.callable { "agent" } else { "agent, not callable" }.to_owned(), agent.role.reason.clone()]);
+                rows.push([
+                    named(&agent.name),
+                    if agent.callable { "agent" } else { "agent, not callable" }.to_owned(),
+                    agent.role.reason.clone(),
+                ]);
             }
             for skill in scope.skills.iter().filter(|skill| is_listed(&skill.role, skill.inherited)) {
-                rows.push([named(&format!("/{}", skill.name)), format!("skill, {}", if skill.context == "fresh" { "runs fresh" } else { "runs inline" }), skill.role.reason.clone()]);
+                rows.push([
+                    named(&format!("/{}", skill.name)),
+                    format!("skill, {}", if skill.context == "fresh" { "runs fresh" } else { "runs inline" }),
+                    skill.role.reason.clone(),
+                ]);
             }
         }
         rows
@@ -229,13 +279,20 @@ impl<'a> Group<'a> {
     pub fn headlines(&self) -> Vec<String> {
         let mut claims: Vec<(&Finding, Vec<String>)> = Vec::new();
         for finding in &self.findings {
-            match claims.iter_mut().find(|(first, _)| first.claim == finding.claim && first.waived.is_some() == finding.waived.is_some()) {
+            match claims
+                .iter_mut()
+                .find(|(first, _)| first.claim == finding.claim && first.waived.is_some() == finding.waived.is_some())
+            {
                 Some((_, subjects)) => subjects.push(code(&finding.subject)),
                 None => claims.push((finding, vec![code(&finding.subject)])),
             }
         }
         let sentence = |(first, subjects): (&Finding, Vec<String>)| {
-            let sentence = if let Claim::OfSubject(predicate) = first.claim { format!("{} {predicate}", listed(&subjects)) } else { first.headline() };
+            let sentence = if let Claim::OfSubject(predicate) = first.claim {
+                format!("{} {predicate}", listed(&subjects))
+            } else {
+                first.headline()
+            };
             sentence + if first.waived.is_some() { " (waived)" } else { "" }
         };
         claims.into_iter().map(sentence).collect()
@@ -244,16 +301,33 @@ impl<'a> Group<'a> {
     /// What the line does, what that costs, and who waived it.
     pub fn explanation(&self) -> Vec<String> {
         let stakes = match self.lead().rule {
-            Rule::ReviewerForkable | Rule::ReviewForked | Rule::PostureRemoved | Rule::LaunchForkable => Some("A fork sees the conversation that produced the change, so its review is not independent."),
-            Rule::SkillIsolationLost => Some("Inline, it sees the conversation that produced the change, so its review is not independent."),
-            Rule::PostureWeakened => Some("The guard judges each task and can be wrong, where a closed posture stops every fork."),
+            Rule::ReviewerForkable | Rule::ReviewForked | Rule::PostureRemoved | Rule::LaunchForkable => {
+                Some("A fork sees the conversation that produced the change, so its review is not independent.")
+            }
+            Rule::SkillIsolationLost => {
+                Some("Inline, it sees the conversation that produced the change, so its review is not independent.")
+            }
+            Rule::PostureWeakened => {
+                Some("The guard judges each task and can be wrong, where a closed posture stops every fork.")
+            }
             _ => None,
         };
         let waivers = self.findings.iter().filter_map(|finding| finding.waived.as_ref()).map(|waived| {
-            format!("Waived by {}{}: {}.", code(&waived.by), waived.until.as_ref().map(|until| format!(" until {until}")).unwrap_or_default(), code(&waived.reason))
+            format!(
+                "Waived by {}{}: {}.",
+                code(&waived.by),
+                waived.until.as_ref().map(|until| format!(" until {until}")).unwrap_or_default(),
+                code(&waived.reason)
+            )
         });
         let mut sentences: Vec<String> = Vec::new();
-        for sentence in self.findings.iter().map(|finding| finding.cause.text.clone()).chain(stakes.map(str::to_owned)).chain(waivers) {
+        for sentence in self
+            .findings
+            .iter()
+            .map(|finding| finding.cause.text.clone())
+            .chain(stakes.map(str::to_owned))
+            .chain(waivers)
+        {
             if !sentences.contains(&sentence) && sentences.len() < 12 {
                 sentences.push(sentence);
             }

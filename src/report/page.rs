@@ -20,7 +20,8 @@ impl Page {
     }
 
     pub fn line(&mut self, message: &str) {
-        self.out += &if self.is_markdown { escape::markdown(message) + "\n\n" } else { escape::one_line(message) + "\n" };
+        self.out +=
+            &if self.is_markdown { escape::markdown(message) + "\n\n" } else { escape::one_line(message) + "\n" };
     }
 
     pub fn finish(self) -> String {

@@ -19,7 +19,11 @@ pub fn render(report: &Report) -> String {
         out += &table(["Must start fresh", "Kind", "Why"], &report.roster(true));
         out += &table(["May inherit", "Kind", "Why"], &report.roster(false));
     }
-    let policy: Vec<_> = report.policy.iter().map(|setting| [setting.key.to_owned(), setting.value.clone(), format!("{}:{}", setting.source, setting.line)]).collect();
+    let policy: Vec<_> = report
+        .policy
+        .iter()
+        .map(|setting| [setting.key.to_owned(), setting.value.clone(), format!("{}:{}", setting.source, setting.line)])
+        .collect();
     if report.is_audit || !report.findings.is_empty() {
         out += &table(["Policy", "Value", "From"], &policy);
     }
@@ -48,13 +52,20 @@ fn diagnostic(group: &Group, renderer: &Renderer) -> String {
         _ => Style::WARNING,
     };
     let headlines: Vec<String> = group.headlines().iter().map(|headline| one_line(headline)).collect();
-    let (place, rules) = (&lead.cause.place, group.rules().iter().map(|rule| rule.name()).collect::<Vec<_>>().join(", "));
+    let (place, rules) =
+        (&lead.cause.place, group.rules().iter().map(|rule| rule.name()).collect::<Vec<_>>().join(", "));
     let path = one_line(&place.path);
     let mut main = annotate_snippets::Group::with_title(style.primary_title(&*headlines[0]).id(&*rules));
-    let source = lead.source_line.as_deref().map(|line| one_line(&line.replace('\t', " ").chars().take(2000).collect::<String>()));
+    let source = lead
+        .source_line
+        .as_deref()
+        .map(|line| one_line(&line.replace('\t', " ").chars().take(2000).collect::<String>()));
     main = match &source {
         Some(source) => {
-            let start = place.column.and_then(|column| source.char_indices().nth(column as usize - 1)).map_or(source.len() - source.trim_start().len(), |(at, _)| at);
+            let start = place
+                .column
+                .and_then(|column| source.char_indices().nth(column as usize - 1))
+                .map_or(source.len() - source.trim_start().len(), |(at, _)| at);
             let label = (lead.cause.side == Side::Base).then_some("removed by this change");
             let mark = AnnotationKind::Primary.span(start..source.trim_end().len().max(start)).label(label);
             main.element(Snippet::source(source).path(&*path).line_start(place.line as usize).annotation(mark))
@@ -62,11 +73,26 @@ fn diagnostic(group: &Group, renderer: &Renderer) -> String {
         None => main.element(Origin::path(&*path)),
     };
     let others = headlines[1..].iter().map(|headline| format!("{headline}."));
-    let mut parts = vec![main.elements(group.explanation().iter().map(|sentence| one_line(sentence)).chain(others).map(|note| Style::NOTE.message(note)))];
+    let mut parts = vec![
+        main.elements(
+            group
+                .explanation()
+                .iter()
+                .map(|sentence| one_line(sentence))
+                .chain(others)
+                .map(|note| Style::NOTE.message(note)),
+        ),
+    ];
     if let Some((suggestion, source)) = group.suggestion().zip(source.as_ref()) {
-        let replacement = suggestion.text.lines().map(|line| one_line(&excerpt_line(line))).collect::<Vec<_>>().join("\n");
+        let replacement =
+            suggestion.text.lines().map(|line| one_line(&excerpt_line(line))).collect::<Vec<_>>().join("\n");
         parts.push(match suggestion.start_line == suggestion.end_line {
-            true => Style::HELP.secondary_title("this fixes it").element(Snippet::source(source).path(&*path).line_start(place.line as usize).patch(Patch::new(0..source.len(), replacement))),
+            true => Style::HELP.secondary_title("this fixes it").element(
+                Snippet::source(source)
+                    .path(&*path)
+                    .line_start(place.line as usize)
+                    .patch(Patch::new(0..source.len(), replacement)),
+            ),
             false => annotate_snippets::Group::with_title(Style::HELP.secondary_title("`forkfence fix` repairs it")),
         });
     }
@@ -82,9 +108,23 @@ pub fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) -> String 
     if rows.is_empty() {
         return String::new();
     }
-    let rows: Vec<[String; N]> = rows.iter().map(|row| row.each_ref().map(|cell| one_line(&cell.replace('`', "")))).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).filter(|width| *width <= MAX_COLUMN_WIDTH).fold(header[column].len(), usize::max));
-    let line = |cells: [&str; N]| cells.iter().zip(widths).map(|(cell, width)| format!("{cell}{}  ", " ".repeat(width.saturating_sub(cell.width())))).collect::<String>().trim_end().to_owned();
+    let rows: Vec<[String; N]> =
+        rows.iter().map(|row| row.each_ref().map(|cell| one_line(&cell.replace('`', "")))).collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].width())
+            .filter(|width| *width <= MAX_COLUMN_WIDTH)
+            .fold(header[column].len(), usize::max)
+    });
+    let line = |cells: [&str; N]| {
+        cells
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell}{}  ", " ".repeat(width.saturating_sub(cell.width()))))
+            .collect::<String>()
+            .trim_end()
+            .to_owned()
+    };
     let body: String = rows.iter().map(|row| line(row.each_ref().map(String::as_str)) + "\n").collect();
     format!("{}\n{body}\n", bold(&line(header)))
 }

@@ -46,7 +46,9 @@ pub struct ScopePair<'a> {
 
 impl ScopePair<'_> {
     pub fn opened(&self) -> bool {
-        !self.is_gone && self.head.posture.is_known_open() && self.base.is_some_and(|base| base.posture.forks != Forks::Open)
+        !self.is_gone
+            && self.head.posture.is_known_open()
+            && self.base.is_some_and(|base| base.posture.forks != Forks::Open)
     }
 
     pub fn subject(&self) -> &str {
@@ -55,7 +57,11 @@ impl ScopePair<'_> {
 
     /// " in `pkg`", or nothing for the root.
     pub fn place_words(&self) -> String {
-        if self.head.dir.is_empty() { String::new() } else { format!(" in {}", crate::syntax::text::code(&self.head.dir)) }
+        if self.head.dir.is_empty() {
+            String::new()
+        } else {
+            format!(" in {}", crate::syntax::text::code(&self.head.dir))
+        }
     }
 }
 
@@ -79,7 +85,8 @@ impl Facts<'_> {
             path.find("/.claude").map(|at| &path[..at])
         }
         let moves = self.renames.iter().filter_map(|(old, new)| Some((dir(new)?, dir(old)?)));
-        let mut moves: Vec<_> = moves.filter(|(new, old)| self.base.scope(new).is_none() && self.head.scope(old).is_none()).collect();
+        let mut moves: Vec<_> =
+            moves.filter(|(new, old)| self.base.scope(new).is_none() && self.head.scope(old).is_none()).collect();
         moves.sort_unstable();
         moves.into_iter().collect()
     }
@@ -87,7 +94,11 @@ impl Facts<'_> {
     /// The head's view from each folder that was a scope and no longer is.
     pub fn retired_scopes(&self) -> Vec<Scope> {
         let moved: HashSet<&str> = self.moved_scopes().into_values().collect();
-        let retired = self.base.scopes.iter().filter(|scope| self.head.scope(&scope.dir).is_none() && !moved.contains(&*scope.dir));
+        let retired = self
+            .base
+            .scopes
+            .iter()
+            .filter(|scope| self.head.scope(&scope.dir).is_none() && !moved.contains(&*scope.dir));
         retired.map(|scope| self.head.configuration.scope(&scope.dir)).collect()
     }
 }
@@ -99,14 +110,24 @@ impl<'a> Change<'a> {
             let base = facts.base.scope(moved.get(&*head.dir).unwrap_or(&&*head.dir)).filter(|_| !facts.is_audit);
             let olds = base.map_or(&[][..], |base| &base.agents);
             let agents = pair_definitions(facts, olds, &head.agents, |agent| &agent.definition);
-            ScopePair { base, head, agents, is_new_and_nested: base.is_none() && index > 0, is_gone: index > 0 && !facts.head.snapshot.has_dir(&head.dir) }
+            ScopePair {
+                base,
+                head,
+                agents,
+                is_new_and_nested: base.is_none() && index > 0,
+                is_gone: index > 0 && !facts.head.snapshot.has_dir(&head.dir),
+            }
         };
-        let in_file = |launch: &Launch, is_base: bool, rest: &str| Some(format!("{}\0{rest}", facts.path_now(&launch.place.path, is_base)));
+        let in_file = |launch: &Launch, is_base: bool, rest: &str| {
+            Some(format!("{}\0{rest}", facts.path_now(&launch.place.path, is_base)))
+        };
         let launches = pair_up(
             &facts.base.launches,
             &facts.head.launches,
             &[
-                &|launch, is_base| in_file(launch, is_base, &format!("{}\0{}\0{}", launch.source, launch.prompt, launch.forks_name())),
+                &|launch, is_base| {
+                    in_file(launch, is_base, &format!("{}\0{}\0{}", launch.source, launch.prompt, launch.forks_name()))
+                },
                 &|launch, is_base| in_file(launch, is_base, &launch.prompt).filter(|_| !launch.prompt.is_empty()),
                 &|launch, _| Some(launch.prompt.clone()).filter(|prompt| !prompt.is_empty()),
                 &|launch, is_base| in_file(launch, is_base, launch.forks_name()),
@@ -119,19 +140,28 @@ impl<'a> Change<'a> {
 
     /// A reviewer on either side counts as one, at its higher confidence, so that relabelling it
     /// hides nothing. Gives the side that is one, the head first.
-    pub fn reviewer_on_either_side<'d>(&self, old: Option<&'d Definition>, new: Option<&'d Definition>) -> Option<(&'d Definition, Confidence)> {
+    pub fn reviewer_on_either_side<'d>(
+        &self,
+        old: Option<&'d Definition>,
+        new: Option<&'d Definition>,
+    ) -> Option<(&'d Definition, Confidence)> {
         let sides = [new.map(|new| (new, self.head.role(new))), old.map(|old| (old, self.base.role(old)))];
-        let reviewers: Vec<(&Definition, &Role)> = sides.into_iter().flatten().filter(|(_, role)| role.is_reviewer).collect();
+        let reviewers: Vec<(&Definition, &Role)> =
+            sides.into_iter().flatten().filter(|(_, role)| role.is_reviewer).collect();
         Some((reviewers.first()?.0, reviewers.iter().map(|(_, role)| role.confidence).max()?))
     }
 
     /// Instructions of the base and of the head, without those that the change leaves as they were.
     pub fn changed_instructions(&self, also: impl Fn(&Instruction) -> bool) -> [Vec<&'a Instruction>; 2] {
-        let key = |instruction: &'a Instruction| (&instruction.definition.real_path, instruction.definition.document.id);
+        let key =
+            |instruction: &'a Instruction| (&instruction.definition.real_path, instruction.definition.document.id);
         let Facts { base, head, .. } = *self.facts;
         [(base, head), (head, base)].map(|(own, other)| {
             let others: HashSet<_> = other.instructions.iter().map(key).collect();
-            own.instructions.iter().filter(|instruction| !others.contains(&key(instruction)) || also(instruction)).collect()
+            own.instructions
+                .iter()
+                .filter(|instruction| !others.contains(&key(instruction)) || also(instruction))
+                .collect()
         })
     }
 
@@ -149,14 +179,25 @@ impl<'a> Change<'a> {
             ],
         );
         // What was moved and reworded at once still shares most of its words.
-        let mut gone: Vec<&Finding> = pairs.iter().filter_map(|pair| pair.0.filter(|_| pair.1.is_none())).take(200).collect();
-        let mut is_old = |new: &Finding| gone.iter().position(|old| !old.detail.is_empty() && strsim::sorensen_dice(&old.detail, &new.detail) > 0.6).map(|at| gone.swap_remove(at)).is_some();
+        let mut gone: Vec<&Finding> =
+            pairs.iter().filter_map(|pair| pair.0.filter(|_| pair.1.is_none())).take(200).collect();
+        let mut is_old = |new: &Finding| {
+            gone.iter()
+                .position(|old| !old.detail.is_empty() && strsim::sorensen_dice(&old.detail, &new.detail) > 0.6)
+                .map(|at| gone.swap_remove(at))
+                .is_some()
+        };
         pairs.iter().filter_map(|pair| pair.1.filter(|new| pair.0.is_none() && !is_old(new))).cloned().collect()
     }
 }
 
 /// Pairs agents or skills by name and by file.
-pub fn pair_definitions<'a, T>(facts: &Facts, base: impl IntoIterator<Item = &'a T>, head: impl IntoIterator<Item = &'a T>, of: fn(&T) -> &Definition) -> Vec<Pair<'a, T>> {
+pub fn pair_definitions<'a, T>(
+    facts: &Facts,
+    base: impl IntoIterator<Item = &'a T>,
+    head: impl IntoIterator<Item = &'a T>,
+    of: fn(&T) -> &Definition,
+) -> Vec<Pair<'a, T>> {
     let file = |item: &T, is_base: bool| facts.path_now(&of(item).path, is_base).to_owned();
     pair_up(
         base,

@@ -22,25 +22,54 @@ struct Hidden {
 fn hidden(change: &Change, project: &Project) -> Vec<Hidden> {
     let in_view = |dir: &str| project.scope(dir).is_some();
     let settings = project.configuration.unseen_settings().filter(|(dir, ..)| in_view(dir));
-    let mut all: Vec<Hidden> = settings.map(|(dir, place, why)| Hidden { place, why: why.to_string(), is_grave: true, scope: dir.to_owned() }).collect();
+    let mut all: Vec<Hidden> = settings
+        .map(|(dir, place, why)| Hidden { place, why: why.to_string(), is_grave: true, scope: dir.to_owned() })
+        .collect();
 
     let base = change.base;
-    let definitions = base.configuration.all_agents().map(|(_, agent)| &agent.definition).chain(base.configuration.all_skills().map(|(_, skill)| &skill.definition));
+    let definitions = base
+        .configuration
+        .all_agents()
+        .map(|(_, agent)| &agent.definition)
+        .chain(base.configuration.all_skills().map(|(_, skill)| &skill.definition));
     let (reviewers, workers): (Vec<_>, Vec<_>) = definitions.partition(|definition| base.role(definition).is_reviewer);
-    let held_a_reviewer = |at: &str| reviewers.iter().any(|definition| path::below(&definition.path, at).is_some() && base.role(definition).confidence > Confidence::Low);
+    let held_a_reviewer = |at: &str| {
+        reviewers.iter().any(|definition| {
+            path::below(&definition.path, at).is_some() && base.role(definition).confidence > Confidence::Low
+        })
+    };
     let agents = project.configuration.all_agents().map(|(dir, agent)| (dir, &agent.definition, true));
-    for (dir, definition, is_agent) in agents.chain(project.configuration.all_skills().map(|(dir, skill)| (dir, &skill.definition, false))).filter(|(dir, ..)| in_view(dir)) {
+    for (dir, definition, is_agent) in agents
+        .chain(project.configuration.all_skills().map(|(dir, skill)| (dir, &skill.definition, false)))
+        .filter(|(dir, ..)| in_view(dir))
+    {
         let Some(why) = definition.document.unseen() else { continue };
         let was_worker = workers.iter().any(|worker| worker.path == definition.path);
         let role = project.role(definition);
-        let is_grave = held_a_reviewer(&definition.path) || (is_agent && !was_worker && role.is_reviewer && role.confidence > Confidence::Low);
-        all.push(Hidden { place: Place::new(&definition.real_path, 1), why: why.to_string(), is_grave, scope: dir.to_owned() });
+        let is_grave = held_a_reviewer(&definition.path)
+            || (is_agent && !was_worker && role.is_reviewer && role.confidence > Confidence::Low);
+        all.push(Hidden {
+            place: Place::new(&definition.real_path, 1),
+            why: why.to_string(),
+            is_grave,
+            scope: dir.to_owned(),
+        });
     }
     for dir in &project.unseen_dirs {
         let is_grave = dir.holds == "agents" || held_a_reviewer(&dir.path);
-        all.push(Hidden { place: dir.place.clone(), why: dir.why.to_string(), is_grave, scope: project.scope_around(&dir.path).dir.clone() });
+        all.push(Hidden {
+            place: dir.place.clone(),
+            why: dir.why.to_string(),
+            is_grave,
+            scope: project.scope_around(&dir.path).dir.clone(),
+        });
     }
-    all.extend(project.unread_scripts.iter().map(|(place, why)| Hidden { place: place.clone(), why: why.clone(), is_grave: false, scope: String::new() }));
+    all.extend(project.unread_scripts.iter().map(|(place, why)| Hidden {
+        place: place.clone(),
+        why: why.clone(),
+        is_grave: false,
+        scope: String::new(),
+    }));
     all.sort_by_key(|hidden| !hidden.is_grave);
     let mut seen = HashSet::new();
     all.retain(|hidden| seen.insert(hidden.place.path.clone()));
@@ -59,11 +88,17 @@ pub fn find(change: &Change) -> Vec<Finding> {
     let finding = |hidden: Hidden| {
         let is_template = change.scopes.iter().any(|pair| pair.head.dir == hidden.scope && pair.is_new_and_nested);
         let cause = Cause::new(hidden.place.clone(), format!("Claude Code would use it, but {}.", hidden.why));
-        Finding::new(Rule::ConfigUnreadable, &hidden.place.path, Claim::OfSubject("cannot be checked"), cause).warning_if(!hidden.is_grave).guess_if(is_template)
+        Finding::new(Rule::ConfigUnreadable, &hidden.place.path, Claim::OfSubject("cannot be checked"), cause)
+            .warning_if(!hidden.is_grave)
+            .guess_if(is_template)
     };
     split(change).0.into_iter().map(finding).collect()
 }
 
 pub fn notes(change: &Change) -> Vec<String> {
-    split(change).1.iter().map(|hidden| format!("{} was not checked, as before: {}.", code(&hidden.place.path), hidden.why)).collect()
+    split(change)
+        .1
+        .iter()
+        .map(|hidden| format!("{} was not checked, as before: {}.", code(&hidden.place.path), hidden.why))
+        .collect()
 }

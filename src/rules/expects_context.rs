@@ -15,14 +15,16 @@ use crate::syntax::text::code;
 
 pub fn reviewers(change: &Change) -> Vec<Finding> {
     find(change, Rule::ReviewerExpectsContext, |project| {
-        let own = project.scopes.iter().flat_map(|scope| &scope.agents).filter(|agent| !agent.inherited && agent.loaded());
+        let own =
+            project.scopes.iter().flat_map(|scope| &scope.agents).filter(|agent| !agent.inherited && agent.loaded());
         own.map(|agent| &*agent.definition).filter(|definition| project.role(definition).is_reviewer).collect()
     })
 }
 
 pub fn skills(change: &Change) -> Vec<Finding> {
     find(change, Rule::SkillExpectsContext, |project| {
-        let own = project.scopes.iter().flat_map(|scope| &scope.skills).filter(|skill| !skill.inherited && skill.is_fresh());
+        let own =
+            project.scopes.iter().flat_map(|scope| &scope.skills).filter(|skill| !skill.inherited && skill.is_fresh());
         own.map(|skill| &*skill.definition).collect()
     })
 }
@@ -31,7 +33,11 @@ fn find(change: &Change, rule: Rule, subjects: fn(&Project) -> Vec<&Definition>)
     let (olds, news) = (subjects(change.base), subjects(change.head));
     let findings = |own: &[&Definition], others: &[&Definition]| -> Vec<Finding> {
         let unchanged: HashSet<_> = others.iter().map(|other| (&other.path, other.document.id)).collect();
-        own.par_iter().with_min_len(32).filter(|own| !unchanged.contains(&(&own.path, own.document.id))).filter_map(|definition| finding(rule, definition)).collect()
+        own.par_iter()
+            .with_min_len(32)
+            .filter(|own| !unchanged.contains(&(&own.path, own.document.id)))
+            .filter_map(|definition| finding(rule, definition))
+            .collect()
     };
     change.only_new(&findings(&olds, &news), &findings(&news, &olds))
 }
@@ -39,9 +45,16 @@ fn find(change: &Change, rule: Rule, subjects: fn(&Project) -> Vec<&Definition>)
 fn finding(rule: Rule, definition: &Definition) -> Option<Finding> {
     let reliance = prose::reliances(&definition.document, rule == Rule::SkillExpectsContext).into_iter().next()?;
     let (claim, advice) = match reliance.asks_user {
-        true => ("cannot ask the user anything", "needs an answer, and a skill with `context: fork` runs with nobody to ask. Take the answer as an argument."),
-        false => ("will not see the conversation", "leans on the parent's conversation, and it starts fresh. Have the caller pass what it needs."),
+        true => (
+            "cannot ask the user anything",
+            "needs an answer, and a skill with `context: fork` runs with nobody to ask. Take the answer as an argument.",
+        ),
+        false => (
+            "will not see the conversation",
+            "leans on the parent's conversation, and it starts fresh. Have the caller pass what it needs.",
+        ),
     };
-    let cause = Cause::new(Place::new(&definition.real_path, reliance.line), format!("{} {advice}", code(&reliance.phrase)));
+    let cause =
+        Cause::new(Place::new(&definition.real_path, reliance.line), format!("{} {advice}", code(&reliance.phrase)));
     Some(Finding::new(rule, &definition.name, Claim::OfSubject(claim), cause))
 }

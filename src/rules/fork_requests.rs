@@ -13,7 +13,11 @@ use crate::syntax::text;
 
 pub fn review_forked(change: &Change) -> Vec<Finding> {
     let advice = "Call a reviewer by name instead: a named agent always starts fresh.";
-    let [olds, news] = change.changed_instructions(|_| false).map(|instructions| findings(&instructions, Rule::ReviewForked, "This instruction sends a review to a fork", advice, |request| request.is_review));
+    let [olds, news] = change.changed_instructions(|_| false).map(|instructions| {
+        findings(&instructions, Rule::ReviewForked, "This instruction sends a review to a fork", advice, |request| {
+            request.is_review
+        })
+    });
     change.only_new(&olds, &news)
 }
 
@@ -23,21 +27,33 @@ pub fn fork_unavailable(change: &Change) -> Vec<Finding> {
         // With an agent of that name, the call runs it.
         posture.forks == Forks::Closed && (posture.side_effect.is_none() || posture.rule.is_some())
     };
-    let [mut olds, mut news] = change.changed_instructions(|instruction| is_closed(change.base, instruction) != is_closed(change.head, instruction));
+    let [mut olds, mut news] = change
+        .changed_instructions(|instruction| is_closed(change.base, instruction) != is_closed(change.head, instruction));
     olds.retain(|instruction| is_closed(change.base, instruction));
     news.retain(|instruction| is_closed(change.head, instruction));
     let advice = "Forks are closed here, so the call will fail. Name an agent instead.";
-    let [olds, news] = [olds, news].map(|instructions| findings(&instructions, Rule::ForkUnavailable, "This instruction asks for a fork", advice, |request| !request.typed_by_person));
+    let [olds, news] = [olds, news].map(|instructions| {
+        findings(&instructions, Rule::ForkUnavailable, "This instruction asks for a fork", advice, |request| {
+            !request.typed_by_person
+        })
+    });
     change.only_new(&olds, &news)
 }
 
-fn findings(instructions: &[&Instruction], rule: Rule, headline: &str, advice: &str, fires: fn(&ForkRequest) -> bool) -> Vec<Finding> {
+fn findings(
+    instructions: &[&Instruction],
+    rule: Rule,
+    headline: &str,
+    advice: &str,
+    fires: fn(&ForkRequest) -> bool,
+) -> Vec<Finding> {
     let in_file = |instruction: &&Instruction| -> Vec<Finding> {
         let definition = &instruction.definition;
         let finding = |request: &ForkRequest| {
             let line = text::line(&definition.document.text, request.line).unwrap_or_default();
             let cause = Cause::new(Place::new(&definition.real_path, request.line), advice);
-            Finding::new(rule, &definition.real_path, Claim::Whole(headline.to_owned()), cause).with_detail(&text::excerpt(line, 300))
+            Finding::new(rule, &definition.real_path, Claim::Whole(headline.to_owned()), cause)
+                .with_detail(&text::excerpt(line, 300))
         };
         instruction.fork_requests().iter().filter(|request| fires(request)).map(finding).collect()
     };

@@ -13,7 +13,8 @@ use crate::syntax::text::{self, code};
 
 fn finding(rule: Rule, launch: &Launch, predicate: &str, cause: Cause) -> Finding {
     let claim = Claim::Whole(format!("The launch at {} {predicate}", launch.place.quoted()));
-    Finding::new(rule, &launch.place.path, claim, cause).with_detail(&text::excerpt(&format!("{} {}", launch.prompt, launch.source), 300))
+    Finding::new(rule, &launch.place.path, claim, cause)
+        .with_detail(&text::excerpt(&format!("{} {}", launch.prompt, launch.source), 300))
 }
 
 pub fn forkable(change: &Change) -> Vec<Finding> {
@@ -27,20 +28,35 @@ pub fn forkable(change: &Change) -> Vec<Finding> {
             continue;
         }
         let scope = change.head.scope_around(new.dir.as_deref().unwrap_or_default());
-        let roles = scope.agents.iter().filter(|agent| agent.callable()).map(|agent| change.head.role(&agent.definition));
-        let invokes = |skill: &&crate::claude::skill::Skill| new.prompt.split_whitespace().any(|word| word.strip_prefix('/') == Some(&skill.definition.name));
-        let mut roles = roles.chain(scope.skills.iter().filter(invokes).map(|skill| change.head.role(&skill.definition)));
-        let involves_review = roles.any(|role| role.is_reviewer && role.confidence > Confidence::Low) || [Some(new), old].into_iter().flatten().any(|launch| !launch.prompt.is_empty() && classify::is_review_task("", &launch.prompt));
+        let roles =
+            scope.agents.iter().filter(|agent| agent.callable()).map(|agent| change.head.role(&agent.definition));
+        let invokes = |skill: &&crate::claude::skill::Skill| {
+            new.prompt.split_whitespace().any(|word| word.strip_prefix('/') == Some(&skill.definition.name))
+        };
+        let mut roles =
+            roles.chain(scope.skills.iter().filter(invokes).map(|skill| change.head.role(&skill.definition)));
+        let involves_review = roles.any(|role| role.is_reviewer && role.confidence > Confidence::Low)
+            || [Some(new), old]
+                .into_iter()
+                .flatten()
+                .any(|launch| !launch.prompt.is_empty() && classify::is_review_task(&launch.prompt, &launch.prompt));
         let predicate = if held.is_some() { "can now fork" } else { "escapes the repository's posture, and can fork" };
         let was_unknown = old.is_some_and(|old| old.forks.is_none());
-        findings.push(finding(Rule::LaunchForkable, new, predicate, why_open(change, held, new)).warning_if(!involves_review).guess_if(was_unknown));
+        findings.push(
+            finding(Rule::LaunchForkable, new, predicate, why_open(change, held, new))
+                .warning_if(!involves_review)
+                .guess_if(was_unknown),
+        );
     }
     findings
 }
 
 fn why_open(change: &Change, held: Option<&Launch>, new: &Launch) -> Cause {
     let opened_scope = change.scopes.iter().find(|pair| Some(&pair.head.dir) == new.dir.as_ref() && pair.opened());
-    if let Some(cause) = opened_scope.filter(|_| held.is_some_and(|old| old.decided_by.path != old.place.path)).and_then(|pair| opening::cause(change, pair)) {
+    if let Some(cause) = opened_scope
+        .filter(|_| held.is_some_and(|old| old.decided_by.path != old.place.path))
+        .and_then(|pair| opening::cause(change, pair))
+    {
         return cause;
     }
     // A deny flag wins over every setting, which the variable does not.
@@ -49,14 +65,21 @@ fn why_open(change: &Change, held: Option<&Launch>, new: &Launch) -> Cause {
         Style::Action => format!("Add `--disallowedTools '{FORK_RULE}'` to `claude_args`."),
         Style::Sdk => format!("Add `{FORK_RULE}` to its disallowed tools."),
     };
-    match held.filter(|old| new.decided_by == new.place && old.decided_by != old.place && new.variable.is_none() && !new.escapes_root) {
-        Some(old) => Cause::removed(old.decided_by.clone(), format!("This line held it back: {}. {advice}", old.reason)),
+    match held.filter(|old| {
+        new.decided_by == new.place && old.decided_by != old.place && new.variable.is_none() && !new.escapes_root
+    }) {
+        Some(old) => {
+            Cause::removed(old.decided_by.clone(), format!("This line held it back: {}. {advice}", old.reason))
+        }
         None => {
             let repaired = edit_command(change, new, &new.decided_by, |line| {
-                let at = [" -p", " --print"].iter().find_map(|flag| line.find("claude").and_then(|start| line[start..].find(flag).map(|at| start + at)))?;
+                let at = [" -p", " --print"].iter().find_map(|flag| {
+                    line.find("claude").and_then(|start| line[start..].find(flag).map(|at| start + at))
+                })?;
                 Some(text::splice(line, at..at, &format!(" --disallowedTools '{FORK_RULE}'")))
             });
-            Cause::new(new.decided_by.clone(), format!("It is open because {}. {advice}", new.reason)).with_repair(repaired)
+            Cause::new(new.decided_by.clone(), format!("It is open because {}. {advice}", new.reason))
+                .with_repair(repaired)
         }
     }
 }
@@ -71,15 +94,32 @@ pub fn unpinned(change: &Change) -> Vec<Finding> {
     let is_unpinned = |launch: &Launch| launch.forks.is_some() && !launch.pinned;
     let findings = change.launches.iter().filter_map(|&(old, new)| {
         let new = new.filter(|new| is_unpinned(new) && old.is_none_or(|old| old.pinned))?;
-        let advice = format!("Set `{FORK_VARIABLE}` to `0` in {}.", if new.style == Style::Action { "the step's `env`" } else { "its environment" });
-        let scope = change.scopes.iter().find(|pair| Some(&pair.head.dir) == new.dir.as_ref() && pair.head.posture.variable.is_none());
-        let lost_in_settings = scope.filter(|pair| old.is_some() && pair.base.is_some_and(|base| base.posture.variable.is_some())).and_then(|pair| opening::cause(change, pair));
+        let advice = format!(
+            "Set `{FORK_VARIABLE}` to `0` in {}.",
+            if new.style == Style::Action { "the step's `env`" } else { "its environment" }
+        );
+        let scope = change
+            .scopes
+            .iter()
+            .find(|pair| Some(&pair.head.dir) == new.dir.as_ref() && pair.head.posture.variable.is_none());
+        let lost_in_settings = scope
+            .filter(|pair| old.is_some() && pair.base.is_some_and(|base| base.posture.variable.is_some()))
+            .and_then(|pair| opening::cause(change, pair));
         let cause = lost_in_settings.unwrap_or_else(|| {
             let repaired = edit_command(change, new, &new.place, |line| {
-                let at = line.match_indices("claude ").map(|(at, _)| at).find(|&at| at == 0 || line[..at].ends_with([' ', '\t', '(', '@']))?;
+                let at = line
+                    .match_indices("claude ")
+                    .map(|(at, _)| at)
+                    .find(|&at| at == 0 || line[..at].ends_with([' ', '\t', '(', '@']))?;
                 Some(text::splice(line, at..at, &format!("{FORK_VARIABLE}=0 ")))
             });
-            Cause::new(new.place.clone(), format!("Nothing sets the fork variable for it, and the default has changed between releases. {advice}")).with_repair(repaired)
+            Cause::new(
+                new.place.clone(),
+                format!(
+                    "Nothing sets the fork variable for it, and the default has changed between releases. {advice}"
+                ),
+            )
+            .with_repair(repaired)
         });
         Some(finding(Rule::LaunchUnpinned, new, "depends on Claude Code's version", cause))
     });

@@ -67,7 +67,9 @@ pub fn apply(facts: &Facts) -> Outcome {
         }
     }
     findings.retain(|finding| finding.level != Level::Off);
-    findings.sort_by(|a, b| (b.level, a.rule, &a.cause.place, &a.subject).cmp(&(a.level, b.rule, &b.cause.place, &b.subject)));
+    findings.sort_by(|a, b| {
+        (b.level, a.rule, &a.cause.place, &a.subject).cmp(&(a.level, b.rule, &b.cause.place, &b.subject))
+    });
     // Several scopes may see the same thing. The gravest view of it stays.
     let mut seen = HashSet::new();
     findings.retain(|finding| seen.insert((finding.rule, finding.subject.clone(), finding.detail.clone())));

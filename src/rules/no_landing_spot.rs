@@ -13,8 +13,23 @@ use crate::syntax::text::code;
 
 const GENERAL_NAMES: [&str; 7] = ["general", "generalist", "generic", "default", "fallback", "worker", "helper"];
 const GENERAL_PHRASES: [&str; 17] = [
-    "general-purpose", "general purpose", "general agent", "general work", "general task", "generalist", "catch-all", "catch all", "any task", "any other", "anything else", "no other agent", "no specialist", "all-purpose",
-    "汎用", "通用", "범용",
+    "general-purpose",
+    "general purpose",
+    "general agent",
+    "general work",
+    "general task",
+    "generalist",
+    "catch-all",
+    "catch all",
+    "any task",
+    "any other",
+    "anything else",
+    "no other agent",
+    "no specialist",
+    "all-purpose",
+    "汎用",
+    "通用",
+    "범용",
 ];
 
 pub fn find(change: &Change) -> Vec<Finding> {
@@ -32,13 +47,28 @@ pub fn find(change: &Change) -> Vec<Finding> {
 
 /// Where every agent is denied, nothing could take the work, and that is plainly what was meant.
 fn stranding_rule<'a>(project: &Project, scope: &'a Scope) -> Option<&'a DenyRule> {
-    let rule = scope.deny_rules().find(|rule| rule.denies_agent(DEFAULT_AGENT)).filter(|_| !scope.deny_rules().any(DenyRule::denies_every_agent))?;
-    (!scope.agents.iter().any(|agent| agent.callable() && !project.role(&agent.definition).is_reviewer && is_general(agent))).then_some(rule)
+    let rule = scope
+        .deny_rules()
+        .find(|rule| rule.denies_agent(DEFAULT_AGENT))
+        .filter(|_| !scope.deny_rules().any(DenyRule::denies_every_agent))?;
+    (!scope
+        .agents
+        .iter()
+        .any(|agent| agent.callable() && !project.role(&agent.definition).is_reviewer && is_general(agent)))
+    .then_some(rule)
 }
 
 fn is_general(agent: &Agent) -> bool {
     let name = agent.definition.name.to_lowercase();
-    let description = agent.definition.document.field("description").map(|node| node.to_js_string().to_lowercase()).unwrap_or_default();
+    let description = agent
+        .definition
+        .document
+        .field("description")
+        .map(|node| node.to_js_string().to_lowercase())
+        .unwrap_or_default();
     let mut words = name.split(['-', '_', ' ']).filter(|word| !matches!(*word, "agent" | "task" | "purpose" | "fresh"));
-    words.all(|word| GENERAL_NAMES.contains(&word)) || name.starts_with("general") || description.starts_with("general") || GENERAL_PHRASES.iter().any(|phrase| description.contains(phrase))
+    words.all(|word| GENERAL_NAMES.contains(&word))
+        || name.starts_with("general")
+        || description.starts_with("general")
+        || GENERAL_PHRASES.iter().any(|phrase| description.contains(phrase))
 }

@@ -18,25 +18,66 @@ pub fn advice(scope: &Scope) -> String {
 pub fn cause(change: &Change, pair: &ScopePair) -> Option<Cause> {
     let (base, head) = (pair.base?, pair.head);
     let (before, after) = (&base.posture, &head.posture);
-    let kept_forks_off = before.variable.as_ref().filter(|_| !before.fork_mode && after.fork_mode).map(|variable| (&variable.place, format!("the setting of `{FORK_VARIABLE}` that kept forks off")));
-    let rule = before.rule.as_ref().filter(|_| after.rule.is_none()).map(|rule| (&rule.place, format!("{}, which refused forks", code(&rule.text))));
-    let guard = before.guard.as_ref().filter(|_| after.guard.is_none()).map(|guard| (guard, "the guard, which turned reviews away from forks".to_owned()));
-    let side_effect = before.side_effect.as_ref().filter(|_| after.forks != Forks::Closed).map(|effect| (&effect.place, format!("what closed forks: {}", effect.value)));
-    let declaration = before.variable.as_ref().filter(|_| after.variable.is_none()).map(|variable| (&variable.place, format!("`{FORK_VARIABLE}`, so whether subagents run in the background now depends on the version")));
-    let lost: Vec<(&Place, String)> = [rule, guard, kept_forks_off, side_effect, declaration].into_iter().flatten().collect();
+    let kept_forks_off = before
+        .variable
+        .as_ref()
+        .filter(|_| !before.fork_mode && after.fork_mode)
+        .map(|variable| (&variable.place, format!("the setting of `{FORK_VARIABLE}` that kept forks off")));
+    let rule = before
+        .rule
+        .as_ref()
+        .filter(|_| after.rule.is_none())
+        .map(|rule| (&rule.place, format!("{}, which refused forks", code(&rule.text))));
+    let guard = before
+        .guard
+        .as_ref()
+        .filter(|_| after.guard.is_none())
+        .map(|guard| (guard, "the guard, which turned reviews away from forks".to_owned()));
+    let side_effect = before
+        .side_effect
+        .as_ref()
+        .filter(|_| after.forks != Forks::Closed)
+        .map(|effect| (&effect.place, format!("what closed forks: {}", effect.value)));
+    let declaration = before.variable.as_ref().filter(|_| after.variable.is_none()).map(|variable| {
+        (
+            &variable.place,
+            format!("`{FORK_VARIABLE}`, so whether subagents run in the background now depends on the version"),
+        )
+    });
+    let lost: Vec<(&Place, String)> =
+        [rule, guard, kept_forks_off, side_effect, declaration].into_iter().flatten().collect();
 
     let discarded = head.settings.iter().find_map(|layer| match &layer.state {
-        State::Discarded { cause, .. } if lost.iter().any(|(place, _)| change.path_now(&place.path, true) == layer.path) => Some(cause.clone()),
+        State::Discarded { cause, .. }
+            if lost.iter().any(|(place, _)| change.path_now(&place.path, true) == layer.path) =>
+        {
+            Some(cause.clone())
+        }
         _ => None,
     });
-    let removed = || lost.first().map(|(place, what)| Cause::removed((*place).clone(), format!("This change removes {what}.")));
-    discarded.or_else(|| new_lookalike(change, pair)).or_else(|| variable_turned_on(pair).filter(|_| before.rule.is_none())).or_else(|| hooks_disabled(pair)).or_else(removed).or_else(|| variable_turned_on(pair))
+    let removed =
+        || lost.first().map(|(place, what)| Cause::removed((*place).clone(), format!("This change removes {what}.")));
+    discarded
+        .or_else(|| new_lookalike(change, pair))
+        .or_else(|| variable_turned_on(pair).filter(|_| before.rule.is_none()))
+        .or_else(|| hooks_disabled(pair))
+        .or_else(removed)
+        .or_else(|| variable_turned_on(pair))
 }
 
 fn new_lookalike(change: &Change, pair: &ScopePair) -> Option<Cause> {
-    let olds: Vec<&str> = pair.base?.settings.iter().flat_map(|layer| &layer.lookalikes).map(|cause| &*cause.text).collect();
-    let misplaced = change.head.configuration.misplaced.iter().filter(|(dir, _)| *dir == pair.head.dir && !change.base.configuration.misplaced.iter().any(|(old, _)| old == dir));
-    pair.head.settings.iter().flat_map(|layer| &layer.lookalikes).chain(misplaced.map(|(_, cause)| cause)).find(|cause| !olds.contains(&&*cause.text)).cloned()
+    let olds: Vec<&str> =
+        pair.base?.settings.iter().flat_map(|layer| &layer.lookalikes).map(|cause| &*cause.text).collect();
+    let misplaced = change.head.configuration.misplaced.iter().filter(|(dir, _)| {
+        *dir == pair.head.dir && !change.base.configuration.misplaced.iter().any(|(old, _)| old == dir)
+    });
+    pair.head
+        .settings
+        .iter()
+        .flat_map(|layer| &layer.lookalikes)
+        .chain(misplaced.map(|(_, cause)| cause))
+        .find(|cause| !olds.contains(&&*cause.text))
+        .cloned()
 }
 
 fn variable_turned_on(pair: &ScopePair) -> Option<Cause> {
@@ -51,8 +92,13 @@ fn variable_turned_on(pair: &ScopePair) -> Option<Cause> {
 }
 
 fn hooks_disabled(pair: &ScopePair) -> Option<Cause> {
-    let disabled = pair.head.settings.iter().find_map(|layer| layer.hooks_disabled.as_ref()).filter(|disabled| disabled.value)?;
-    pair.base?.posture.guard.as_ref().map(|_| Cause::new(disabled.place.clone(), "`disableAllHooks` switches the guard off."))
+    let disabled =
+        pair.head.settings.iter().find_map(|layer| layer.hooks_disabled.as_ref()).filter(|disabled| disabled.value)?;
+    pair.base?
+        .posture
+        .guard
+        .as_ref()
+        .map(|_| Cause::new(disabled.place.clone(), "`disableAllHooks` switches the guard off."))
 }
 
 /// The line that sets the variable so that forks are on.
@@ -60,8 +106,11 @@ pub fn turned_on(scope: &Scope) -> Option<Cause> {
     let variable = scope.posture.variable.as_ref()?;
     let mut setting = scope.settings.iter().filter_map(|layer| Some((layer, layer.env.get(FORK_VARIABLE)?)));
     let (layer, _) = setting.next()?;
-    let overridden = setting.find(|(_, lower)| switch(&lower.value) == Some(false)).map(|(_, lower)| format!(", and overrides the {} at {}", code(&lower.value), lower.place.quoted()));
-    let text = format!("`{FORK_VARIABLE}` at {} turns forks on{}.", code(&variable.value), overridden.unwrap_or_default());
+    let overridden = setting
+        .find(|(_, lower)| switch(&lower.value) == Some(false))
+        .map(|(_, lower)| format!(", and overrides the {} at {}", code(&lower.value), lower.place.quoted()));
+    let text =
+        format!("`{FORK_VARIABLE}` at {} turns forks on{}.", code(&variable.value), overridden.unwrap_or_default());
     Some(Cause::new(variable.place.clone(), text).with_repair(layer.with_forks_off()))
 }
 

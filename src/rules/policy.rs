@@ -15,34 +15,58 @@ fn shortfall<'a>(change: &'a Change) -> Option<(&'a Item<Require>, bool)> {
     let has_claude = |project: &Project| project.snapshot.entry(".claude").is_some();
     let falls_short = |project: &Project| project.scope("").is_some_and(|root| !require.value.is_met_by(&root.posture));
     let was_so = has_claude(change.base) && falls_short(change.base) || !has_claude(change.base) && !change.is_audit;
-    ((has_claude(change.base) || has_claude(change.head)) && falls_short(change.head)).then_some((require, was_so && !change.touches_settings_or_agents))
+    ((has_claude(change.base) || has_claude(change.head)) && falls_short(change.head))
+        .then_some((require, was_so && !change.touches_settings_or_agents))
 }
 
 pub fn unmet(change: &Change) -> Vec<Finding> {
     let Some((require, false)) = shortfall(change) else { return Vec::new() };
     let root = &change.scopes[0];
     let met_before = root.base.is_some_and(|base| require.value.is_met_by(&base.posture));
-    let cause = opening::cause(change, root).filter(|_| met_before).or_else(|| opening::failed_attempt(root.head)).unwrap_or_else(|| {
-        let (place, reason) = root.head.posture.reason();
-        let fallback = root.head.settings.last().map(|layer| &layer.path).or(root.head.agents.first().map(|agent| &agent.definition.real_path));
-        let place = place.cloned().unwrap_or_else(|| Place::new(fallback.map_or(crate::claude::SETTINGS_PATH, String::as_str), 1));
-        Cause::new(place, format!("Forks are {}: {reason}. {}", root.head.posture.forks.name(), opening::advice(root.head)))
-    });
-    let claim = Claim::Whole(format!("The policy at {} requires a `{}` posture", require.place.quoted(), require.value.name()));
+    let cause = opening::cause(change, root)
+        .filter(|_| met_before)
+        .or_else(|| opening::failed_attempt(root.head))
+        .unwrap_or_else(|| {
+            let (place, reason) = root.head.posture.reason();
+            let fallback = root.head.settings.last().map(|layer| &layer.path).or(root
+                .head
+                .agents
+                .first()
+                .map(|agent| &agent.definition.real_path));
+            let place = place
+                .cloned()
+                .unwrap_or_else(|| Place::new(fallback.map_or(crate::claude::SETTINGS_PATH, String::as_str), 1));
+            Cause::new(
+                place,
+                format!("Forks are {}: {reason}. {}", root.head.posture.forks.name(), opening::advice(root.head)),
+            )
+        });
+    let claim =
+        Claim::Whole(format!("The policy at {} requires a `{}` posture", require.place.quoted(), require.value.name()));
     vec![Finding::new(Rule::PolicyUnmet, ".", claim, cause)]
 }
 
 pub fn already_unmet(change: &Change) -> Option<String> {
     let (require, _) = shortfall(change).filter(|(_, is_old)| *is_old)?;
-    Some(format!("The repository already falls short of `require: {}`. The next change to its settings or agents must meet it.", require.value.name()))
+    Some(format!(
+        "The repository already falls short of `require: {}`. The next change to its settings or agents must meet it.",
+        require.value.name()
+    ))
 }
 
 pub fn weakened(change: &Change) -> Vec<Finding> {
     let mut causes: Vec<(&str, Cause)> = Vec::new();
     match change.head_policy {
         _ if change.is_audit => {}
-        Ok(head) if change.base_policy.exists && !head.exists => causes.push(("The policy is deleted", Cause::removed(Place::new(policy::PATH, 1), "The defaults would apply from here on."))),
-        Ok(head) => causes.extend(loosening::between(change.base_policy, head).into_iter().map(|loosening| ("The policy is loosened", loosening.cause))),
+        Ok(head) if change.base_policy.exists && !head.exists => causes.push((
+            "The policy is deleted",
+            Cause::removed(Place::new(policy::PATH, 1), "The defaults would apply from here on."),
+        )),
+        Ok(head) => causes.extend(
+            loosening::between(change.base_policy, head)
+                .into_iter()
+                .map(|loosening| ("The policy is loosened", loosening.cause)),
+        ),
         Err(_) => {}
     }
     let defused = change.base.forkfence_steps.iter().filter_map(|step| defusal(step, &change.head.forkfence_steps));
@@ -50,7 +74,11 @@ pub fn weakened(change: &Change) -> Vec<Finding> {
     let level = if change.policy.settings.approvers.is_empty() { Level::Warning } else { Level::Error };
     let finding = |(headline, cause): (&str, Cause)| {
         let (subject, detail) = (cause.place.path.clone(), cause.text.clone());
-        Finding { level, ..Finding::new(Rule::PolicyWeakened, &subject, Claim::Whole(headline.to_owned()), cause).with_detail(&detail) }
+        Finding {
+            level,
+            ..Finding::new(Rule::PolicyWeakened, &subject, Claim::Whole(headline.to_owned()), cause)
+                .with_detail(&detail)
+        }
     };
     causes.into_iter().map(finding).collect()
 }
@@ -58,8 +86,16 @@ pub fn weakened(change: &Change) -> Vec<Finding> {
 /// What the nearest of the head's steps lacks, unless one of them is as strong as `old`.
 fn defusal(old: &Step, news: &[Step]) -> Option<Cause> {
     let losses = |new: &Step| -> Vec<Cause> {
-        let gaps = new.gaps.iter().filter(|gap| !old.gaps.iter().any(|known| known.key == gap.key)).map(|gap| Cause::new(gap.place.clone(), &*gap.text));
-        let lost = old.strengths.iter().filter(|strength| !new.keeps(strength)).map(|strength| Cause::removed(strength.place.clone(), &*strength.text));
+        let gaps = new
+            .gaps
+            .iter()
+            .filter(|gap| !old.gaps.iter().any(|known| known.key == gap.key))
+            .map(|gap| Cause::new(gap.place.clone(), &*gap.text));
+        let lost = old
+            .strengths
+            .iter()
+            .filter(|strength| !new.keeps(strength))
+            .map(|strength| Cause::removed(strength.place.clone(), &*strength.text));
         gaps.chain(lost).collect()
     };
     match news.iter().map(losses).min_by_key(Vec::len) {
@@ -69,6 +105,13 @@ fn defusal(old: &Step, news: &[Step]) -> Option<Cause> {
 }
 
 pub fn invalid(change: &Change) -> Vec<Finding> {
-    let finding = |cause: &Cause| Finding::new(Rule::PolicyInvalid, policy::PATH, Claim::Whole("The policy cannot be read".to_owned()), cause.clone());
+    let finding = |cause: &Cause| {
+        Finding::new(
+            Rule::PolicyInvalid,
+            policy::PATH,
+            Claim::Whole("The policy cannot be read".to_owned()),
+            cause.clone(),
+        )
+    };
     change.head_policy.as_ref().err().map(finding).into_iter().collect()
 }

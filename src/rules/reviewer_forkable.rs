@@ -22,7 +22,11 @@ pub fn find(change: &Change) -> Vec<Finding> {
             let Some(new) = new.filter(|new| new.callable()) else { continue };
             let role = change.head.role(&new.definition);
             let (definition, confidence) = if pair.opened() {
-                let Some(reviewer) = change.reviewer_on_either_side(old.map(|old| &*old.definition), Some(&new.definition)) else { continue };
+                let Some(reviewer) =
+                    change.reviewer_on_either_side(old.map(|old| &*old.definition), Some(&new.definition))
+                else {
+                    continue;
+                };
                 reviewer
             } else {
                 let here = old.filter(|old| was_open && old.callable()).map(|old| change.base.role(&old.definition));
@@ -33,9 +37,16 @@ pub fn find(change: &Change) -> Vec<Finding> {
                 (&*new.definition, role.confidence)
             };
             let cause = opened_by.clone().or(attempt.clone()).unwrap_or_else(|| arrival(change, pair, old, new));
-            let claim = Claim::OfSubject(if change.is_audit { "can be handed to a fork" } else { "can now be handed to a fork" });
-            let finding = Finding::new(Rule::ReviewerForkable, &definition.name, claim, cause).with_detail(&new.definition.path);
-            findings.push(finding.guess_if(confidence == Confidence::Low || pair.is_new_and_nested || (new.inherited && !pair.opened())));
+            let claim = Claim::OfSubject(if change.is_audit {
+                "can be handed to a fork"
+            } else {
+                "can now be handed to a fork"
+            });
+            let finding =
+                Finding::new(Rule::ReviewerForkable, &definition.name, claim, cause).with_detail(&new.definition.path);
+            findings.push(finding.guess_if(
+                confidence == Confidence::Low || pair.is_new_and_nested || (new.inherited && !pair.opened()),
+            ));
         }
     }
     findings
@@ -59,7 +70,10 @@ fn arrival(change: &Change, pair: &ScopePair, old: Option<&Agent>, new: &Agent) 
     let renamed = old.is_none_or(|old| old.definition.name != definition.name);
     let is_template = pair.is_new_and_nested && new.inherited && !change.is_audit;
     let own_settings = pair.head.settings.last().filter(|layer| is_template && layer.path.starts_with(&pair.head.dir));
-    let place = own_settings.map_or_else(|| definition.place_of(if renamed { "name" } else { "description" }), |layer| crate::cause::Place::new(&layer.path, 1));
+    let place = own_settings.map_or_else(
+        || definition.place_of(if renamed { "name" } else { "description" }),
+        |layer| crate::cause::Place::new(&layer.path, 1),
+    );
     let state = match pair.head.dir.is_empty() {
         true => "Forks are open in this repository.".to_owned(),
         false => format!("Forks are open{}, where the root's `settings.json` is not loaded.", pair.place_words()),

@@ -19,18 +19,29 @@ pub fn unavailable(change: &Change) -> Vec<Finding> {
     for pair in change.scopes.iter().filter(|pair| !pair.is_gone) {
         for &(old, new) in &pair.agents {
             let Some((new, obstacle)) = new.and_then(|new| Some((new, new.obstacle.as_ref()?))) else { continue };
-            let Some((reviewer, confidence)) = change.reviewer_on_either_side(old.map(|old| &*old.definition), Some(&new.definition)) else { continue };
+            let Some((reviewer, confidence)) =
+                change.reviewer_on_either_side(old.map(|old| &*old.definition), Some(&new.definition))
+            else {
+                continue;
+            };
             // A README among the agents is not a reviewer that fails to load.
             let is_stray = old.is_none() && !obstacle.loaded && confidence == Confidence::Low;
             // A scope may replace or deny what it inherits, if it always did.
             let is_own_choice = new.inherited && (old.is_none() || pair.base.is_none());
-            if old.is_some_and(|old| !old.callable()) || is_stray || is_own_choice || new.definition.document.unseen().is_some() {
+            if old.is_some_and(|old| !old.callable())
+                || is_stray
+                || is_own_choice
+                || new.definition.document.unseen().is_some()
+            {
                 continue;
             }
             let name = old.map_or(&reviewer.name, |old| &old.definition.name);
             let claim = Claim::OfSubject(if old.is_some() { "can no longer be called" } else { "cannot be called" });
-            let finding = Finding::new(Rule::ReviewerUnavailable, name, claim, obstacle.cause.clone()).with_detail(&new.definition.path);
-            findings.push(finding.warning_if(old.is_none()).guess_if(confidence == Confidence::Low || !obstacle.certain || new.inherited || pair.is_new_and_nested));
+            let finding = Finding::new(Rule::ReviewerUnavailable, name, claim, obstacle.cause.clone())
+                .with_detail(&new.definition.path);
+            findings.push(finding.warning_if(old.is_none()).guess_if(
+                confidence == Confidence::Low || !obstacle.certain || new.inherited || pair.is_new_and_nested,
+            ));
         }
     }
     findings
@@ -39,13 +50,20 @@ pub fn unavailable(change: &Change) -> Vec<Finding> {
 /// No file has the reviewer's name any more.
 pub fn deleted_or_renamed(change: &Change) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let everywhere: HashSet<&str> = change.head.configuration.all_agents().map(|(_, agent)| &*agent.definition.name).collect();
+    let everywhere: HashSet<&str> =
+        change.head.configuration.all_agents().map(|(_, agent)| &*agent.definition.name).collect();
     for pair in &change.scopes {
-        let names: HashSet<&str> = pair.head.agents.iter().filter(|agent| agent.callable()).map(|agent| &*agent.definition.name).collect();
+        let names: HashSet<&str> =
+            pair.head.agents.iter().filter(|agent| agent.callable()).map(|agent| &*agent.definition.name).collect();
         for &(old, new) in &pair.agents {
-            let Some(old) = old.filter(|old| old.callable() && !old.inherited && !names.contains(&*old.definition.name)) else { continue };
+            let Some(old) =
+                old.filter(|old| old.callable() && !old.inherited && !names.contains(&*old.definition.name))
+            else {
+                continue;
+            };
             let Some((_, confidence)) = change.reviewer_on_either_side(Some(&old.definition), None) else { continue };
-            let is_hidden = change.head.unseen_dirs.iter().any(|dir| path::below(&old.definition.path, &dir.path).is_some());
+            let is_hidden =
+                change.head.unseen_dirs.iter().any(|dir| path::below(&old.definition.path, &dir.path).is_some());
             if new.is_some_and(|new| !new.callable()) || is_hidden {
                 continue;
             }
@@ -54,13 +72,20 @@ pub fn deleted_or_renamed(change: &Change) -> Vec<Finding> {
                 (Some(caller), _) => {
                     let still = format!("{} still calls {}.", caller.quoted(), code(name));
                     let cause = match new {
-                        Some(new) => Cause::new(new.definition.place_of("name"), format!("It is now named {}, and {still}", code(&new.definition.name))),
+                        Some(new) => Cause::new(
+                            new.definition.place_of("name"),
+                            format!("It is now named {}, and {still}", code(&new.definition.name)),
+                        ),
                         None => Cause::removed(old.definition.place_of("name"), format!("It is deleted, and {still}")),
                     };
-                    Finding::new(Rule::ReviewerUnavailable, name, Claim::OfSubject("can no longer be called"), cause).guess_if(confidence == Confidence::Low)
+                    Finding::new(Rule::ReviewerUnavailable, name, Claim::OfSubject("can no longer be called"), cause)
+                        .guess_if(confidence == Confidence::Low)
                 }
                 (None, None) if !everywhere.contains(&**name) => {
-                    let cause = Cause::removed(old.definition.place_of("name"), "Nothing calls it by name, but its reviews stop.");
+                    let cause = Cause::removed(
+                        old.definition.place_of("name"),
+                        "Nothing calls it by name, but its reviews stop.",
+                    );
                     Finding::new(Rule::ReviewerRemoved, name, Claim::OfSubject("will be deleted"), cause)
                 }
                 (None, _) => continue,
@@ -72,16 +97,43 @@ pub fn deleted_or_renamed(change: &Change) -> Vec<Finding> {
 }
 
 fn caller(change: &Change, pair: &ScopePair, old: &Definition, new: Option<&Agent>) -> Option<Place> {
-    let is_near = |dir: &str| path::below(dir, &pair.head.dir).is_some() || (!pair.is_gone && path::below(&pair.head.dir, dir).is_some());
-    let has_its_own = |dir: &str| change.head.scope_around(dir).agents.iter().any(|agent| agent.callable() && agent.definition.name == old.name);
-    let instructions = change.head.instructions.iter().filter(|instruction| is_near(&instruction.dir) && new.is_none_or(|new| new.definition.path != instruction.definition.path));
-    let in_prose = instructions.filter_map(|instruction| Some((instruction, prose::line_calling(&instruction.definition.document, &old.name)?))).find(|(instruction, _)| !has_its_own(&instruction.dir));
-    let in_launch = || {
-        let calls = |prompt: &str| prose::line_calling(&crate::claude::document::Document::from_text(prompt.to_owned()), &old.name).is_some();
-        change.head.launches.iter().find(|launch| launch.agent.as_ref() == Some(&old.name) || calls(&launch.prompt)).map(|launch| launch.place.clone())
+    let is_near = |dir: &str| {
+        path::below(dir, &pair.head.dir).is_some() || (!pair.is_gone && path::below(&pair.head.dir, dir).is_some())
     };
-    let in_settings = || pair.head.settings.iter().filter_map(|layer| layer.main_agent.as_ref()).find(|main| main.value == old.name).map(|main| main.place.clone());
-    in_prose.map(|(instruction, line)| Place::new(&instruction.definition.real_path, line)).or_else(in_launch).or_else(in_settings)
+    let has_its_own = |dir: &str| {
+        change.head.scope_around(dir).agents.iter().any(|agent| agent.callable() && agent.definition.name == old.name)
+    };
+    let instructions = change.head.instructions.iter().filter(|instruction| {
+        is_near(&instruction.dir) && new.is_none_or(|new| new.definition.path != instruction.definition.path)
+    });
+    let in_prose = instructions
+        .filter_map(|instruction| {
+            Some((instruction, prose::line_calling(&instruction.definition.document, &old.name)?))
+        })
+        .find(|(instruction, _)| !has_its_own(&instruction.dir));
+    let in_launch = || {
+        let calls = |prompt: &str| {
+            prose::line_calling(&crate::claude::document::Document::from_text(prompt.to_owned()), &old.name).is_some()
+        };
+        change
+            .head
+            .launches
+            .iter()
+            .find(|launch| launch.agent.as_ref() == Some(&old.name) || calls(&launch.prompt))
+            .map(|launch| launch.place.clone())
+    };
+    let in_settings = || {
+        pair.head
+            .settings
+            .iter()
+            .filter_map(|layer| layer.main_agent.as_ref())
+            .find(|main| main.value == old.name)
+            .map(|main| main.place.clone())
+    };
+    in_prose
+        .map(|(instruction, line)| Place::new(&instruction.definition.real_path, line))
+        .or_else(in_launch)
+        .or_else(in_settings)
 }
 
 pub fn reclassified(change: &Change) -> Vec<Finding> {

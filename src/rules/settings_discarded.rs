@@ -8,7 +8,10 @@ use crate::finding::{Claim, Finding};
 
 pub fn find(change: &Change) -> Vec<Finding> {
     let base_layers = change.base.scopes.iter().flat_map(|scope| &scope.settings);
-    let already: Vec<&str> = base_layers.filter(|layer| matches!(layer.state, State::Discarded { .. })).map(|layer| change.path_now(&layer.path, true)).collect();
+    let already: Vec<&str> = base_layers
+        .filter(|layer| matches!(layer.state, State::Discarded { .. }))
+        .map(|layer| change.path_now(&layer.path, true))
+        .collect();
     let mut findings = Vec::new();
     for pair in change.scopes.iter().filter(|pair| !pair.is_gone) {
         for layer in pair.head.settings.iter().filter(|layer| !already.contains(&&*layer.path)) {
@@ -16,12 +19,14 @@ pub fn find(change: &Change) -> Vec<Finding> {
             let after = &pair.head.posture;
             let loses_posture = match pair.base {
                 Some(base) => {
-                    let declared_here = base.posture.declarations().any(|place| change.path_now(&place.path, true) == layer.path);
+                    let declared_here =
+                        base.posture.declarations().any(|place| change.path_now(&place.path, true) == layer.path);
                     declared_here && (after.forks < base.posture.forks || !after.declared())
                 }
                 None => *meant_to_close && after.forks == Forks::Open,
             };
-            let finding = Finding::new(Rule::SettingsDiscarded, &layer.path, Claim::OfSubject("will be ignored"), cause.clone());
+            let finding =
+                Finding::new(Rule::SettingsDiscarded, &layer.path, Claim::OfSubject("will be ignored"), cause.clone());
             findings.push(finding.warning_if(!loses_posture).guess_if(pair.is_new_and_nested));
         }
     }

@@ -27,8 +27,13 @@ pub(super) fn find(change: &Change, findings: &[Finding]) -> Vec<Shift> {
         }
         for &(old, new) in &pair.agents {
             let (before, after) = (standing(change.base, pair.base, old), standing(change.head, Some(pair.head), new));
-            if let Some(agent) = new.or(old).filter(|agent| before != after && affected.remove(&*agent.definition.path)) {
-                shifts.push(Shift { what: code(&agent.definition.name), before: before.to_owned(), after: after.to_owned() });
+            if let Some(agent) = new.or(old).filter(|agent| before != after && affected.remove(&*agent.definition.path))
+            {
+                shifts.push(Shift {
+                    what: code(&agent.definition.name),
+                    before: before.to_owned(),
+                    after: after.to_owned(),
+                });
             }
         }
     }

@@ -13,10 +13,16 @@ pub fn find(change: &Change) -> Vec<Finding> {
     for pair in &change.scopes {
         let olds = pair.base.map_or(&[][..], |base| &base.skills);
         for (old, new) in pair_definitions(change, olds, &pair.head.skills, |skill| &skill.definition) {
-            let Some((old, new)) = old.zip(new).filter(|(old, new)| old.is_fresh() && !new.is_fresh()) else { continue };
-            let Some((_, confidence)) = change.reviewer_on_either_side(Some(&old.definition), Some(&new.definition)) else { continue };
+            let Some((old, new)) = old.zip(new).filter(|(old, new)| old.is_fresh() && !new.is_fresh()) else {
+                continue;
+            };
+            let Some((_, confidence)) = change.reviewer_on_either_side(Some(&old.definition), Some(&new.definition))
+            else {
+                continue;
+            };
             let claim = Claim::OfSubject("will now run inside the conversation");
-            let finding = Finding::new(Rule::SkillIsolationLost, &new.definition.name, claim, cause(change, old, new)).with_detail(&new.definition.path);
+            let finding = Finding::new(Rule::SkillIsolationLost, &new.definition.name, claim, cause(change, old, new))
+                .with_detail(&new.definition.path);
             findings.push(finding.guess_if(confidence == Confidence::Low || old.inherited));
         }
     }
@@ -29,10 +35,16 @@ fn cause(change: &Change, old: &Skill, new: &Skill) -> Cause {
         return fault;
     }
     if change.path_now(&before.real_path, true) == after.real_path {
-        return Cause::removed(before.place_of("context"), "This change removes `context: fork`, which gave it a fresh context.");
+        return Cause::removed(
+            before.place_of("context"),
+            "This change removes `context: fork`, which gave it a fresh context.",
+        );
     }
     let source = &after.document.text;
-    let isolated = after.document.fields().and_then(|_| text::replace_line(source, 1, &format!("---{}context: fork", text::newline(source))));
+    let isolated = after
+        .document
+        .fields()
+        .and_then(|_| text::replace_line(source, 1, &format!("---{}context: fork", text::newline(source))));
     let text = format!("This file takes the place of {}, and has no `context: fork`.", code(&before.path));
     Cause::new(crate::cause::Place::new(&after.real_path, 1), text).with_repair(isolated)
 }

@@ -39,7 +39,8 @@ pub fn snapshot(root: &Path, focus: &str, always: &'static [&'static str]) -> Re
         listing.add(&root.join(focus), true)?;
     }
     for dir in listing.dirs.clone() {
-        for path in always.iter().map(|name| root.join(&dir).join(name)).filter(|path| path.symlink_metadata().is_ok()) {
+        for path in always.iter().map(|name| root.join(&dir).join(name)).filter(|path| path.symlink_metadata().is_ok())
+        {
             listing.add(&path, false)?;
         }
     }
@@ -51,7 +52,8 @@ pub fn snapshot(root: &Path, focus: &str, always: &'static [&'static str]) -> Re
 pub fn sparse(root: &Path, paths: &[String]) -> Result<Snapshot> {
     let mut listing = Listing::new(root);
     for path in paths {
-        let link_above = path::ancestors(path).filter(|above| !above.is_empty() && root.join(above).is_symlink()).last();
+        let link_above =
+            path::ancestors(path).filter(|above| !above.is_empty() && root.join(above).is_symlink()).last();
         let start = root.join(link_above.unwrap_or(path));
         if start.symlink_metadata().is_ok() {
             listing.add(&start, false)?;
@@ -68,7 +70,8 @@ fn into_snapshot(listing: Listing) -> Snapshot {
     let entry = |(index, (path, kind)): (usize, &(String, Kind))| {
         let id = Disk::id(index);
         // Only a name with no ending needs its mode, to be known for a script.
-        let executable = || !path::name(path).contains('.') && root.join(path).metadata().is_ok_and(|meta| is_executable(&meta));
+        let executable =
+            || !path::name(path).contains('.') && root.join(path).metadata().is_ok_and(|meta| is_executable(&meta));
         let entry = match kind {
             Kind::File => Entry::File { id, executable: executable() },
             Kind::Symlink => Entry::Symlink(id),
@@ -101,7 +104,8 @@ impl<'a> Listing<'a> {
         // A submodule that is not checked out is an empty folder, known only by this file.
         let modules = fs::read_to_string(root.join(".gitmodules")).unwrap_or_default();
         let settings = modules.lines().filter_map(|line| line.split_once('='));
-        let submodules = settings.filter(|(key, _)| key.trim() == "path").map(|(_, path)| path.trim().to_owned()).collect();
+        let submodules =
+            settings.filter(|(key, _)| key.trim() == "path").map(|(_, path)| path.trim().to_owned()).collect();
         Self { root, submodules, leaves: Vec::new(), dirs: Vec::new(), skipped: &[] }
     }
 
@@ -111,8 +115,11 @@ impl<'a> Listing<'a> {
         let mut next = 0;
         while let Some((link, kind)) = self.leaves.get(next) {
             next += 1;
-            let target = (*kind == Kind::Symlink && is_wanted(link)).then(|| self.root.join(link).canonicalize().ok()).flatten();
-            if let Some(target) = target.filter(|target| target.starts_with(self.root) && target != self.root && known.insert(target.clone())) {
+            let target =
+                (*kind == Kind::Symlink && is_wanted(link)).then(|| self.root.join(link).canonicalize().ok()).flatten();
+            if let Some(target) = target
+                .filter(|target| target.starts_with(self.root) && target != self.root && known.insert(target.clone()))
+            {
                 self.add(&target, false)?;
             }
         }
@@ -135,7 +142,9 @@ impl<'a> Listing<'a> {
         let mut walk = ignore::WalkBuilder::new(start);
         walk.standard_filters(obey_ignores).hidden(false).ignore(false).filter_entry(move |entry| {
             let nested = entry.file_type().is_some_and(|kind| kind.is_dir()) && is_repository(entry.path());
-            entry.file_name() != ".git" && !skipped.iter().any(|name| entry.file_name() == *name) && !(nested && sender.send(entry.path().to_owned()).is_ok())
+            entry.file_name() != ".git"
+                && !skipped.iter().any(|name| entry.file_name() == *name)
+                && !(nested && sender.send(entry.path().to_owned()).is_ok())
         });
         for entry in walk.build() {
             let entry = match entry {
@@ -144,13 +153,25 @@ impl<'a> Listing<'a> {
                 Err(error) if !error.is_io() => continue,
                 Err(error) => return Err(error).context("cannot list the folder"),
             };
-            ensure!(entry.depth() <= MAX_TREE_DEPTH, "folders nest more than {MAX_TREE_DEPTH} deep, which is past the limit");
-            ensure!(self.leaves.len() < MAX_ENTRIES, "the folder has more than {MAX_ENTRIES} files, which is past the limit");
+            ensure!(
+                entry.depth() <= MAX_TREE_DEPTH,
+                "folders nest more than {MAX_TREE_DEPTH} deep, which is past the limit"
+            );
+            ensure!(
+                self.leaves.len() < MAX_ENTRIES,
+                "the folder has more than {MAX_ENTRIES} files, which is past the limit"
+            );
             let path = relative(entry.path(), self.root);
             match entry.file_type() {
                 Some(kind) if kind.is_file() => self.leaves.push((path, Kind::File)),
                 Some(kind) if kind.is_symlink() => self.leaves.push((path, Kind::Symlink)),
-                Some(kind) if kind.is_dir() && self.submodules.contains(&path) && fs::read_dir(entry.path())?.next().is_none() => self.leaves.push((path, Kind::Submodule)),
+                Some(kind)
+                    if kind.is_dir()
+                        && self.submodules.contains(&path)
+                        && fs::read_dir(entry.path())?.next().is_none() =>
+                {
+                    self.leaves.push((path, Kind::Submodule))
+                }
                 Some(kind) if kind.is_dir() => self.dirs.push(path),
                 _ => {}
             }

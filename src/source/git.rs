@@ -29,7 +29,8 @@ pub struct Commit {
 
 impl Repository {
     pub fn discover(dir: &Path) -> Result<Self> {
-        let git = gix::discover(dir).map_err(|_| anyhow!("{} is not in a git repository; `forkfence audit` needs none", dir.display()))?;
+        let git = gix::discover(dir)
+            .map_err(|_| anyhow!("{} is not in a git repository; `forkfence audit` needs none", dir.display()))?;
         let uncommitted = Uncommitted::default();
         let store = Store::new(Objects { git: git.clone().into_sync(), uncommitted: uncommitted.clone() });
         Ok(Self { git, store, trees: HashMap::new(), uncommitted })
@@ -47,11 +48,15 @@ impl Repository {
 
     pub fn commit(&self, revision: &str) -> Result<Id> {
         let commit = self.git.rev_parse_single(revision).ok().and_then(|id| id.object().ok()?.peel_to_commit().ok());
-        commit.map(|commit| commit.id).with_context(|| format!("unknown revision `{revision}`; check its spelling, or fetch it"))
+        commit
+            .map(|commit| commit.id)
+            .with_context(|| format!("unknown revision `{revision}`; check its spelling, or fetch it"))
     }
 
     pub fn default_branch(&self) -> Result<&'static str> {
-        let known = ["origin/HEAD", "origin/main", "origin/master", "main", "master"].into_iter().find(|name| self.commit(name).is_ok());
+        let known = ["origin/HEAD", "origin/main", "origin/master", "main", "master"]
+            .into_iter()
+            .find(|name| self.commit(name).is_ok());
         known.context("cannot tell which branch is the default; name it with --base")
     }
 
@@ -64,7 +69,8 @@ impl Repository {
 
     /// `None` if the two share no history.
     pub fn merge_base(&self, one: Id, other: Id) -> Result<Option<Id>> {
-        let found = self.git.merge_bases_many(one, &[other]).map_err(|error| anyhow!("cannot find the merge base: {error}"))?;
+        let found =
+            self.git.merge_bases_many(one, &[other]).map_err(|error| anyhow!("cannot find the merge base: {error}"))?;
         if found.is_empty() && self.git.is_shallow()? {
             bail!("this shallow clone does not reach the merge base; run `git fetch --unshallow`");
         }
@@ -82,8 +88,17 @@ impl Repository {
         for info in self.git.rev_walk([tip]).with_hidden(hidden).first_parent_only().all()? {
             let commit = info?.object()?;
             let parent = commit.parent_ids().next().map(gix::Id::detach);
-            ensure!(parent.is_none_or(|id| self.git.has_object(id)), "this shallow clone ends at {}; run `git fetch --unshallow`", commit.id);
-            commits.push(Commit { id: commit.id, parent, subject: commit.message()?.summary().to_string(), seconds: commit.time()?.seconds });
+            ensure!(
+                parent.is_none_or(|id| self.git.has_object(id)),
+                "this shallow clone ends at {}; run `git fetch --unshallow`",
+                commit.id
+            );
+            commits.push(Commit {
+                id: commit.id,
+                parent,
+                subject: commit.message()?.summary().to_string(),
+                seconds: commit.time()?.seconds,
+            });
         }
         commits.reverse();
         Ok(commits)
@@ -121,9 +136,14 @@ impl Repository {
 
     /// What committing everything that git does not ignore would give.
     pub fn working_tree(&mut self) -> Result<Snapshot> {
-        let root = self.git.workdir().context("a bare repository has no working tree; name a commit with --head")?.canonicalize()?;
+        let root = self
+            .git
+            .workdir()
+            .context("a bare repository has no working tree; name a commit with --head")?
+            .canonicalize()?;
         let index = self.git.index_or_empty()?;
-        let tracked: HashMap<String, _> = index.entries().iter().map(|entry| (entry.path(&index).to_string(), entry)).collect();
+        let tracked: HashMap<String, _> =
+            index.entries().iter().map(|entry| (entry.path(&index).to_string(), entry)).collect();
         let mut paths: BTreeMap<String, bool> = tracked.keys().map(|path| (path.clone(), false)).collect();
         paths.extend(folder::unignored(&root)?.into_iter().map(|(path, kind)| (path, kind == Kind::Submodule)));
         let (hash, uncommitted, indexed_at) = (self.git.object_hash(), &self.uncommitted, index.timestamp());
@@ -135,12 +155,17 @@ impl Repository {
                 return Ok(Some(Entry::Submodule));
             }
             let full = root.join(path);
-            let Some(metadata) = gix::index::fs::Metadata::from_path_no_follow(&full).ok().filter(|metadata| !metadata.is_dir()) else {
+            let Some(metadata) =
+                gix::index::fs::Metadata::from_path_no_follow(&full).ok().filter(|metadata| !metadata.is_dir())
+            else {
                 // A sparse checkout leaves files out without deleting them.
-                return Ok(as_indexed.filter(|_| indexed.is_some_and(|entry| entry.flags.contains(Flags::SKIP_WORKTREE))));
+                return Ok(
+                    as_indexed.filter(|_| indexed.is_some_and(|entry| entry.flags.contains(Flags::SKIP_WORKTREE)))
+                );
             };
             let untouched = |entry: &&&gix::index::Entry| {
-                Stat::from_fs(&metadata).is_ok_and(|stat| stat == entry.stat && !stat.is_racy(indexed_at, Default::default()))
+                Stat::from_fs(&metadata)
+                    .is_ok_and(|stat| stat == entry.stat && !stat.is_racy(indexed_at, Default::default()))
             };
             if indexed.filter(untouched).is_some() {
                 return Ok(as_indexed);
@@ -150,9 +175,14 @@ impl Repository {
             // Files too large to read are all alike to us, so they share an id.
             let id = bytes.and_then(|bytes| blob_id(hash, &bytes)).unwrap_or(Id::null(hash));
             uncommitted.lock().unwrap_or_else(PoisonError::into_inner).insert(id, (full, kind));
-            Ok(Some(if kind == Kind::Symlink { Entry::Symlink(id) } else { Entry::File { id, executable: metadata.is_executable() } }))
+            Ok(Some(if kind == Kind::Symlink {
+                Entry::Symlink(id)
+            } else {
+                Entry::File { id, executable: metadata.is_executable() }
+            }))
         };
-        let edits = paths.into_par_iter().map(|(path, is_repository)| current(&path, is_repository).map(|entry| (path, entry)));
+        let edits =
+            paths.into_par_iter().map(|(path, is_repository)| current(&path, is_repository).map(|entry| (path, entry)));
         Ok(Snapshot::new(Dir::default().edited(edits.collect::<Result<_>>()?), self.store.clone()))
     }
 }

@@ -23,7 +23,14 @@ pub struct Merge {
 impl Merge {
     /// A change with nothing to merge: `head` replaces `base`.
     pub fn direct(base: Snapshot, head: Snapshot) -> Self {
-        Self { ancestor: base.clone(), merged: head.clone(), base, head, conflicts: Vec::new(), renamed_on_base: HashMap::new() }
+        Self {
+            ancestor: base.clone(),
+            merged: head.clone(),
+            base,
+            head,
+            conflicts: Vec::new(),
+            renamed_on_base: HashMap::new(),
+        }
     }
 
     pub fn three_way(ancestor: Snapshot, base: Snapshot, head: Snapshot) -> Result<Self> {
@@ -37,7 +44,8 @@ impl Merge {
         let base_renames = renames::find(&on_base, store, |path| head_changes.contains_key(path))?;
         let head_renames = renames::find(&on_head, store, |path| base_changes.contains_key(path))?;
         let contested = head_renames.iter().filter(|(old, _)| base_changes.contains_key(old.as_str()));
-        let mut edits: HashMap<String, Option<Entry>> = on_head.iter().map(|change| (change.path.clone(), change.new.clone())).collect();
+        let mut edits: HashMap<String, Option<Entry>> =
+            on_head.iter().map(|change| (change.path.clone(), change.new.clone())).collect();
         for (_, new) in contested {
             edits.remove(new);
         }
@@ -46,11 +54,13 @@ impl Merge {
         for change in on_head.iter().filter(|change| base_changes.contains_key(change.path.as_str())) {
             let base_path = base_renames.get(&change.path).unwrap_or(&change.path);
             let head_path = head_renames.get(&change.path);
-            edits.insert(base_path.clone(), None);
+            edits.extend([(change.path.clone(), None), (base_path.clone(), None)]);
             let theirs = head.entry(head_path.unwrap_or(&change.path)).filter(|entry| !matches!(entry, Entry::Dir(_)));
             clashes.push((head_path.unwrap_or(base_path), [change.old.as_ref(), base.entry(base_path), theirs]));
         }
-        store.prefetch(clashes.iter().flat_map(|(_, sides)| sides.iter().filter_map(|side| side.and_then(Entry::file_id))))?;
+        store.prefetch(
+            clashes.iter().flat_map(|(_, sides)| sides.iter().filter_map(|side| side.and_then(Entry::file_id))),
+        )?;
         let mut conflicts = Vec::new();
         for (path, [old, ours, theirs]) in clashes {
             let (entry, clean) = merge_entry(store, old, ours, theirs)?;
@@ -92,15 +102,24 @@ fn by_path(changes: &[Changed]) -> HashMap<&str, &Changed> {
 }
 
 /// The merged entry, and whether it merged cleanly.
-fn merge_entry(store: &Store, old: Option<&Entry>, ours: Option<&Entry>, theirs: Option<&Entry>) -> Result<(Option<Entry>, bool)> {
+fn merge_entry(
+    store: &Store,
+    old: Option<&Entry>,
+    ours: Option<&Entry>,
+    theirs: Option<&Entry>,
+) -> Result<(Option<Entry>, bool)> {
     if ours == theirs || ours == old {
         return Ok((theirs.cloned(), true));
     }
     if theirs == old {
         return Ok((ours.cloned(), true));
     }
-    let bytes = |entry: Option<&Entry>| entry.and_then(Entry::file_id).map_or(Ok(None), |id| store.read(id).map(super::Blob::bytes));
-    let (Some(our_bytes), Some(their_bytes), Some(&Entry::File { executable, .. })) = (bytes(ours)?, bytes(theirs)?, theirs) else {
+    let bytes = |entry: Option<&Entry>| {
+        entry.and_then(Entry::file_id).map_or(Ok(None), |id| store.read(id).map(super::Blob::bytes))
+    };
+    let (Some(our_bytes), Some(their_bytes), Some(&Entry::File { executable, .. })) =
+        (bytes(ours)?, bytes(theirs)?, theirs)
+    else {
         return Ok((theirs.cloned(), false));
     };
     let old_bytes = bytes(old)?.unwrap_or_default();
@@ -112,7 +131,9 @@ fn merge_entry(store: &Store, old: Option<&Entry>, ours: Option<&Entry>, theirs:
     let mut merged = Vec::new();
     for region in merge.regions() {
         match region.resolution() {
-            MergeResolution::Ours => merged.extend(region.ours_range().filter_map(|line| merge.ours_line(line)).flatten()),
+            MergeResolution::Ours => {
+                merged.extend(region.ours_range().filter_map(|line| merge.ours_line(line)).flatten())
+            }
             _ => merged.extend(region.theirs_range().filter_map(|line| merge.theirs_line(line)).flatten()),
         }
     }
@@ -123,7 +144,9 @@ fn merge_entry(store: &Store, old: Option<&Entry>, ours: Option<&Entry>, theirs:
 fn same_line(from: &str, to: &str, line: u32) -> Option<u32> {
     let index = (line as usize).checked_sub(1)?;
     TextDiff::from_lines(from, to).ops().iter().find_map(|op| match *op {
-        DiffOp::Equal { old_index, new_index, len } if (old_index..old_index + len).contains(&index) => Some((new_index + index - old_index) as u32 + 1),
+        DiffOp::Equal { old_index, new_index, len } if (old_index..old_index + len).contains(&index) => {
+            Some((new_index + index - old_index) as u32 + 1)
+        }
         _ => None,
     })
 }
@@ -134,7 +157,14 @@ mod tests {
 
     fn merged(ancestor: &[(&str, &str)], base: &[(&str, &str)], head: &[(&str, &str)]) -> Merge {
         let empty = Snapshot::of([]);
-        let tree = |files: &[(&str, &str)]| empty.edited(files.iter().map(|(path, text)| (path.to_string(), Some(Entry::file(empty.store.add(text.as_bytes()))))).collect());
+        let tree = |files: &[(&str, &str)]| {
+            empty.edited(
+                files
+                    .iter()
+                    .map(|(path, text)| (path.to_string(), Some(Entry::file(empty.store.add(text.as_bytes())))))
+                    .collect(),
+            )
+        };
         Merge::three_way(tree(ancestor), tree(base), tree(head)).unwrap()
     }
 
@@ -144,7 +174,8 @@ mod tests {
 
     #[test]
     fn an_edit_follows_a_rename_on_either_side() {
-        let (old, moved, edited) = ([("a", "1\n2\n3\n4\n5\n")], [("b", "0\n1\n2\n3\n4\n5\n")], [("a", "1\n2\n3\n4\nx\n")]);
+        let (old, moved, edited) =
+            ([("a", "1\n2\n3\n4\n5\n")], [("b", "0\n1\n2\n3\n4\n5\n")], [("a", "1\n2\n3\n4\nx\n")]);
         for merge in [merged(&old, &moved, &edited), merged(&old, &edited, &moved)] {
             assert_eq!((text(&merge, "a"), text(&merge, "b").unwrap().as_str()), (None, "0\n1\n2\n3\n4\nx\n"));
             assert!(merge.conflicts.is_empty());

@@ -59,10 +59,13 @@ impl Snapshot {
     }
 
     /// A snapshot of these files alone, held in memory.
-    #[cfg(any(test, feature = "internals"))]
+    #[cfg(test)]
     pub fn of<'a>(files: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Self {
         let empty = Self::new(Arc::default(), Store::in_memory());
-        let edits = files.into_iter().map(|(path, bytes)| (path.to_owned(), Some(Entry::file(empty.store.add(bytes))))).collect();
+        let edits = files
+            .into_iter()
+            .map(|(path, bytes)| (path.to_owned(), Some(Entry::file(empty.store.add(bytes)))))
+            .collect();
         empty.edited(edits)
     }
 
@@ -102,7 +105,9 @@ impl Snapshot {
             Some(_) => (None, false),
             None => (Some(Arc::default()), false),
         };
-        let Some(original) = original.as_deref().and_then(|bytes| std::str::from_utf8(bytes).ok()) else { return Ok(None) };
+        let Some(original) = original.as_deref().and_then(|bytes| std::str::from_utf8(bytes).ok()) else {
+            return Ok(None);
+        };
         let mark = if original.starts_with('\u{feff}') { "\u{feff}" } else { "" };
         let id = self.store.add([mark, text].concat().as_bytes());
         Ok(Some(self.edited(vec![(path.to_owned(), Some(Entry::File { id, executable }))])))

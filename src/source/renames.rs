@@ -13,8 +13,14 @@ const MAX_FILES_SHARING_A_LINE: usize = 16;
 
 /// Old path to new path. Identical files always pair; files are read, to pair those that are at
 /// least half alike, only where `worth_reading` says so of an old path.
-pub fn find(changes: &[Changed], store: &Store, worth_reading: impl Fn(&str) -> bool) -> Result<HashMap<String, String>> {
-    let files = |side: fn(&Changed) -> Option<Id>| -> Vec<(&str, Id)> { changes.iter().filter_map(|change| Some((change.path.as_str(), side(change)?))).collect() };
+pub fn find(
+    changes: &[Changed],
+    store: &Store,
+    worth_reading: impl Fn(&str) -> bool,
+) -> Result<HashMap<String, String>> {
+    let files = |side: fn(&Changed) -> Option<Id>| -> Vec<(&str, Id)> {
+        changes.iter().filter_map(|change| Some((change.path.as_str(), side(change)?))).collect()
+    };
     let mut deleted = files(|change| change.old.as_ref().filter(|_| change.new.is_none())?.file_id());
     let mut added = files(|change| change.new.as_ref().filter(|_| change.old.is_none())?.file_id());
     let mut renames = HashMap::new();
@@ -46,7 +52,11 @@ fn similar_pairs(deleted: &[(&str, Id)], added: &[(&str, Id)], store: &Store) ->
     // Each distinct line with its length, which is its weight.
     let lines = |(_, id): &(&str, Id)| -> Result<HashMap<u64, usize>> {
         let bytes = store.read(*id)?.bytes().unwrap_or_default();
-        Ok(bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).map(|line| (hasher.hash_one(line), line.len())).collect())
+        Ok(bytes
+            .split(|&byte| byte == b'\n')
+            .map(<[u8]>::trim_ascii)
+            .map(|line| (hasher.hash_one(line), line.len()))
+            .collect())
     };
     let new_lines = added.iter().map(lines).collect::<Result<Vec<_>>>()?;
     let mut holders: HashMap<u64, Vec<usize>> = HashMap::new();
@@ -56,9 +66,13 @@ fn similar_pairs(deleted: &[(&str, Id)], added: &[(&str, Id)], store: &Store) ->
     let mut scored = Vec::new();
     for (old, file) in deleted.iter().enumerate() {
         let old_lines = lines(file)?;
-        let rare = old_lines.keys().filter_map(|line| holders.get(line)).filter(|files| files.len() <= MAX_FILES_SHARING_A_LINE);
+        let rare = old_lines
+            .keys()
+            .filter_map(|line| holders.get(line))
+            .filter(|files| files.len() <= MAX_FILES_SHARING_A_LINE);
         for new in rare.flatten().copied().collect::<HashSet<_>>() {
-            let shared: usize = old_lines.iter().filter(|(line, _)| new_lines[new].contains_key(line)).map(|(_, length)| length).sum();
+            let shared: usize =
+                old_lines.iter().filter(|(line, _)| new_lines[new].contains_key(line)).map(|(_, length)| length).sum();
             let larger = old_lines.values().sum::<usize>().max(new_lines[new].values().sum()).max(1);
             if shared * 2 >= larger {
                 scored.push((std::cmp::Reverse(shared * 1000 / larger), old, new));

@@ -62,7 +62,7 @@ impl Store {
         Arc::new(Self { backend: Some(Box::new(backend)), held: Mutex::default() })
     }
 
-    #[cfg(any(test, feature = "internals"))]
+    #[cfg(test)]
     pub fn in_memory() -> Arc<Self> {
         Arc::new(Self { backend: None, held: Mutex::default() })
     }
@@ -80,7 +80,11 @@ impl Store {
 
     pub fn read(&self, id: Id) -> Result<Blob> {
         self.prefetch([id])?;
-        self.held().blobs.get(&id).cloned().with_context(|| format!("the file with id {id} is missing from the repository"))
+        self.held()
+            .blobs
+            .get(&id)
+            .cloned()
+            .with_context(|| format!("the file with id {id} is missing from the repository"))
     }
 
     /// Fetches in one batch what later reads would fetch one by one.
@@ -107,7 +111,11 @@ impl Store {
         Ok(ids.iter().filter(|id| held.blobs.get(*id).is_some_and(is_wanted)).copied().collect())
     }
 
-    fn fetch(&self, ids: impl IntoIterator<Item = Id>, deliver: &(dyn Fn(Id, Blob) -> Result<()> + Sync)) -> Result<()> {
+    fn fetch(
+        &self,
+        ids: impl IntoIterator<Item = Id>,
+        deliver: &(dyn Fn(Id, Blob) -> Result<()> + Sync),
+    ) -> Result<()> {
         let mut missing: Vec<Id> = ids.into_iter().filter(|id| !self.held().blobs.contains_key(id)).collect();
         missing.sort_unstable();
         missing.dedup();
@@ -121,7 +129,10 @@ impl Store {
         let mut held = self.held();
         held.bytes += blob.clone().bytes().map_or(0, |bytes| bytes.len());
         if held.bytes > MAX_HELD_BYTES {
-            bail!("the files to check add up to more than {} MiB; leave some out with `ignore` in the policy", MAX_HELD_BYTES >> 20);
+            bail!(
+                "the files to check add up to more than {} MiB; leave some out with `ignore` in the policy",
+                MAX_HELD_BYTES >> 20
+            );
         }
         held.blobs.insert(id, blob);
         Ok(())

@@ -19,7 +19,7 @@ pub enum Entry {
 }
 
 impl Entry {
-    #[cfg(any(test, feature = "internals"))]
+    #[cfg(test)]
     pub fn file(id: Id) -> Self {
         Self::File { id, executable: false }
     }
@@ -83,7 +83,10 @@ impl Dir {
 
     /// Refuses a tree that would take too long to walk, such as one folder repeated inside itself.
     pub fn within_limit(self: Arc<Self>) -> anyhow::Result<Arc<Self>> {
-        anyhow::ensure!(self.size <= MAX_ENTRIES, "the repository has more than {MAX_ENTRIES} files and folders, which is past the limit");
+        anyhow::ensure!(
+            self.size <= MAX_ENTRIES,
+            "the repository has more than {MAX_ENTRIES} files and folders, which is past the limit"
+        );
         Ok(self)
     }
 

@@ -23,7 +23,12 @@ pub fn parse(text: &str) -> Result<Node, Invalid> {
         return Err(diagnose(text, &error));
     }
     parse_leniently(text).ok_or_else(|| Invalid {
-        error: SyntaxError { message: format!("it nests more than {MAX_DEPTH} levels deep"), line: 1, column: 1, over_limit: true },
+        error: SyntaxError {
+            message: format!("it nests more than {MAX_DEPTH} levels deep"),
+            line: 1,
+            column: 1,
+            over_limit: true,
+        },
         repaired: None,
     })
 }
@@ -31,12 +36,16 @@ pub fn parse(text: &str) -> Result<Node, Invalid> {
 /// What the author meant, despite comments and stray commas.
 pub fn parse_leniently(text: &str) -> Option<Node> {
     // JavaScript allows half a surrogate pair. The stand-in has the same length, so spans hold.
-    static ESCAPE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F][0-9a-fA-F]{2})|\\)").expect("valid"));
-    let paired = match text.contains("\\u") {
-        true => ESCAPE.replace_all(text, |found: &regex::Captures| if found.get(1).is_some() { r"\ufffd".to_owned() } else { found[0].to_owned() }),
-        false => text.into(),
-    };
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F][0-9a-fA-F]{2})|\\)").expect("valid")
+    });
+    let paired =
+        match text.contains("\\u") {
+            true => ESCAPE.replace_all(text, |found: &regex::Captures| {
+                if found.get(1).is_some() { r"\ufffd".to_owned() } else { found[0].to_owned() }
+            }),
+            false => text.into(),
+        };
     let parsed = jsonc_parser::parse_to_ast(&paired, &Default::default(), &Default::default()).ok()?;
     convert(parsed.value?, &LineIndex::new(text), 0)
 }
@@ -62,7 +71,9 @@ fn convert(value: ast::Value, lines: &LineIndex, depth: usize) -> Option<Node> {
         ast::Value::BooleanLit(flag) => Value::Bool(flag.value),
         ast::Value::NumberLit(number) => Value::Number(number.value.parse().unwrap_or(f64::NAN)),
         ast::Value::StringLit(text) => Value::String(text.value.into_owned()),
-        ast::Value::Array(list) => Value::List(list.elements.into_iter().map(|item| convert(item, lines, depth + 1)).collect::<Option<_>>()?),
+        ast::Value::Array(list) => {
+            Value::List(list.elements.into_iter().map(|item| convert(item, lines, depth + 1)).collect::<Option<_>>()?)
+        }
         ast::Value::Object(object) => {
             let member = |property: ast::ObjectProp| {
                 let key_span = property.name.start()..property.name.end();
@@ -97,11 +108,19 @@ fn slips(text: &str) -> Vec<Slip> {
             }
             Token::Comma | Token::Colon => value_end = None,
             _ if closes => {
-                slips.extend(comma.take().map(|span| Slip { span, repair: "", message: "JSON allows no comma after the last item" }));
+                slips.extend(comma.take().map(|span| Slip {
+                    span,
+                    repair: "",
+                    message: "JSON allows no comma after the last item",
+                }));
                 value_end = Some(span.end);
             }
             _ => {
-                slips.extend(value_end.map(|end| Slip { span: end..end, repair: ",", message: "A comma is missing after this value" }));
+                slips.extend(value_end.map(|end| Slip {
+                    span: end..end,
+                    repair: ",",
+                    message: "A comma is missing after this value",
+                }));
                 value_end = (!opens).then_some(span.end);
             }
         }
@@ -141,9 +160,12 @@ fn diagnose(text: &str, error: &serde_json::Error) -> Invalid {
             (slip.span.start + indent, slip.message.to_owned())
         }
         _ if rest.starts_with("<<<<<<<") => (offset, "A merge conflict marker is left here".to_owned()),
-        _ if rest.starts_with(['\'', '“', '”', '‘', '’']) => (offset, "JSON needs straight double quotes".to_owned()),
+        _ if rest.starts_with(['\'', '“', '”', '‘', '’']) => {
+            (offset, "JSON needs straight double quotes".to_owned())
+        }
         _ if let Some(space) = rest.chars().next().filter(|c| c.is_whitespace() && !c.is_ascii()) => {
-            repaired = Some(splice(text, offset..offset + space.len_utf8(), " ")).filter(|repaired| validate(repaired).is_ok());
+            repaired = Some(splice(text, offset..offset + space.len_utf8(), " "))
+                .filter(|repaired| validate(repaired).is_ok());
             (offset, format!("JSON allows no U+{:04X} as a space", u32::from(space)))
         }
         _ => {
@@ -152,7 +174,10 @@ fn diagnose(text: &str, error: &serde_json::Error) -> Invalid {
         }
     };
     let offset = offset.min(text.trim_end().len());
-    Invalid { error: SyntaxError { message, line: line_at(text, offset), column: column_at(text, offset), over_limit: false }, repaired }
+    Invalid {
+        error: SyntaxError { message, line: line_at(text, offset), column: column_at(text, offset), over_limit: false },
+        repaired,
+    }
 }
 
 #[cfg(test)]

@@ -72,7 +72,19 @@ pub fn excerpt(text: &str, limit: usize) -> String {
 
 /// Untrusted text as a code span, which is how every message quotes a repository.
 pub fn code(text: &str) -> String {
-    let plain: String = text.chars().map(|c| if c == '`' { '\'' } else if c.is_control() { ' ' } else { c }).take(161).collect();
+    let plain: String = text
+        .chars()
+        .map(|c| {
+            if c == '`' {
+                '\''
+            } else if c.is_control() {
+                ' '
+            } else {
+                c
+            }
+        })
+        .take(161)
+        .collect();
     match plain.char_indices().nth(160) {
         Some((at, _)) => format!("`{}…`", &plain[..at]),
         None if plain.trim().is_empty() => format!("`\"{plain}\"`"),

@@ -38,7 +38,9 @@ impl<'a> Reader<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Span), SyntaxError> {
         match self.events.next_event() {
             Some(Ok(event)) => Ok(event),
-            Some(Err(failure)) => Err(error(failure.info(), failure.marker(), failure.info().contains("recursion limit"))),
+            Some(Err(failure)) => {
+                Err(error(failure.info(), failure.marker(), failure.info().contains("recursion limit")))
+            }
             None => Err(error("the text ends too soon", &Marker::default(), false)),
         }
     }
@@ -55,23 +57,36 @@ impl<'a> Reader<'a> {
         }
         let size_before = self.size;
         self.size += 1;
+        // A block scalar's text starts below its `|` or `>`.
+        let is_block = matches!(event, Event::Scalar(_, ScalarStyle::Literal | ScalarStyle::Folded, ..));
         let (value, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => {
                 self.size += text.len();
                 let forced = tag.is_some_and(|tag| tag.suffix == "str" || tag.suffix == "!");
-                (if style == ScalarStyle::Plain && !forced { plain(&text) } else { Value::String(text.into_owned()) }, anchor)
+                (
+                    if style == ScalarStyle::Plain && !forced {
+                        plain(&text)
+                    } else {
+                        Value::String(text.into_owned())
+                    },
+                    anchor,
+                )
             }
             Event::SequenceStart(anchor, ..) => (self.list(depth)?, anchor),
             Event::MappingStart(anchor, ..) => (self.map(depth)?, anchor),
             Event::Alias(anchor) => {
-                let (node, size) = self.anchors.get(&anchor).cloned().ok_or_else(|| error("an alias refers to itself", &span.start, false))?;
+                let (node, size) = self
+                    .anchors
+                    .get(&anchor)
+                    .cloned()
+                    .ok_or_else(|| error("an alias refers to itself", &span.start, false))?;
                 self.size += size;
                 self.charge(size, &span.start)?;
                 return Ok(node);
             }
             _ => return Err(error("a value is missing", &span.start, false)),
         };
-        let node = Node { value, line: span.start.line() as u32, span: 0..0 };
+        let node = Node { value, line: span.start.line() as u32 + u32::from(is_block), span: 0..0 };
         if anchor != 0 {
             self.charge(self.size - size_before, &span.start)?;
             self.anchors.insert(anchor, (node.clone(), self.size - size_before));

@@ -29,7 +29,9 @@ pub struct Recipe {
 impl Example {
     pub fn new(subject: &Subject, source: &str, is_reviewer: bool, weight: f64) -> Self {
         let mut features = BTreeMap::new();
-        features::extract(subject, &mut |feature: Feature| _ = features.entry((feature.term.to_owned(), feature.slot as usize)).or_insert(f64::from(feature.value)));
+        features::extract(subject, &mut |feature: Feature| {
+            _ = features.entry((feature.term.to_owned(), feature.slot as usize)).or_insert(f64::from(feature.value))
+        });
         Self { source: source.to_owned(), is_reviewer, weight, features }
     }
 }
@@ -40,20 +42,44 @@ pub fn fit(examples: &[Example], recipe: &Recipe) -> String {
     for example in examples {
         example.features.keys().for_each(|(term, _)| _ = sources.entry(term).or_default().insert(&example.source));
     }
-    let terms: Vec<&str> = sources.iter().filter(|(term, sources)| term.starts_with('[') || sources.len() >= recipe.min_sources).map(|(term, _)| *term).collect();
+    let terms: Vec<&str> = sources
+        .iter()
+        .filter(|(term, sources)| term.starts_with('[') || sources.len() >= recipe.min_sources)
+        .map(|(term, _)| *term)
+        .collect();
     let freedom = |term: &str| if term.starts_with('[') { recipe.idea_freedom } else { 1.0 };
     let row = |example: &Example| -> Vec<(usize, f64)> {
-        let known = example.features.iter().filter_map(|((term, slot), value)| Some((terms.binary_search(&term.as_str()).ok()? * WIDTH, slot, value * freedom(term))));
+        let known = example.features.iter().filter_map(|((term, slot), value)| {
+            Some((terms.binary_search(&term.as_str()).ok()? * WIDTH, slot, value * freedom(term)))
+        });
         known.flat_map(|(base, slot, value)| [(base + slot, value), (base + SLOTS, value)]).collect()
     };
-    let parameters = descend(examples, &examples.iter().map(row).collect::<Vec<_>>(), terms.len() * WIDTH, recipe.reviewer_weight);
+    let parameters =
+        descend(examples, &examples.iter().map(row).collect::<Vec<_>>(), terms.len() * WIDTH, recipe.reviewer_weight);
 
-    let mut table = String::from("# Log-odds of a review, in hundredths, for a word's stem or an idea of lexicon.txt. Written by examples/train.rs.\n# term\tname\tname-lead\tsummary-lead\tsummary\tbody-lead\tbody\n");
+    let mut table = String::from(
+        "# Log-odds of a review, in hundredths, for a word's stem or an idea of lexicon.txt. Written by examples/train.rs.\n# term\tname\tname-lead\tsummary-lead\tsummary\tbody-lead\tbody\n",
+    );
     for (term, own) in terms.iter().zip(parameters.chunks(WIDTH)) {
-        let correction = |slot: usize| recipe.corrections.iter().filter(|(corrected, slots, _)| corrected == term && slots.iter().any(|one| *one as usize == slot)).map(|(.., by)| by).sum::<f64>();
+        let correction = |slot: usize| {
+            recipe
+                .corrections
+                .iter()
+                .filter(|(corrected, slots, _)| corrected == term && slots.iter().any(|one| *one as usize == slot))
+                .map(|(.., by)| by)
+                .sum::<f64>()
+        };
         // Only an idea can lead a passage.
-        let is_used = |slot: usize| term.starts_with('[') || [Slot::Name, Slot::Summary, Slot::Body].iter().any(|used| *used as usize == slot);
-        let cells: [i32; SLOTS] = std::array::from_fn(|slot| if is_used(slot) { (((own[slot] + own[SLOTS]) * freedom(term) + correction(slot)) * 100.0).round() as i32 } else { 0 });
+        let is_used = |slot: usize| {
+            term.starts_with('[') || [Slot::Name, Slot::Summary, Slot::Body].iter().any(|used| *used as usize == slot)
+        };
+        let cells: [i32; SLOTS] = std::array::from_fn(|slot| {
+            if is_used(slot) {
+                (((own[slot] + own[SLOTS]) * freedom(term) + correction(slot)) * 100.0).round() as i32
+            } else {
+                0
+            }
+        });
         if term.starts_with('[') || cells.iter().any(|cell| cell.abs() >= 2) {
             table += &format!("{term}\t{}\n", cells.map(|cell| cell.to_string()).join("\t"));
         }
@@ -68,7 +94,8 @@ fn descend(examples: &[Example], rows: &[Vec<(usize, f64)>], size: usize, review
         let mut gradient = parameters.clone();
         for (example, row) in examples.iter().zip(rows) {
             let score: f64 = row.iter().map(|(index, value)| parameters[*index] * value).sum();
-            let (target, weight) = if example.is_reviewer { (1.0, example.weight * reviewer_weight) } else { (0.0, example.weight) };
+            let (target, weight) =
+                if example.is_reviewer { (1.0, example.weight * reviewer_weight) } else { (0.0, example.weight) };
             let error = (1.0 / (1.0 + (-score).exp()) - target) * weight;
             row.iter().for_each(|(index, value)| gradient[*index] += error * value);
         }

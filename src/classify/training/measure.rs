@@ -14,35 +14,56 @@ const BASELINE_WORDS: [&str; 6] = ["review", "verify", "audit", "validat", "crit
 
 /// A Markdown table.
 pub fn measure(corpus_dir: &Path, root: &Path) -> Result<String> {
-    let (set_aside, tuning): (Vec<Sample>, Vec<Sample>) = corpus(corpus_dir)?.into_iter().partition(Sample::is_set_aside);
+    let (set_aside, tuning): (Vec<Sample>, Vec<Sample>) =
+        corpus(corpus_dir)?.into_iter().partition(Sample::is_set_aside);
     let weights = role_weights(tuning.iter(), &root.join("training"))?;
     let model = Model::parse(&weights);
     let role = |sample: &Sample, document: &Document| Role::by(&model, sample.genre, &sample.name, document);
-    let judged: Vec<(&Sample, Role)> = set_aside.iter().map(|sample| (sample, role(sample, &sample.document))).collect();
+    let judged: Vec<(&Sample, Role)> =
+        set_aside.iter().map(|sample| (sample, role(sample, &sample.document))).collect();
 
     let row = |title: &str, is_in: &dyn Fn(&Sample) -> bool, says: &dyn Fn(&Sample, &Role) -> bool| {
-        let pairs: Vec<(bool, bool)> = judged.iter().filter(|(sample, _)| is_in(sample)).map(|(sample, role)| (sample.is_reviewer, says(sample, role))).collect();
+        let pairs: Vec<(bool, bool)> = judged
+            .iter()
+            .filter(|(sample, _)| is_in(sample))
+            .map(|(sample, role)| (sample.is_reviewer, says(sample, role)))
+            .collect();
         precision_and_recall(title, &pairs)
     };
     let is_agent = |sample: &Sample| sample.genre == Genre::Agent;
     let mut table = "| Set | Files | Precision | Recall |\n|---|---|---|---|\n".to_owned();
     table += &row("Agents", &is_agent, &|_, role| role.is_reviewer);
-    table += &row("Agents not in English", &|sample| is_agent(sample) && !sample.is_english, &|_, role| role.is_reviewer);
-    table += &row("Agents, `high` confidence only", &is_agent, &|_, role| role.is_reviewer && role.confidence == Confidence::High);
+    table +=
+        &row("Agents not in English", &|sample| is_agent(sample) && !sample.is_english, &|_, role| role.is_reviewer);
+    table += &row("Agents, `high` confidence only", &is_agent, &|_, role| {
+        role.is_reviewer && role.confidence == Confidence::High
+    });
     table += &row("Skills and commands", &|sample| !is_agent(sample), &|_, role| role.is_reviewer);
-    table += &row("Agents, by word search", &is_agent, &|sample, _| BASELINE_WORDS.iter().any(|word| sample.document.text.to_lowercase().contains(word)));
+    table += &row("Agents, by word search", &is_agent, &|sample, _| {
+        BASELINE_WORDS.iter().any(|word| sample.document.text.to_lowercase().contains(word))
+    });
 
-    let edits = judged.iter().flat_map(|(sample, before)| harmless_edits(&sample.document).map(|text| role(sample, &Document::from_text(text)).is_reviewer != before.is_reviewer));
+    let edits = judged.iter().flat_map(|(sample, before)| {
+        harmless_edits(&sample.document)
+            .map(|text| role(sample, &Document::from_text(text)).is_reviewer != before.is_reviewer)
+    });
     let flips: Vec<bool> = edits.collect();
     let tasks = rows(&root.join("tests/cases/tasks-held-out.jsonl"))?;
     let stopped = |are_reviews: bool| {
-        let verdicts: Vec<bool> = tasks.iter().filter(|task| task.review == are_reviews).map(|task| is_review_task(&task.description, &task.prompt)).collect();
+        let verdicts: Vec<bool> = tasks
+            .iter()
+            .filter(|task| task.review == are_reviews)
+            .map(|task| is_review_task(&task.description, &task.prompt))
+            .collect();
         share(verdicts.iter().filter(|stopped| **stopped).count(), verdicts.len())
     };
-    let repositories = set_aside.iter().map(|sample| &sample.repository).collect::<std::collections::HashSet<_>>().len();
+    let repositories =
+        set_aside.iter().map(|sample| &sample.repository).collect::<std::collections::HashSet<_>>().len();
     Ok(format!(
         "{table}\nRepositories set aside: {repositories}\nRoles flipped by harmless edits: {}\nReviews that the guard stops: {}\nOther tasks that it stops: {}\n",
-        share(flips.iter().filter(|flipped| **flipped).count(), flips.len()), stopped(true), stopped(false),
+        share(flips.iter().filter(|flipped| **flipped).count(), flips.len()),
+        stopped(true),
+        stopped(false),
     ))
 }
 
@@ -55,16 +76,28 @@ fn harmless_edits(document: &Document) -> [String; 4] {
     let advised = format!("{head}\nKeep your answers short, and write dates in ISO format.\n{body}");
     let start = text.find("description:").map_or(0, |at| at + 12);
     let long_words = text[start..].split(|c: char| !c.is_ascii_alphabetic()).filter(|word| word.len() >= 6).take(8);
-    let mistyped = long_words.collect::<Vec<_>>().into_iter().cycle().nth(text.len() % 8).map_or_else(|| text.clone(), |word| {
-        format!("{}{}", &text[..start], text[start..].replacen(word, &[&word[..2], &word[3..4], &word[2..3], &word[4..]].concat(), 1))
-    });
+    let mistyped = long_words.collect::<Vec<_>>().into_iter().cycle().nth(text.len() % 8).map_or_else(
+        || text.clone(),
+        |word| {
+            format!(
+                "{}{}",
+                &text[..start],
+                text[start..].replacen(word, &[&word[..2], &word[3..4], &word[2..3], &word[4..]].concat(), 1)
+            )
+        },
+    );
     [format!("{head}\n{reflowed}"), text.replace("\r\n", "\n").replace('\n', "\r\n"), advised, mistyped]
 }
 
 fn precision_and_recall(title: &str, pairs: &[(bool, bool)]) -> String {
     let count = |test: fn(&&(bool, bool)) -> bool| pairs.iter().filter(test).count();
     let hits = count(|(is, said)| *is && *said);
-    format!("| {title} | {} | {} | {} |\n", pairs.len(), share(hits, count(|(_, said)| *said)), share(hits, count(|(is, _)| *is)))
+    format!(
+        "| {title} | {} | {} | {} |\n",
+        pairs.len(),
+        share(hits, count(|(_, said)| *said)),
+        share(hits, count(|(is, _)| *is))
+    )
 }
 
 /// A proportion, with its counts and its 95% Wilson interval.

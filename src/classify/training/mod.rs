@@ -16,8 +16,18 @@ use crate::syntax::text::decode_utf8;
 use fit::{Example, Recipe, fit};
 pub use measure::measure;
 
-const ROLE_RECIPE: Recipe = Recipe { min_sources: 4, idea_freedom: 0.6, reviewer_weight: 1.5, corrections: &[(PLAINLY_JUDGES, &[Slot::Name, Slot::Summary], 1.5), ("[agent]", &[Slot::Summary], 0.25)] };
-const TASK_RECIPE: Recipe = Recipe { min_sources: 2, idea_freedom: 1.0, reviewer_weight: 1.0, corrections: &[(PLAINLY_JUDGES, &[Slot::Name, Slot::Body], 1.0)] };
+const ROLE_RECIPE: Recipe = Recipe {
+    min_sources: 4,
+    idea_freedom: 0.6,
+    reviewer_weight: 1.5,
+    corrections: &[(PLAINLY_JUDGES, &[Slot::Name, Slot::Summary], 1.5), ("[agent]", &[Slot::Summary], 0.25)],
+};
+const TASK_RECIPE: Recipe = Recipe {
+    min_sources: 2,
+    idea_freedom: 1.0,
+    reviewer_weight: 1.0,
+    corrections: &[(PLAINLY_JUDGES, &[Slot::Name, Slot::Body], 1.0)],
+};
 
 /// A public file of the corpus.
 struct Sample {
@@ -55,16 +65,30 @@ struct Row {
 
 fn rows(file: &Path) -> Result<Vec<Row>> {
     let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
-    text.lines().map(|line| serde_json::from_str(line).with_context(|| format!("{} has a malformed line", file.display()))).collect()
+    text.lines()
+        .map(|line| serde_json::from_str(line).with_context(|| format!("{} has a malformed line", file.display())))
+        .collect()
 }
 
 fn corpus(dir: &Path) -> Result<Vec<Sample>> {
     let mut samples = Vec::new();
     for (file, genre) in [("agents.jsonl", Genre::Agent), ("skills.jsonl", Genre::Skill)] {
         for row in rows(&dir.join(file))?.into_iter().filter(|row| row.role != "unclear") {
-            let name = if path::name(&row.path) == "SKILL.md" { path::name(path::parent(&row.path)) } else { path::stem(&row.path) }.to_owned();
+            let name = if path::name(&row.path) == "SKILL.md" {
+                path::name(path::parent(&row.path))
+            } else {
+                path::stem(&row.path)
+            }
+            .to_owned();
             let document = Document::from_text(decode_utf8(row.text.as_bytes()));
-            samples.push(Sample { repository: row.repo, genre, name, is_english: row.lang == "en", is_reviewer: row.role == "reviewer", document });
+            samples.push(Sample {
+                repository: row.repo,
+                genre,
+                name,
+                is_english: row.lang == "en",
+                is_reviewer: row.role == "reviewer",
+                document,
+            });
         }
     }
     Ok(samples)
@@ -73,21 +97,38 @@ fn corpus(dir: &Path) -> Result<Vec<Sample>> {
 /// The examples written for this project, which favour hard cases and so count for less.
 fn written_roles(dir: &Path, weight: f64) -> Result<Vec<Example>> {
     let example = |(index, row): (usize, Row)| {
-        let document = Document::from_text(format!("---\ndescription: {}\ntools: {}\n---\n{}", row.description, row.tools, row.body));
+        let document = Document::from_text(format!(
+            "---\ndescription: {}\ntools: {}\n---\n{}",
+            row.description, row.tools, row.body
+        ));
         let genre = if row.kind == "skill" { Genre::Skill } else { Genre::Agent };
-        Example::new(&subject::of_document(genre, &row.name, &document), &format!("role {index}"), row.role == "reviewer", weight)
+        Example::new(
+            &subject::of_document(genre, &row.name, &document),
+            &format!("role {index}"),
+            row.role == "reviewer",
+            weight,
+        )
     };
     Ok(rows(&dir.join("roles.jsonl"))?.into_iter().enumerate().map(example).collect())
 }
 
 fn role_weights<'a>(samples: impl Iterator<Item = &'a Sample>, written: &Path) -> Result<String> {
-    let example = |sample: &Sample| Example::new(&subject::of_document(sample.genre, &sample.name, &sample.document), &sample.repository, sample.is_reviewer, 1.0);
+    let example = |sample: &Sample| {
+        Example::new(
+            &subject::of_document(sample.genre, &sample.name, &sample.document),
+            &sample.repository,
+            sample.is_reviewer,
+            1.0,
+        )
+    };
     Ok(fit(&samples.map(example).chain(written_roles(written, 0.1)?).collect::<Vec<_>>(), &ROLE_RECIPE))
 }
 
 fn task_weights(written: &Path) -> Result<String> {
     let tasks = rows(&written.join("tasks.jsonl"))?.into_iter().enumerate();
-    let examples = tasks.map(|(index, row)| Example::new(&subject::of_task(&row.description, &row.prompt), &format!("task {index}"), row.review, 1.0));
+    let examples = tasks.map(|(index, row)| {
+        Example::new(&subject::of_task(&row.description, &row.prompt), &format!("task {index}"), row.review, 1.0)
+    });
     Ok(fit(&examples.chain(written_roles(written, 0.3)?).collect::<Vec<_>>(), &TASK_RECIPE))
 }
 

@@ -11,17 +11,26 @@ use crate::launch::{Output, change_dir};
 use crate::source::path;
 
 /// Names that mean the same in every program, with no import.
-const GLOBALS: [&str; 12] = ["require", "process", "JSON", "Object", "String", "Bun", "dict", "str", "list", "os", "subprocess", "asyncio"];
+const GLOBALS: [&str; 12] =
+    ["require", "process", "JSON", "Object", "String", "Bun", "dict", "str", "list", "os", "subprocess", "asyncio"];
 /// Larger functions are walked once on their own, and not again at each call.
 const MAX_INLINED_BYTES: usize = 4000;
 
 pub fn member(object: &Value, key: &str, line: u32) -> Value {
     match object {
         Value::Named(name) => Value::Named(format!("{name}.{key}")),
-        Value::Map(map) => map.entries.get(key).cloned().unwrap_or(if map.open { Value::unknown(line) } else { Value::Nothing }),
-        Value::Text(word) if key == "parent" && word.is_known() => Value::Text(Word::new(path::parent(&word.text), line)),
-        Value::Text(word) if key == "parents" && word.is_known() => Value::List(path::ancestors(path::parent(&word.text)).map(|dir| Word::new(dir, line)).collect()),
-        Value::List(words) if let Some(word) = key.parse().ok().and_then(|index: usize| words.get(index)) => Value::Text(word.clone()),
+        Value::Map(map) => {
+            map.entries.get(key).cloned().unwrap_or(if map.open { Value::unknown(line) } else { Value::Nothing })
+        }
+        Value::Text(word) if key == "parent" && word.is_known() => {
+            Value::Text(Word::new(path::parent(&word.text), line))
+        }
+        Value::Text(word) if key == "parents" && word.is_known() => {
+            Value::List(path::ancestors(path::parent(&word.text)).map(|dir| Word::new(dir, line)).collect())
+        }
+        Value::List(words) if let Some(word) = key.parse().ok().and_then(|index: usize| words.get(index)) => {
+            Value::Text(word.clone())
+        }
         _ => Value::unknown(line),
     }
 }
@@ -30,14 +39,24 @@ impl<'a> Walk<'a> {
     pub(super) fn expression(&mut self, node: Node<'a>) -> Value {
         let (text, line) = (self.text(node), self.line(node));
         match node.kind() {
-            "identifier" | "shorthand_property_identifier" | "attribute" | "member_expression" if let Some(value) = self.get(self.variable(node)) => value,
+            "identifier" | "shorthand_property_identifier" | "attribute" | "member_expression"
+                if let Some(value) = self.get(self.variable(node)) =>
+            {
+                value
+            }
             "identifier" | "import" if GLOBALS.contains(&text) || text == "import" => Value::Named(text.to_owned()),
             "none" | "null" | "undefined" => Value::Nothing,
             "integer" | "number" | "true" | "false" => Value::Text(Word::new(text, line)),
             "string" | "template_string" | "concatenated_string" => Value::Text(Word::new(self.string(node), line)),
-            "list" | "tuple" | "array" => Value::List(children(node).into_iter().flat_map(|item| self.list_item(item)).collect()),
+            "list" | "tuple" | "array" => {
+                Value::List(children(node).into_iter().flat_map(|item| self.list_item(item)).collect())
+            }
             "dictionary" | "object" => Value::Map(self.map(&children(node))),
-            "attribute" | "member_expression" | "subscript" | "subscript_expression" if let Some((object, key)) = self.access(node) => member(&self.evaluate(object), &key, line),
+            "attribute" | "member_expression" | "subscript" | "subscript_expression"
+                if let Some((object, key)) = self.access(node) =>
+            {
+                member(&self.evaluate(object), &key, line)
+            }
             "binary_operator" | "binary_expression" | "boolean_operator" => self.operation(node),
             "call" | "call_expression" | "new_expression" => self.call(node),
             "conditional_expression" | "ternary_expression" => {
@@ -45,9 +64,12 @@ impl<'a> Walk<'a> {
                 let last = values.pop().unwrap_or(Value::Nothing);
                 values.get(usize::from(!self.is_python)).map_or(Value::unknown(line), |first| first.either(&last, line))
             }
-            "parenthesized_expression" | "await" | "await_expression" | "as_expression" | "satisfies_expression" | "non_null_expression" => {
-                node.named_child(0).map_or(Value::Nothing, |inner| self.evaluate(inner))
-            }
+            "parenthesized_expression"
+            | "await"
+            | "await_expression"
+            | "as_expression"
+            | "satisfies_expression"
+            | "non_null_expression" => node.named_child(0).map_or(Value::Nothing, |inner| self.evaluate(inner)),
             _ => {
                 children(node).into_iter().for_each(|child| _ = self.evaluate(child));
                 Value::unknown(line)
@@ -70,10 +92,17 @@ impl<'a> Walk<'a> {
         let piece = |part: Node<'a>| match part.kind() {
             "string_start" | "string_end" => String::new(),
             "string" => self.string(part),
-            "interpolation" | "template_substitution" => part.named_child(0).map(|inner| self.evaluate(inner).word(0).text).unwrap_or_default(),
+            "interpolation" | "template_substitution" => {
+                part.named_child(0).map(|inner| self.evaluate(inner).word(0).text).unwrap_or_default()
+            }
             _ => {
-                let text = self.text(part).replace("\\\n", "").replace("\\\"", "\"").replace("\\'", "'").replace("\\n", "\n");
-                if part.named_child(0).is_some_and(|inner| inner.kind() == "escape_interpolation") { text.replace("{{", "{").replace("}}", "}") } else { text }
+                let text =
+                    self.text(part).replace("\\\n", "").replace("\\\"", "\"").replace("\\'", "'").replace("\\n", "\n");
+                if part.named_child(0).is_some_and(|inner| inner.kind() == "escape_interpolation") {
+                    text.replace("{{", "{").replace("}}", "}")
+                } else {
+                    text
+                }
             }
         };
         children(node).into_iter().map(piece).collect()
@@ -94,10 +123,20 @@ impl<'a> Walk<'a> {
             match (entry.kind(), key) {
                 ("pair" | "keyword_argument", Some(key)) => {
                     let is_bare = entry.kind() == "keyword_argument" || key.kind() == "property_identifier";
-                    let key = if is_bare { self.text(key).to_owned() } else { self.evaluate(key.named_child(0).filter(|_| key.kind() == "computed_property_name").unwrap_or(key)).word(0).text };
+                    let key = if is_bare {
+                        self.text(key).to_owned()
+                    } else {
+                        self.evaluate(
+                            key.named_child(0).filter(|_| key.kind() == "computed_property_name").unwrap_or(key),
+                        )
+                        .word(0)
+                        .text
+                    };
                     map.entries.insert(key, self.field(entry, "value"));
                 }
-                ("dictionary_splat" | "spread_element", _) => map.merge(&entry.named_child(0).map_or(Value::Nothing, |spread| self.evaluate(spread))),
+                ("dictionary_splat" | "spread_element", _) => {
+                    map.merge(&entry.named_child(0).map_or(Value::Nothing, |spread| self.evaluate(spread)))
+                }
                 _ => _ = map.entries.insert(self.text(entry).to_owned(), self.evaluate(entry)),
             }
         }
@@ -106,7 +145,8 @@ impl<'a> Walk<'a> {
 
     pub(super) fn operation(&mut self, node: Node<'a>) -> Value {
         let line = self.line(node);
-        let operator = node.child_by_field_name("operator").map_or("", |operator| self.text(operator).trim_end_matches('='));
+        let operator =
+            node.child_by_field_name("operator").map_or("", |operator| self.text(operator).trim_end_matches('='));
         match (self.field(node, "left"), operator, self.field(node, "right")) {
             (Value::Nothing, "or" | "||" | "??", right) => right,
             (left, "or" | "||" | "??", _) => left,
@@ -124,18 +164,41 @@ impl<'a> Walk<'a> {
 
     fn call(&mut self, node: Node<'a>) -> Value {
         let line = self.line(node);
-        let Some(callee) = ["function", "constructor"].into_iter().find_map(|name| node.child_by_field_name(name)) else { return Value::unknown(line) };
-        let given = node.child_by_field_name("arguments").map(|list| if list.kind() == "template_string" { vec![list] } else { children(list) }).unwrap_or_default();
-        let (named, positional): (Vec<Node>, Vec<Node>) = given.into_iter().partition(|part| matches!(part.kind(), "keyword_argument" | "dictionary_splat"));
-        let argument = |part: Node<'a>| if matches!(part.kind(), "list_splat" | "spread_element") { Value::List(self.list_item(part)) } else { self.evaluate(part) };
+        let Some(callee) = ["function", "constructor"].into_iter().find_map(|name| node.child_by_field_name(name))
+        else {
+            return Value::unknown(line);
+        };
+        let given = node
+            .child_by_field_name("arguments")
+            .map(|list| if list.kind() == "template_string" { vec![list] } else { children(list) })
+            .unwrap_or_default();
+        let (named, positional): (Vec<Node>, Vec<Node>) =
+            given.into_iter().partition(|part| matches!(part.kind(), "keyword_argument" | "dictionary_splat"));
+        let argument = |part: Node<'a>| {
+            if matches!(part.kind(), "list_splat" | "spread_element") {
+                Value::List(self.list_item(part))
+            } else {
+                self.evaluate(part)
+            }
+        };
         let arguments: Vec<Value> = positional.into_iter().map(argument).collect();
         let keywords = self.map(&named);
 
         let own_name = self.text(callee).trim_start_matches("self.").trim_start_matches("this.");
-        let is_inlined = |function: &Node| function.byte_range().len() < MAX_INLINED_BYTES && !function.byte_range().contains(&node.start_byte());
-        if let Some(function) = self.functions.iter().rfind(|(name, _)| *name == own_name).map(|(_, function)| *function) {
-            let may_matter = ["claude", "CLAUDE", "query", "subprocess", "exec", "spawn", "--"].iter().any(|sign| self.text(function).contains(sign));
-            return if may_matter && is_inlined(&function) && self.budget.has_room() { self.enter(function, Some((&arguments, &keywords))) } else { Value::unknown(line) };
+        let is_inlined = |function: &Node| {
+            function.byte_range().len() < MAX_INLINED_BYTES && !function.byte_range().contains(&node.start_byte())
+        };
+        if let Some(function) =
+            self.functions.iter().rfind(|(name, _)| *name == own_name).map(|(_, function)| *function)
+        {
+            let may_matter = ["claude", "CLAUDE", "query", "subprocess", "exec", "spawn", "--"]
+                .iter()
+                .any(|sign| self.text(function).contains(sign));
+            return if may_matter && is_inlined(&function) && self.budget.has_room() {
+                self.enter(function, Some((&arguments, &keywords)))
+            } else {
+                Value::unknown(line)
+            };
         }
         let name = match self.access(callee) {
             Some((object, method)) => match self.evaluate(object) {
@@ -145,28 +208,41 @@ impl<'a> Walk<'a> {
             None if let Value::Named(name) = self.evaluate(callee) => name,
             None => return Value::unknown(line),
         };
-        let (env, cwd) = (self.get(ENV).unwrap_or(Value::Nothing), self.get(CWD).map_or_else(Word::default, |cwd| cwd.word(line)));
+        let (env, cwd) =
+            (self.get(ENV).unwrap_or(Value::Nothing), self.get(CWD).map_or_else(Word::default, |cwd| cwd.word(line)));
         let process = Process { env: &env, cwd: &cwd, is_python: self.is_python };
-        let call = Call { name: &name, arguments: &arguments, keywords: &keywords, line, result: self.use_of_result(node) };
+        let call =
+            Call { name: &name, arguments: &arguments, keywords: &keywords, line, result: self.use_of_result(node) };
         if name.ends_with(".chdir") {
-            self.set(CWD, Value::Text(change_dir(&cwd, &arguments.first().map_or_else(Word::default, |dir| dir.word(line)))));
+            self.set(
+                CWD,
+                Value::Text(change_dir(&cwd, &arguments.first().map_or_else(Word::default, |dir| dir.word(line)))),
+            );
         }
         if !self.launched.contains(&node.id()) {
             let before = self.script.invocations.len();
             call.launch(&process, self.script);
             if self.script.invocations.len() > before {
                 self.launched.insert(node.id());
-                self.script.invocations[before..].iter_mut().for_each(|invocation| (invocation.line, invocation.in_program) = (line, true));
+                self.script.invocations[before..]
+                    .iter_mut()
+                    .for_each(|invocation| (invocation.line, invocation.in_program) = (line, true));
             }
         }
         call.value(&process)
     }
 
     fn use_of_result(&self, call: Node) -> Output {
-        let user = std::iter::successors(call.parent(), Node::parent).find(|parent| !parent.kind().starts_with("await"));
-        let body = user.filter(|user| user.kind().starts_with("for_")).and_then(|user| user.child_by_field_name("body")).map_or("", |body| self.text(body));
+        let user =
+            std::iter::successors(call.parent(), Node::parent).find(|parent| !parent.kind().starts_with("await"));
+        let body = user
+            .filter(|user| user.kind().starts_with("for_"))
+            .and_then(|user| user.child_by_field_name("body"))
+            .map_or("", |body| self.text(body));
         match user.map(|user| user.kind()) {
-            _ if body.to_lowercase().contains("result") && (body.contains("break") || body.contains("return")) => Output::FirstResultTaken,
+            _ if body.to_lowercase().contains("result") && (body.contains("break") || body.contains("return")) => {
+                Output::FirstResultTaken
+            }
             Some("expression_statement") => Output::Shown,
             _ => Output::Consumed,
         }
@@ -178,14 +254,34 @@ impl<'a> Walk<'a> {
         let key = arguments.first().map(|key| key.word(line).text).unwrap_or_default();
         let second = arguments.get(1).cloned().unwrap_or(Value::Nothing);
         let changed = match (receiver, method) {
-            (receiver, "copy" | "resolve" | "absolute" | "strip" | "trim" | "toString" | "slice") if arguments.is_empty() => return receiver,
-            (Value::Text(text), "split") => return Value::List(text.text.split_whitespace().map(|part| Word::new(part, line)).collect()),
-            (Value::Text(separator), "join") if let [Value::List(words)] = arguments => return joined(words, &separator.text, line),
+            (receiver, "copy" | "resolve" | "absolute" | "strip" | "trim" | "toString" | "slice")
+                if arguments.is_empty() =>
+            {
+                return receiver;
+            }
+            (Value::Text(text), "split") => {
+                return Value::List(text.text.split_whitespace().map(|part| Word::new(part, line)).collect());
+            }
+            (Value::Text(separator), "join") if let [Value::List(words)] = arguments => {
+                return joined(words, &separator.text, line);
+            }
             (Value::List(words), "join") => return joined(&words, &key, line),
-            (Value::List(words), "concat") => return Value::List(words.into_iter().chain(arguments.iter().flat_map(|more| more.words(line))).collect()),
-            (Value::Map(map), "get") => return map.entries.get(&key).cloned().unwrap_or(if map.open { Value::unknown(line) } else { second }),
+            (Value::List(words), "concat") => {
+                return Value::List(
+                    words.into_iter().chain(arguments.iter().flat_map(|more| more.words(line))).collect(),
+                );
+            }
+            (Value::Map(map), "get") => {
+                return map.entries.get(&key).cloned().unwrap_or(if map.open { Value::unknown(line) } else { second });
+            }
             (Value::List(mut words), "append" | "push" | "extend") => {
-                let added = |value: &Value| if method == "extend" || matches!(value, Value::List(_)) { value.words(line) } else { vec![value.word(line)] };
+                let added = |value: &Value| {
+                    if method == "extend" || matches!(value, Value::List(_)) {
+                        value.words(line)
+                    } else {
+                        vec![value.word(line)]
+                    }
+                };
                 words.extend(arguments.iter().flat_map(added));
                 Value::List(words)
             }

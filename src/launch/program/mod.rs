@@ -38,18 +38,40 @@ pub fn run(path: &str, kind: Kind, source: &str, first_line: u32, environment: &
     };
     let Some(tree) = grammar::parse(&language.into(), source, first_line, script) else { return };
     let is_python = kind == Kind::Python;
-    let mut walk = Walk { source, first_line, is_python, script, budget: Budget::default(), variables: Variables::new(), functions: Vec::new(), entered: HashSet::new(), launched: HashSet::new() };
+    let mut walk = Walk {
+        source,
+        first_line,
+        is_python,
+        script,
+        budget: Budget::default(),
+        variables: Variables::new(),
+        functions: Vec::new(),
+        entered: HashSet::new(),
+        launched: HashSet::new(),
+    };
     let entries = environment.exported().into_iter().map(|(name, word)| (name, Value::Text(word))).collect();
     walk.set(ENV, Value::Map(Map { entries, open: environment.unknown_exports }));
     walk.set(CWD, Value::Text(environment.cwd.clone()));
-    for (name, place) in [("__file__", path), ("__filename", path), ("import.meta.url", path), ("__dirname", path::parent(path)), ("import.meta.dirname", path::parent(path))] {
+    for (name, place) in [
+        ("__file__", path),
+        ("__filename", path),
+        ("import.meta.url", path),
+        ("__dirname", path::parent(path)),
+        ("import.meta.dirname", path::parent(path)),
+    ] {
         walk.set(name, Value::Text(Word::new(absolute(place), 0)));
     }
     walk.evaluate(tree.root_node());
     // What the file never calls itself, something else may call with any arguments. Later functions
     // tend to call earlier ones, so they go first and pass on what they know.
     let module = walk.variables.clone();
-    while let Some(function) = walk.functions.iter().rev().map(|(_, function)| *function).find(|function| !walk.entered.contains(&function.id())) {
+    while let Some(function) = walk
+        .functions
+        .iter()
+        .rev()
+        .map(|(_, function)| *function)
+        .find(|function| !walk.entered.contains(&function.id()))
+    {
         walk.variables = module.clone();
         walk.enter(function, None);
     }
@@ -81,7 +103,8 @@ impl<'a> Walk<'a> {
     }
 
     fn set(&mut self, name: &str, value: Value) {
-        self.variables.insert(name.into(), Rc::new(if value.size() > MAX_VALUE_BYTES { Value::unknown(0) } else { value }));
+        self.variables
+            .insert(name.into(), Rc::new(if value.size() > MAX_VALUE_BYTES { Value::unknown(0) } else { value }));
     }
 
     fn field(&mut self, node: Node<'a>, name: &str) -> Value {
@@ -103,13 +126,20 @@ impl<'a> Walk<'a> {
         let field = |names: &[&str]| names.iter().find_map(|name| node.child_by_field_name(name));
         match node.kind() {
             "import_statement" | "import_from_statement" => self.import(node),
-            "function_definition" | "function_declaration" | "method_definition" | "generator_function_declaration" => self.functions.push((field(&["name"]).map_or("", |name| self.text(name)), node)),
-            "arrow_function" | "function_expression" | "lambda" => match node.parent().filter(|parent| parent.kind() == "variable_declarator").and_then(|parent| parent.child_by_field_name("name")) {
+            "function_definition" | "function_declaration" | "method_definition" | "generator_function_declaration" => {
+                self.functions.push((field(&["name"]).map_or("", |name| self.text(name)), node))
+            }
+            "arrow_function" | "function_expression" | "lambda" => match node
+                .parent()
+                .filter(|parent| parent.kind() == "variable_declarator")
+                .and_then(|parent| parent.child_by_field_name("name"))
+            {
                 Some(name) => self.functions.push((self.text(name), node)),
                 None => _ = self.enter(node, None),
             },
             "assignment" | "assignment_expression" | "variable_declarator" | "public_field_definition" => {
-                let value = field(&["right", "value"]).map_or(Value::unknown(self.line(node)), |value| self.evaluate(value));
+                let value =
+                    field(&["right", "value"]).map_or(Value::unknown(self.line(node)), |value| self.evaluate(value));
                 field(&["left", "name"]).into_iter().for_each(|target| self.assign(target, value.clone()));
             }
             "augmented_assignment" | "augmented_assignment_expression" => {
@@ -117,7 +147,9 @@ impl<'a> Walk<'a> {
                 field(&["left"]).into_iter().for_each(|target| self.assign(target, value.clone()));
             }
             "delete_statement" => children(node).into_iter().for_each(|target| self.assign(target, Value::Nothing)),
-            "unary_expression" if self.text(node).starts_with("delete ") => field(&["argument"]).into_iter().for_each(|target| self.assign(target, Value::Nothing)),
+            "unary_expression" if self.text(node).starts_with("delete ") => {
+                field(&["argument"]).into_iter().for_each(|target| self.assign(target, Value::Nothing))
+            }
             "return_statement" => {
                 let value = node.named_child(0).map_or(Value::Nothing, |value| self.evaluate(value));
                 let value = self.get(RETURNED).map_or(value.clone(), |earlier| earlier.either(&value, self.line(node)));
@@ -173,7 +205,8 @@ impl<'a> Walk<'a> {
     /// The variable that an expression names, if it names one.
     fn variable(&self, node: Node) -> &'a str {
         let text = self.text(node);
-        let is_env = matches!(text, "os.environ" | "process.env") || self.get(text) == Some(Value::Named("os.environ".into()));
+        let is_env =
+            matches!(text, "os.environ" | "process.env") || self.get(text) == Some(Value::Named("os.environ".into()));
         if is_env { ENV } else { text }
     }
 
@@ -188,7 +221,8 @@ impl<'a> Walk<'a> {
             return self.set(self.variable(target), value);
         }
         for part in children(target) {
-            let (key, local) = (part.child_by_field_name("key").unwrap_or(part), part.child_by_field_name("value").unwrap_or(part));
+            let (key, local) =
+                (part.child_by_field_name("key").unwrap_or(part), part.child_by_field_name("value").unwrap_or(part));
             self.set(self.text(local), expression::member(&value, self.text(key), self.line(part)));
         }
     }
@@ -199,11 +233,20 @@ impl<'a> Walk<'a> {
         let line = self.line(function);
         let outside = self.variables.clone();
         self.variables.remove(RETURNED);
-        let parameters = function.child_by_field_name("parameters").map(children).unwrap_or_else(|| fields(function, "parameter"));
-        for (index, parameter) in parameters.into_iter().filter(|parameter| self.text(*parameter) != "self").enumerate().collect::<Vec<_>>() {
-            let target = ["name", "pattern"].into_iter().find_map(|name| parameter.child_by_field_name(name)).or(parameter.named_child(0)).unwrap_or(parameter);
+        let parameters =
+            function.child_by_field_name("parameters").map(children).unwrap_or_else(|| fields(function, "parameter"));
+        for (index, parameter) in
+            parameters.into_iter().filter(|parameter| self.text(*parameter) != "self").enumerate().collect::<Vec<_>>()
+        {
+            let target = ["name", "pattern"]
+                .into_iter()
+                .find_map(|name| parameter.child_by_field_name(name))
+                .or(parameter.named_child(0))
+                .unwrap_or(parameter);
             let is_rest = self.text(parameter).starts_with(['*', '.']);
-            let given = call.filter(|_| !is_rest).map(|(arguments, keywords)| arguments.get(index).or(keywords.entries.get(self.text(target))).cloned());
+            let given = call
+                .filter(|_| !is_rest)
+                .map(|(arguments, keywords)| arguments.get(index).or(keywords.entries.get(self.text(target))).cloned());
             let value = match given {
                 Some(Some(value)) => value,
                 Some(None) => self.field(parameter, "value"),
@@ -214,7 +257,9 @@ impl<'a> Walk<'a> {
         let body = self.field(function, "body");
         let result = self.get(RETURNED).unwrap_or(body);
         let inside = std::mem::replace(&mut self.variables, outside);
-        let outlives = |name: &str| call.is_some() && (matches!(name, ENV | CWD) || name.starts_with("self.") || name.starts_with("this."));
+        let outlives = |name: &str| {
+            call.is_some() && (matches!(name, ENV | CWD) || name.starts_with("self.") || name.starts_with("this."))
+        };
         self.variables.extend(inside.into_iter().filter(|(name, _)| outlives(name)));
         result
     }

@@ -38,7 +38,11 @@ impl Map {
     /// An entry by its Python or its JavaScript name.
     pub fn option(&self, snake_case: &str) -> Option<&Value> {
         let wanted = snake_case.replace('_', "");
-        self.entries.iter().find(|(key, _)| key.replace('_', "").eq_ignore_ascii_case(&wanted)).map(|(_, value)| value).filter(|value| **value != Value::Nothing)
+        self.entries
+            .iter()
+            .find(|(key, _)| key.replace('_', "").eq_ignore_ascii_case(&wanted))
+            .map(|(_, value)| value)
+            .filter(|value| **value != Value::Nothing)
     }
 }
 
@@ -76,9 +80,14 @@ impl Value {
 
     pub fn to_json(&self) -> serde_json::Value {
         match self {
-            Self::Text(word) => serde_json::from_str(&word.text.to_lowercase()).ok().filter(|value: &serde_json::Value| value.is_boolean() || value.is_number()).unwrap_or_else(|| word.text.as_str().into()),
+            Self::Text(word) => serde_json::from_str(&word.text.to_lowercase())
+                .ok()
+                .filter(|value: &serde_json::Value| value.is_boolean() || value.is_number())
+                .unwrap_or_else(|| word.text.as_str().into()),
             Self::List(words) => words.iter().map(|word| word.text.as_str()).collect(),
-            Self::Map(map) if !map.open => map.entries.iter().map(|(key, value)| (key.clone(), value.to_json())).collect(),
+            Self::Map(map) if !map.open => {
+                map.entries.iter().map(|(key, value)| (key.clone(), value.to_json())).collect()
+            }
             Self::Nothing => serde_json::Value::Null,
             _ => Word::unknown(0).text.into(),
         }
@@ -91,8 +100,19 @@ impl Value {
             (Self::Text(one), Self::Text(other)) if one.text == other.text => self.clone(),
             (Self::List(one), Self::List(other)) => Self::List(either(one, other)),
             (Self::Map(one), Self::Map(other)) => {
-                let entry = |key: &String| (key.clone(), one.entries.get(key).unwrap_or(&Self::Nothing).either(other.entries.get(key).unwrap_or(&Self::Nothing), line));
-                Self::Map(Map { entries: one.entries.keys().chain(other.entries.keys()).map(entry).collect(), open: one.open || other.open })
+                let entry = |key: &String| {
+                    (
+                        key.clone(),
+                        one.entries
+                            .get(key)
+                            .unwrap_or(&Self::Nothing)
+                            .either(other.entries.get(key).unwrap_or(&Self::Nothing), line),
+                    )
+                };
+                Self::Map(Map {
+                    entries: one.entries.keys().chain(other.entries.keys()).map(entry).collect(),
+                    open: one.open || other.open,
+                })
             }
             _ => Self::unknown(line),
         }

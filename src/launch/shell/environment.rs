@@ -54,10 +54,13 @@ impl Environment {
             "HOME" | "RUNNER_TEMP" => one("/elsewhere"),
             "@" | "*" => Some(self.parameters.clone().unwrap_or_else(|| vec![Word::any_words(0)])),
             _ if let Ok(index) = name.parse::<usize>() => match &self.parameters {
-                Some(given) if given.iter().take(index).all(|word| !word.spreads) => given.get(index.checked_sub(1)?).map(|word| vec![word.clone()]),
+                Some(given) if given.iter().take(index).all(|word| !word.spreads) => {
+                    given.get(index.checked_sub(1)?).map(|word| vec![word.clone()])
+                }
                 _ => Some(vec![Word::unknown(0)]),
             },
-            _ => (self.sourced || !name.starts_with(|c: char| c.is_alphabetic() || c == '_')).then(|| vec![Word::unknown(0)]),
+            _ => (self.sourced || !name.starts_with(|c: char| c.is_alphabetic() || c == '_'))
+                .then(|| vec![Word::unknown(0)]),
         }
     }
 
@@ -106,7 +109,9 @@ impl Environment {
             let names: BTreeSet<&String> = self.values.keys().chain(other.values.keys()).collect();
             let joined = names.into_iter().map(|name| match (self.values.get(name), other.values.get(name)) {
                 (Some(one), Some(other)) if Arc::ptr_eq(one, other) => (name.clone(), one.clone()),
-                (one, other) => (name.clone(), either(one.map_or(&[], |words| words), other.map_or(&[], |words| words)).into()),
+                (one, other) => {
+                    (name.clone(), either(one.map_or(&[], |words| words), other.map_or(&[], |words| words)).into())
+                }
             });
             self.values = Arc::new(joined.collect());
         }
@@ -117,7 +122,8 @@ impl Environment {
             self.cwd = Word::unknown(self.cwd.line.max(other.cwd.line));
         }
         for name in self.for_later_steps.keys().chain(other.for_later_steps.keys()).cloned().collect::<Vec<_>>() {
-            let side = |environment: &Self| environment.for_later_steps.get(&name).cloned().into_iter().collect::<Vec<_>>();
+            let side =
+                |environment: &Self| environment.for_later_steps.get(&name).cloned().into_iter().collect::<Vec<_>>();
             let joined = either(&side(self), &side(other)).into_iter().next();
             self.for_later_steps.extend(joined.map(|word| (name, word)));
         }
@@ -133,7 +139,12 @@ pub fn either(one: &[Word], other: &[Word]) -> Vec<Word> {
     let longer = if one.len() >= other.len() { one } else { other };
     let differing = || one[shared..].iter().chain(&other[shared..]);
     let Some(line) = differing().map(|word| word.line).max() else { return one.to_vec() };
-    let decides = |word: &Word| word.spreads || ["--setting", "--disallowed", "--tools", "--bare", "--restricted"].iter().any(|flag| word.text.contains(flag));
+    let decides = |word: &Word| {
+        word.spreads
+            || ["--setting", "--disallowed", "--tools", "--bare", "--restricted"]
+                .iter()
+                .any(|flag| word.text.contains(flag))
+    };
     let are_flags = differing().any(|word| word.text.trim_start().starts_with('-')) || longer.len() > 1;
     if are_flags && !differing().any(decides) && !longer[..shared].last().is_some_and(decides) {
         return longer.to_vec();

@@ -81,8 +81,12 @@ impl<'a> Walk<'a> {
                 words.push(inner.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')).unwrap_or(inner), false);
             }
             "string" | "heredoc_body" => self.expand_quoted(node, environment, words),
-            "concatenation" | "command_name" | "translated_string" => children(node).into_iter().for_each(|part| self.expand(part, environment, quoted, words)),
-            "simple_expansion" => words.push_value(&environment.get(text.trim().trim_start_matches('$')).unwrap_or_default(), quoted),
+            "concatenation" | "command_name" | "translated_string" => {
+                children(node).into_iter().for_each(|part| self.expand(part, environment, quoted, words))
+            }
+            "simple_expansion" => {
+                words.push_value(&environment.get(text.trim().trim_start_matches('$')).unwrap_or_default(), quoted)
+            }
             "expansion" => {
                 let values = self.parameter(node, environment);
                 words.push_value(&values, quoted);
@@ -102,7 +106,8 @@ impl<'a> Walk<'a> {
         let (mut done, end) = (node.start_byte() + quotes, node.end_byte().saturating_sub(quotes));
         let parts: Vec<Node> = children(node).into_iter().filter(|part| !part.kind().ends_with("_content")).collect();
         let source = self.source;
-        let literal = |from: usize, to: usize| unescape(source.get(from..to).unwrap_or_default(), |c| "$`\"\\\n".contains(c));
+        let literal =
+            |from: usize, to: usize| unescape(source.get(from..to).unwrap_or_default(), |c| "$`\"\\\n".contains(c));
         // `"${empty[@]}"` is no word at all, where `""` is one.
         let is_lone_array = parts.len() == 1 && self.text(node).contains('@') && parts[0].byte_range() == (done..end);
         if !is_lone_array {
@@ -124,17 +129,25 @@ impl<'a> Walk<'a> {
     /// `${name}`, `${name[@]}`, `${name:-default}` and the like.
     fn parameter(&mut self, node: Node<'a>, environment: &mut Environment) -> Vec<Word> {
         let inner = self.text(node).trim().trim_start_matches("${");
-        let length = inner.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(inner.len()).max(usize::from(inner.starts_with(['@', '*'])));
+        let length = inner
+            .find(|c: char| !c.is_alphanumeric() && c != '_')
+            .unwrap_or(inner.len())
+            .max(usize::from(inner.starts_with(['@', '*'])));
         let (name, mut rest) = inner.split_at(length);
         let mut value = environment.get(name);
         if let Some((index, after)) = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
             rest = after;
             if !matches!(index, "@" | "*") {
-                value = value.and_then(|items| index.parse().map_or(Some(Word::unknown(0)), |index: usize| items.get(index).cloned())).map(|item| vec![item]);
+                value = value
+                    .and_then(|items| {
+                        index.parse().map_or(Some(Word::unknown(0)), |index: usize| items.get(index).cloned())
+                    })
+                    .map(|item| vec![item]);
             }
         }
         let operator = rest.trim_start_matches(':').chars().next().unwrap_or('}');
-        let counts_as_unset = value.as_ref().is_none_or(|words| rest.starts_with(':') && words.iter().all(|word| word.text.is_empty()));
+        let counts_as_unset =
+            value.as_ref().is_none_or(|words| rest.starts_with(':') && words.iter().all(|word| word.text.is_empty()));
         let operand_start = node.end_byte() - rest.trim_start_matches(':').len() + 1;
         let mut operand = |environment: &mut Environment| {
             let mut words = Words { done: Vec::new(), open: None, line: self.line(node) };
@@ -162,7 +175,9 @@ impl<'a> Walk<'a> {
             '+' => operand(environment),
             '?' if counts_as_unset => vec![Word::unknown(0)],
             '}' | '-' | '=' | '?' => value.unwrap_or_default(),
-            '%' if rest == "%/*}" => value.unwrap_or_default().iter().map(|word| Word::new(path::parent(&word.text), word.line)).collect(),
+            '%' if rest == "%/*}" => {
+                value.unwrap_or_default().iter().map(|word| Word::new(path::parent(&word.text), word.line)).collect()
+            }
             _ => vec![Word::unknown(0)],
         }
     }
@@ -175,11 +190,14 @@ impl<'a> Walk<'a> {
             self.statement(statement, &mut inner, Output::Consumed);
         }
         let command = std::mem::take(&mut self.last_command);
-        let texts: Vec<&str> = command.iter().map(|word| &*word.text).filter(|text| !matches!(*text, "--" | "-P" | "-f")).collect();
+        let texts: Vec<&str> =
+            command.iter().map(|word| &*word.text).filter(|text| !matches!(*text, "--" | "-P" | "-f")).collect();
         match texts[..] {
             _ if self.text(node).contains("--show-toplevel") => Word::new(ROOT, 0),
             ["pwd"] => inner.cwd,
-            ["dirname", file] if !file.contains(UNKNOWN) => Word::new(path::shown(path::parent(file.trim_end_matches('/'))), 0),
+            ["dirname", file] if !file.contains(UNKNOWN) => {
+                Word::new(path::shown(path::parent(file.trim_end_matches('/'))), 0)
+            }
             ["realpath" | "readlink", file] => change_dir(&inner.cwd, &Word::new(file, 0)),
             ["which", program] | ["command", "-v", program] => Word::new(program, 0),
             ["echo", only] => Word::new(only, 0),

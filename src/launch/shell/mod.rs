@@ -17,10 +17,26 @@ pub fn run(text: &str, first_line: u32, environment: &mut Environment, script: &
     run_with_output(text, first_line, environment, Output::Shown, script);
 }
 
-pub(super) fn run_with_output(text: &str, first_line: u32, environment: &mut Environment, output: Output, script: &mut Script) {
+pub(super) fn run_with_output(
+    text: &str,
+    first_line: u32,
+    environment: &mut Environment,
+    output: Output,
+    script: &mut Script,
+) {
     let source = &format!("{text}\n");
     let Some(tree) = grammar::parse(&tree_sitter_bash::LANGUAGE.into(), source, first_line, script) else { return };
-    let mut walk = Walk { source, first_line, script, budget: Budget::default(), functions: BTreeMap::new(), called: HashSet::new(), running: Vec::new(), launched: HashSet::new(), last_command: Vec::new() };
+    let mut walk = Walk {
+        source,
+        first_line,
+        script,
+        budget: Budget::default(),
+        functions: BTreeMap::new(),
+        called: HashSet::new(),
+        running: Vec::new(),
+        launched: HashSet::new(),
+        last_command: Vec::new(),
+    };
     walk.statement(tree.root_node(), environment, output);
     // A function that nothing here calls may still be called by whoever sources the file.
     for (name, body) in walk.functions.clone() {
@@ -69,7 +85,9 @@ impl<'a> Walk<'a> {
                 environment.for_later_steps = inner.for_later_steps;
             }
             "list" => self.list(node, environment, output),
-            "function_definition" => self.functions.extend(node.child_by_field_name("name").map(|name| self.text(name)).zip(node.child_by_field_name("body"))),
+            "function_definition" => self.functions.extend(
+                node.child_by_field_name("name").map(|name| self.text(name)).zip(node.child_by_field_name("body")),
+            ),
             "if_statement" => self.conditional(node, environment, output),
             "case_statement" => {
                 let before = environment.clone();
@@ -80,9 +98,18 @@ impl<'a> Walk<'a> {
                 }
             }
             "for_statement" => {
-                let values: Vec<Word> = fields(node, "value").into_iter().flat_map(|value| self.words(value, environment)).collect();
-                let value = if let [only] = &values[..] && !only.text.contains('*') { Word { spreads: false, ..only.clone() } } else { Word::unknown(self.line(node)) };
-                fields(node, "variable").into_iter().for_each(|name| environment.set(self.text(name), vec![value.clone()]));
+                let values: Vec<Word> =
+                    fields(node, "value").into_iter().flat_map(|value| self.words(value, environment)).collect();
+                let value = if let [only] = &values[..]
+                    && !only.text.contains('*')
+                {
+                    Word { spreads: false, ..only.clone() }
+                } else {
+                    Word::unknown(self.line(node))
+                };
+                fields(node, "variable")
+                    .into_iter()
+                    .for_each(|name| environment.set(self.text(name), vec![value.clone()]));
                 fields(node, "body").into_iter().for_each(|body| self.statement(body, environment, output));
             }
             "command_substitution" | "process_substitution" => _ = self.words(node, environment),
@@ -94,7 +121,15 @@ impl<'a> Walk<'a> {
     /// `a && b` and `a || b`. A command is taken to succeed; a test is worked out if it can be.
     fn list(&mut self, node: Node<'a>, environment: &mut Environment, output: Output) {
         let [left, right] = children(node)[..] else { return };
-        self.statement(left, environment, if node.parent().is_some_and(|parent| parent.kind() == "redirected_statement") { Output::Shown } else { output });
+        self.statement(
+            left,
+            environment,
+            if node.parent().is_some_and(|parent| parent.kind() == "redirected_statement") {
+                Output::Shown
+            } else {
+                output
+            },
+        );
         let on_success = node.children(&mut node.walk()).any(|child| child.kind() == "&&");
         let succeeds = if left.kind() == "test_command" { self.test(left, environment) } else { Some(true) };
         let mut after = environment.clone();
@@ -110,11 +145,16 @@ impl<'a> Walk<'a> {
         let conditions = fields(node, "condition").into_iter().filter(Node::is_named).collect::<Vec<_>>();
         conditions.iter().for_each(|condition| self.statement(*condition, environment, Output::Shown));
         let holds = if let [only] = conditions[..] { self.test(only, environment) } else { None };
-        let (clauses, body): (Vec<Node>, Vec<Node>) = children(node).into_iter().filter(|child| !conditions.contains(child)).partition(|child| child.kind().ends_with("_clause"));
+        let (clauses, body): (Vec<Node>, Vec<Node>) = children(node)
+            .into_iter()
+            .filter(|child| !conditions.contains(child))
+            .partition(|child| child.kind().ends_with("_clause"));
         let mut branch = |statements: &[Node<'a>]| {
             let mut state = environment.clone();
             statements.iter().for_each(|statement| self.statement(*statement, &mut state, output));
-            let leaves = statements.last().is_some_and(|last| matches!(self.text(*last).split(' ').next(), Some("exit" | "return" | "continue")));
+            let leaves = statements
+                .last()
+                .is_some_and(|last| matches!(self.text(*last).split(' ').next(), Some("exit" | "return" | "continue")));
             (!leaves).then_some(state)
         };
         let taken = branch(&body);
@@ -122,7 +162,8 @@ impl<'a> Walk<'a> {
         if clauses.last().is_none_or(|last| last.kind() != "else_clause") {
             others.push(Some(environment.clone()));
         }
-        let possible = std::iter::once(taken.filter(|_| holds != Some(false))).chain(others.into_iter().filter(|_| holds != Some(true)));
+        let possible = std::iter::once(taken.filter(|_| holds != Some(false)))
+            .chain(others.into_iter().filter(|_| holds != Some(true)));
         if let Some(after) = possible.flatten().reduce(|mut one, other| {
             one.join(&other);
             one
@@ -155,7 +196,9 @@ impl<'a> Walk<'a> {
 
     fn use_of_output(&self, later_stages: &[Node], output: Output) -> Output {
         let texts = || later_stages.iter().map(|stage| self.text(*stage));
-        let takes_first = |text: &str| ["head ", "head\n", "first(", "-m1", "-m 1", "[0]"].iter().any(|sign| format!("{text} ").contains(sign));
+        let takes_first = |text: &str| {
+            ["head ", "head\n", "first(", "-m1", "-m 1", "[0]"].iter().any(|sign| format!("{text} ").contains(sign))
+        };
         match texts().all(|text| matches!(text.split(' ').next(), Some("tee" | "cat" | "less" | "ts"))) {
             _ if texts().any(takes_first) => Output::FirstResultTaken,
             true => output,
@@ -171,7 +214,11 @@ impl<'a> Walk<'a> {
                 redirects.extend(fields(redirect, "redirect"));
                 arguments.extend(fields(redirect, "argument"));
                 heredoc = children(redirect).into_iter().find(|child| child.kind() == "heredoc_body");
-                after_heredoc = children(redirect).into_iter().filter(|child| child.kind() == "pipeline").chain(fields(redirect, "right")).collect();
+                after_heredoc = children(redirect)
+                    .into_iter()
+                    .filter(|child| child.kind() == "pipeline")
+                    .chain(fields(redirect, "right"))
+                    .collect();
                 continue;
             }
             let text = self.text(redirect);
@@ -184,7 +231,8 @@ impl<'a> Walk<'a> {
                 output = Output::Consumed;
             }
         }
-        let stages: Vec<Node> = after_heredoc.iter().copied().filter(|node| node.kind() == "pipeline").flat_map(children).collect();
+        let stages: Vec<Node> =
+            after_heredoc.iter().copied().filter(|node| node.kind() == "pipeline").flat_map(children).collect();
         let output = self.use_of_output(&stages, output);
         let Some(body) = node.child_by_field_name("body") else { return };
         let heredoc = heredoc.map(|text| self.word(text, environment));
@@ -208,8 +256,12 @@ impl<'a> Walk<'a> {
         }
         for word in printed {
             let text = word.text.replace("\\n", "\n").replace("%s", &UNKNOWN.to_string());
-            let entries = (word.line..).zip(text.lines()).filter_map(|(line, entry)| Some((line, entry.trim_start().split_once('=')?)));
-            environment.for_later_steps.extend(entries.map(|(line, (name, value))| (name.to_owned(), Word::new(value, line))));
+            let entries = (word.line..)
+                .zip(text.lines())
+                .filter_map(|(line, entry)| Some((line, entry.trim_start().split_once('=')?)));
+            environment
+                .for_later_steps
+                .extend(entries.map(|(line, (name, value))| (name.to_owned(), Word::new(value, line))));
         }
     }
 
@@ -218,10 +270,13 @@ impl<'a> Walk<'a> {
         let appends = self.text(node).get(name.len()..).is_some_and(|rest| rest.starts_with("+="));
         let mut values = if appends { environment.get(name).unwrap_or_default() } else { Vec::new() };
         match node.child_by_field_name("value") {
-            Some(array) if array.kind() == "array" => children(array).into_iter().for_each(|item| values.extend(self.words(item, environment))),
+            Some(array) if array.kind() == "array" => {
+                children(array).into_iter().for_each(|item| values.extend(self.words(item, environment)))
+            }
             value => {
                 let added = value.map(|value| self.word(value, environment).text).unwrap_or_default();
-                values = vec![Word::new(values.first().map_or("", |old| &old.text).to_owned() + &added, self.line(node))];
+                values =
+                    vec![Word::new(values.first().map_or("", |old| &old.text).to_owned() + &added, self.line(node))];
             }
         }
         environment.set(name, values);
@@ -230,7 +285,9 @@ impl<'a> Walk<'a> {
 
     fn declare(&mut self, node: Node<'a>, environment: &mut Environment) {
         let parts = children(node);
-        let has_option = |letter: char| parts.iter().any(|part| self.text(*part).starts_with('-') && self.text(*part).contains(letter));
+        let has_option = |letter: char| {
+            parts.iter().any(|part| self.text(*part).starts_with('-') && self.text(*part).contains(letter))
+        };
         let is_export = self.text(node).starts_with("export");
         let exports = (is_export || has_option('x')).then(|| !(is_export && has_option('n')));
         for part in parts.iter().copied() {
@@ -238,7 +295,8 @@ impl<'a> Walk<'a> {
                 "variable_assignment" => self.assign(part, environment).to_owned(),
                 _ => {
                     let word = self.word(part, environment);
-                    let (name, value) = word.text.split_once('=').map_or((&*word.text, None), |(name, value)| (name, Some(value)));
+                    let (name, value) =
+                        word.text.split_once('=').map_or((&*word.text, None), |(name, value)| (name, Some(value)));
                     value.into_iter().for_each(|value| environment.set(name, vec![Word::new(value, word.line)]));
                     environment.unknown_exports |= is_export && name.contains(UNKNOWN);
                     name.to_owned()
@@ -250,17 +308,21 @@ impl<'a> Walk<'a> {
 
     /// `after_redirects` are arguments that the grammar files under a redirection.
     fn command(&mut self, node: Node<'a>, after_redirects: &[Node<'a>], environment: &mut Environment, output: Output) {
-        let parts = fields(node, "name").into_iter().chain(fields(node, "argument")).chain(after_redirects.iter().copied());
+        let parts =
+            fields(node, "name").into_iter().chain(fields(node, "argument")).chain(after_redirects.iter().copied());
         let words: Vec<Word> = parts.flat_map(|part| self.words(part, environment)).collect();
         fields(node, "redirect").into_iter().for_each(|redirect| self.statement(redirect, environment, Output::Shown));
-        let assignments: Vec<Node> = children(node).into_iter().filter(|child| child.kind() == "variable_assignment").collect();
+        let assignments: Vec<Node> =
+            children(node).into_iter().filter(|child| child.kind() == "variable_assignment").collect();
         let mut own = environment.clone();
         for assignment in &assignments {
             let name = self.assign(*assignment, &mut own);
             own.mark_exported(name, true);
         }
         let Some((program, arguments)) = words.split_first() else { return };
-        if let Some((&name, &body)) = self.functions.get_key_value(&*program.text).filter(|(name, _)| !self.running.contains(name)) {
+        if let Some((&name, &body)) =
+            self.functions.get_key_value(&*program.text).filter(|(name, _)| !self.running.contains(name))
+        {
             self.called.insert(name);
             self.running.push(name);
             own.parameters = Some(arguments.to_vec());
@@ -288,7 +350,9 @@ fn builtin(program: &str, arguments: &[Word], environment: &mut Environment) -> 
     match program {
         "cd" | "pushd" => {
             let next = match operands.next() {
-                Some(target) if target.text == "-" => environment.dir_stack.pop().unwrap_or_else(|| Word::unknown(target.line)),
+                Some(target) if target.text == "-" => {
+                    environment.dir_stack.pop().unwrap_or_else(|| Word::unknown(target.line))
+                }
                 Some(target) => change_dir(&environment.cwd, target),
                 None => Word::new("/elsewhere", 0),
             };
@@ -297,16 +361,25 @@ fn builtin(program: &str, arguments: &[Word], environment: &mut Environment) -> 
         }
         "popd" => environment.cwd = environment.dir_stack.pop().unwrap_or_else(|| environment.cwd.clone()),
         "set" if has(&|text| text == "+a") => environment.export_all = false,
-        "set" => environment.export_all |= has(&|text| text == "allexport" || (text.starts_with('-') && text.contains('a'))),
-        "shift" => environment.parameters.iter_mut().filter(|given| given.first().is_some_and(|first| !first.spreads)).for_each(|given| _ = given.remove(0)),
-        "read" | "mapfile" | "readarray" => operands.for_each(|name| environment.set(&name.text, vec![Word { spreads: program != "read", ..Word::unknown(name.line) }])),
+        "set" => {
+            environment.export_all |= has(&|text| text == "allexport" || (text.starts_with('-') && text.contains('a')))
+        }
+        "shift" => environment
+            .parameters
+            .iter_mut()
+            .filter(|given| given.first().is_some_and(|first| !first.spreads))
+            .for_each(|given| _ = given.remove(0)),
+        "read" | "mapfile" | "readarray" => operands.for_each(|name| {
+            environment.set(&name.text, vec![Word { spreads: program != "read", ..Word::unknown(name.line) }])
+        }),
         "source" | "." if has(&|text| text.ends_with("/activate") || text.ends_with("nvm.sh")) => {}
         "source" | "." => {
             environment.sourced = true;
             environment.unknown_exports |= environment.export_all || has(&|text| text.contains("env"));
         }
         "npm" | "pnpm" | "bun" | "yarn" if has(&|text| matches!(text, "install" | "i" | "add")) => {
-            environment.installed = arguments.iter().find_map(|word| command::pinned_version(&word.text)).or(environment.installed);
+            environment.installed =
+                arguments.iter().find_map(|word| command::pinned_version(&word.text)).or(environment.installed);
         }
         _ => return false,
     }

@@ -1,0 +1,3 @@
+version: 1
+# The example is broken on purpose.
+ignore: ["examples/**"]

@@ -1,0 +1,23 @@
+name: forkfence
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, edited]
+  pull_request_review:
+    types: [submitted, dismissed]
+  merge_group:
+  push:
+    branches: [main]
+permissions:
+  contents: read
+  pull-requests: write
+concurrency:
+  group: forkfence-${{ github.event.pull_request.number || github.sha }}
+jobs:
+  forkfence:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      # The pull request's own build, so that a change to the Action is tried on itself.
+      - uses: ./ # zizmor: ignore[self-repository]

@@ -1,0 +1,34 @@
+name: forkfence
+description: Says when a pull request lets Claude Code hand a review to a fork.
+branding:
+  icon: shield
+  color: orange
+inputs:
+  github-token:
+    description: Reads the repository and posts the review.
+    default: ${{ github.token }}
+  fail-on:
+    description: The least level that fails the step (error, warning or never).
+    default: error
+  comment:
+    description: Whether to post the review (true or false).
+    default: "true"
+  claude-code:
+    description: The Claude Code version to assume. By default the policy's, or the newest measured.
+  policy:
+    description: A central policy to impose, as OWNER/REPO or as inline YAML.
+  policy-token:
+    description: Reads a private central policy and approver teams.
+  sarif-file:
+    description: Where to write the findings as SARIF.
+outputs:
+  verdict:
+    description: pass, fail, or error if the check could not be made.
+  errors:
+    description: The number of errors that are not waived.
+  warnings:
+    description: The number of warnings that are not waived.
+runs:
+  using: docker
+  image: Dockerfile
+  args: [action]

@@ -1,0 +1,101 @@
+//! Approvals that waive errors, and the merge queue.
+
+use serde_json::json;
+
+use crate::support::action::{Scene, step};
+use crate::support::files::*;
+use crate::support::github::{Fault, ORG_TOKEN, REPOSITORY};
+
+fn failing(approvers: &str) -> Scene {
+    Scene::new(with(protected(), json!({POLICY: format!("approvers: [{approvers}]\n")})), json!({SETTINGS: OPEN}))
+}
+
+fn approved() -> Scene {
+    let scene = failing("'@Lead', '@author'");
+    scene.github.review(REPOSITORY, 1, "lead", "APPROVED", "");
+    scene
+}
+
+#[test]
+fn an_approval_of_the_head_waives_its_errors_and_is_shown() {
+    let scene = failing("'@lead'");
+    assert_eq!(scene.run().ran.code, 1);
+    scene.github.review(REPOSITORY, 1, "lead", "APPROVED", "");
+    scene.github.review(REPOSITORY, 1, "lead", "COMMENTED", "");
+    let step = scene.run();
+    assert!(step.ran.code == 0 && step.summary.contains("Waived by `@lead`"), "{step:?}");
+    assert!(crate::support::text(&scene.pull().comments[0]["body"]).contains("Waived by `@lead`"));
+}
+
+#[test]
+fn these_approvals_waive_nothing() {
+    type Spoiler = fn(&Scene);
+    let spoilers: [(Spoiler, &str); 8] = [
+        (
+            |scene| scene.github.change_pull(REPOSITORY, 1, |pull| pull.author = "lead".into()),
+            "they opened the pull request",
+        ),
+        (|scene| scene.push(json!({"a": "a"})), "an earlier commit"),
+        (|scene| scene.github.record_push(REPOSITORY, "topic", "author"), "a push since"),
+        (
+            |scene| scene.github.with(REPOSITORY, |hosted| hosted.pushes[0]["actor"]["login"] = json!("lead")),
+            "they pushed last",
+        ),
+        (|scene| scene.github.retarget(REPOSITORY, 1, "main"), "base branch has changed"),
+        (|scene| scene.github.change_pull(REPOSITORY, 1, |pull| pull.reviews[0]["state"] = json!("DISMISSED")), ""),
+        (|scene| scene.github.review(REPOSITORY, 1, "lead", "CHANGES_REQUESTED", ""), ""),
+        (
+            |scene| {
+                scene
+                    .github
+                    .fail(|_, operation, _| (operation == "repos/list-activities").then_some(Fault::Status(403)))
+            },
+            "could not be looked up",
+        ),
+    ];
+    for (spoil, why) in spoilers {
+        let scene = approved();
+        spoil(&scene);
+        let step = scene.run();
+        assert!(step.ran.code == 1 && step.summary.contains(why), "{why}: {step:?}");
+    }
+}
+
+#[test]
+fn a_team_counts_only_with_a_token_that_can_read_it() {
+    let scene = failing("'@acme/platform'");
+    scene.github.state().teams.insert("acme/platform".into(), vec!["lead".into()]);
+    scene.github.review(REPOSITORY, 1, "stranger", "APPROVED", "");
+    assert_eq!(scene.run_with(&[("INPUT_POLICY-TOKEN", ORG_TOKEN)]).ran.code, 1);
+    scene.github.review(REPOSITORY, 1, "lead", "APPROVED", "");
+    let blind = scene.run();
+    assert!(blind.ran.code == 1 && blind.summary.contains("Teams need `policy-token`"), "{blind:?}");
+    assert_eq!(scene.run_with(&[("INPUT_POLICY-TOKEN", ORG_TOKEN)]).ran.code, 0);
+}
+
+/// The exits of the merge queue's run, and of the push that merges pull request 1.
+fn queue_and_merge(scene: &Scene) -> [i32; 2] {
+    let Scene { repo, github } = scene;
+    let before = repo.tip("main");
+    let merged = repo.merge("queue", "topic");
+    let queued = step(github, "merge_group", &github.merge_group_event(REPOSITORY, 1, &before, &merged), &[]);
+    repo.git(&["update-ref", "refs/heads/main", &merged]);
+    github.change_pull(REPOSITORY, 1, |pull| (pull.is_closed, pull.merge_commit) = (true, Some(merged)));
+    [queued.ran.code, step(github, "push", &github.push_event(REPOSITORY, "main", &before, false), &[]).ran.code]
+}
+
+#[test]
+fn an_approval_carries_to_the_queue_and_the_merge() {
+    assert_eq!((queue_and_merge(&approved()), queue_and_merge(&failing("'@lead'"))), ([0, 0], [1, 1]));
+}
+
+#[test]
+fn two_harmless_pull_requests_that_together_open_forks_are_caught_even_if_approved() {
+    let local = ".claude/settings.local.json";
+    let base = with(protected(), json!({local: CLOSED, POLICY: "approvers: ['@lead']\n"}));
+    let scene = Scene::new(base, json!({SETTINGS: OPEN}));
+    scene.github.review(REPOSITORY, 1, "lead", "APPROVED", "");
+    assert_eq!(scene.run().rules(), Vec::<&str>::new());
+    scene.repo.commit("main", &json!({local: null}));
+    assert_eq!(queue_and_merge(&scene), [1, 1]);
+}

@@ -1,0 +1,104 @@
+//! `init` and `fix`.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use crate::support::files::*;
+use crate::support::repo::Repo;
+use crate::support::{rules, text};
+
+#[test]
+fn init_makes_a_repository_pass_and_then_changes_nothing() {
+    for posture in ["closed", "guarded"] {
+        let folder = Folder::of(&json!({REVIEWER: reviewer("change-review")}));
+        assert_eq!(
+            folder.run(&["init", "--posture", posture]).stdout,
+            "wrote .claude/settings.json\nwrote .github/forkfence.yml\nwrote .github/workflows/forkfence.yml\n"
+        );
+        let report = folder.audit();
+        assert_eq!(
+            (text(&report["scopes"][0]["forks"]), &report["findings"], text(&report["policy"][0]["value"])),
+            (posture, &json!([]), posture)
+        );
+        assert_eq!(folder.run(&["init", "--posture", posture]).stdout, "nothing to change\n");
+    }
+}
+
+#[test]
+fn init_keeps_formatting_line_ends_marks_modes_and_links() {
+    let original =
+        "\u{feff}{\r\n\t\"model\":\"opus\",\r\n\t\"permissions\": {\r\n\t\t\"deny\": [\"WebFetch\"]\r\n\t}\r\n}";
+    let folder = Folder::of(
+        &json!({"shared.json": original, SETTINGS: {"symlink": "../shared.json"}, POLICY: "# Ours\nversion: 1\n"}),
+    );
+    std::fs::set_permissions(folder.path().join("shared.json"), PermissionsExt::from_mode(0o640)).unwrap();
+    folder.run(&["init"]);
+    let expected = original
+        .replace("\"WebFetch\"", "\"WebFetch\", \"Agent(fork)\"")
+        .replace("\t}\r\n}", "\t},\r\n\t\"env\": {\r\n\t\t\"CLAUDE_CODE_FORK_SUBAGENT\": \"0\"\r\n\t}\r\n}");
+    assert_eq!((folder.read("shared.json"), folder.read(POLICY)), (expected, "# Ours\nversion: 1\n".to_owned()));
+    assert!(folder.path().join(SETTINGS).is_symlink());
+    assert_eq!(folder.path().join("shared.json").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn what_is_not_understood_is_left_alone() {
+    let latin1 = encoded(b"{\"note\": \"caf\xe9\"}");
+    let cases = [
+        (json!("{ // ours\n}"), "no comments"),
+        (json!("{\"env\": {}, \"permissions\": {}, \"env\": {}, \"permissions\": {}}"), "repeated key"),
+        (latin1, "not UTF-8"),
+        (json!({"symlink": "../../out.json"}), "links out"),
+    ];
+    for (settings, why) in cases {
+        let folder = Folder::of(&json!({SETTINGS: settings}));
+        let before = std::fs::read(folder.path().join(SETTINGS)).ok();
+        folder.run(&["init"]).assert_could_not(why);
+        assert!(std::fs::read(folder.path().join(SETTINGS)).ok() == before && !folder.path().join(".github").exists());
+    }
+}
+
+#[test]
+fn prompts_that_ask_for_a_fork_are_pointed_out_before_forks_close() {
+    let files =
+        json!({REVIEWER: reviewer("change-review"), "CLAUDE.md": "Use a fork subagent to write the changelog.\n"});
+    let (fixed, initialised) = (Folder::of(&files).run(&["fix"]), Folder::of(&files).run(&["init"]));
+    for ran in [&fixed, &initialised] {
+        assert!(ran.stdout.starts_with("note: `CLAUDE.md:1` asks for a fork"), "{ran:?}");
+    }
+    assert!(fixed.stdout.contains("nothing to change") && initialised.stdout.contains("wrote .claude/settings.json"));
+}
+
+#[test]
+fn a_dry_run_shows_the_diff_that_fix_then_writes() {
+    let broken = trailing_comma().replace('\n', "\r\n");
+    let folder = Folder::of(&with(protected(), json!({SETTINGS: broken})));
+    assert!(folder.run(&["fix", "--dry-run"]).stdout.contains("-      \"Agent(fork)\",\n+      \"Agent(fork)\"\n"));
+    assert_eq!(folder.read(SETTINGS), broken);
+    assert_eq!((folder.run(&["fix"]).code, folder.read(SETTINGS)), (0, CLOSED.replace('\n', "\r\n")));
+}
+
+#[test]
+fn the_guard_counts_only_as_init_writes_it() {
+    let folder = Folder::of(&protected());
+    folder.run(&["init", "--posture", "guarded", "--redirect"]);
+    let guarded = folder.read(SETTINGS);
+    let check = |base: &str, head: &str| {
+        Repo::of_case(&json!({"base": with(protected(), json!({SETTINGS: base})), "head": {SETTINGS: head}})).check()
+    };
+    let weakened = check(CLOSED, &guarded);
+    assert_eq!((weakened.code, rules(&weakened.json())), (0, vec!["posture-weakened"]));
+    assert_eq!(check(&guarded, CLOSED).json()["findings"], json!([]));
+    let defused = [
+        OPEN.to_owned(),
+        guarded.replace("; fi\"", "; fi || true\""),
+        guarded.replace("Agent|Task", "Bash"),
+        guarded.replacen('{', "{\"disableAllHooks\": true,", 1),
+        guarded.replace("\"type\"", "\"async\": true, \"type\""),
+    ];
+    for head in defused {
+        let ran = check(&guarded, &head);
+        assert!(ran.code == 1 && rules(&ran.json()).contains(&"reviewer-forkable"), "{head}");
+    }
+}

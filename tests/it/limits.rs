@@ -1,0 +1,72 @@
+//! Past a limit, the answer is clear and never a silent pass. Each run has 512 MB.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::files::*;
+use crate::support::repo::{Repo, git};
+use crate::support::{BINARY, Ran, rules, run};
+
+fn check_in_512_mb(repo: &Repo) -> Ran {
+    let script = "ulimit -d 524288 && exec \"$0\" check --base main --head topic --format json";
+    run(Command::new("sh")
+        .args(["-c", script, BINARY])
+        .current_dir(repo.path())
+        .env_clear()
+        .env("RAYON_NUM_THREADS", "2"))
+}
+
+#[test]
+fn what_is_past_a_limit_is_a_finding() {
+    let bomb: String = (1..60).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
+    let chain: serde_json::Map<_, _> =
+        (0..45).map(|n| (format!("{n}"), json!({"symlink": format!("{}", n + 1)}))).collect();
+    let doubling: String = (0..40).map(|_| "A=\"$A$A$A\"\n").collect();
+    let calls: String = (1..40).map(|n| format!("f{n}() {{ f{0}; f{0}; }}\n", n - 1)).collect();
+    let cases: [(Value, &str); 12] = [
+        (json!({SETTINGS: format!("{CLOSED}{}", " ".repeat(5 << 20))}), "settings-discarded"),
+        (json!({SETTINGS: format!("{{\"a\": {}{}}}", "[".repeat(200_000), "]".repeat(200_000))}), "config-unreadable"),
+        (json!({REVIEWER: reviewer("change-review") + &"x".repeat(5 << 20)}), "reviewer-unavailable"),
+        (
+            json!({REVIEWER: reviewer("change-review").replacen("---\n", &format!("---\na0: &a0 [x]\n{bomb}"), 1)}),
+            "config-unreadable",
+        ),
+        (json!({POLICY: format!("a0: &a0 [x]\n{bomb}")}), "policy-invalid"),
+        (with(chain.into(), json!({SETTINGS: {"symlink": "../0"}, "45": CLOSED})), "posture-removed"),
+        (json!({SETTINGS: {"symlink": "/etc/hostname"}}), "config-unreadable"),
+        (json!({SETTINGS: null, REVIEWER: null, ".claude": {"submodule": true}}), "config-unreadable"),
+        (json!({"a.sh": format!("{}claude -p Go{}", "$(".repeat(20_000), ")".repeat(20_000))}), "config-unreadable"),
+        (
+            json!({"a.py": format!("import subprocess\nsubprocess.run({}['claude', '-p']{})", "(".repeat(20_000), ")".repeat(20_000))}),
+            "config-unreadable",
+        ),
+        (json!({"a.sh": format!("f0() {{ claude -p Go; }}\n{calls}f39\n")}), "config-unreadable"),
+        (json!({"a.sh": format!("A=a\n{doubling}claude -p \"$A\" --setting-sources user\n")}), "launch-forkable"),
+    ];
+    for (index, (head, rule)) in cases.into_iter().enumerate() {
+        let ran = check_in_512_mb(&Repo::of_case(&json!({"base": protected(), "head": head})));
+        assert!(rules(&ran.json()).contains(&rule), "case {index}: {ran:?}");
+    }
+}
+
+#[test]
+fn loops_of_links_and_imports_end() {
+    let head = json!({".claude/agents/again": {"symlink": "."}, "CLAUDE.md": "@a.md\n", "a.md": "@CLAUDE.md\n\nReview it with a fork subagent.\n"});
+    assert_eq!(
+        rules(&check_in_512_mb(&Repo::of_case(&json!({"base": protected(), "head": head}))).json()),
+        ["fork-unavailable", "review-forked"]
+    );
+}
+
+#[test]
+fn a_tree_that_repeats_itself_a_billion_times_exits_2() {
+    let repo = Repo::new(&protected());
+    let nest = |id: String, _| {
+        let listing: String = (0..10).map(|name| format!("040000 tree {id}\t{name}\n")).collect();
+        String::from_utf8(git(repo.path(), &["mktree"], listing.as_bytes()).unwrap()).unwrap().trim().to_owned()
+    };
+    let tree = (0..9).fold(repo.git(&["rev-parse", "main^{tree}"]), nest);
+    repo.git(&["branch", "topic", &repo.git(&["commit-tree", "-p", "main", "-m", "Repeat", &tree])]);
+    check_in_512_mb(&repo).assert_could_not("past the limit");
+}

@@ -1,0 +1,89 @@
+//! The README and the manual say what the program does.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::support::action::Scene;
+use crate::support::files::*;
+use crate::support::{ROOT, forkfence, run, text};
+
+fn read(path: &str) -> String {
+    std::fs::read_to_string(Path::new(ROOT).join(path)).unwrap()
+}
+
+fn blocks<'a>(markdown: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
+    markdown.split("\n```").skip(1).step_by(2).filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
+}
+
+#[test]
+fn the_readmes_commands_do_what_it_says() {
+    let readme = read("README.md");
+    let commands: Vec<&str> =
+        blocks(&readme, "sh").flat_map(str::lines).map(|line| line.split(" #").next().unwrap().trim()).collect();
+    let repo = crate::support::repo::Repo::new(&json!({REVIEWER: reviewer("change-review")}));
+    repo.git(&["checkout", "-qf", "main"]);
+    for command in commands {
+        match command.split(' ').collect::<Vec<_>>()[..] {
+            ["cargo", "run", "-q", "--", ref arguments @ ..] => {
+                let ran = run(&mut forkfence(Path::new(ROOT), arguments));
+                assert!(
+                    ran.code == 1 && ran.stdout.contains("`change-review` and `gate-verify` can be handed to a fork"),
+                    "{ran:?}"
+                );
+            }
+            ["forkfence", ref arguments @ ..] => assert_eq!(repo.run(arguments).code, 0, "{command}"),
+            _ => assert!(
+                read(".ci/run").contains(command) || read("scripts/test-install.sh").contains(command),
+                "nothing runs `{command}`"
+            ),
+        }
+    }
+}
+
+#[test]
+fn the_readme_shows_the_real_workflow_and_a_real_comment() {
+    let readme = read("README.md");
+    assert_eq!(blocks(&readme, "yaml").next().unwrap(), read("src/edit/workflow.yml").trim_end());
+    let example = |path: &str| read(&format!("examples/stray-comma/{path}"));
+    let agents =
+        json!({REVIEWER: example(REVIEWER), ".claude/agents/gate-verify.md": example(".claude/agents/gate-verify.md")});
+    let scene = Scene::new(
+        with(agents, json!({SETTINGS: example(SETTINGS).replace("fork)\",", "fork)\"")})),
+        json!({SETTINGS: example(SETTINGS)}),
+    );
+    scene.run();
+    for line in
+        text(&scene.pull().comments[0]["body"]).lines().filter(|line| !line.is_empty() && !line.starts_with('<'))
+    {
+        assert!(readme.contains(&format!("> {line}\n")), "the README lacks {line:?}");
+    }
+}
+
+#[test]
+fn the_manual_names_every_command_and_input_and_its_policy_is_valid() {
+    let help = Folder::of(&json!({})).run(&["--help"]).stdout;
+    let commands = help
+        .split("Commands:\n")
+        .nth(1)
+        .unwrap()
+        .lines()
+        .map_while(|line| line.split_whitespace().next())
+        .filter(|command| *command != "help");
+    commands.for_each(|command| {
+        assert!(read("docs/command-line.md").contains(&format!("`forkfence {command}")), "{command}")
+    });
+    let action = read("action.yml");
+    let keys = action
+        .split("\nruns:")
+        .next()
+        .unwrap()
+        .split("\ninputs:")
+        .nth(1)
+        .unwrap()
+        .lines()
+        .filter_map(|line| line.strip_prefix("  ")?.strip_suffix(':'));
+    keys.for_each(|key| assert!(read("docs/action.md").contains(&format!("| `{key}` |")), "{key}"));
+    let policy = blocks(&read("docs/policy.md"), "yaml").next().unwrap().replace("extends:", "#");
+    assert_eq!(Folder::of(&json!({POLICY: policy})).audit()["findings"], json!([]));
+}
