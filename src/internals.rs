@@ -1,6 +1,6 @@
-pub use crate::classify::training::{measure, rebuild};
 use crate::classify::{Genre, Role};
 use crate::claude::document::Document;
+pub use crate::training::{cross_validate, measure, rebuild};
 
 /// The score of an agent's text, which is above zero for a reviewer.
 pub fn classifier(text: &str) -> impl Fn() -> f32 {

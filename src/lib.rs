@@ -29,6 +29,8 @@ mod rules;
 mod signals;
 mod source;
 mod syntax;
+#[cfg(feature = "internals")]
+mod training;
 
 /// Runs the command line of this process: 0 passed, 1 found errors, 2 could not check.
 pub fn run() -> std::process::ExitCode {

@@ -121,8 +121,47 @@ const TASK_PROMPT: Emphasis = Emphasis { words: 200, weight: 0.8, half_at: 60.0,
 const TASK_SENTENCE: Emphasis = Emphasis { words: 2, weight: 1.0, half_at: 1.0, plain_within: 1, ..BODY };
 const MAX_TASK_SENTENCES: usize = 30;
 
-/// Hands each feature to `take`. One may come several times, and only the first counts.
-pub fn extract(subject: &Subject, take: &mut impl FnMut(Feature)) {
+pub trait Features {
+    /// Hands each feature to `take`. One may come several times, and only the first counts.
+    fn extract(&self, take: &mut impl FnMut(Feature));
+}
+
+impl Features for Subject<'_> {
+    fn extract(&self, take: &mut impl FnMut(Feature)) {
+        extract(self, take);
+    }
+}
+
+/// A mention of a fork in an instruction.
+pub struct Mention {
+    /// One for each slot: its clause before it and after it, the rest of its sentence, what leads
+    /// up to that, what follows it, and the few words on either side of the mention.
+    pub passages: [String; SLOTS],
+    /// What the rules make of it, each in square brackets.
+    pub signs: Vec<String>,
+}
+
+impl Features for Mention {
+    fn extract(&self, take: &mut impl FnMut(Feature)) {
+        self.signs.iter().for_each(|term| take(Feature { term, slot: Slot::Name, value: 1.0, span: 0..0 }));
+        let slots = [
+            (Slot::Name, 0.8),
+            (Slot::NameEnd, 0.8),
+            (Slot::SummaryLead, 0.6),
+            (Slot::Summary, 0.5),
+            (Slot::BodyLead, 0.5),
+            (Slot::Body, 0.7),
+        ];
+        for (text, (slot, value)) in self.passages.iter().zip(slots) {
+            let words = Words::new(text, 40);
+            let evened = (8.0 / words.stems().len().max(8) as f32).sqrt();
+            words.stems().for_each(|(term, _)| take(Feature { term, slot, value: value * evened, span: 0..0 }));
+            words.ideas().for_each(|(term, ..)| take(Feature { term, slot, value, span: 0..0 }));
+        }
+    }
+}
+
+fn extract(subject: &Subject, take: &mut impl FnMut(Feature)) {
     let genre = match subject.genre {
         Genre::Agent => "[agent]",
         Genre::Skill => "[skill]",

@@ -1,10 +1,8 @@
 //! Roles: whether an agent, a skill or a task mainly judges work that someone else did.
 
-mod features;
-mod model;
-mod subject;
-#[cfg(feature = "internals")]
-pub mod training;
+pub mod features;
+pub mod model;
+pub mod subject;
 mod words;
 
 use serde::Serialize;
@@ -48,7 +46,7 @@ impl Role {
         Self::by(&ROLES, genre, name, document)
     }
 
-    fn by(model: &Model, genre: Genre, name: &str, document: &Document) -> Self {
+    pub fn by(model: &Model, genre: Genre, name: &str, document: &Document) -> Self {
         let verdict = model.judge(&subject::of_document(genre, name, document));
         let evidence = verdict.spans.into_iter().map(|span| match span.start.checked_sub(subject::OUTSIDE) {
             Some(start) => Evidence { line: 1, text: name[start..start + span.len()].to_owned() },

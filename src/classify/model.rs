@@ -4,12 +4,14 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::features::{self, SLOTS, Slot, Subject};
+use super::features::{self, Features, SLOTS, Slot};
 
 const MAX_EVIDENCE: usize = 3;
 
 pub static ROLES: LazyLock<Model> = LazyLock::new(|| Model::parse(include_str!("role-weights.tsv")));
 pub static TASKS: LazyLock<Model> = LazyLock::new(|| Model::parse(include_str!("task-weights.tsv")));
+
+pub static MENTIONS: LazyLock<Model> = LazyLock::new(|| Model::parse(include_str!("mention-weights.tsv")));
 
 pub struct Model<'a> {
     rows: foldhash::HashMap<&'a str, usize>,
@@ -40,11 +42,11 @@ impl<'a> Model<'a> {
         model
     }
 
-    pub fn judge(&self, subject: &Subject) -> Verdict {
+    pub fn judge(&self, subject: &impl Features) -> Verdict {
         let mut seen = vec![0_u8; self.weights.len()];
         let (mut score, mut stated) = (0.0, false);
         let mut parts: Vec<(Range<usize>, f32)> = Vec::with_capacity(64);
-        features::extract(subject, &mut |feature: features::Feature| {
+        subject.extract(&mut |feature: features::Feature| {
             let Some(&row) = self.rows.get(feature.term) else { return };
             let slot_bit = 1 << feature.slot as u8;
             if seen[row] & slot_bit != 0 {

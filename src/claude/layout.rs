@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
 
+use crate::cause::{Cause, Place};
 use crate::source::{Dir, Entry, Found, Id, Snapshot, Unseen, path};
 use crate::syntax::{Node, json, text};
 
@@ -65,7 +66,14 @@ pub struct Folder {
     pub local_settings: Option<Located>,
     pub misplaced_settings: Vec<Located>,
     pub own: Components,
-    pub plugin: Option<(String, Components)>,
+    pub plugin: Option<Plugin>,
+}
+
+pub struct Plugin {
+    pub name: String,
+    pub components: Components,
+    /// What keeps its manifest, and so all of it, from loading.
+    pub fault: Option<Cause>,
 }
 
 /// A file of standing instructions, and the folder that they apply to.
@@ -135,7 +143,7 @@ impl Layout {
     pub fn files(&self) -> impl Iterator<Item = &Located> {
         let in_folders = self.folders.values().flat_map(|folder| {
             let components =
-                std::iter::once(&folder.own).chain(folder.plugin.as_ref().map(|(_, components)| components));
+                std::iter::once(&folder.own).chain(folder.plugin.as_ref().map(|plugin| &plugin.components));
             let named = components
                 .flat_map(|parts| parts.agents.iter().chain(&parts.skills).chain(&parts.commands))
                 .map(|(_, file)| file);
@@ -194,15 +202,30 @@ impl Finder<'_> {
         })
     }
 
-    fn plugin(&mut self, dir: &str) -> Result<Option<(String, Components)>> {
+    fn plugin(&mut self, dir: &str) -> Result<Option<Plugin>> {
+        const SKIPPED: &str = "so Claude Code skips the whole plugin.";
         let Some(file) = self.file(&path::join(dir, ".claude-plugin/plugin.json"))? else { return Ok(None) };
         self.layout.consulted.insert(file.real_path().to_owned());
-        let manifest = self.snapshot.bytes(&file.path)?.and_then(|bytes| json::parse(&text::decode_utf8(&bytes)).ok());
-        let Some((manifest, name)) = manifest.as_ref().and_then(|manifest| Some((manifest, manifest.str_at("name")?)))
-        else {
-            return Ok(None);
+        let source = text::decode_utf8(&self.snapshot.bytes(&file.path)?.unwrap_or_default());
+        let manifest = json::parse_leniently(&source);
+        let name = manifest.as_ref().and_then(|manifest| manifest.str_at("name"));
+        let fault = match json::parse(&source) {
+            Err(json::Invalid { error, repaired }) => Some(
+                Cause::new(
+                    Place::new(file.real_path(), error.line).at_column(error.column),
+                    format!("{}, {SKIPPED}", error.message),
+                )
+                .with_repair(repaired),
+            ),
+            Ok(_) => name
+                .is_none()
+                .then(|| Cause::new(Place::new(file.real_path(), 1), format!("The manifest has no `name`, {SKIPPED}"))),
         };
-        Ok(Some((name.to_owned(), self.components(dir, Some(manifest))?)))
+        Ok(Some(Plugin {
+            name: name.unwrap_or(path::name(dir)).to_owned(),
+            components: self.components(dir, manifest.as_ref())?,
+            fault,
+        }))
     }
 
     fn components(&mut self, base: &str, manifest: Option<&Node>) -> Result<Components> {

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::agent::{self, Agent, Obstacle};
 use super::deny::DenyRule;
 use super::document::{Defect, Definition, Document};
-use super::layout::{Components, Folder, Layout, Located};
+use super::layout::{Components, Folder, Layout, Located, Plugin};
 use super::posture::Posture;
 use super::settings::{Settings, State};
 use super::skill::Skill;
@@ -165,7 +165,7 @@ impl Configuration {
             skills: skills(&folder.own, ""),
             ..Contents::default()
         };
-        if let Some((plugin, parts)) = &folder.plugin {
+        if let Some(Plugin { name: plugin, components: parts, fault }) = &folder.plugin {
             contents.plugin_skills = skills(parts, &format!("{plugin}:"));
             for (relative, file) in &parts.agents {
                 let prefix = format!("{plugin}:{}", path::parent(relative).replace('/', ":"));
@@ -175,6 +175,12 @@ impl Configuration {
                     file.real_path().to_owned(),
                     documents.get(file),
                 ));
+            }
+            if let Some(cause) = fault {
+                contents.plugin_skills.clear();
+                contents.plugin_agents.iter_mut().for_each(|agent| {
+                    agent.obstacle = Some(Obstacle { cause: cause.clone(), certain: true, loaded: false })
+                });
             }
         }
         Ok(contents)

@@ -57,6 +57,7 @@ pub fn toolless<'a>(document: &'a Document, rules: &[&'a DenyRule], has_mcp_serv
     }
     let disallowed: Vec<&str> = listed(document, "disallowedTools").into_iter().map(tool_of).collect();
     names.retain(|name| !disallowed.contains(&tool_of(name)));
+    let has_mcp_servers = has_mcp_servers || document.field("mcpServers").is_some();
     let is_real = |tool: &&str| AVAILABLE.contains(tool) || (has_mcp_servers && tool.starts_with("mcp__"));
     let real = names.iter().map(|name| tool_of(name)).filter(is_real);
     let denials: Vec<&DenyRule> =

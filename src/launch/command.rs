@@ -56,6 +56,19 @@ pub fn run(mut words: &[Word], mut environment: Environment, output: Output, scr
                 after_options(rest, &["-s", "-k", "--signal", "--kill-after"]).get(1..).unwrap_or_default()
             }
             "xargs" => after_options(rest, &["-I", "-n", "-P", "-L", "-d", "-a"]),
+            // These have too many options to know, so the command is found by its name.
+            "uv" | "poetry" | "pipenv" | "mise" | "asdf" | "direnv" | "devbox" | "op" | "doppler" | "dotenv"
+            | "aws-vault" | "flock" | "retry" | "parallel" | "find" | "docker" | "podman" => {
+                let starts = |pair: &[Word]| {
+                    matches!(&*pair[0].text, "claude" | "npx" | "bunx" | "env") && pair[1].text != "claude"
+                };
+                let Some(at) = rest.windows(2).position(starts) else { return };
+                if matches!(program, "docker" | "podman") {
+                    environment.clear();
+                    (environment.cwd, environment.unknown_exports) = (Word::unknown(first.line), true);
+                }
+                &rest[at..]
+            }
             "sudo" => {
                 let command = after_options(rest, &["-u", "-g"]);
                 let keeps = rest[..rest.len() - command.len()]

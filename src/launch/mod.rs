@@ -58,6 +58,8 @@ pub struct Invocation {
     env_unknown: bool,
     /// Absolute, below [`ROOT`] if it is in the repository.
     cwd: Word,
+    /// The folder below [`ROOT`] that a workflow checks the repository out to.
+    checkout: String,
     version: Option<Version>,
     user_settings: Option<Word>,
     output: Output,
@@ -163,7 +165,9 @@ fn change_dir(cwd: &Word, target: &Word) -> Word {
     }
 }
 
-/// The repository's path for an absolute one, if it lies inside.
-fn in_repository(absolute: &str) -> Option<String> {
-    path::normalize(absolute.strip_prefix(ROOT)?)
+impl Invocation {
+    /// The repository's path for an absolute one, if it lies inside.
+    fn in_repository(&self, absolute: &str) -> Option<String> {
+        path::below(&path::normalize(absolute.strip_prefix(ROOT)?)?, &self.checkout).map(str::to_owned)
+    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Invocation, Output, Style, change_dir, in_repository};
+use super::{Invocation, Output, Style, change_dir};
 use crate::cause::Place;
 use crate::claude::deny::DenyRule;
 use crate::claude::flags::{Flags, UNKNOWN, Word};
@@ -60,7 +60,7 @@ impl Invocation {
     ) -> Result<Launch> {
         let flags = Flags::parse(&self.args);
         let version = self.version.unwrap_or(assumed);
-        let dir = in_repository(&self.cwd.text).filter(|_| self.cwd.is_known());
+        let dir = self.in_repository(&self.cwd.text).filter(|_| self.cwd.is_known());
         let weighing =
             Weighing { invocation: self, flags: &flags, path, snapshot, configuration, version, dir: dir.as_deref() };
         let layers = weighing.layers()?;
@@ -160,7 +160,7 @@ impl Weighing<'_> {
             let padded = "\n".repeat(self.place(given.line).line as usize - 1) + &given.text;
             return Ok(Some(Arc::new(Settings::parse(self.path, padded, self.version))));
         }
-        let path = in_repository(&change_dir(&self.invocation.cwd, given).text).unwrap_or_default();
+        let path = self.invocation.in_repository(&change_dir(&self.invocation.cwd, given).text).unwrap_or_default();
         Ok(Some(match self.snapshot.resolve(&path)? {
             found @ Found::File { .. } => self.configuration.settings_at(&Located { path, found })?,
             // A file that the repository lacks is made when the script runs.

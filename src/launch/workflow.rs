@@ -22,7 +22,28 @@ pub fn read(path: &str, text: &str, script: &mut Script) {
         runner.machine.unattended = true;
         runner.variables = runner.with_env_of(&root);
         runner.variables = runner.with_env_of(job);
-        job.get("steps").map_or(&[][..], Node::items).iter().for_each(|step| runner.step(step, script));
+        let (steps, before) = (job.get("steps").map_or(&[][..], Node::items), script.invocations.len());
+        steps.iter().for_each(|step| runner.step(step, script));
+        let checks_us_out = |step: &&Node| {
+            step.str_at("uses").is_some_and(|uses| uses.starts_with("actions/checkout@"))
+                && step.at(&["with", "repository"]).is_none()
+        };
+        let Some(folder) = steps
+            .iter()
+            .find(checks_us_out)
+            .and_then(|step| step.at(&["with", "path"]))
+            .map(|path| runner.value(path, &runner.variables))
+        else {
+            continue;
+        };
+        for invocation in &mut script.invocations[before..] {
+            invocation.checkout = path::normalize(folder.text.trim_start_matches(ROOT)).unwrap_or_default();
+            invocation.cwd = if folder.is_known() {
+                Word { line: invocation.cwd.line.max(folder.line), ..invocation.cwd.clone() }
+            } else {
+                folder.clone()
+            };
+        }
     }
 }
 
@@ -104,7 +125,7 @@ impl Runner<'_> {
                 }
                 _ => shell::run(&code.text, code.line, &mut environment, script),
             }
-            self.machine.installed = environment.installed;
+            (self.machine.installed, self.machine.has_cloned) = (environment.installed, environment.has_cloned);
             for (name, value) in environment.for_later_steps {
                 // A step that may be skipped may not have set it.
                 let value = if step.get("if").is_some() { Word::unknown(value.line) } else { value };

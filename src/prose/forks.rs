@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use super::blocks::{self, Block, Kind, sentences};
 use super::{pattern, stance};
+use crate::classify::features::Mention;
+use crate::classify::model::MENTIONS;
 use crate::classify::{Job, jobs};
 use crate::claude::document::Document;
 
@@ -38,7 +40,7 @@ pattern!(BARE_MENTION, r"\bfork(s|ed|ing|é|en|e)?\b|форк[а-я]*|フォー�
 pattern!(
     OTHER_FORKS,
     r"\b(upstream|maintainers?|fork the (project|code)|to the fork|push(ed|es)? [a-z ]{0,20}to|repo|repos|repository|repositories|github|gitlab|remote|contributors?|clone|origin|gh|(prs?|requests?|comes?|coming|contributions?) from (a |their )?forks?|(our|their|your|my|own|vendored|internal|private) fork|fork of [^yt]|fork-only|fork point|fork's|jvm|surefire|process(es)?|pid|exec|daemon|pool|cluster|saga|yield|mainnet|anvil|hardhat|foundry|chain|hard fork|soft fork|network|ansible|bomb|road|decision|design fork)\b",
-    r"fork\(|[.\-_/]fork|forks?\s?=|context\W{1,4}fork|fork-session|fork_|dépôt|repositorio|repositório|репозитор|リポジトリ|仓库|저장소",
+    r"fork\(|[.\-_/]fork|forks?\s?=|context\W{1,4}fork|forked context|fork-session|fork_|dépôt|repositorio|repositório|репозитор|リポジトリ|仓库|저장소",
 );
 pattern!(
     HANDS_OVER,
@@ -73,7 +75,33 @@ pattern!(DEFINES_A_TERM, r"^\W*(an?|the)\s\W?([a-z-]+)\W?\s(is|means)\s|\bwe (sa
 pattern!(CALL_START, r"(?m)^\s*-\s|\b(agent|task)\s*\(|^\s*\{|<tool|<invoke|^\s*$|^\s*\[\[?[a-z]");
 pattern!(BAD_EXAMPLE, r"(#|//)\s*(bad|wrong|never|don't|do not|avoid|old|before|incorrect|not this)\b|❌");
 
+/// A mention of a fork, with what the rules make of it.
+pub struct Candidate {
+    line: u32,
+    typed_by_person: bool,
+    reads_as_request: bool,
+    pub reads_as_review: bool,
+    pub mention: Mention,
+}
+
+/// Rules read the structure. Trained weights then weigh their reading against the wording, which
+/// varies more than any list of patterns.
 pub fn fork_requests(document: &Document) -> Vec<ForkRequest> {
+    let request = |candidate: Candidate| {
+        let is_review = MENTIONS.judge(&candidate.mention).score > 0.0;
+        (is_review || (candidate.reads_as_request && !candidate.reads_as_review)).then_some(ForkRequest {
+            line: candidate.line,
+            is_review,
+            typed_by_person: candidate.typed_by_person,
+        })
+    };
+    let mut requests: Vec<ForkRequest> = candidates(document).into_iter().filter_map(request).collect();
+    requests.sort_by_key(|request| (request.line, !request.is_review));
+    requests.dedup_by_key(|request| request.line);
+    requests
+}
+
+pub fn candidates(document: &Document) -> Vec<Candidate> {
     if !may_mention_forks(&document.text) {
         return Vec::new();
     }
@@ -82,10 +110,7 @@ pub fn fork_requests(document: &Document) -> Vec<ForkRequest> {
     let isolates = document.text.contains("context: fork") || document.field("context").is_some();
     let has_plain_mention = blocks.iter().any(|block| PLAIN_MENTION.is_match(&block.text));
     let mut reading = Reading { blocks: &blocks, isolates, has_plain_mention, terms: Vec::new(), mentions: 0 };
-    let mut requests: Vec<ForkRequest> = (0..blocks.len()).flat_map(|index| reading.block(index)).collect();
-    requests.sort_by_key(|request| (request.line, !request.is_review));
-    requests.dedup_by_key(|request| request.line);
-    requests
+    (0..blocks.len()).flat_map(|index| reading.block(index)).collect()
 }
 
 fn may_mention_forks(text: &str) -> bool {
@@ -127,49 +152,132 @@ struct Reading<'a> {
 }
 
 impl Reading<'_> {
-    fn block(&mut self, index: usize) -> Vec<ForkRequest> {
+    fn block(&mut self, index: usize) -> Vec<Candidate> {
         let block = &self.blocks[index];
         let flat = block.text.replace('\n', " ");
         let parts = if block.kind == Kind::Code { calls(&block.text) } else { sentences(&flat) };
-        let mut requests = Vec::new();
-        for (at, &(offset, part)) in parts.iter().enumerate().filter(|(_, (_, part))| part.len() < MAX_SENTENCE_BYTES) {
-            for mention in self.mentions_in(index, part) {
+        let mut candidates = Vec::new();
+        for (at, &(_, part)) in parts.iter().enumerate().filter(|(_, (_, part))| part.len() < MAX_SENTENCE_BYTES) {
+            let ours = self.mentions_in(index, part);
+            let is_other = |bare: &Range<usize>| !ours.iter().any(|own| own.start < bare.end && bare.start < own.end);
+            let others: Vec<Range<usize>> =
+                BARE_MENTION.find_iter(part).map(|bare| bare.range()).filter(is_other).collect();
+            if let Some(term) = DEFINES_A_TERM
+                .captures(part)
+                .and_then(|found| found.get(2).or(found.get(5)))
+                .filter(|_| !ours.is_empty())
+            {
+                let term = term.as_str();
+                self.terms.extend(
+                    (!term.contains("fork") && !term.contains("agent") && jobs(term).is_empty())
+                        .then(|| term.to_owned()),
+                );
+            }
+            for (mention, is_ours) in
+                ours.iter().map(|own| (own, true)).chain(others.iter().map(|other| (other, false)))
+            {
                 self.mentions += 1;
-                if let Some(term) = DEFINES_A_TERM
-                    .captures(part)
-                    .and_then(|found| Some(found.get(2).or(found.get(5))?.as_str().to_owned()))
-                    .filter(|term| !term.contains("fork") && !term.contains("agent"))
-                {
-                    self.terms.extend(jobs(&term).is_empty().then_some(term));
-                }
-                let asks = match block.kind {
-                    Kind::Code => {
-                        !BAD_EXAMPLE.is_match(&block.text[parts[at.saturating_sub(1)].0..offset + part.len()])
-                            && !part.contains("tool_input")
-                            && !part.contains("deny")
-                    }
-                    _ => stance::asks(part, &mention) && !is_described(part, &mention),
-                };
-                if self.mentions > MAX_MENTIONS || !asks || stance::is_warned_of(self.blocks, index) {
-                    continue;
-                }
-                let job = match block.kind {
-                    Kind::Cell(row, column) => match self.job_in_table(index, row, column, &mention) {
-                        None => continue,
-                        job => job,
-                    },
-                    Kind::Code => job_of_call(part, &mention),
-                    _ => job_in_sentence(part, &mention).or_else(|| job_nearby(&parts, at)),
-                };
-                let job = job.or_else(|| self.job_around(index));
-                requests.push(ForkRequest {
-                    line: block.line_at(offset + mention.start),
-                    is_review: job == Some(Job::Review),
-                    typed_by_person: part[mention].contains("/subtask"),
-                });
+                candidates.extend(
+                    (self.mentions <= MAX_MENTIONS).then(|| self.candidate(index, &parts, at, mention, is_ours)),
+                );
             }
         }
-        requests
+        candidates
+    }
+
+    fn candidate(
+        &self,
+        index: usize,
+        parts: &[(usize, &str)],
+        at: usize,
+        mention: &Range<usize>,
+        is_ours: bool,
+    ) -> Candidate {
+        let (block, (offset, part)) = (&self.blocks[index], parts[at]);
+        let own_job = match block.kind {
+            Kind::Cell(row, column) => self.job_in_table(index, row, column, mention),
+            Kind::Code => job_of_call(part, mention),
+            _ => job_in_sentence(part, mention).or_else(|| job_nearby(parts, at)),
+        };
+        let asks = match block.kind {
+            Kind::Code => {
+                !BAD_EXAMPLE.is_match(&block.text[parts[at.saturating_sub(1)].0..offset + part.len()])
+                    && !part.contains("tool_input")
+                    && !part.contains("deny")
+            }
+            Kind::Cell(..) if own_job.is_none() => false,
+            _ => stance::asks(part, mention) && !is_described(part, mention),
+        };
+        let (job, is_warned_of) =
+            (own_job.or_else(|| self.job_around(index)), stance::is_warned_of(self.blocks, index));
+        let reads_as_request = is_ours && asks && !is_warned_of;
+        let reads_as_review = reads_as_request && job == Some(Job::Review);
+        let flags = [
+            ("mention", true),
+            ("ours", is_ours),
+            ("asks", asks),
+            ("warned-of", is_warned_of),
+            ("request", reads_as_request),
+            ("review-request", reads_as_review),
+            ("isolates", self.isolates),
+            ("other-forks", OTHER_FORKS.is_match(part)),
+            ("of-agents", self.speaks_of_agents(index)),
+            ("code", block.kind == Kind::Code),
+            ("cell", block.table.is_some()),
+            ("own-job", own_job.is_some()),
+            ("asks-for-review", asks && !is_warned_of && job == Some(Job::Review)),
+            ("review", job == Some(Job::Review)),
+            ("work", job == Some(Job::Work)),
+            ("names-another", NAMES_ANOTHER_AGENT.is_match(&block.text.replace("`fork`", ""))),
+            (
+                "no-review-near",
+                !self.blocks[index.saturating_sub(6)..].iter().take(12).any(|near| {
+                    first_job(&near.text) == Some(Job::Review)
+                        || jobs(&near.text).iter().any(|(job, _)| *job == Job::Review)
+                }),
+            ),
+        ];
+        let signs = flags.iter().filter(|(_, holds)| *holds).map(|(name, _)| format!("[is-{name}]")).collect();
+        let mention_passages = self.passages(index, parts, at, mention);
+        Candidate {
+            line: block.line_at(offset + mention.start),
+            typed_by_person: part[mention.clone()].contains("/subtask"),
+            reads_as_request,
+            reads_as_review,
+            mention: Mention { passages: mention_passages, signs },
+        }
+    }
+
+    fn passages(&self, index: usize, parts: &[(usize, &str)], at: usize, mention: &Range<usize>) -> [String; 6] {
+        let (block, part) = (&self.blocks[index], parts[at].1);
+        let clause = stance::clause(part, mention);
+        let (before, after) = (&part[clause.start..mention.start], &part[mention.end..clause.end]);
+        let text_of = |near: Option<usize>| near.and_then(|near| self.blocks.get(near)).map_or("", |near| &near.text);
+        let in_row = self.blocks[block.table.unwrap_or(index)..]
+            .iter()
+            .take_while(|cell| block.table.is_some() && cell.table == block.table)
+            .filter(|cell| cell.line == block.line);
+        let rest_of_sentence: Vec<&str> =
+            [&part[..clause.start], &part[clause.end..]].into_iter().chain(in_row.map(|cell| &*cell.text)).collect();
+        let previous = at
+            .checked_sub(1)
+            .map_or_else(|| text_of(block.lead_in.or(self.question_before(index))), |previous| parts[previous].1);
+        let next =
+            parts.get(at + 1).map_or_else(|| text_of(Some(index + 1).filter(|_| block.table.is_none())), |next| next.1);
+        let beside = format!(
+            "{} {} {}",
+            &before[before.floor_char_boundary(before.len().saturating_sub(18))..],
+            &part[mention.clone()],
+            &after[..after.floor_char_boundary(18)]
+        );
+        [
+            before.to_owned(),
+            after.to_owned(),
+            rest_of_sentence.join(" "),
+            format!("{} {previous}", text_of(block.heading)),
+            next.to_owned(),
+            beside,
+        ]
     }
 
     fn mentions_in(&self, index: usize, sentence: &str) -> Vec<Range<usize>> {

@@ -8,6 +8,8 @@ mod stance;
 
 pub use callers::line_calling;
 pub use context::reliances;
+#[cfg(feature = "internals")]
+pub use forks::candidates;
 pub use forks::{ForkRequest, fork_requests};
 
 /// A regular expression that is compiled on first use. It is matched against lower-case text, and

@@ -12,7 +12,7 @@ pattern!(
 );
 pattern!(
     DENIES_WHAT_FOLLOWS,
-    r"\b(not|never|no|nor|neither|cannot|without|avoid|avoids|unlike|instead of|rather than|stop using|refuses?|rejects?|blocks|denies|deny|forbids?|prevents?|bans?|disables?)\b|n't\b|\bnon-$|❌|🚫|✗",
+    r"\b(not|never|no|nor|neither|cannot|without|avoid|avoids|unlike|instead of|rather than|stop (using|suggesting|asking|sending)|refuses?|rejects?|blocks|denies|deny|forbids?|prevents?|bans?|disables?)\b|n't\b|\bnon-$|❌|🚫|✗",
     r"\b(nunca|jamás|ni|sin|evita|evite|en lugar de|en vez de|não|nem|sem|jamais|em vez de|ne|pas|sans|aucune?|évite|plutôt que|au lieu|nicht|nie|niemals|kein\w*|ohne|statt|anstatt)\b|\bn'",
     r"(^|\s)(не|ни|нельзя|никогда|без|вместо|запрещ[а-я]*)\s|不要|不得|禁止|不能|不可|不使用|不用|不应|不许|不准|切勿|勿|避免|而不是|而非|严禁|别用|绝不",
 );
@@ -24,17 +24,17 @@ pattern!(
 );
 pattern!(
     DOUBLE_DENIAL,
-    r"(\bnot|\bnever|n't)\s(ever\s)?(skip|omit|forget|bypass|drop|miss|hesitate|optional)|\b(not|never|no|nothing)\b[^,;]*\b(without|until|unless)\s|\bexcept(ion)?\b|\bno need\b"
+    r"(\bnot|\bnever|n't)\s(ever\s)?(skip|omit|forget|bypass|drop|miss|hesitate|optional)|\b(other than|nothing but|deixe de|dejes de|oublie)\b|\b(not|never|no|nothing)\b[^,;]*\b(without|until|unless)\s|\bexcept(ion)?\b|\bno need\b"
 );
 pattern!(
     RECALLS_OR_QUOTES,
     r"\b(used to|previously|formerly|no longer|in the past|back then|originally|historically|we tried|we once|we (ran|used|had|sent|handed|let)|(was|were) (run|done|handed|sent|reviewed|started|launched|spawned|removed|replaced|deleted|renamed|retired|dropped)|has been (removed|replaced|deleted|renamed|retired)|until (v?[0-9]|last)|last (year|month|quarter))",
-    r"\b(search|grep|scan|look)\w*\s.*\b(for|such as)\s.*[\x22“]|\b(flag|report|reject|replace|remove)\s(any|every|each|all)\b|\bif you (are|were|can see|find yourself)\b|\bif (someone|anyone|the user|a user) (asks|suggests|says)",
+    r"\b(search|grep|scan|look)\w*\s.*\b(for|such as)\s.*[\x22“]|\b(flag|report|reject|replace|remove)\s(any|every|each|all)\b|\b(raise|flag|report|warn)\w*\s[^.]*\b(file|line|instruction|prompt)s? that\b|\bif you (are|were|can see|find yourself|notice)\b|\bif (someone|anyone|the user|a user) (asks|suggests|says)",
     r"以前は|かつて|廃止|曾经|以前|过去|已废弃|예전에|이전에는|폐지|antiguamente|antigamente|anteriormente|autrefois|auparavant|früher|раньше|ранее",
 );
 pattern!(
     WARNS_OF_WHAT_FOLLOWS,
-    r"\b(never|don't|do not|must not|avoid|forbidden|prohibited|banned|bad|wrong|incorrect|anti-?patterns?|mistakes?|pitfalls?|counter-?examples?|not allowed|not this|smells?|red flags?|don'ts|violations?|rejected|blocked)\b|❌|🚫|✗",
+    r"\b(never|don't|do not|must not|avoid|forbidden|prohibited|banned|bad|wrong|incorrect|anti-?patterns?|mistakes?|pitfalls?|counter-?examples?|not allowed|not permitted|may not|not this|smells?|red flags?|don'ts|violations?|rejected|blocked)\b|❌|🚫|✗",
     r"\b(history|changelog|proposal|proposed|considered|withdrawn|deprecated|legacy|retired|obsolete|superseded|post-?mortem|incident|fixtures? into|test (case|input|fixture)|old (way|setup|version|flow|process|workflow))\b|^\W*(before|old|was)\W*$",
     r"禁止|悪い例|してはいけ|\bng\b|反例|错误|不要|금지|나쁜|잘못된|prohibido|incorrecto|nunca|errado|proibido|interdit|à éviter|mauvais|verboten|falsch|запрещ|нельзя|плохо|неправильно",
 );

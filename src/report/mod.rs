@@ -66,6 +66,8 @@ pub struct RoleEntry {
 pub struct AgentEntry {
     pub name: String,
     pub path: String,
+    /// Claude Code lists it. It may still be denied, shadowed or left with no tools.
+    pub loads: bool,
     pub callable: bool,
     #[serde(flatten)]
     pub role: RoleEntry,
@@ -115,6 +117,7 @@ impl ScopeEntry {
             AgentEntry {
                 name: definition.name.clone(),
                 path: definition.path.clone(),
+                loads: agent.loaded(),
                 callable: agent.callable(),
                 role: RoleEntry::new(project.role(definition)),
                 inherited: agent.inherited,

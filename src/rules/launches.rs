@@ -90,6 +90,19 @@ fn edit_command(change: &Change, launch: &Launch, at: &Place, edit: impl Fn(&str
     text::replace_line(source, launch.place.line, &edit(text::line(source, launch.place.line)?)?)
 }
 
+/// A launch that can no longer be worked out never blocks, and never passes without a word.
+pub fn newly_unknown(change: &Change) -> Vec<String> {
+    let lost = change
+        .launches
+        .iter()
+        .filter_map(|&(old, new)| new.filter(|new| new.forks.is_none() && old.is_none_or(|old| old.forks.is_some())));
+    lost.filter(|_| !change.is_audit)
+        .map(|launch| {
+            format!("Whether the launch at {} can fork is unknown: {}.", launch.place.quoted(), launch.reason)
+        })
+        .collect()
+}
+
 pub fn unpinned(change: &Change) -> Vec<Finding> {
     let is_unpinned = |launch: &Launch| launch.forks.is_some() && !launch.pinned;
     let findings = change.launches.iter().filter_map(|&(old, new)| {

@@ -28,6 +28,7 @@ const RULES: &[fn(&Change) -> Vec<Finding>] = &[
     reviewer_forkable::find,
     reviewer_lost::unavailable,
     reviewer_lost::deleted_or_renamed,
+    reviewer_lost::deleted_skills,
     reviewer_lost::reclassified,
     skill_isolation_lost::find,
     config_unreadable::find,
@@ -73,6 +74,10 @@ pub fn apply(facts: &Facts) -> Outcome {
     // Several scopes may see the same thing. The gravest view of it stays.
     let mut seen = HashSet::new();
     findings.retain(|finding| seen.insert((finding.rule, finding.subject.clone(), finding.detail.clone())));
-    let notes = config_unreadable::notes(&change).into_iter().chain(policy::already_unmet(&change)).collect();
+    let notes = config_unreadable::notes(&change)
+        .into_iter()
+        .chain(launches::newly_unknown(&change))
+        .chain(policy::already_unmet(&change))
+        .collect();
     Outcome { shifts: shifts::find(&change, &findings), findings, notes }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::change::{Change, ScopePair};
+use super::change::{Change, ScopePair, pair_definitions};
 use crate::catalog::Rule;
 use crate::cause::{Cause, Place};
 use crate::classify::Confidence;
@@ -134,6 +134,37 @@ fn caller(change: &Change, pair: &ScopePair, old: &Definition, new: Option<&Agen
         .map(|(instruction, line)| Place::new(&instruction.definition.real_path, line))
         .or_else(in_launch)
         .or_else(in_settings)
+}
+
+/// A review skill counts as a reviewer if it ran fresh.
+pub fn deleted_skills(change: &Change) -> Vec<Finding> {
+    let [olds, news] =
+        [change.base, change.head].map(|project| project.configuration.all_skills().map(|(_, skill)| skill));
+    let deleted = pair_definitions(change, olds, news, |skill| &skill.definition)
+        .into_iter()
+        .filter_map(|(old, new)| old.filter(|old| new.is_none() && old.is_fresh()));
+    let reviews = |definition: &&Definition| {
+        change
+            .reviewer_on_either_side(Some(definition), None)
+            .is_some_and(|(_, confidence)| confidence > Confidence::Low)
+    };
+    let is_hidden = |definition: &Definition| {
+        change.head.unseen_dirs.iter().any(|dir| path::below(&definition.path, &dir.path).is_some())
+    };
+    let finding = |definition: &Definition| {
+        let cause = Cause::removed(
+            definition.place_of("context"),
+            "This review skill ran fresh, and Claude Code no longer finds it.",
+        );
+        Finding::new(Rule::ReviewerRemoved, &definition.name, Claim::OfSubject("will be deleted"), cause)
+            .with_detail(&definition.path)
+    };
+    deleted
+        .map(|skill| &*skill.definition)
+        .filter(reviews)
+        .filter(|definition| !is_hidden(definition))
+        .map(finding)
+        .collect()
 }
 
 pub fn reclassified(change: &Change) -> Vec<Finding> {

@@ -62,6 +62,7 @@ impl Call<'_> {
             }
             ("child_process", "exec" | "execSync" | "execFile" | "execFileSync" | "spawn" | "spawnSync")
             | ("execa", "execa" | "execaSync" | "execaCommand" | "$")
+            | ("@actions/exec", "exec" | "getExecOutput")
             | ("zx" | "bun", "$")
             | ("Bun", "spawn" | "spawnSync" | "$") => {
                 if inherits_stdio || function == "spawn" {

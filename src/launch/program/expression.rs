@@ -191,9 +191,21 @@ impl<'a> Walk<'a> {
         if let Some(function) =
             self.functions.iter().rfind(|(name, _)| *name == own_name).map(|(_, function)| *function)
         {
-            let may_matter = ["claude", "CLAUDE", "query", "subprocess", "exec", "spawn", "--"]
-                .iter()
-                .any(|sign| self.text(function).contains(sign));
+            let may_matter = [
+                "claude",
+                "CLAUDE",
+                "query",
+                "subprocess",
+                "exec",
+                "spawn",
+                "--",
+                "Claude",
+                "ptions",
+                "etting",
+                "ools",
+            ]
+            .iter()
+            .any(|sign| self.text(function).contains(sign));
             return if may_matter && is_inlined(&function) && self.budget.has_room() {
                 self.enter(function, Some((&arguments, &keywords)))
             } else {

@@ -64,6 +64,11 @@ pub fn run(path: &str, kind: Kind, source: &str, first_line: u32, environment: &
     walk.evaluate(tree.root_node());
     // What the file never calls itself, something else may call with any arguments. Later functions
     // tend to call earlier ones, so they go first and pass on what they know.
+    for (_, constructor) in
+        walk.functions.clone().into_iter().filter(|(name, _)| matches!(*name, "__init__" | "constructor"))
+    {
+        walk.enter(constructor, None);
+    }
     let module = walk.variables.clone();
     while let Some(function) = walk
         .functions
@@ -258,7 +263,7 @@ impl<'a> Walk<'a> {
         let result = self.get(RETURNED).unwrap_or(body);
         let inside = std::mem::replace(&mut self.variables, outside);
         let outlives = |name: &str| {
-            call.is_some() && (matches!(name, ENV | CWD) || name.starts_with("self.") || name.starts_with("this."))
+            (call.is_some() && matches!(name, ENV | CWD)) || name.starts_with("self.") || name.starts_with("this.")
         };
         self.variables.extend(inside.into_iter().filter(|(name, _)| outlives(name)));
         result

@@ -25,6 +25,8 @@ pub struct Environment {
     /// Another file was sourced, so a name that we never saw may be set.
     pub sourced: bool,
     pub unknown_exports: bool,
+    /// A repository was cloned, so a folder entered later may have settings of its own.
+    pub has_cloned: bool,
     /// There is no terminal, so even a launch without `-p` runs unattended.
     pub unattended: bool,
     /// The version that an earlier command installed.
@@ -50,6 +52,7 @@ impl Environment {
             _ if let Some(values) = self.values.get(name) => Some(values.to_vec()),
             "0" | "BASH_SOURCE" => one(&self.script),
             "PWD" => one(&self.cwd.text),
+            "OLDPWD" => one(&self.dir_stack.last()?.text),
             "GITHUB_WORKSPACE" | "CLAUDE_PROJECT_DIR" => one(ROOT),
             "HOME" | "RUNNER_TEMP" => one("/elsewhere"),
             "@" | "*" => Some(self.parameters.clone().unwrap_or_else(|| vec![Word::any_words(0)])),
@@ -128,6 +131,7 @@ impl Environment {
             self.for_later_steps.extend(joined.map(|word| (name, word)));
         }
         self.sourced |= other.sourced;
+        self.has_cloned |= other.has_cloned;
         self.unknown_exports |= other.unknown_exports;
         self.installed = self.installed.or(other.installed);
     }

@@ -353,12 +353,14 @@ fn builtin(program: &str, arguments: &[Word], environment: &mut Environment) -> 
                 Some(target) if target.text == "-" => {
                     environment.dir_stack.pop().unwrap_or_else(|| Word::unknown(target.line))
                 }
+                Some(target) if environment.has_cloned => Word::unknown(target.line),
                 Some(target) => change_dir(&environment.cwd, target),
                 None => Word::new("/elsewhere", 0),
             };
             environment.dir_stack.truncate(32);
             environment.dir_stack.push(std::mem::replace(&mut environment.cwd, next));
         }
+        "git" | "gh" if has(&|text| matches!(text, "clone" | "worktree")) => environment.has_cloned = true,
         "popd" => environment.cwd = environment.dir_stack.pop().unwrap_or_else(|| environment.cwd.clone()),
         "set" if has(&|text| text == "+a") => environment.export_all = false,
         "set" => {

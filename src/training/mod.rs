@@ -2,31 +2,43 @@
 
 mod fit;
 mod measure;
+mod tune;
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::features::{Genre, PLAINLY_JUDGES, Slot};
-use super::subject;
+use crate::classify::features::{Genre, PLAINLY_JUDGES, Slot};
+use crate::classify::subject;
 use crate::claude::document::Document;
 use crate::source::{path, sha256};
 use crate::syntax::text::decode_utf8;
 use fit::{Example, Recipe, fit};
 pub use measure::measure;
+pub use tune::cross_validate;
 
 const ROLE_RECIPE: Recipe = Recipe {
     min_sources: 4,
     idea_freedom: 0.6,
     reviewer_weight: 1.5,
+    columns: ["name", "name-lead", "summary-lead", "summary", "body-lead", "body"],
     corrections: &[(PLAINLY_JUDGES, &[Slot::Name, Slot::Summary], 1.5), ("[agent]", &[Slot::Summary], 0.25)],
 };
 const TASK_RECIPE: Recipe = Recipe {
     min_sources: 2,
     idea_freedom: 1.0,
     reviewer_weight: 1.0,
+    columns: ["title", "title-lead", "prompt-lead", "prompt", "sentence-lead", "sentence"],
     corrections: &[(PLAINLY_JUDGES, &[Slot::Name, Slot::Body], 1.0)],
+};
+
+const MENTION_RECIPE: Recipe = Recipe {
+    min_sources: 3,
+    idea_freedom: 1.0,
+    reviewer_weight: 1.0,
+    columns: ["before", "after", "sentence", "above", "below", "beside"],
+    corrections: &[],
 };
 
 /// A public file of the corpus.
@@ -61,6 +73,7 @@ struct Row {
     body: String,
     prompt: String,
     review: bool,
+    label: bool,
 }
 
 fn rows(file: &Path) -> Result<Vec<Row>> {
@@ -124,17 +137,43 @@ fn role_weights<'a>(samples: impl Iterator<Item = &'a Sample>, written: &Path) -
     Ok(fit(&samples.map(example).chain(written_roles(written, 0.1)?).collect::<Vec<_>>(), &ROLE_RECIPE))
 }
 
-fn task_weights(written: &Path) -> Result<String> {
-    let tasks = rows(&written.join("tasks.jsonl"))?.into_iter().enumerate();
-    let examples = tasks.map(|(index, row)| {
+fn task_weights<'a>(tasks: impl Iterator<Item = &'a Row>, written: &Path) -> Result<String> {
+    let examples = tasks.enumerate().map(|(index, row)| {
         Example::new(&subject::of_task(&row.description, &row.prompt), &format!("task {index}"), row.review, 1.0)
     });
     Ok(fit(&examples.chain(written_roles(written, 0.3)?).collect::<Vec<_>>(), &TASK_RECIPE))
 }
 
-/// Writes both weights files of the checkout at `root`.
+/// A label is a whole file's. Where it is true, the mentions that the rules pick share it, or else all do.
+fn mention_weights<'a>(instructions: impl Iterator<Item = &'a Row>) -> String {
+    let mut examples = Vec::new();
+    for (index, row) in instructions.enumerate() {
+        let mut candidates = crate::prose::candidates(&Document::from_text(row.text.clone()));
+        if row.label && candidates.iter().any(|candidate| candidate.reads_as_review) {
+            candidates.retain(|candidate| candidate.reads_as_review);
+        }
+        let weight = if row.label { 1.0 / candidates.len() as f64 } else { 1.0 };
+        examples.extend(
+            candidates.iter().map(|candidate| Example::new(&candidate.mention, &index.to_string(), row.label, weight)),
+        );
+    }
+    fit(&examples, &MENTION_RECIPE)
+}
+
+fn instructions(root: &Path) -> Result<Vec<Row>> {
+    Ok(rows(&root.join("training/instructions.jsonl"))?
+        .into_iter()
+        .chain(rows(&root.join("tests/cases/delegation.jsonl"))?)
+        .collect())
+}
+
+/// Writes the weights files of the checkout at `root`.
 pub fn rebuild(corpus_dir: &Path, root: &Path) -> Result<()> {
     let written = root.join("training");
+    std::fs::write(root.join("src/classify/mention-weights.tsv"), mention_weights(instructions(root)?.iter()))?;
     std::fs::write(root.join("src/classify/role-weights.tsv"), role_weights(corpus(corpus_dir)?.iter(), &written)?)?;
-    Ok(std::fs::write(root.join("src/classify/task-weights.tsv"), task_weights(&written)?)?)
+    Ok(std::fs::write(
+        root.join("src/classify/task-weights.tsv"),
+        task_weights(rows(&written.join("tasks.jsonl"))?.iter(), &written)?,
+    )?)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::classify::features::{self, Feature, SLOTS, Slot, Subject};
+use crate::classify::features::{Feature, Features, SLOTS, Slot};
 
 const STEPS: usize = 150;
 /// Each term has a parameter for each slot, and one more that its slots share.
@@ -22,14 +22,15 @@ pub struct Recipe {
     /// How freely an idea's weight may grow, where a stem's is 1.
     pub idea_freedom: f64,
     pub reviewer_weight: f64,
+    pub columns: [&'static str; SLOTS],
     /// Added after the fit, which underrates what is rare and decisive.
     pub corrections: &'static [(&'static str, &'static [Slot], f64)],
 }
 
 impl Example {
-    pub fn new(subject: &Subject, source: &str, is_reviewer: bool, weight: f64) -> Self {
+    pub fn new(subject: &impl Features, source: &str, is_reviewer: bool, weight: f64) -> Self {
         let mut features = BTreeMap::new();
-        features::extract(subject, &mut |feature: Feature| {
+        subject.extract(&mut |feature: Feature| {
             _ = features.entry((feature.term.to_owned(), feature.slot as usize)).or_insert(f64::from(feature.value))
         });
         Self { source: source.to_owned(), is_reviewer, weight, features }
@@ -57,8 +58,9 @@ pub fn fit(examples: &[Example], recipe: &Recipe) -> String {
     let parameters =
         descend(examples, &examples.iter().map(row).collect::<Vec<_>>(), terms.len() * WIDTH, recipe.reviewer_weight);
 
-    let mut table = String::from(
-        "# Log-odds of a review, in hundredths, for a word's stem or an idea of lexicon.txt. Written by examples/train.rs.\n# term\tname\tname-lead\tsummary-lead\tsummary\tbody-lead\tbody\n",
+    let mut table = format!(
+        "# Log-odds of a review, in hundredths, for a word's stem or an idea in brackets. Written by examples/train.rs.\n# term\t{}\n",
+        recipe.columns.join("\t")
     );
     for (term, own) in terms.iter().zip(parameters.chunks(WIDTH)) {
         let correction = |slot: usize| {
@@ -69,10 +71,7 @@ pub fn fit(examples: &[Example], recipe: &Recipe) -> String {
                 .map(|(.., by)| by)
                 .sum::<f64>()
         };
-        // Only an idea can lead a passage.
-        let is_used = |slot: usize| {
-            term.starts_with('[') || [Slot::Name, Slot::Summary, Slot::Body].iter().any(|used| *used as usize == slot)
-        };
+        let is_used = |slot: usize| term.starts_with('[') || !recipe.columns[slot].ends_with("lead");
         let cells: [i32; SLOTS] = std::array::from_fn(|slot| {
             if is_used(slot) {
                 (((own[slot] + own[SLOTS]) * freedom(term) + correction(slot)) * 100.0).round() as i32
