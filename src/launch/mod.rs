@@ -137,7 +137,7 @@ pub fn read(path: &str, kind: Kind, text: &str) -> Script {
             return read(path, Kind::TypeScript, text);
         }
         Kind::Executable
-            if !(first_line.starts_with("#!") && first_line.contains("sh")) && !path.contains(".husky/") => {}
+            if !(path.contains(".husky/") || first_line.starts_with("#!") && first_line.contains("sh")) => {}
         Kind::Shell | Kind::Executable => shell::run(text, 1, &mut shell::Environment::of_script(path), &mut script),
         Kind::Workflow => workflow::read(path, text, &mut script),
         Kind::Makefile => recipes::read_makefile(path, text, &mut script),

@@ -46,16 +46,9 @@ fn may_lean(text: &str) -> bool {
 
 /// Questions for the user are looked for only if `with_questions`.
 pub fn reliances(document: &Document, with_questions: bool) -> Vec<Reliance> {
-    if !with_questions
-        && !(may_lean(&document.text)
-            && LEANS.is_match(
-                &document.text[document.body..]
-                    .to_lowercase()
-                    .replace(['\n', '*'], " ")
-                    .replace('\r', "")
-                    .replace("  ", " "),
-            ))
-    {
+    let flat =
+        || document.text[document.body..].to_lowercase().replace(['\n', '*'], " ").replace('\r', "").replace("  ", " ");
+    if !(with_questions || may_lean(&document.text) && LEANS.is_match(&flat())) {
         return Vec::new();
     }
     let blocks = blocks::read(document);

@@ -12,6 +12,8 @@ use crate::claude::document::Document;
 /// A file with more mentions than this is read no further.
 const MAX_MENTIONS: usize = 200;
 const MAX_SENTENCE_BYTES: usize = 4000;
+/// In a longer sentence, a bare "fork" and a word for reviewing meet by chance.
+const MAX_BARE_SENTENCE_BYTES: usize = 200;
 
 #[derive(Clone, Debug)]
 pub struct ForkRequest {
@@ -81,6 +83,8 @@ pub struct Candidate {
     typed_by_person: bool,
     reads_as_request: bool,
     pub reads_as_review: bool,
+    /// The score above which the weights make it a request for a review.
+    pub bar: f32,
     pub mention: Mention,
 }
 
@@ -88,7 +92,7 @@ pub struct Candidate {
 /// varies more than any list of patterns.
 pub fn fork_requests(document: &Document) -> Vec<ForkRequest> {
     let request = |candidate: Candidate| {
-        let is_review = MENTIONS.judge(&candidate.mention).score > 0.0;
+        let is_review = MENTIONS.judge(&candidate.mention).score > candidate.bar;
         (is_review || (candidate.reads_as_request && !candidate.reads_as_review)).then_some(ForkRequest {
             line: candidate.line,
             is_review,
@@ -210,8 +214,27 @@ impl Reading<'_> {
         };
         let (job, is_warned_of) =
             (own_job.or_else(|| self.job_around(index)), stance::is_warned_of(self.blocks, index));
+        let is_disowned =
+            stance::disowns(&part[mention.end..]) || parts.get(at + 1).is_some_and(|(_, next)| stance::disowns(next));
+        let (asks, prescribes) = (asks && !is_disowned, stance::prescribes(part, mention));
+        let is_counted = IS_COUNTED.is_match(&part[..mention.start]);
         let reads_as_request = is_ours && asks && !is_warned_of;
         let reads_as_review = reads_as_request && job == Some(Job::Review);
+        let may_be_ours = || {
+            asks && !is_warned_of
+                && !self.isolates
+                && !OTHER_FORKS.is_match(part)
+                && part.len() < MAX_BARE_SENTENCE_BYTES
+        };
+        let bar = match (is_ours, reads_as_review) {
+            (true, true) if prescribes => -2.0,
+            (true, true) => 0.5,
+            (true, false) if own_job == Some(Job::Work) => 2.0,
+            (true, false) => 1.5,
+            (false, _) if own_job == Some(Job::Review) && may_be_ours() => 1.0,
+            // Nearly every bare "fork" in real files is some other kind of fork.
+            (false, _) => f32::INFINITY,
+        };
         let flags = [
             ("mention", true),
             ("ours", is_ours),
@@ -229,13 +252,11 @@ impl Reading<'_> {
             ("review", job == Some(Job::Review)),
             ("work", job == Some(Job::Work)),
             ("names-another", NAMES_ANOTHER_AGENT.is_match(&block.text.replace("`fork`", ""))),
-            (
-                "no-review-near",
-                !self.blocks[index.saturating_sub(6)..].iter().take(12).any(|near| {
-                    first_job(&near.text) == Some(Job::Review)
-                        || jobs(&near.text).iter().any(|(job, _)| *job == Job::Review)
-                }),
-            ),
+            ("prescribes", prescribes),
+            ("prescribes-review", prescribes && asks && !is_warned_of && job != Some(Job::Work)),
+            ("disowned", is_disowned),
+            ("counted", is_counted),
+            ("no-job", job.is_none()),
         ];
         let signs = flags.iter().filter(|(_, holds)| *holds).map(|(name, _)| format!("[is-{name}]")).collect();
         let mention_passages = self.passages(index, parts, at, mention);
@@ -244,6 +265,7 @@ impl Reading<'_> {
             typed_by_person: part[mention.clone()].contains("/subtask"),
             reads_as_request,
             reads_as_review,
+            bar,
             mention: Mention { passages: mention_passages, signs },
         }
     }

@@ -34,7 +34,8 @@ pub fn cross_validate(corpus_dir: &Path, root: &Path) -> Result<String> {
     )?;
     let best_mention = |model: &Model, row: &Row| {
         let candidates = crate::prose::candidates(&Document::from_text(row.text.clone()));
-        (row.label, candidates.iter().map(|candidate| model.judge(&candidate.mention).score).fold(f32::MIN, f32::max))
+        let margins = candidates.iter().map(|candidate| model.judge(&candidate.mention).score - candidate.bar);
+        (row.label, margins.fold(f32::MIN, f32::max))
     };
     let mentions = folds(&instructions(root)?, by_tens, |rest| Ok(mention_weights(rest.into_iter())), best_mention)?;
     Ok([("roles", roles), ("tasks", tasks), ("instructions", mentions)]
