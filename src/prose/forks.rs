@@ -25,8 +25,8 @@ pub struct ForkRequest {
 
 pattern!(
     PLAIN_MENTION,
-    r"(subagent_type|subagenttype|agent[ _-]type|subagent type)\W{0,6}((of|to|is|as|set to)\s\W{0,2})?fork\b|\btype\W{1,4}fork\b|/subtask\b|\b(conversation|session) fork|<td>\W?fork\b",
-    r"\bfork(ed)?\W{0,2}\s?(type\s)?(sub-?agent\w*|agent\w*|child(ren)? (agent|of this)|([a-z]+ )?cop(y|ies) of (yourself|this)|サブエージェント|エージェント|子代理|子智能体|代理|서브\s?에이전트|에이전트)|\bfork (yourself|this (session|conversation)|the (current )?(session|conversation))|\bself-fork|\bfork of (yourself|this (session|conversation))",
+    r"(subagent_type|subagenttype|agent[ _-]type|subagent type|agententyp|tipo de (sub)?agente|type d.agent|тип агента)\W{0,6}((of|to|is|as|set to)\s\W{0,2})?fork\b|\btype\W{1,4}fork\b|/subtask\b|\b(conversation|session) fork|<td>\W?fork\b",
+    r"\bfork(ed)?\W{0,2}\s?(type\s)?(sub-?agent\w*|agent\w*|child(ren)? (agent|of this)|([a-z]+ )?cop(y|ies) of (yourself|this)|サブエージェント|エージェント|子代理|子智能体|代理|서브\s?에이전트|에이전트)|\bfork (yourself|this (session|conversation)|the (current )?(session|conversation))|\bself-fork|\bfork (off )?(an?|one|another) (sub-?agent|agent|child|copy|helper)|\bfork of (yourself|this (session|conversation))",
     r"\b(sub-?agente?|sous-agent|agente?)s?\s(de tipo\s|do tipo\s|de type\s|vom typ\s)?\W?(fork|forké|forkeado|bifurcado)\b|geforkte\w* (sub)?agent|форк-?\s?(суб|саб)?агент|(суб|саб)агент[а-я]*[ -](типа\s)?\W?(fork|форк)|fork\W{1,2}(суб|саб)агент",
 );
 pattern!(
@@ -35,7 +35,7 @@ pattern!(
 );
 pattern!(
     INHERITING_AGENT,
-    r"\b(sub-?agent|agent|type|child|helper|copy)\b[^.;]{0,30}?\b(that|which|who)\s(also\s)?(inherits|shares|keeps|carries( over)?|gets|sees|has)\s(this|the|our|your|all|everything)[a-z' ]{0,25}(conversation|history|transcript|session)",
+    r"\b(sub-?agent|agent|type|kind|child|helper|copy)\b[^.;]{0,30}?\b(that|which|who)\s(also\s)?(inherits|shares|keeps|carries( over)?|gets|receives|starts (with|from)|sees|has)\s(this|the|our|your|all|everything|a (full |complete )?copy of)[a-z' ]{0,25}(conversation|history|transcript|session|chat|messages)",
     r"\b(conversation|context)-inheriting\s(sub-?)?agent|会話を[^。]{0,8}引き継[^。]{0,8}エージェント|继承[^。，]{0,8}(对话|会话)[^。，]{0,8}(代理|智能体)|대화를[^.]{0,10}(물려받|상속|이어받)[^.]{0,8}에이전트",
 );
 pattern!(BARE_MENTION, r"\bfork(s|ed|ing|é|en|e)?\b|форк[а-я]*|フォーク|포크");
@@ -55,25 +55,26 @@ pattern!(
 );
 pattern!(
     REFERS_BACK,
-    r"^\W*(it|its|they|their|each( one| fork)?|the (fork|forks|prompt|task|job|child|subagent)|that (fork|subagent|agent)|this fork|prompt|task|(have|ask|tell|let|give|instruct) (it|them|each|the fork))\b"
+    r"^\W*(it|its|they|their|each( one| fork)?|the (fork|forks|prompt|task|job|child|subagent)|that (fork|subagent|agent)|this fork|the first|one of them|both|prompt|task|(have|ask|tell|let|give|instruct) (it|them|each|the fork))\b"
 );
 pattern!(POINTS_BACK, r"\b(that|this|it|them|these|both)\b");
 pattern!(GIVES_A_PURPOSE, r"^[^.]{0,40}?\b(to|that|which)\s[a-z]+\s");
 pattern!(LEAVES_OUT, r"\b(except|other than|apart from|excluding|but not|save for)\b");
 pattern!(MAKES_A_NOUN, r"\b(the|an?|this|that|your|my|our|each|every|its|their|bug)\s([a-z]+ed\s)?$");
+pattern!(MAKES_A_THING, r"\b(turns?|converts?)\s[^.]{1,50}\binto\b");
 pattern!(SPEAKS_OF_AGENTS, r"agent|агент|エージェント|代理|에이전트|delegat|conversation");
 pattern!(VALUE_IN_CODE, r"(?m)\b(agent|task)\(fork\)|[:=]\s*\W?fork\W?\s*$");
 pattern!(IS_COUNTED, r"(\b(an?|one|each|another|un|um|einen|einem|ein)\s([a-z]+\s)?|`)$");
 pattern!(STEP_END, r"\n|-+>|→|=>");
 pattern!(
     FINDS_FAULT,
-    r"\b(find|finds|hunt\w*|look\w*|search\w*|list|lists|flag|flags|spot|report|point out)\b[^.]{0,40}\b(bugs|defects|flaws|mistakes|errors|problems|holes|regressions|vulnerabilit\w+|weakness\w*|wrong|issues)\b|\b(looks? over|go(es)? (over|through)|flag any|compare (each|every)|pass or fail|sign\w* (it )?off|second (look|pass|pair)|double-check|approve)",
+    r"\b(find|finds|hunt\w*|look\w*|search\w*|list|lists|flag|flags|spot|report|point out)\b[^.]{0,40}\b(bugs|defects|flaws|mistakes|errors|problems|holes|regressions|vulnerabilit\w+|weakness\w*|wrong|issues)\b|\b(looks? over|go(es)? (over|through)|flag any|compare (each|every)|pass or fail|sign\w* (it )?off|second (look|pass|pair)|double-check|approve|(pick|poke)s? holes|weak (points|spots)|(test|see|say|decide|tell you)s? whether)",
 );
 pattern!(
     DESCRIBES,
     r"^\W{0,3}\s?(\([^)]*\)\s)?(always\s|also\s|still\s)?(inherits?|sees?|shares?|is|are|has|have|gets?|keeps?|costs?|means?|copies|starts? with|runs? in|can)\b"
 );
-pattern!(DEFINES_A_TERM, r"^\W*(an?|the)\s\W?([a-z-]+)\W?\s(is|means)\s|\bwe (say|write|use)\s\W([a-z-]+)\W");
+pattern!(DEFINES_A_TERM, r"^\W*(an?\s|the\s|)\W?([a-z-]+)\W?\s(is an?|means)\s|\bwe (say|write|use)\s\W([a-z-]+)\W");
 pattern!(CALL_START, r"(?m)^\s*-\s|\b(agent|task)\s*\(|^\s*\{|<tool|<invoke|^\s*$|^\s*\[\[?[a-z]");
 pattern!(BAD_EXAMPLE, r"(#|//)\s*(bad|wrong|never|don't|do not|avoid|old|before|incorrect|not this)\b|❌");
 
@@ -135,6 +136,8 @@ fn may_mention_forks(text: &str) -> bool {
             "entire conversation",
             "our conversation",
             "carries over",
+            "this chat",
+            "this session",
             "引き継",
             "继承",
             "물려받",
@@ -173,8 +176,12 @@ impl Reading<'_> {
             {
                 let term = term.as_str();
                 self.terms.extend(
-                    (!term.contains("fork") && !term.contains("agent") && jobs(term).is_empty())
-                        .then(|| term.to_owned()),
+                    (term.len() > 3
+                        && !matches!(term, "this" | "that" | "there" | "here" | "each")
+                        && !term.contains("fork")
+                        && !term.contains("agent")
+                        && jobs(term).is_empty())
+                    .then(|| term.to_owned()),
                 );
             }
             for (mention, is_ours) in
@@ -217,6 +224,7 @@ impl Reading<'_> {
         let is_disowned =
             stance::disowns(&part[mention.end..]) || parts.get(at + 1).is_some_and(|(_, next)| stance::disowns(next));
         let (asks, prescribes) = (asks && !is_disowned, stance::prescribes(part, mention));
+        let is_denied = is_disowned || stance::is_denied_by(&part[stance::clause(part, mention).start..mention.start]);
         let is_counted = IS_COUNTED.is_match(&part[..mention.start]);
         let reads_as_request = is_ours && asks && !is_warned_of;
         let reads_as_review = reads_as_request && job == Some(Job::Review);
@@ -227,9 +235,11 @@ impl Reading<'_> {
                 && part.len() < MAX_BARE_SENTENCE_BYTES
         };
         let bar = match (is_ours, reads_as_review) {
-            (true, true) if prescribes => -2.0,
+            (true, true) if prescribes || block.kind == Kind::Code => -2.0,
             (true, true) => 0.5,
+            (true, false) if is_denied => 3.0,
             (true, false) if own_job == Some(Job::Work) => 2.0,
+            (true, false) if prescribes && reads_as_request => 0.0,
             (true, false) => 1.5,
             (false, _) if own_job == Some(Job::Review) && may_be_ours() => 1.0,
             // Nearly every bare "fork" in real files is some other kind of fork.
@@ -442,6 +452,9 @@ fn is_described(sentence: &str, mention: &Range<usize>) -> bool {
 
 fn first_job(text: &str) -> Option<Job> {
     let text = LEAVES_OUT.find(text).map_or(text, |exception| &text[..exception.start()]);
+    if MAKES_A_THING.find(text).is_some_and(|making| jobs(&text[..making.start()]).is_empty()) {
+        return Some(Job::Work);
+    }
     // "The draft" and "your fix" are things to be judged, not jobs.
     let mut named =
         jobs(text).into_iter().filter(|(job, span)| *job == Job::Review || !MAKES_A_NOUN.is_match(&text[..span.start]));

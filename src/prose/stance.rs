@@ -12,7 +12,7 @@ pattern!(
 );
 pattern!(
     DENIES_WHAT_FOLLOWS,
-    r"\b(not|never|no|nor|neither|cannot|without|avoid|avoids|unlike|instead of|rather than|stop (using|suggesting|asking|sending)|refuses?|rejects?|blocks|denies|deny|forbids?|prevents?|bans?|disables?|resist|forget|rules? out|ruled out|abstain|refrain|steer clear|(replace|retire|remove|drop|cut|delete)d? the)\b|n't\b|\bnon-$|❌|🚫|✗",
+    r"\b(not|never|no|nor|neither|cannot|without|avoid|avoids|unlike|instead of|rather than|stop (using|suggesting|asking|sending)|refuses?|rejects?|blocks|denies|deny|forbids?|prevents?|bans?|disables?|resist|tempting|tempted|forget|rules? out|ruled out|abstain|refrain|steer clear|(replace|retire|remove|drop|cut|delete)d? the)\b|n't\b|\bnon-$|❌|🚫|✗",
     r"\b(nunca|jamás|ni|sin|evita|evite|en lugar de|en vez de|não|nem|sem|jamais|em vez de|ne|pas|sans|aucune?|évite|vedado|proibido|prohibido|interdit|plutôt que|au lieu|nicht|nie|niemals|kein\w*|ohne|statt|anstatt)\b|\bn'",
     r"(^|\s)(не|ни|нельзя|никогда|без|вместо|запрещ[а-я]*)\s|不要|不得|禁止|不能|不可|不使用|不用|不应|不许|不准|切勿|勿|避免|而不是|而非|严禁|别用|绝不",
 );
@@ -41,12 +41,12 @@ pattern!(
 
 pattern!(
     DISOWNS_WHAT_PRECEDES,
-    r"\b(disregard|ignore|avoid|don't do|do not do|do not follow|don't follow|never do) (it|that|this)\b|\b(that|this|it)( [a-z]+)? (is|was) (now )?(obsolete|outdated|wrong|a mistake|forbidden|banned|no longer)|\bwe (stopped|gave up|no longer)|\b(throw away|discard|redo|rerun|re-run) (the|its|that) (result|verdict|review)"
+    r"\b(disregard|ignore|avoid|don't do|do not do|do not follow|don't follow|never do) (it|that|this)\b|\b(that|this|it)( [a-z]+)? (is|was) (now )?(obsolete|outdated|wrong|a mistake|forbidden|banned|no longer)|\bwe (stopped|gave up|no longer)|\b(throw away|discard|redo|rerun|re-run) (the|its|that) (result|verdict|review)|^\W*(don't|do not|never|no)\W*$"
 );
 pattern!(SUPPOSES, r"^\W*(if|should|whenever|in case|unless)\b[^,]*$");
 pattern!(
     PRESCRIBES,
-    r"^\W*((then|next|finally|always|now|please|just|also|and|first|last),?\s)*(use|spawn|start|launch|dispatch|open|create|kick|spin|fire|send|ask|have|let|get|call|run|hand|give|pass|delegate|fork|type|leave|omit|set|invoke|task|route|review|verify|audit|check|do|make|tell|put|finish|end|close)\b|\b(must|shall|always|goes? to|is (done|run|handled|performed) (by|in|as))\b",
+    r"^\W*((then|next|afterwards|finally|always|now|please|just|also|and|first|last),?\s)*(use|spawn|start|launch|dispatch|open|create|kick|spin|fire|send|ask|have|let|get|call|run|hand|give|pass|delegate|fork|type|leave|omit|set|invoke|task|route|review|verify|audit|check|do|make|tell|put|finish|end|close)\b|\b(must|shall|always|goes? to|is (done|run|handled|performed) (by|in|as))\b",
     r"(する|して|させる|させて|こと|ください|任せる|依頼|한다|하라|하세요|맡긴다|할 것)[。.]?\s*$|(^|[，,])\s*(请|用|使用|让|启动|交给|派)",
     r"(^|,\s)(usa|use|lanza|pide|pídele|haz|delega|lance|peça|faça|utilise|utilisez|lancez|demande|fais|confie|starte|nutze|verwende|lass|lasse|запусти[а-я]*|используй[а-я]*|поручи[а-я]*|попроси[а-я]*)\s",
 );
@@ -55,7 +55,9 @@ pattern!(
 pub fn prescribes(sentence: &str, mention: &Range<usize>) -> bool {
     let clause = clause(sentence, mention);
     let after_comma = sentence[..mention.start].rfind([',', ':']).map_or(0, |comma| comma + 1);
-    [0, clause.start, after_comma].into_iter().any(|start| PRESCRIBES.is_match(&sentence[start..clause.end]))
+    [0, clause.start, after_comma]
+        .into_iter()
+        .any(|start| PRESCRIBES.is_match(sentence[start..clause.end].trim_start()))
 }
 
 /// Whether the words after a mention take it back, as in "That advice is obsolete".
@@ -97,8 +99,10 @@ pub fn is_denied_by(before: &str) -> bool {
         .rsplit_once(", ")
         .filter(|_| fronted || before.trim_start().starts_with(['i', 'w']))
         .map_or(before, |(_, rest)| rest);
-    let before =
-        before.rsplit_once(": ").filter(|(_, rest)| rest.split(' ').count() > 2).map_or(before, |(_, rest)| rest);
+    let before = before
+        .rsplit_once(": ")
+        .filter(|(_, rest)| rest.split(' ').count() > 2 || PRESCRIBES.is_match(rest))
+        .map_or(before, |(_, rest)| rest);
     DENIES_WHAT_FOLLOWS.is_match(before) && !DOUBLE_DENIAL.is_match(before)
 }
 
