@@ -3,7 +3,7 @@ use crate::claude::document::Document;
 pub use crate::training::{cross_validate, measure, rebuild};
 
 /// The score of an agent's text, which is above zero for a reviewer.
-pub fn classifier(text: &str) -> impl Fn() -> f32 {
+pub fn classifier(text: &str) -> impl Fn() -> f32 + use<> {
     let document = Document::from_text(text.to_owned());
     move || Role::of(Genre::Agent, "agent", &document).score
 }

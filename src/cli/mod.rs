@@ -11,6 +11,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use crate::bot;
 use crate::catalog::Level;
@@ -23,7 +25,8 @@ pub fn run() -> ExitCode {
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
         .with_target(false)
-        .with_max_level(tracing::Level::INFO)
+        .finish()
+        .with(Targets::new().with_target("forkfence", tracing::Level::INFO).with_default(tracing::Level::WARN))
         .init();
     // A bug must not pass for a verdict, and a panic's own status would be neither 1 nor 2.
     match std::panic::catch_unwind(|| dispatch(command)) {

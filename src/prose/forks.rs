@@ -26,7 +26,7 @@ pub struct ForkRequest {
 pattern!(
     PLAIN_MENTION,
     r"(subagent_type|subagenttype|agent[ _-]type|subagent type|agententyp|tipo de (sub)?agente|type d.agent|тип агента)\W{0,6}((of|to|is|as|set to)\s\W{0,2})?fork\b|\btype\W{1,4}fork\b|/subtask\b|\b(conversation|session) fork|<td>\W?fork\b",
-    r"\bfork(ed)?\W{0,2}\s?(type\s)?(sub-?agent\w*|agent\w*|child(ren)? (agent|of this)|([a-z]+ )?cop(y|ies) of (yourself|this)|サブエージェント|エージェント|子代理|子智能体|代理|서브\s?에이전트|에이전트)|\bfork (yourself|this (session|conversation)|the (current )?(session|conversation))|\bself-fork|\bfork (off )?(an?|one|another) (sub-?agent|agent|child|copy|helper)|\bfork of (yourself|this (session|conversation))",
+    r"\bfork(ed)?\W{0,2}\s?(type\s)?(sub-?agent\w*|agent\w*|child(ren)? (agent|of this)|([a-z]+ )?cop(y|ies) of (yourself|this)|サブエージェント|エージェント|子代理|子智能体|代理|서브\s?에이전트|에이전트)|\bfork (yourself|this (session|conversation)|the (current )?(session|conversation))|\bself-fork|\bforks of (yourself|this (session|conversation))|\bfork an? (reviewer|verifier|critic|auditor)|\b(branch|clone) (this conversation|yourself)|\b(sottoagente|typu) fork|\bforked (off|from) (this|the|your|our) ([a-z]+ )?(conversation|session|chat)|\bfork (off )?(an?|one|another) (sub-?agent|agent|child|copy|helper)|\bfork of (yourself|this (session|conversation))",
     r"\b(sub-?agente?|sous-agent|agente?)s?\s(de tipo\s|do tipo\s|de type\s|vom typ\s)?\W?(fork|forké|forkeado|bifurcado)\b|geforkte\w* (sub)?agent|форк-?\s?(суб|саб)?агент|(суб|саб)агент[а-я]*[ -](типа\s)?\W?(fork|форк)|fork\W{1,2}(суб|саб)агент",
 );
 pattern!(
@@ -35,7 +35,8 @@ pattern!(
 );
 pattern!(
     INHERITING_AGENT,
-    r"\b(sub-?agent|agent|type|kind|child|helper|copy)\b[^.;]{0,30}?\b(that|which|who)\s(also\s)?(inherits|shares|keeps|carries( over)?|gets|receives|starts (with|from)|sees|has)\s(this|the|our|your|all|everything|a (full |complete )?copy of)[a-z' ]{0,25}(conversation|history|transcript|session|chat|messages)",
+    r"\b(sub-?agent|agent|type|kind|child|helper|copy)\b[^.;]{0,30}?\b(that|which|who)\s(also\s)?(inherits|shares|keeps|carries( over)?|gets|receives|starts (with|from)|sees|has)\s(this|the|our|your|all|everything|a (full |complete )?copy of)[a-z' ]{0,25}(conversation|history|transcript|session|chat|messages|said)",
+    r"\b(sub-?)?agents? (must|should) inherit (the|this|your)[a-z ]{0,12} conversation|\bagent with (the|our|your) [a-z ]{0,10}(conversation|transcript|history) inherited",
     r"\b(conversation|context)-inheriting\s(sub-?)?agent|会話を[^。]{0,8}引き継[^。]{0,8}エージェント|继承[^。，]{0,8}(对话|会话)[^。，]{0,8}(代理|智能体)|대화를[^.]{0,10}(물려받|상속|이어받)[^.]{0,8}에이전트",
 );
 pattern!(BARE_MENTION, r"\bfork(s|ed|ing|é|en|e)?\b|форк[а-я]*|フォーク|포크");
@@ -68,13 +69,16 @@ pattern!(IS_COUNTED, r"(\b(an?|one|each|another|un|um|einen|einem|ein)\s([a-z]+\
 pattern!(STEP_END, r"\n|-+>|→|=>");
 pattern!(
     FINDS_FAULT,
-    r"\b(find|finds|hunt\w*|look\w*|search\w*|list|lists|flag|flags|spot|report|point out)\b[^.]{0,40}\b(bugs|defects|flaws|mistakes|errors|problems|holes|regressions|vulnerabilit\w+|weakness\w*|wrong|issues)\b|\b(looks? over|go(es)? (over|through)|flag any|compare (each|every)|pass or fail|sign\w* (it )?off|second (look|pass|pair)|double-check|approve|(pick|poke)s? holes|weak (points|spots)|(test|see|say|decide|tell you)s? whether)",
+    r"\b(find|finds|hunt\w*|look\w*|search\w*|list|lists|flag|flags|spot|report|point out)\b[^.]{0,40}\b(bugs|defects|flaws|mistakes|errors|problems|holes|regressions|vulnerabilit\w+|weakness\w*|wrong|issues)\b|\b(looks? over|go(es)? (over|through)|flag any|compare (each|every)|pass or fail|sign\w* (it )?off|second (look|pass|pair)|double-check|approve|(pick|poke)s? holes|tr(y|ies) to break|comb through|got wrong|missing or wrong|(establish|determine|confirm) whether|votes? on|disprove|refute|falsify|met or|pair of eyes|qa|re-?review|re-?check|controllare|verificare|whether [^.]{1,40} (is|are) (correct|right|sound|safe|done|complete)|weak (points|spots)|(test|see|say|decide|tell you)s? whether)",
 );
 pattern!(
     DESCRIBES,
     r"^\W{0,3}\s?(\([^)]*\)\s)?(always\s|also\s|still\s)?(inherits?|sees?|shares?|is|are|has|have|gets?|keeps?|costs?|means?|copies|starts? with|runs? in|can)\b"
 );
-pattern!(DEFINES_A_TERM, r"^\W*(an?\s|the\s|)\W?([a-z-]+)\W?\s(is an?|means)\s|\bwe (say|write|use)\s\W([a-z-]+)\W");
+pattern!(
+    DEFINES_A_TERM,
+    r"^\W*(an?\s|the\s|)\W?([a-z-]+)\W?\s(is an?|means)\s|\bwe (say|write|use)\s\W([a-z-]+)\W|^\W*([a-z-]+)\W{0,2}: an?\s"
+);
 pattern!(CALL_START, r"(?m)^\s*-\s|\b(agent|task)\s*\(|^\s*\{|<tool|<invoke|^\s*$|^\s*\[\[?[a-z]");
 pattern!(BAD_EXAMPLE, r"(#|//)\s*(bad|wrong|never|don't|do not|avoid|old|before|incorrect|not this)\b|❌");
 
@@ -137,6 +141,9 @@ fn may_mention_forks(text: &str) -> bool {
             "our conversation",
             "carries over",
             "this chat",
+            "copy of",
+            "message history",
+            "yourself with",
             "this session",
             "引き継",
             "继承",
@@ -171,7 +178,7 @@ impl Reading<'_> {
                 BARE_MENTION.find_iter(part).map(|bare| bare.range()).filter(is_other).collect();
             if let Some(term) = DEFINES_A_TERM
                 .captures(part)
-                .and_then(|found| found.get(2).or(found.get(5)))
+                .and_then(|found| found.get(2).or(found.get(5)).or(found.get(6)))
                 .filter(|_| !ours.is_empty())
             {
                 let term = term.as_str();
@@ -236,12 +243,12 @@ impl Reading<'_> {
         };
         let bar = match (is_ours, reads_as_review) {
             (true, true) if prescribes || block.kind == Kind::Code => -2.0,
-            (true, true) => 0.5,
+            (true, true) => -0.25,
             (true, false) if is_denied => 3.0,
-            (true, false) if own_job == Some(Job::Work) => 2.0,
-            (true, false) if prescribes && reads_as_request => 0.0,
+            (true, false) if own_job == Some(Job::Work) => 1.0,
+            (true, false) if reads_as_request => -0.25,
             (true, false) => 1.5,
-            (false, _) if own_job == Some(Job::Review) && may_be_ours() => 1.0,
+            (false, _) if own_job == Some(Job::Review) && may_be_ours() => 0.25,
             // Nearly every bare "fork" in real files is some other kind of fork.
             (false, _) => f32::INFINITY,
         };

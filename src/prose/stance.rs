@@ -41,7 +41,7 @@ pattern!(
 
 pattern!(
     DISOWNS_WHAT_PRECEDES,
-    r"\b(disregard|ignore|avoid|don't do|do not do|do not follow|don't follow|never do) (it|that|this)\b|\b(that|this|it)( [a-z]+)? (is|was) (now )?(obsolete|outdated|wrong|a mistake|forbidden|banned|no longer)|\bwe (stopped|gave up|no longer)|\b(throw away|discard|redo|rerun|re-run) (the|its|that) (result|verdict|review)|^\W*(don't|do not|never|no)\W*$"
+    r"\b(disregard|ignore|avoid|don't do|do not do|don't copy|do not copy|do not follow|don't follow|never do) (it|that|this|them)\b|\b(that|this|it)( [a-z]+)? (is|was) (now )?(obsolete|outdated|wrong|a mistake|forbidden|banned|no longer)|\bwe (stopped|gave up|no longer)|\b(throw away|discard|redo|rerun|re-run) (the|its|that) (result|verdict|review)|^\W*(don't|do not|never|no)\W*$"
 );
 pattern!(SUPPOSES, r"^\W*(if|should|whenever|in case|unless)\b[^,]*$");
 pattern!(
