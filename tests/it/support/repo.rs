@@ -27,8 +27,12 @@ pub fn git(dir: &Path, arguments: &[&str], input: &[u8]) -> Option<Vec<u8>> {
     );
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().expect("git is installed");
-    child.stdin.take()?.write_all(input).ok()?;
-    child.wait_with_output().ok().filter(|output| output.status.success()).map(|output| output.stdout)
+    let written = child.stdin.take().unwrap().write_all(input);
+    child
+        .wait_with_output()
+        .ok()
+        .filter(|output| written.is_ok() && output.status.success())
+        .map(|output| output.stdout)
 }
 
 pub fn tip(dir: &Path, branch: &str) -> Option<String> {
