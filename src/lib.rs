@@ -31,6 +31,7 @@ mod source;
 mod syntax;
 #[cfg(feature = "internals")]
 mod training;
+mod variables;
 
 /// Runs the command line of this process: 0 passed, 1 found errors, 2 could not check.
 pub fn run() -> std::process::ExitCode {

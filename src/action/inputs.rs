@@ -6,6 +6,7 @@ use crate::catalog::Level;
 use crate::claude::version::Version;
 use crate::policy::central::Imposed;
 use crate::syntax::text::code;
+use crate::variables::variable;
 
 pub struct Inputs {
     pub token: String,
@@ -16,11 +17,6 @@ pub struct Inputs {
     pub version: Option<Version>,
     pub policy: Option<Imposed>,
     pub sarif_file: Option<String>,
-}
-
-/// An empty variable counts as unset, which is how the runner passes an input that was left out.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
 /// The runner keeps hyphens in the name. Shells drop such variables, so underscores work too.

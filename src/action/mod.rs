@@ -15,7 +15,8 @@ use crate::github::pull::Pull;
 use crate::github::{ApiError, Endpoint, review};
 use crate::report::{Report, annotations, escape, markdown, sarif};
 use crate::syntax::text::code;
-use inputs::{Inputs, variable};
+use crate::variables::variable;
+use inputs::Inputs;
 
 /// The runner drops a summary over 1 MiB.
 const MAX_SUMMARY_BYTES: usize = 900_000;

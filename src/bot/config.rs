@@ -2,16 +2,14 @@
 
 use anyhow::{Context, Result};
 
+use crate::variables::variable;
+
 pub struct Config {
     pub app_id: String,
     pub private_key: Vec<u8>,
     pub webhook_secret: String,
     pub workers: usize,
     pub record_days: u16,
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
 fn required(name: &str) -> Result<String> {

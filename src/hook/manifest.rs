@@ -16,6 +16,7 @@ use crate::claude::settings::{Settings, State};
 use crate::claude::version::Version;
 use crate::source::{Blob, sha256};
 use crate::syntax::text;
+use crate::variables::path_variable;
 
 const FORMAT: u32 = 1;
 const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
@@ -49,7 +50,7 @@ struct File {
 }
 
 fn location(session: &str, call: &str) -> Result<PathBuf> {
-    let state = std::env::var_os("XDG_STATE_HOME").filter(|dir| !dir.is_empty()).map(PathBuf::from);
+    let state = path_variable("XDG_STATE_HOME");
     let state = state
         .or_else(|| Some(std::env::home_dir()?.join(".local/state")))
         .context("neither HOME nor XDG_STATE_HOME is set")?;

@@ -17,6 +17,7 @@ use crate::claude::guard::Options;
 use crate::claude::{DEFAULT_AGENT, is_fork_type};
 use crate::report::escape;
 use crate::syntax::text::{code, excerpt};
+use crate::variables::path_variable;
 use surroundings::Surroundings;
 
 const MAX_INPUT_BYTES: u64 = 16 << 20;
@@ -40,11 +41,7 @@ impl Call {
 
     /// The folder that Claude Code was started in. Its shell may have moved since.
     fn project_dir(&self) -> PathBuf {
-        std::env::var_os("CLAUDE_PROJECT_DIR")
-            .filter(|dir| !dir.is_empty())
-            .map(PathBuf::from)
-            .or(self.cwd.clone())
-            .unwrap_or_else(|| ".".into())
+        path_variable("CLAUDE_PROJECT_DIR").or(self.cwd.clone()).unwrap_or_else(|| ".".into())
     }
 }
 

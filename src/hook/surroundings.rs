@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use crate::claude::document::Definition;
 use crate::project::Project;
 use crate::source::{folder, path};
+use crate::variables::path_variable;
 use crate::{check, policy};
 
 const ESSENTIALS: [&str; 4] = [".claude/settings.json", ".claude/settings.local.json", ".claude/agents", ".mcp.json"];
@@ -50,7 +51,7 @@ impl Surroundings {
 
 /// Where Claude Code keeps a person's own files.
 pub fn config_dir() -> Result<PathBuf> {
-    let configured = std::env::var_os("CLAUDE_CONFIG_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
+    let configured = path_variable("CLAUDE_CONFIG_DIR");
     configured
         .or_else(|| Some(std::env::home_dir()?.join(".claude")))
         .context("neither HOME nor CLAUDE_CONFIG_DIR is set")
