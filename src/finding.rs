@@ -3,7 +3,7 @@
 use crate::catalog::{Level, Rule};
 use crate::cause::Cause;
 use crate::source::sha256;
-use crate::syntax::text::code;
+use crate::wording::code;
 
 #[derive(Clone, Debug)]
 pub struct Finding {

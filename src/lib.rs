@@ -26,12 +26,14 @@ mod prove;
 mod replay;
 mod report;
 mod rules;
+mod session;
 mod signals;
 mod source;
 mod syntax;
 #[cfg(feature = "internals")]
 mod training;
 mod variables;
+mod wording;
 
 /// Runs the command line of this process: 0 passed, 1 found errors, 2 could not check.
 pub fn run() -> std::process::ExitCode {

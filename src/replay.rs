@@ -12,7 +12,7 @@ use crate::report::page::Page;
 use crate::report::{Report, json};
 use crate::source::git::{Commit, Repository};
 use crate::source::merge::Merge;
-use crate::syntax::text::{code, counted, excerpt};
+use crate::wording::{code, counted, excerpt};
 
 /// Trees are shared between commits, and let go this often.
 const COMMITS_REMEMBERED: usize = 200;

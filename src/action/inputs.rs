@@ -5,8 +5,8 @@ use anyhow::{Result, anyhow, bail};
 use crate::catalog::Level;
 use crate::claude::version::Version;
 use crate::policy::central::Imposed;
-use crate::syntax::text::code;
 use crate::variables::variable;
+use crate::wording::code;
 
 pub struct Inputs {
     pub token: String,

@@ -1,7 +1,7 @@
 //! Signing in as the App, and as each of its installations.
 
+use parking_lot::Mutex;
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -47,7 +47,7 @@ impl App {
 
     /// A client with a token of its own. It never waits for a rate limit, so that its job can step aside.
     pub fn installation(&self, id: i64) -> Client {
-        let mut clients = self.installations.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clients = self.installations.lock();
         clients
             .entry(id)
             .or_insert_with(|| {
@@ -90,7 +90,7 @@ struct Installation {
 
 impl Credential for Installation {
     fn token(&self) -> Result<Option<String>> {
-        let mut held = self.token.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut held = self.token.lock();
         if held
             .as_ref()
             .is_none_or(|token| token.expires_at.as_second() - Timestamp::now().as_second() < RENEWAL_MARGIN)
@@ -105,7 +105,7 @@ impl Credential for Installation {
     }
 
     fn renew(&self) -> bool {
-        *self.token.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        *self.token.lock() = None;
         true
     }
 }

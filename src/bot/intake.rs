@@ -6,7 +6,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::Bot;
 use super::job::Job;
-use crate::report::escape::one_line;
+use crate::report::escape;
 
 const MAX_BATCH: usize = 256;
 
@@ -31,9 +31,7 @@ impl Intake {
                     .accept(&batch.iter().map(|delivery| (&*delivery.id, &*delivery.jobs)).collect::<Vec<_>>())
                     .await;
                 let are_new = stored
-                    .inspect_err(|error| {
-                        tracing::error!("cannot store deliveries: {}", one_line(&format!("{error:#}")))
-                    })
+                    .inspect_err(|error| tracing::error!("cannot store deliveries: {}", escape::error(&error)))
                     .unwrap_or_default();
                 batch.drain(..).zip(are_new).for_each(|(delivery, is_new)| _ = delivery.is_new.send(is_new));
                 bot.bell.notify_one();

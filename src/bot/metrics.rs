@@ -1,7 +1,7 @@
 //! Counters, in Prometheus's text format.
 
+use parking_lot::Mutex;
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
 
 const HELP: [(&str, &str); 4] = [
     ("forkfence_deliveries_total", "Webhook deliveries, by what became of them."),
@@ -15,11 +15,11 @@ pub struct Metrics(Mutex<BTreeMap<[&'static str; 3], u64>>);
 
 impl Metrics {
     pub fn count(&self, name: &'static str, label: &'static str, value: &'static str) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner).entry([name, label, value]).or_default() += 1;
+        *self.0.lock().entry([name, label, value]).or_default() += 1;
     }
 
     pub fn render(&self, (waiting, set_aside): (i64, i64)) -> String {
-        let counts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let counts = self.0.lock();
         let mut text = String::new();
         for (name, help) in HELP {
             text += &format!("# HELP {name} {help}\n# TYPE {name} counter\n");

@@ -10,7 +10,7 @@ use crate::github::pull::Pull;
 use crate::github::{ApiError, Client, encode, review, runtime};
 use crate::policy::central::Imposed;
 use crate::report::Report;
-use crate::report::escape::one_line;
+use crate::report::escape;
 
 /// One failed attempt is not worth a red check. After this many, the check run says why.
 const QUIET_ATTEMPTS: i64 = 1;
@@ -82,7 +82,7 @@ impl Work<'_> {
         // What GitHub did not cause, such as an unreadable policy, no retry will cure.
         let may_pass = ApiError::of(&error).is_some();
         if !may_pass || self.attempts >= QUIET_ATTEMPTS {
-            runtime().block_on(self.bot.database.record(self.job, head, Err(&one_line(&format!("{error:#}")))))?;
+            runtime().block_on(self.bot.database.record(self.job, head, Err(&escape::error(&error))))?;
             self.bot.metrics.count("forkfence_checks_total", "verdict", "error");
         }
         if may_pass { Err(error) } else { Ok(()) }

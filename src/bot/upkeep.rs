@@ -12,7 +12,7 @@ use serde::de::IgnoredAny;
 use super::job::EVENTS;
 use super::{Bot, now};
 use crate::github::runtime;
-use crate::report::escape::one_line;
+use crate::report::escape;
 
 const INTERVAL: Duration = Duration::from_secs(300);
 const AFTER_A_FAILURE: Duration = Duration::from_secs(5);
@@ -42,7 +42,7 @@ pub async fn run(bot: Arc<Bot>, record_days: u16) {
         match recovered.and(bot.database.prune(record_days).await) {
             Ok(()) => (since, failures) = (started - OVERLAP_MS, 0),
             Err(error) => {
-                tracing::warn!("upkeep failed, and will be tried again: {}", one_line(&format!("{error:#}")));
+                tracing::warn!("upkeep failed, and will be tried again: {}", escape::error(&error));
                 failures += 1;
             }
         }

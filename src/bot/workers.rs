@@ -13,7 +13,7 @@ use super::job::{Job, Task};
 use super::locks::{Lock, Locks};
 use super::{Bot, now, tasks};
 use crate::github::ApiError;
-use crate::report::escape::one_line;
+use crate::report::escape;
 
 /// How often the queue is looked at for retries and for other replicas' jobs.
 const POLL: Duration = Duration::from_millis(250);
@@ -35,7 +35,7 @@ pub async fn run(bot: Arc<Bot>, locks: Locks, workers: usize, mut is_stopping: w
     };
     while !*is_stopping.borrow() {
         if let Err(error) = pool.fill().await {
-            tracing::error!("cannot read the queue: {}", one_line(&format!("{error:#}")));
+            tracing::error!("cannot read the queue: {}", escape::error(&error));
             tokio::time::sleep(POLL).await;
         }
         tokio::select! {
@@ -103,7 +103,7 @@ impl Pool {
 
 async fn work(bot: Arc<Bot>, name: String, lock: Lock) -> Done {
     let paused_until = attempt(&bot, &name).await.unwrap_or_else(|error| {
-        tracing::error!("cannot update the queue: {}", one_line(&format!("{error:#}")));
+        tracing::error!("cannot update the queue: {}", escape::error(&error));
         Some(now() + 1000)
     });
     lock.release().await;
@@ -120,14 +120,18 @@ async fn attempt(bot: &Arc<Bot>, name: &str) -> Result<Option<i64>> {
         bot.metrics.count("forkfence_jobs_total", "outcome", "done");
         return bot.database.finish(&claimed).await.map(|()| None);
     };
-    let cause = one_line(&format!("{error:#}"));
+    let cause = escape::error(&error);
     if let Some(ApiError::RateLimited(wait)) = ApiError::of(&error) {
-        tracing::warn!("{}: {cause}", one_line(name));
+        tracing::warn!("{}: {cause}", escape::one_line(name));
         bot.metrics.count("forkfence_jobs_total", "outcome", "rate_limited");
         return Ok(Some(now() + (wait.as_millis() as i64).max(1000)));
     }
     let retry_in = retry_in(&claimed, &error);
-    tracing::warn!("{}: {cause} ({})", one_line(name), if retry_in.is_some() { "will retry" } else { "set aside" });
+    tracing::warn!(
+        "{}: {cause} ({})",
+        escape::one_line(name),
+        if retry_in.is_some() { "will retry" } else { "set aside" }
+    );
     bot.metrics.count("forkfence_jobs_total", "outcome", if retry_in.is_some() { "retried" } else { "set_aside" });
     bot.database.fail(&claimed, &cause, retry_in).await.map(|()| None)
 }

@@ -9,7 +9,8 @@ use crate::cause::Side;
 use crate::finding::{Finding, Suggestion, Waived};
 use crate::rules::Facts;
 use crate::source::merge::Merge;
-use crate::syntax::text::{self, code};
+use crate::syntax::text;
+use crate::wording::code;
 
 pub fn place(findings: &mut [Finding], merge: &Merge) -> Result<()> {
     let mut texts: HashMap<(Side, String), String> = HashMap::new();
@@ -20,13 +21,7 @@ pub fn place(findings: &mut [Finding], merge: &Merge) -> Result<()> {
             std::collections::hash_map::Entry::Vacant(slot) => {
                 let snapshot = if side == Side::Base { &merge.base } else { &merge.merged };
                 let id = snapshot.entry(&place.path).and_then(|entry| entry.file_id());
-                slot.insert(
-                    id.map(|id| snapshot.store.read(id))
-                        .transpose()?
-                        .and_then(|blob| blob.bytes())
-                        .map(|bytes| text::decode(&bytes))
-                        .unwrap_or_default(),
-                )
+                slot.insert(id.map(|id| snapshot.store.text(id)).transpose()?.unwrap_or_default())
             }
         };
         finding.source_line = text::line(source, place.line).map(str::to_owned);

@@ -17,7 +17,7 @@ use crate::report::Report;
 use crate::rules::{self, Facts};
 use crate::source::merge::Merge;
 use crate::source::{Snapshot, path};
-use crate::syntax::text::{code, listed};
+use crate::wording::{code, listed};
 
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
@@ -133,7 +133,7 @@ pub fn audit(snapshot: &Snapshot, focus: &str, options: &Options) -> Result<Repo
     let mut loader = Loader::new(&policy, options.version(&policy), focus);
     let merge = Merge::direct(snapshot.emptied(), snapshot.clone());
     let scripts = if options.frugal { Vec::new() } else { loader.all_scripts(snapshot) };
-    let (base, head) = (load(&mut loader, &merge.base, &[])?, load(&mut loader, snapshot, &scripts)?);
+    let (base, head) = (loader.load(&merge.base, &[])?, loader.load(snapshot, &scripts)?);
     let facts = Facts {
         base: &base,
         head: &head,
@@ -151,14 +151,7 @@ pub fn audit(snapshot: &Snapshot, focus: &str, options: &Options) -> Result<Repo
 pub fn load_offline(snapshot: &Snapshot, focus: &str, version: Option<Version>) -> Result<Project> {
     let policy =
         Policy::new(Vec::new(), &PolicyFile { ignore: Vec::new(), ..policy::read(snapshot)?.unwrap_or_default() })?;
-    load(&mut Loader::new(&policy, version.unwrap_or(policy.settings.version()), focus), snapshot, &[])
-}
-
-pub fn load(loader: &mut Loader, snapshot: &Snapshot, scripts: &[String]) -> Result<Project> {
-    let layout = loader.layout(snapshot)?;
-    let mut project = loader.project(snapshot, &layout)?;
-    loader.add_scripts(&mut project, scripts)?;
-    Ok(project)
+    Loader::new(&policy, version.unwrap_or(policy.settings.version()), focus).load(snapshot, &[])
 }
 
 fn judge(facts: &Facts, loader: &mut Loader, scripts: &[String], merge: &Merge, options: &Options) -> Result<Report> {

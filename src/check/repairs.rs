@@ -68,7 +68,7 @@ fn trial(
 ) -> Result<Option<Vec<Finding>>> {
     let snapshot = &facts.head.snapshot;
     let Some(snapshot) = snapshot.with_text(path, repaired)? else { return Ok(None) };
-    let head = super::load(loader, &snapshot, scripts)?;
+    let head = loader.load(&snapshot, scripts)?;
     let head_policy = crate::policy::read(&snapshot)?;
     let is_whole = head.launches.len() == facts.head.launches.len();
     Ok(is_whole.then(|| rules::apply(&Facts { head: &head, head_policy: &head_policy, ..*facts }).findings))

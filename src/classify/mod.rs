@@ -8,7 +8,8 @@ mod words;
 use serde::Serialize;
 
 use crate::claude::document::Document;
-use crate::syntax::text::{code, excerpt, line_at, listed};
+use crate::syntax::text::line_at;
+use crate::wording::{code, excerpt, listed};
 pub use features::Genre;
 use model::{Model, ROLES, TASKS};
 pub use words::{Job, jobs};

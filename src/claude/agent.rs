@@ -13,7 +13,8 @@ use super::tools::{self, Toolless};
 use crate::cause::{Cause, Place};
 use crate::source::path;
 use crate::syntax::Value;
-use crate::syntax::text::{self, code, listed};
+use crate::syntax::text;
+use crate::wording::{code, listed};
 
 const MAX_AGENT_BYTES: usize = 1 << 20;
 const MAX_NAME_UNITS: usize = 256;

@@ -6,7 +6,8 @@ use super::frontmatter::{self, Frontmatter};
 use crate::cause::{Cause, Place};
 use crate::source::{Blob, Id, Unseen, is_lfs_pointer};
 use crate::syntax::Node;
-use crate::syntax::text::{self, code};
+use crate::syntax::text;
+use crate::wording::code;
 
 #[derive(Debug)]
 pub struct Document {

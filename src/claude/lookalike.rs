@@ -5,8 +5,9 @@ use super::settings::{Settings, place_of};
 use super::version::Version;
 use super::{FORK_RULE, FORK_VARIABLE, guard, switch};
 use crate::cause::{Cause, Place};
-use crate::syntax::text::{code, splice};
+use crate::syntax::text::splice;
 use crate::syntax::{Member, Node, Value};
+use crate::wording::code;
 
 const MAX_REPORTED: usize = 20;
 

@@ -1,11 +1,13 @@
 //! What Claude Code would load from a snapshot. All that is known of its behaviour lives here.
 
 pub mod agent;
+pub mod configuration;
 pub mod deny;
 pub mod document;
 pub mod flags;
 pub mod frontmatter;
 pub mod guard;
+pub mod imports;
 pub mod layout;
 mod lookalike;
 pub mod posture;

@@ -9,7 +9,7 @@ use super::settings::{Setting, Settings, State};
 use super::version::Version;
 use super::{FOREGROUND_VARIABLE, FORK_VARIABLE, switch};
 use crate::cause::Place;
-use crate::syntax::text::code;
+use crate::wording::code;
 
 /// From the weakest to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

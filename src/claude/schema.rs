@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 
 use serde_json::Value as Schema;
 
-use crate::syntax::text::code;
 use crate::syntax::{Node, Value};
+use crate::wording::code;
 
 static TABLE: LazyLock<Schema> =
     LazyLock::new(|| serde_json::from_str(include_str!("settings-schema.json")).expect("the table is valid JSON"));

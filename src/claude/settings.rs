@@ -7,8 +7,9 @@ use super::version::Version;
 use super::{FORK_VARIABLE, guard, lookalike, schema};
 use crate::cause::{Cause, Place};
 use crate::source::{Blob, Unseen, is_lfs_pointer};
-use crate::syntax::text::{self, code, column_at, splice};
+use crate::syntax::text::{self, column_at, splice};
 use crate::syntax::{Node, Value, json};
+use crate::wording::code;
 
 const MAX_SETTINGS_BYTES: usize = 2 << 20;
 

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::document::{Defect, Definition};
 use crate::cause::Cause;
-use crate::syntax::text::{self, code};
+use crate::syntax::text;
 use crate::syntax::{Node, Value};
+use crate::wording::code;
 
 const MAX_SKILL_BYTES: usize = 1_000_000;
 

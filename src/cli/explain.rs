@@ -8,14 +8,15 @@ use serde_json::json;
 use super::args::PlainFormat;
 use super::local;
 use crate::catalog::{Rule, nearest};
-use crate::check::{self, Options};
+use crate::check::Options;
 use crate::classify::{Genre, Role};
 use crate::claude::document::Document;
 use crate::github::central::Policies;
 use crate::project::Loader;
 use crate::report::{escape, text};
 use crate::source::{folder, path};
-use crate::syntax::text::{code, decode, excerpt, line};
+use crate::syntax::text::{decode, line};
+use crate::wording::{code, excerpt};
 
 pub fn explain(topic: Option<&str>, format: PlainFormat) -> Result<String> {
     let rule_json = |rule: &Rule| json!({"rule": rule, "level": rule.default_level(), "summary": rule.summary(), "page": rule.page()});
@@ -67,8 +68,7 @@ impl Explained {
         let mut policy = options.policy(&crate::policy::read(&opened.snapshot)?.unwrap_or_default())?;
         let path = folder::relative(&file.canonicalize()?, &opened.root);
         policy.unignore(&path)?;
-        let project =
-            check::load(&mut Loader::new(&policy, options.version(&policy), &opened.focus), &opened.snapshot, &[])?;
+        let project = Loader::new(&policy, options.version(&policy), &opened.focus).load(&opened.snapshot, &[])?;
 
         let scope = &project.scopes[0];
         let agents = scope.agents.iter().map(|agent| {

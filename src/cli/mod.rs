@@ -33,7 +33,7 @@ pub fn run() -> ExitCode {
         Ok(Ok(true)) => ExitCode::SUCCESS,
         Ok(Ok(false)) => ExitCode::from(1),
         Ok(Err(error)) => {
-            eprintln!("forkfence: {}", escape::one_line(&format!("{error:#}")));
+            eprintln!("forkfence: {}", escape::error(&error));
             ExitCode::from(2)
         }
         Err(_) => ExitCode::from(2),

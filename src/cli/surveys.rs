@@ -16,7 +16,7 @@ use crate::github::central::{Policies, token_from_env};
 use crate::prove::{self, Proof};
 use crate::replay::Replay;
 use crate::source::git::Repository;
-use crate::syntax::text::counted;
+use crate::wording::counted;
 
 /// The primary rate limit is reset every hour.
 const FLEET_PATIENCE: Duration = Duration::from_secs(3700);

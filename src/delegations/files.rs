@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::transcript::Transcript;
-use crate::hook::surroundings::config_dir;
+use crate::session::surroundings::config_dir;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -13,9 +13,9 @@ use serde::Serialize;
 
 use crate::classify;
 use crate::claude::is_fork_type;
-use crate::hook::manifest::{self, Manifest};
-use crate::hook::surroundings::Surroundings;
-use crate::syntax::text::excerpt;
+use crate::session::manifest::{self, Manifest};
+use crate::session::surroundings::Surroundings;
+use crate::wording::excerpt;
 use files::Conversation;
 use transcript::{Call, Skipped, Tokens};
 

@@ -3,7 +3,7 @@
 use super::{Delegations, Kind, Total, Totals};
 use crate::claude::version::Version;
 use crate::report::page::Page;
-use crate::syntax::text::{code, counted, listed};
+use crate::wording::{code, counted, listed};
 
 impl Delegations {
     pub fn write(&self, page: &mut Page) {

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use crate::classify;
 use crate::claude::version::Version;
-use crate::syntax::text::excerpt;
+use crate::wording::excerpt;
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
 const MAX_UNKNOWN_KINDS: usize = 50;

@@ -8,7 +8,7 @@ use crate::claude::guard;
 use crate::claude::posture::Forks;
 use crate::policy::{self, workflow};
 use crate::source::{Entry, Found, Snapshot, path};
-use crate::syntax::text::{self, code};
+use crate::wording::code;
 
 const WORKFLOW_PATH: &str = ".github/workflows/forkfence.yml";
 
@@ -70,7 +70,7 @@ pub fn plan(snapshot: &Snapshot, focus: &str, wishes: &Wishes) -> Result<Plan> {
 fn runs_forkfence(snapshot: &Snapshot) -> Result<bool> {
     let Some(Entry::Dir(dir)) = snapshot.entry(path::parent(WORKFLOW_PATH)) else { return Ok(false) };
     for id in dir.entries().filter_map(|(_, entry)| entry.file_id()) {
-        if !workflow::steps("", &text::decode(&snapshot.store.read(id)?.bytes().unwrap_or_default())).is_empty() {
+        if !workflow::steps("", &snapshot.store.text(id)?).is_empty() {
             return Ok(true);
         }
     }

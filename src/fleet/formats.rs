@@ -7,7 +7,7 @@ use super::{Fleet, Required, State};
 use crate::claude::posture::Forks;
 use crate::report::escape::{html, one_line};
 use crate::report::page::Page;
-use crate::syntax::text::code;
+use crate::wording::{code, counted};
 
 const HEADER: [&str; 10] = [
     "Repository",
@@ -68,8 +68,8 @@ impl Fleet {
             self.repositories.iter().filter(|state| state.uses_claude_code && test(state)).count()
         };
         format!(
-            "{} repositories read, {} unreadable, {} archived. Of the {} that use Claude Code, {} have forks open, {} have errors and {} require the check. Assuming Claude Code {}.",
-            self.repositories.len(),
+            "{} read, {} unreadable, {} archived. Of the {} that use Claude Code, {} have forks open, {} have errors and {} require the check. Assuming Claude Code {}.",
+            counted(self.repositories.len(), "repository"),
             self.unreadable.len(),
             self.archived.len(),
             count(|_| true),

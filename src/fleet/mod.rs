@@ -18,7 +18,6 @@ use crate::github::{ApiError, Client, encode};
 use crate::policy::{self, workflow};
 use crate::report::{LaunchEntry, json};
 use crate::source::{Entry, Id, Snapshot, path};
-use crate::syntax::text;
 use required::Required;
 
 /// GitHub asks for few requests at once.
@@ -117,7 +116,7 @@ impl State {
         let report = check::audit(&snapshot, "", &Options { repository: Some(name), ..*options })?;
         let mut steps = Vec::new();
         for id in workflows {
-            steps.extend(workflow::steps("", &text::decode(&snapshot.store.read(id)?.bytes().unwrap_or_default())));
+            steps.extend(workflow::steps("", &snapshot.store.text(id)?));
         }
         let required = match required::look_up(client, repository, &steps) {
             Err(error) if ApiError::of(&error).is_some() => Required::Unknown,

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::pull::{self, Pull, Review, User, login};
 use super::{Client, encode};
 use crate::finding::Waived;
-use crate::syntax::text::code;
+use crate::wording::code;
 
 #[derive(Deserialize)]
 struct Activity {

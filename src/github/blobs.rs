@@ -1,8 +1,9 @@
 //! File contents from the API, a hundred to a request.
 
+use parking_lot::Mutex;
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use base64::Engine;
@@ -90,7 +91,7 @@ impl Backend for Blobs {
     fn fetch(&self, ids: &[Id], deliver: &(dyn Fn(Id, Blob) -> Result<()> + Sync)) -> Result<()> {
         let (mut batch, mut bytes) = (Vec::new(), 0);
         for &id in ids {
-            let size = self.sizes.lock().unwrap_or_else(PoisonError::into_inner).get(&id).copied().unwrap_or(0);
+            let size = self.sizes.lock().get(&id).copied().unwrap_or(0);
             if size > MAX_FILE_BYTES {
                 deliver(id, Blob::TooLarge)?;
                 continue;

@@ -1,7 +1,8 @@
 //! Central policies, read from the default branch of their repositories.
 
+use parking_lot::Mutex;
 use std::collections::HashMap;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -36,12 +37,12 @@ impl Policies {
 }
 
 pub fn token_from_env() -> Option<String> {
-    ["GH_TOKEN", "GITHUB_TOKEN"].into_iter().find_map(|name| std::env::var(name).ok().filter(|token| !token.is_empty()))
+    ["GH_TOKEN", "GITHUB_TOKEN"].into_iter().find_map(crate::variables::variable)
 }
 
 impl Central for Policies {
     fn fetch(&self, repository: &str) -> Result<Option<(String, String)>> {
-        let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut read = self.read.lock();
         if let Some(known) = read.get(repository) {
             return Ok(known.clone());
         }

@@ -1,78 +1,28 @@
-//! A blocking client over octocrab, with timeouts, proxies, and retries only where they are safe.
+//! A blocking client over octocrab, with pages, and retries only where they are safe.
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use http::{HeaderMap, Method, header};
 use http_body_util::{BodyExt, Limited};
-use octocrab::service::middleware::reqwest_connector::ReqwestConnector;
-use octocrab::{AuthState, Octocrab, OctocrabBuilder};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::syntax::text::excerpt;
+use super::endpoint::{Endpoint, runtime};
+use super::error::{ApiError, outage};
+use crate::wording::excerpt;
 
 const ATTEMPTS: u32 = 3;
 const PAGE_SIZE: usize = 100;
 const MAX_PAGES: usize = 500;
 const MAX_REPLY_BYTES: usize = 64 << 20;
 
-pub fn runtime() -> &'static tokio::runtime::Runtime {
-    static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| {
-        tokio::runtime::Builder::new_multi_thread().enable_all().build().expect("threads can be started")
-    });
-    &RUNTIME
-}
-
 /// A branch or a file's path, for use in a URL.
 pub fn encode(name: &str) -> String {
     const KEPT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.');
     utf8_percent_encode(name, KEPT).to_string()
-}
-
-#[derive(Debug)]
-pub enum ApiError {
-    /// No whole answer came, or GitHub failed. The request may have taken effect.
-    Outage(String),
-    RateLimited(Duration),
-    Refused {
-        status: u16,
-        message: String,
-    },
-}
-
-impl ApiError {
-    pub fn of(error: &anyhow::Error) -> Option<&Self> {
-        error.chain().find_map(|cause| cause.downcast_ref())
-    }
-
-    /// The status, if GitHub understood the request and said no.
-    pub fn refusal(error: &anyhow::Error) -> Option<u16> {
-        match Self::of(error) {
-            Some(Self::Refused { status, .. }) => Some(*status),
-            _ => None,
-        }
-    }
-}
-
-impl std::error::Error for ApiError {}
-
-impl std::fmt::Display for ApiError {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::Outage(what) => write!(f, "GitHub did not answer properly ({what}); try again later"),
-            Self::RateLimited(wait) => write!(f, "GitHub's rate limit is used up; try again in {} s", wait.as_secs()),
-            Self::Refused { status: 401, message } => {
-                write!(f, "GitHub rejected the token (401 {message}); check that it is set and has not expired")
-            }
-            Self::Refused { status: status @ (403 | 404), message } => {
-                write!(f, "GitHub answered {status} {message}; check the name, and the token's permissions")
-            }
-            Self::Refused { status, message } => write!(f, "GitHub answered {status} {message}"),
-        }
-    }
 }
 
 /// Where a token comes from.
@@ -91,65 +41,19 @@ impl Credential for Option<String> {
     }
 }
 
-/// One GitHub, and the connections to it.
-#[derive(Clone)]
-pub struct Endpoint {
-    crab: Octocrab,
-    api: String,
-    graphql: String,
-    timeout: Duration,
-}
-
-impl Endpoint {
-    /// As `GITHUB_API_URL`, `GITHUB_GRAPHQL_URL`, `FORKFENCE_HTTP_TIMEOUT` and the proxy variables say.
-    pub fn from_env() -> Result<Self> {
-        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
-        let api = variable("GITHUB_API_URL")
-            .unwrap_or_else(|| "https://api.github.com".to_owned())
-            .trim_end_matches('/')
-            .to_owned();
-        if !reqwest::Url::parse(&api).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
-            bail!("GITHUB_API_URL is not a URL such as https://HOST/api/v3");
-        }
-        let graphql = variable("GITHUB_GRAPHQL_URL")
-            .unwrap_or_else(|| format!("{}/graphql", api.strip_suffix("/v3").unwrap_or(&api)));
-        let seconds = variable("FORKFENCE_HTTP_TIMEOUT")
-            .map(|text| text.parse::<u16>())
-            .transpose()
-            .context("FORKFENCE_HTTP_TIMEOUT is not a number of seconds")?;
-
-        #[expect(
-            deprecated,
-            reason = "the other provider needs a large C library, for post-quantum key exchange alone"
-        )]
-        let _already_installed = rustls::crypto::ring::default_provider().install_default();
-        let _context = runtime().enter();
-        let builder = reqwest::Client::builder().user_agent(concat!("forkfence/", env!("CARGO_PKG_VERSION")));
-        // Loading the system's roots takes time, and fails where there are none.
-        let builder = if api.starts_with("http://") { builder.tls_certs_only([]) } else { builder };
-        let http = builder.build().context("cannot set up TLS; are the system's CA certificates installed?")?;
-        // Built bare, octocrab has none of its retry layer, which would send a POST again.
-        let Ok(crab) =
-            OctocrabBuilder::new_empty().with_service(ReqwestConnector::new(http)).with_auth(AuthState::None).build();
-        Ok(Self { crab, api, graphql, timeout: Duration::from_secs(seconds.unwrap_or(30).into()) })
-    }
-
-    /// `patience` is the longest that a request will wait for a rate limit to lift.
-    pub fn client(&self, credential: impl Credential + 'static, patience: Duration) -> Client {
-        Client { endpoint: self.clone(), credential: Arc::new(credential), patience, login: Arc::default() }
-    }
-
-    pub fn api(&self) -> &str {
-        &self.api
-    }
-}
-
 #[derive(Clone)]
 pub struct Client {
     endpoint: Endpoint,
     credential: Arc<dyn Credential>,
     patience: Duration,
     login: Arc<OnceLock<String>>,
+}
+
+impl Endpoint {
+    /// `patience` is the longest that a request will wait for a rate limit to lift.
+    pub fn client(&self, credential: impl Credential + 'static, patience: Duration) -> Client {
+        Client { endpoint: self.clone(), credential: Arc::new(credential), patience, login: Arc::default() }
+    }
 }
 
 impl Client {
@@ -309,34 +213,6 @@ impl Client {
                 parts.headers,
             ));
         }
-        let message = serde_json::from_slice::<Value>(&bytes)
-            .ok()
-            .and_then(|reply| reply["message"].as_str().map(|message| excerpt(message, 200)))
-            .unwrap_or_default();
-        Err(match status {
-            500.. => ApiError::Outage(format!("status {status}")),
-            200 | 403 | 429 if let Some(wait) = rate_limit_wait(status, &parts.headers, &message) => {
-                ApiError::RateLimited(wait)
-            }
-            _ => ApiError::Refused { status, message },
-        })
+        Err(ApiError::from_reply(status, &parts.headers, &bytes))
     }
-}
-
-fn outage(error: &(dyn std::error::Error + 'static)) -> ApiError {
-    let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-    ApiError::Outage(excerpt(root.to_string().lines().next().unwrap_or_default(), 200))
-}
-
-/// How long to wait, if a refusal is a rate limit and not a missing permission.
-fn rate_limit_wait(status: u16, headers: &HeaderMap, message: &str) -> Option<Duration> {
-    let number = |name: &str| headers.get(name)?.to_str().ok()?.parse::<i64>().ok();
-    let until_reset = number("x-ratelimit-reset")
-        .filter(|_| number("x-ratelimit-remaining") == Some(0))
-        .map(|reset| reset - jiff::Timestamp::now().as_second() + 1);
-    let unspecified = (status != 403 || message.to_lowercase().contains("rate limit")).then_some(60);
-    number("retry-after")
-        .or(until_reset)
-        .or(unspecified)
-        .map(|seconds| Duration::from_secs(seconds.clamp(0, 7200) as u64))
 }

@@ -14,7 +14,7 @@ use crate::claude::version::Version;
 use crate::policy::central::Imposed;
 use crate::report::Report;
 use crate::source::merge::Merge;
-use crate::syntax::text::code;
+use crate::wording::code;
 
 /// A push is searched for merged pull requests through this many of its newest commits.
 const MAX_COMMITS_SEARCHED: usize = 30;

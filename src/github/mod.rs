@@ -4,12 +4,16 @@ pub mod approval;
 mod blobs;
 pub mod central;
 mod client;
+mod endpoint;
+mod error;
 pub mod event;
-mod hunks;
+pub mod hunks;
 pub mod judge;
 mod marker;
 pub mod pull;
 pub mod review;
 pub mod trees;
 
-pub use client::{ApiError, Client, Credential, Endpoint, encode, runtime};
+pub use client::{Client, Credential, encode};
+pub use endpoint::{Endpoint, runtime};
+pub use error::ApiError;

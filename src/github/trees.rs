@@ -2,7 +2,7 @@
 //! list, which GitHub cuts short.
 
 use std::collections::HashMap;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
@@ -143,10 +143,7 @@ impl Trees {
                 None => {
                     let id =
                         Id::from_hex(row.sha.as_bytes()).ok().context("GitHub listed a file with a malformed id")?;
-                    self.sizes
-                        .lock()
-                        .unwrap_or_else(PoisonError::into_inner)
-                        .extend(row.size.filter(|size| *size > 16 << 10).map(|size| (id, size)));
+                    self.sizes.lock().extend(row.size.filter(|size| *size > 16 << 10).map(|size| (id, size)));
                     Entry::from_mode(
                         u32::from_str_radix(&row.mode, 8).context("GitHub listed a file with a malformed mode")?,
                         id,

@@ -140,9 +140,9 @@ pub fn read(path: &str, kind: Kind, text: &str) -> Script {
             if !(path.contains(".husky/") || first_line.starts_with("#!") && first_line.contains("sh")) => {}
         Kind::Shell | Kind::Executable => shell::run(text, 1, &mut shell::Environment::of_script(path), &mut script),
         Kind::Workflow => workflow::read(path, text, &mut script),
-        Kind::Makefile => recipes::read_makefile(path, text, &mut script),
-        Kind::Justfile => recipes::read_justfile(path, text, &mut script),
-        Kind::PackageJson => recipes::read_package(path, text, &mut script),
+        Kind::Makefile => recipes::make::read(path, text, &mut script),
+        Kind::Justfile => recipes::just::read(path, text, &mut script),
+        Kind::PackageJson => recipes::package::read(path, text, &mut script),
         Kind::Python | Kind::TypeScript | Kind::Tsx => program::read(path, kind, text, &mut script),
     }
     // A file that only names `.claude` hides no launch by failing to parse.

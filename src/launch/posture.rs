@@ -6,16 +6,17 @@ use anyhow::Result;
 
 use super::{Invocation, Output, Style, change_dir};
 use crate::cause::Place;
+use crate::claude::configuration::Configuration;
 use crate::claude::deny::DenyRule;
 use crate::claude::flags::{Flags, UNKNOWN, Word};
 use crate::claude::layout::Located;
 use crate::claude::posture::{Forks, Posture};
-use crate::claude::scope::Configuration;
 use crate::claude::settings::{Setting, Settings};
 use crate::claude::version::Version;
 use crate::claude::{FORK_VARIABLE, switch};
 use crate::source::{Found, Snapshot, path};
-use crate::syntax::text::{self, code};
+use crate::syntax::text;
+use crate::wording::code;
 
 #[derive(Clone, Debug)]
 pub struct Launch {

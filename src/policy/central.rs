@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::file::{Item, PolicyFile};
 use super::{PATH, loosening};
-use crate::syntax::text::code;
+use crate::wording::code;
 
 const MAX_CHAIN: usize = 5;
 
@@ -29,7 +29,7 @@ pub enum Imposed {
 impl Imposed {
     /// `owner/name`, or else the YAML itself.
     pub fn from_input(origin: &str, text: &str) -> Self {
-        super::file::repository(text.trim())
+        super::repository(text.trim())
             .map_or_else(|_| Self::Inline { origin: origin.to_owned(), text: text.to_owned() }, Self::Repository)
     }
 }

@@ -3,7 +3,7 @@
 use super::file::{Item, PolicyFile};
 use crate::catalog::Rule;
 use crate::cause::Cause;
-use crate::syntax::text::code;
+use crate::wording::code;
 
 pub struct Loosening {
     pub key: &'static str,

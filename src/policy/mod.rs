@@ -3,6 +3,7 @@
 pub mod central;
 mod file;
 pub mod loosening;
+mod reader;
 pub mod workflow;
 
 use anyhow::Result;
@@ -12,7 +13,8 @@ use serde::Serialize;
 use crate::cause::{Cause, Place};
 use crate::source::{Found, Snapshot};
 use crate::syntax::text;
-pub use file::{Item, PolicyFile, Require, Waiver, repository};
+pub use file::{Item, PolicyFile, Require, Waiver};
+pub use reader::repository;
 
 pub const PATH: &str = ".github/forkfence.yml";
 
@@ -137,9 +139,9 @@ fn globs(items: &[Item<String>], are_paths: bool) -> Result<GlobSet> {
     let mut set = GlobSetBuilder::new();
     for item in items {
         let pattern = if are_paths { item.value.trim_start_matches("./").trim_matches('/') } else { &item.value };
-        set.add(file::glob(pattern, are_paths)?);
+        set.add(reader::glob(pattern, are_paths)?);
         if are_paths {
-            set.add(file::glob(&format!("{pattern}/**"), true)?);
+            set.add(reader::glob(&format!("{pattern}/**"), true)?);
         }
     }
     Ok(set.build()?)

@@ -1,8 +1,8 @@
 //! The workflow steps that run forkfence, and what keeps each from blocking a merge.
 
 use crate::cause::Place;
-use crate::syntax::text::code;
 use crate::syntax::{Member, Node, Value, yaml};
+use crate::wording::code;
 
 /// Something about a step, as a key to compare by, with its line and its description.
 #[derive(Clone, Debug)]

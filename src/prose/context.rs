@@ -3,7 +3,7 @@
 use super::blocks::{self, Kind, sentences};
 use super::{pattern, stance};
 use crate::claude::document::Document;
-use crate::syntax::text::excerpt;
+use crate::wording::excerpt;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reliance {

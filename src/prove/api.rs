@@ -1,7 +1,8 @@
 //! A scripted Messages API on loopback. It plays the model: it makes one call, then looks for the
 //! parent's canary in what the child sends.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use parking_lot::{Mutex, MutexGuard};
+use std::sync::Arc;
 
 use anyhow::Result;
 use axum::extract::{DefaultBodyLimit, State};
@@ -45,7 +46,7 @@ impl Api {
     }
 
     pub fn play(&self) -> MutexGuard<'_, Play> {
-        self.play.lock().unwrap_or_else(PoisonError::into_inner)
+        self.play.lock()
     }
 }
 

@@ -17,7 +17,7 @@ use crate::check;
 use crate::claude::version::Version;
 use crate::report::page::Page;
 use crate::source::Snapshot;
-use crate::syntax::text::{code, counted, excerpt};
+use crate::wording::{code, counted, excerpt};
 use api::{Api, CANARY, Play};
 use process::Claude;
 use trials::{Outcome, Trial};

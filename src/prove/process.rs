@@ -7,7 +7,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use tokio::process::Command;
 
-use crate::syntax::text::{decode_utf8, excerpt};
+use crate::syntax::text::decode_utf8;
+use crate::wording::excerpt;
 
 pub struct Claude {
     pub binary: PathBuf,

@@ -11,7 +11,7 @@ use crate::claude::scope::Scope;
 use crate::claude::version::Version;
 use crate::claude::{DEFAULT_AGENT, is_fork_type};
 use crate::project::Project;
-use crate::syntax::text::code;
+use crate::wording::code;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]

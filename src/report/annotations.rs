@@ -4,17 +4,17 @@ use super::{Group, Report, escape};
 use crate::catalog::Level;
 use crate::cause::Side;
 
-pub struct Annotation {
+struct Annotation {
     /// `Off` is a notice.
-    pub level: Level,
-    pub path: String,
-    pub line: u32,
-    pub title: String,
-    pub message: String,
+    level: Level,
+    path: String,
+    line: u32,
+    title: String,
+    message: String,
 }
 
 impl Annotation {
-    pub fn of(group: &Group) -> Self {
+    fn of(group: &Group) -> Self {
         let lead = group.lead();
         let place = &lead.cause.place;
         let removed = (lead.cause.side == Side::Base).then(|| format!("(Line {} of the base.)", place.line));
@@ -24,7 +24,7 @@ impl Annotation {
             level: if lead.waived.is_some() { Level::Off } else { lead.level },
             path: place.path.clone(),
             line: if lead.cause.side == Side::Base { 1 } else { place.line },
-            title: group.rules().iter().map(|rule| rule.name()).collect::<Vec<_>>().join(", "),
+            title: group.rules().join(", "),
             message: sentences.map(|sentence| escape::one_line(&sentence)).collect::<Vec<_>>().join("\n"),
         }
     }

@@ -36,6 +36,11 @@ pub fn one_line(text: &str) -> String {
     if line.trim_start().starts_with("::") { line.replacen("::", ":\u{200b}:", 1) } else { line }
 }
 
+/// An error and its causes, on one line.
+pub fn error(error: &anyhow::Error) -> String {
+    one_line(&format!("{error:#}"))
+}
+
 /// For an element's text or a quoted attribute. A brace is escaped so that no template slot can form.
 pub fn html(text: &str) -> String {
     one_line(text)
@@ -56,7 +61,7 @@ mod tests {
     use pulldown_cmark::{Event, Options, Parser, Tag};
 
     use super::*;
-    use crate::syntax::text::code;
+    use crate::wording::code;
 
     proptest::proptest! {
         #[test]

@@ -4,7 +4,7 @@ use super::escape::{fence, markdown, markdown_cell};
 use super::{Group, Report};
 use crate::catalog::Level;
 use crate::cause::Side;
-use crate::syntax::text::code;
+use crate::wording::code;
 
 const MAX_TABLE_ROWS: usize = 200;
 
@@ -91,10 +91,7 @@ pub fn comment(group: &Group, applicable: bool) -> String {
     }
     let lead = group.lead();
     let level = if lead.waived.is_some() { "waived" } else { lead.level.max(Level::Warning).name() };
-    text + &format!(
-        "\n<sub>{level}: {}</sub>\n",
-        group.rules().iter().map(|rule| format!("`{}`", rule.name())).collect::<Vec<_>>().join(", ")
-    )
+    text + &format!("\n<sub>{level}: {}</sub>\n", group.rules().into_iter().map(code).collect::<Vec<_>>().join(", "))
 }
 
 /// A comment that names its own place.

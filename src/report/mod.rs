@@ -1,7 +1,9 @@
 //! The result of a check or an audit, and the forms that it is written in.
 
 pub mod annotations;
+mod entries;
 pub mod escape;
+mod group;
 pub mod json;
 pub mod markdown;
 pub mod page;
@@ -10,20 +12,16 @@ pub mod text;
 
 use std::collections::HashMap;
 
-use serde::Serialize;
-
-use crate::catalog::{Level, Rule};
+use crate::catalog::Level;
 use crate::cause::Place;
-use crate::classify::{Confidence, Evidence, Role};
-use crate::claude::posture::Forks;
-use crate::claude::scope::Scope;
 use crate::claude::version::Version;
-use crate::finding::{Claim, Finding, Suggestion};
+use crate::finding::Finding;
 use crate::policy::Provenance;
-use crate::project::Project;
 use crate::rules::{Facts, Outcome, Shift};
-use crate::source::path;
-use crate::syntax::text::{code, counted, listed};
+use crate::wording::{code, counted};
+pub use entries::LaunchEntry;
+use entries::{RoleEntry, ScopeEntry};
+pub use group::Group;
 
 pub struct Report {
     pub claude_code: Version,
@@ -40,114 +38,6 @@ pub struct Report {
     pub policy: Vec<Provenance>,
     /// Logins and teams whose approval waives errors.
     pub approvers: Vec<String>,
-}
-
-#[derive(Serialize)]
-pub struct ScopeEntry {
-    pub dir: String,
-    pub forks: Forks,
-    pub declared: bool,
-    pub reason: String,
-    pub decided_by: Option<Place>,
-    pub agents: Vec<AgentEntry>,
-    pub skills: Vec<SkillEntry>,
-}
-
-#[derive(Serialize)]
-pub struct RoleEntry {
-    pub role: &'static str,
-    pub confidence: Confidence,
-    pub evidence: Vec<Evidence>,
-    #[serde(skip)]
-    pub reason: String,
-}
-
-#[derive(Serialize)]
-pub struct AgentEntry {
-    pub name: String,
-    pub path: String,
-    /// Claude Code lists it. It may still be denied, shadowed or left with no tools.
-    pub loads: bool,
-    pub callable: bool,
-    #[serde(flatten)]
-    pub role: RoleEntry,
-    #[serde(skip)]
-    pub inherited: bool,
-}
-
-#[derive(Serialize)]
-pub struct SkillEntry {
-    pub name: String,
-    pub path: String,
-    pub context: &'static str,
-    #[serde(flatten)]
-    pub role: RoleEntry,
-    #[serde(skip)]
-    pub inherited: bool,
-}
-
-#[derive(Serialize)]
-pub struct LaunchEntry {
-    pub path: String,
-    pub line: u32,
-    pub forks: &'static str,
-    pub reason: String,
-    pub decided_by: Place,
-}
-
-impl RoleEntry {
-    fn new(role: &Role) -> Self {
-        Self {
-            role: role.name(),
-            confidence: role.confidence,
-            evidence: role.evidence.clone(),
-            reason: format!("{}: {}", role.confidence_name(), role.reason()),
-        }
-    }
-
-    pub fn is_reviewer(&self) -> bool {
-        self.role == "reviewer"
-    }
-}
-
-impl ScopeEntry {
-    fn new(project: &Project, scope: &Scope) -> Self {
-        let agents = scope.agents.iter().map(|agent| {
-            let definition = &agent.definition;
-            AgentEntry {
-                name: definition.name.clone(),
-                path: definition.path.clone(),
-                loads: agent.loaded(),
-                callable: agent.callable(),
-                role: RoleEntry::new(project.role(definition)),
-                inherited: agent.inherited,
-            }
-        });
-        let invocable = scope
-            .skills
-            .iter()
-            .filter(|skill| !scope.deny_rules().any(|rule| rule.denies_skill(&skill.definition.name)));
-        let skills = invocable.map(|skill| {
-            let (definition, context) = (&skill.definition, if skill.is_fresh() { "fresh" } else { "inherits" });
-            SkillEntry {
-                name: definition.name.clone(),
-                path: definition.path.clone(),
-                context,
-                role: RoleEntry::new(project.role(definition)),
-                inherited: skill.inherited,
-            }
-        });
-        let (decided_by, reason) = scope.posture.reason();
-        Self {
-            dir: path::shown(&scope.dir).to_owned(),
-            forks: scope.posture.forks,
-            declared: scope.posture.declared(),
-            reason,
-            decided_by: decided_by.cloned(),
-            agents: agents.collect(),
-            skills: skills.collect(),
-        }
-    }
 }
 
 impl Report {
@@ -259,86 +149,5 @@ impl Report {
             }
         }
         rows
-    }
-}
-
-/// The findings that one line causes.
-pub struct Group<'a> {
-    pub findings: Vec<&'a Finding>,
-}
-
-impl<'a> Group<'a> {
-    pub fn lead(&self) -> &'a Finding {
-        self.findings[0]
-    }
-
-    pub fn rules(&self) -> Vec<Rule> {
-        let mut rules: Vec<Rule> = Vec::new();
-        self.findings.iter().for_each(|finding| rules.extend((!rules.contains(&finding.rule)).then_some(finding.rule)));
-        rules
-    }
-
-    /// One sentence for each claim, with all the subjects that it is made of.
-    pub fn headlines(&self) -> Vec<String> {
-        let mut claims: Vec<(&Finding, Vec<String>)> = Vec::new();
-        for finding in &self.findings {
-            match claims
-                .iter_mut()
-                .find(|(first, _)| first.claim == finding.claim && first.waived.is_some() == finding.waived.is_some())
-            {
-                Some((_, subjects)) => subjects.push(code(&finding.subject)),
-                None => claims.push((finding, vec![code(&finding.subject)])),
-            }
-        }
-        let sentence = |(first, subjects): (&Finding, Vec<String>)| {
-            let sentence = if let Claim::OfSubject(predicate) = first.claim {
-                format!("{} {predicate}", listed(&subjects))
-            } else {
-                first.headline()
-            };
-            sentence + if first.waived.is_some() { " (waived)" } else { "" }
-        };
-        claims.into_iter().map(sentence).collect()
-    }
-
-    /// What the line does, what that costs, and who waived it.
-    pub fn explanation(&self) -> Vec<String> {
-        let stakes = match self.lead().rule {
-            Rule::ReviewerForkable | Rule::ReviewForked | Rule::PostureRemoved | Rule::LaunchForkable => {
-                Some("A fork sees the conversation that produced the change, so its review is not independent.")
-            }
-            Rule::SkillIsolationLost => {
-                Some("Inline, it sees the conversation that produced the change, so its review is not independent.")
-            }
-            Rule::PostureWeakened => {
-                Some("The guard judges each task and can be wrong, where a closed posture stops every fork.")
-            }
-            _ => None,
-        };
-        let waivers = self.findings.iter().filter_map(|finding| finding.waived.as_ref()).map(|waived| {
-            format!(
-                "Waived by {}{}: {}.",
-                code(&waived.by),
-                waived.until.as_ref().map(|until| format!(" until {until}")).unwrap_or_default(),
-                code(&waived.reason)
-            )
-        });
-        let mut sentences: Vec<String> = Vec::new();
-        for sentence in self
-            .findings
-            .iter()
-            .map(|finding| finding.cause.text.clone())
-            .chain(stakes.map(str::to_owned))
-            .chain(waivers)
-        {
-            if !sentences.contains(&sentence) && sentences.len() < 12 {
-                sentences.push(sentence);
-            }
-        }
-        sentences
-    }
-
-    pub fn suggestion(&self) -> Option<&'a Suggestion> {
-        self.findings.iter().filter(|finding| finding.waived.is_none()).find_map(|finding| finding.suggestion.as_ref())
     }
 }

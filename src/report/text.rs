@@ -7,7 +7,7 @@ use super::escape::one_line;
 use super::{Group, Report};
 use crate::catalog::Level;
 use crate::cause::Side;
-use crate::syntax::text::excerpt;
+use crate::wording::excerpt;
 
 const MAX_COLUMN_WIDTH: usize = 44;
 
@@ -52,8 +52,7 @@ fn diagnostic(group: &Group, renderer: &Renderer) -> String {
         _ => Style::WARNING,
     };
     let headlines: Vec<String> = group.headlines().iter().map(|headline| one_line(headline)).collect();
-    let (place, rules) =
-        (&lead.cause.place, group.rules().iter().map(|rule| rule.name()).collect::<Vec<_>>().join(", "));
+    let (place, rules) = (&lead.cause.place, group.rules().join(", "));
     let path = one_line(&place.path);
     let mut main = annotate_snippets::Group::with_title(style.primary_title(&*headlines[0]).id(&*rules));
     let source = lead

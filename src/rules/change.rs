@@ -57,11 +57,7 @@ impl ScopePair<'_> {
 
     /// " in `pkg`", or nothing for the root.
     pub fn place_words(&self) -> String {
-        if self.head.dir.is_empty() {
-            String::new()
-        } else {
-            format!(" in {}", crate::syntax::text::code(&self.head.dir))
-        }
+        if self.head.dir.is_empty() { String::new() } else { format!(" in {}", crate::wording::code(&self.head.dir)) }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::classify::Confidence;
 use crate::finding::{Claim, Finding};
 use crate::project::Project;
 use crate::source::path;
-use crate::syntax::text::code;
+use crate::wording::code;
 
 struct Hidden {
     place: Place,

@@ -11,7 +11,7 @@ use crate::claude::document::Definition;
 use crate::finding::{Claim, Finding};
 use crate::project::Project;
 use crate::prose;
-use crate::syntax::text::code;
+use crate::wording::code;
 
 pub fn reviewers(change: &Change) -> Vec<Finding> {
     find(change, Rule::ReviewerExpectsContext, |project| {

@@ -53,7 +53,7 @@ fn findings(
             let line = text::line(&definition.document.text, request.line).unwrap_or_default();
             let cause = Cause::new(Place::new(&definition.real_path, request.line), advice);
             Finding::new(rule, &definition.real_path, Claim::Whole(headline.to_owned()), cause)
-                .with_detail(&text::excerpt(line, 300))
+                .with_detail(&crate::wording::excerpt(line, 300))
         };
         instruction.fork_requests().iter().filter(|request| fires(request)).map(finding).collect()
     };

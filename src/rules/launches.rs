@@ -9,12 +9,13 @@ use crate::claude::posture::Forks;
 use crate::claude::{FOREGROUND_VARIABLE, FORK_RULE, FORK_VARIABLE};
 use crate::finding::{Claim, Finding};
 use crate::launch::{Launch, Style};
-use crate::syntax::text::{self, code};
+use crate::syntax::text;
+use crate::wording::code;
 
 fn finding(rule: Rule, launch: &Launch, predicate: &str, cause: Cause) -> Finding {
     let claim = Claim::Whole(format!("The launch at {} {predicate}", launch.place.quoted()));
     Finding::new(rule, &launch.place.path, claim, cause)
-        .with_detail(&text::excerpt(&format!("{} {}", launch.prompt, launch.source), 300))
+        .with_detail(&crate::wording::excerpt(&format!("{} {}", launch.prompt, launch.source), 300))
 }
 
 pub fn forkable(change: &Change) -> Vec<Finding> {

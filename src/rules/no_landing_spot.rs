@@ -9,7 +9,7 @@ use crate::claude::deny::DenyRule;
 use crate::claude::scope::Scope;
 use crate::finding::{Claim, Finding};
 use crate::project::Project;
-use crate::syntax::text::code;
+use crate::wording::code;
 
 const GENERAL_NAMES: [&str; 7] = ["general", "generalist", "generic", "default", "fallback", "worker", "helper"];
 const GENERAL_PHRASES: [&str; 17] = [

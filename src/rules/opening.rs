@@ -7,7 +7,7 @@ use crate::claude::scope::Scope;
 use crate::claude::settings::State;
 use crate::claude::{FORK_RULE, FORK_VARIABLE, SETTINGS_PATH, switch};
 use crate::source::path;
-use crate::syntax::text::code;
+use crate::wording::code;
 
 /// How to close forks in a scope.
 pub fn advice(scope: &Scope) -> String {

@@ -11,7 +11,7 @@ use crate::claude::document::Definition;
 use crate::finding::{Claim, Finding};
 use crate::prose;
 use crate::source::path;
-use crate::syntax::text::code;
+use crate::wording::code;
 
 /// The file is still there, and a call would not run it.
 pub fn unavailable(change: &Change) -> Vec<Finding> {
@@ -62,9 +62,7 @@ pub fn deleted_or_renamed(change: &Change) -> Vec<Finding> {
                 continue;
             };
             let Some((_, confidence)) = change.reviewer_on_either_side(Some(&old.definition), None) else { continue };
-            let is_hidden =
-                change.head.unseen_dirs.iter().any(|dir| path::below(&old.definition.path, &dir.path).is_some());
-            if new.is_some_and(|new| !new.callable()) || is_hidden {
+            if new.is_some_and(|new| !new.callable()) || change.head.hides(&old.definition.path) {
                 continue;
             }
             let name = &old.definition.name;
@@ -148,9 +146,6 @@ pub fn deleted_skills(change: &Change) -> Vec<Finding> {
             .reviewer_on_either_side(Some(definition), None)
             .is_some_and(|(_, confidence)| confidence > Confidence::Low)
     };
-    let is_hidden = |definition: &Definition| {
-        change.head.unseen_dirs.iter().any(|dir| path::below(&definition.path, &dir.path).is_some())
-    };
     let finding = |definition: &Definition| {
         let cause = Cause::removed(
             definition.place_of("context"),
@@ -162,7 +157,7 @@ pub fn deleted_skills(change: &Change) -> Vec<Finding> {
     deleted
         .map(|skill| &*skill.definition)
         .filter(reviews)
-        .filter(|definition| !is_hidden(definition))
+        .filter(|definition| !change.head.hides(&definition.path))
         .map(finding)
         .collect()
 }

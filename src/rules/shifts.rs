@@ -8,7 +8,7 @@ use crate::claude::posture::Forks;
 use crate::claude::scope::Scope;
 use crate::finding::Finding;
 use crate::project::Project;
-use crate::syntax::text::code;
+use crate::wording::code;
 
 #[derive(Clone, Debug)]
 pub struct Shift {

@@ -6,7 +6,8 @@ use crate::cause::Cause;
 use crate::classify::Confidence;
 use crate::claude::skill::Skill;
 use crate::finding::{Claim, Finding};
-use crate::syntax::text::{self, code};
+use crate::syntax::text;
+use crate::wording::code;
 
 pub fn find(change: &Change) -> Vec<Finding> {
     let mut findings = Vec::new();

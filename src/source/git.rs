@@ -1,8 +1,9 @@
 //! Snapshots of git commits and of a working tree, read without running `git`.
 
+use parking_lot::Mutex;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use gix::index::entry::{Flags, Stat};
@@ -174,7 +175,7 @@ impl Repository {
             let bytes = folder::read(&full, kind)?.bytes();
             // Files too large to read are all alike to us, so they share an id.
             let id = bytes.and_then(|bytes| blob_id(hash, &bytes)).unwrap_or(Id::null(hash));
-            uncommitted.lock().unwrap_or_else(PoisonError::into_inner).insert(id, (full, kind));
+            uncommitted.lock().insert(id, (full, kind));
             Ok(Some(if kind == Kind::Symlink {
                 Entry::Symlink(id)
             } else {
@@ -197,7 +198,7 @@ impl Backend for Objects {
         ids.par_chunks(64).try_for_each(|ids| {
             let git = self.git.to_thread_local();
             ids.iter().try_for_each(|&id| {
-                let on_disk = self.uncommitted.lock().unwrap_or_else(PoisonError::into_inner).get(&id).cloned();
+                let on_disk = self.uncommitted.lock().get(&id).cloned();
                 let missing = || format!("blob {id} is missing; is this a partial clone?");
                 let blob = match on_disk {
                     Some((path, kind)) => folder::read(&path, kind)?,

@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use similar::{DiffOp, MergeResolution, TextDiff, TextMerge};
 
-use super::{Changed, Entry, Id, Snapshot, Store, renames};
-use crate::syntax::text::decode;
+use super::{Changed, Entry, Snapshot, Store, renames};
 
 pub struct Merge {
     /// Where the head left the base: the left side of the pull request's diff.
@@ -87,8 +86,7 @@ impl Merge {
         let ids = (from.entry(path).and_then(Entry::file_id), to.entry(to_path).and_then(Entry::file_id));
         let line = match ids {
             (Some(from_id), Some(to_id)) if from_id != to_id => {
-                let text = |id: Id| Ok::<_, anyhow::Error>(decode(&from.store.read(id)?.bytes().unwrap_or_default()));
-                same_line(&text(from_id)?, &text(to_id)?, line)
+                same_line(&from.store.text(from_id)?, &to.store.text(to_id)?, line)
             }
             (Some(_), None) => None,
             _ => Some(line),
@@ -169,7 +167,7 @@ mod tests {
     }
 
     fn text(merge: &Merge, path: &str) -> Option<String> {
-        merge.merged.bytes(path).unwrap().map(|bytes| decode(&bytes))
+        merge.merged.bytes(path).unwrap().map(|bytes| crate::syntax::text::decode(&bytes))
     }
 
     #[test]

@@ -1,9 +1,12 @@
 //! File contents by id, fetched in batches and remembered.
 
+use parking_lot::{Mutex, MutexGuard};
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+
+use crate::syntax::text::decode;
 
 pub type Id = gix::ObjectId;
 
@@ -68,7 +71,7 @@ impl Store {
     }
 
     fn held(&self) -> MutexGuard<'_, Held> {
-        self.held.lock().unwrap_or_else(PoisonError::into_inner)
+        self.held.lock()
     }
 
     /// Holds bytes that no backend has, such as the result of a merge.
@@ -85,6 +88,11 @@ impl Store {
             .get(&id)
             .cloned()
             .with_context(|| format!("the file with id {id} is missing from the repository"))
+    }
+
+    /// A file as an editor would show it. Empty if it is too large.
+    pub fn text(&self, id: Id) -> Result<String> {
+        Ok(decode(&self.read(id)?.bytes().unwrap_or_default()))
     }
 
     /// Fetches in one batch what later reads would fetch one by one.

@@ -1,6 +1,7 @@
 //! JSON and YAML read into one tree that remembers where each value stood.
 
 pub mod json;
+mod json_slips;
 pub mod text;
 pub mod yaml;
 

@@ -61,51 +61,6 @@ pub fn replace_line(text: &str, number: u32, with: &str) -> Option<String> {
     Some(splice(text, start..start + old.len(), with))
 }
 
-/// At most `limit` characters on one line, for quoting in a message.
-pub fn excerpt(text: &str, limit: usize) -> String {
-    let flat = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    match flat.char_indices().nth(limit) {
-        Some((at, _)) => format!("{}…", &flat[..at]),
-        None => flat,
-    }
-}
-
-/// Untrusted text as a code span, which is how every message quotes a repository.
-pub fn code(text: &str) -> String {
-    let plain: String = text
-        .chars()
-        .map(|c| {
-            if c == '`' {
-                '\''
-            } else if c.is_control() {
-                ' '
-            } else {
-                c
-            }
-        })
-        .take(161)
-        .collect();
-    match plain.char_indices().nth(160) {
-        Some((at, _)) => format!("`{}…`", &plain[..at]),
-        None if plain.trim().is_empty() => format!("`\"{plain}\"`"),
-        None => format!("`{plain}`"),
-    }
-}
-
-/// "a", "a and b", "a, b and c"; past six, the rest are counted.
-pub fn listed(items: &[String]) -> String {
-    match items {
-        [] => String::new(),
-        [only] => only.clone(),
-        [first @ .., last] if items.len() <= 6 => format!("{} and {last}", first.join(", ")),
-        _ => format!("{} and {} more", items[..5].join(", "), items.len() - 5),
-    }
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// Finds lines by offset in logarithmic time.
 pub struct LineIndex(Vec<usize>);
 
@@ -127,11 +82,6 @@ mod tests {
     fn both_byte_orders_of_utf16_decode() {
         assert_eq!(decode(b"\xFF\xFEa\0\n\0"), "a\n");
         assert_eq!(decode(b"\xFE\xFF\0a\0\n"), "a\n");
-    }
-
-    #[test]
-    fn a_code_span_cannot_be_closed_from_inside() {
-        assert_eq!(code("a`\n@b"), "`a' @b`");
     }
 
     #[test]

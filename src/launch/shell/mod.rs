@@ -1,14 +1,16 @@
 //! Follows a shell script without running it.
 
+mod builtin;
 mod environment;
 mod expand;
+mod redirect;
 
 use std::collections::{BTreeMap, HashSet};
 
 use tree_sitter::Node;
 
 use super::grammar::{self, Budget, children, fields};
-use super::{Output, Script, change_dir, command};
+use super::{Output, Script, command};
 use crate::claude::flags::{UNKNOWN, Word};
 pub use environment::{Environment, either};
 
@@ -186,85 +188,6 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn pipeline(&mut self, node: Node<'a>, environment: &Environment, output: Output) {
-        let stages = children(node);
-        for (index, stage) in stages.iter().enumerate() {
-            let piped = self.use_of_output(&stages[index + 1..], output);
-            self.statement(*stage, &mut environment.clone(), piped);
-        }
-    }
-
-    fn use_of_output(&self, later_stages: &[Node], output: Output) -> Output {
-        let texts = || later_stages.iter().map(|stage| self.text(*stage));
-        let takes_first = |text: &str| {
-            ["head ", "head\n", "first(", "-m1", "-m 1", "[0]"].iter().any(|sign| format!("{text} ").contains(sign))
-        };
-        match texts().all(|text| matches!(text.split(' ').next(), Some("tee" | "cat" | "less" | "ts"))) {
-            _ if texts().any(takes_first) => Output::FirstResultTaken,
-            true => output,
-            false => Output::Consumed,
-        }
-    }
-
-    fn redirected(&mut self, node: Node<'a>, environment: &mut Environment, mut output: Output) {
-        let (mut heredoc, mut to_github_env, mut after_heredoc, mut arguments) = (None, false, Vec::new(), Vec::new());
-        let mut redirects = fields(node, "redirect");
-        while let Some(redirect) = redirects.pop() {
-            if redirect.kind() == "heredoc_redirect" {
-                redirects.extend(fields(redirect, "redirect"));
-                arguments.extend(fields(redirect, "argument"));
-                heredoc = children(redirect).into_iter().find(|child| child.kind() == "heredoc_body");
-                after_heredoc = children(redirect)
-                    .into_iter()
-                    .filter(|child| child.kind() == "pipeline")
-                    .chain(fields(redirect, "right"))
-                    .collect();
-                continue;
-            }
-            let text = self.text(redirect);
-            let mut destinations = fields(redirect, "destination").into_iter();
-            destinations.next().into_iter().for_each(|target| _ = self.words(target, environment));
-            arguments.extend(destinations);
-            to_github_env |= text.contains("GITHUB_ENV");
-            let is_record = ["/dev/", "log", "LOG", "&", "GITHUB_STEP_SUMMARY"].iter().any(|sign| text.contains(sign));
-            if text.trim_start_matches('1').starts_with('>') && !is_record {
-                output = Output::Consumed;
-            }
-        }
-        let stages: Vec<Node> =
-            after_heredoc.iter().copied().filter(|node| node.kind() == "pipeline").flat_map(children).collect();
-        let output = self.use_of_output(&stages, output);
-        let Some(body) = node.child_by_field_name("body") else { return };
-        let heredoc = heredoc.map(|text| self.word(text, environment));
-        if to_github_env {
-            self.write_github_env(body, heredoc, environment);
-        } else if body.kind() == "command" {
-            self.command(body, &arguments, environment, output);
-        } else {
-            self.statement(body, environment, output);
-        }
-        after_heredoc.into_iter().for_each(|next| self.statement(next, environment, Output::Shown));
-    }
-
-    fn write_github_env(&mut self, body: Node<'a>, heredoc: Option<Word>, environment: &mut Environment) {
-        let mut printed: Vec<Word> = heredoc.into_iter().collect();
-        for statement in if body.kind() == "compound_statement" { children(body) } else { vec![body] } {
-            self.statement(statement, environment, Output::Consumed);
-            let command = std::mem::take(&mut self.last_command);
-            let is_print = command.first().is_some_and(|program| matches!(&*program.text, "echo" | "printf"));
-            printed.extend(command.into_iter().skip(1).filter(|_| is_print));
-        }
-        for word in printed {
-            let text = word.text.replace("\\n", "\n").replace("%s", &UNKNOWN.to_string());
-            let entries = (word.line..)
-                .zip(text.lines())
-                .filter_map(|(line, entry)| Some((line, entry.trim_start().split_once('=')?)));
-            environment
-                .for_later_steps
-                .extend(entries.map(|(line, (name, value))| (name.to_owned(), Word::new(value, line))));
-        }
-    }
-
     fn assign(&mut self, node: Node<'a>, environment: &mut Environment) -> &'a str {
         let name = node.child_by_field_name("name").map_or("", |name| self.text(name));
         let appends = self.text(node).get(name.len()..).is_some_and(|rest| rest.starts_with("+="));
@@ -332,7 +255,8 @@ impl<'a> Walk<'a> {
                 own.parameters = environment.parameters.take();
                 *environment = own;
             }
-        } else if !builtin(&program.text, arguments, environment) && !self.launched.contains(&node.start_byte()) {
+        } else if !builtin::apply(&program.text, arguments, environment) && !self.launched.contains(&node.start_byte())
+        {
             let before = self.script.invocations.len();
             command::run(&words, own, output, self.script);
             if self.script.invocations.len() > before {
@@ -341,49 +265,4 @@ impl<'a> Walk<'a> {
         }
         self.last_command = words;
     }
-}
-
-/// Applies a command that changes the shell itself, and says whether it was one.
-fn builtin(program: &str, arguments: &[Word], environment: &mut Environment) -> bool {
-    let mut operands = arguments.iter().filter(|word| !word.text.starts_with('-') || word.text == "-");
-    let has = |wanted: &dyn Fn(&str) -> bool| arguments.iter().any(|word| wanted(&word.text));
-    match program {
-        "cd" | "pushd" => {
-            let next = match operands.next() {
-                Some(target) if target.text == "-" => {
-                    environment.dir_stack.pop().unwrap_or_else(|| Word::unknown(target.line))
-                }
-                Some(target) if environment.has_cloned => Word::unknown(target.line),
-                Some(target) => change_dir(&environment.cwd, target),
-                None => Word::new("/elsewhere", 0),
-            };
-            environment.dir_stack.truncate(32);
-            environment.dir_stack.push(std::mem::replace(&mut environment.cwd, next));
-        }
-        "git" | "gh" if has(&|text| matches!(text, "clone" | "worktree")) => environment.has_cloned = true,
-        "popd" => environment.cwd = environment.dir_stack.pop().unwrap_or_else(|| environment.cwd.clone()),
-        "set" if has(&|text| text == "+a") => environment.export_all = false,
-        "set" => {
-            environment.export_all |= has(&|text| text == "allexport" || (text.starts_with('-') && text.contains('a')))
-        }
-        "shift" => environment
-            .parameters
-            .iter_mut()
-            .filter(|given| given.first().is_some_and(|first| !first.spreads))
-            .for_each(|given| _ = given.remove(0)),
-        "read" | "mapfile" | "readarray" => operands.for_each(|name| {
-            environment.set(&name.text, vec![Word { spreads: program != "read", ..Word::unknown(name.line) }])
-        }),
-        "source" | "." if has(&|text| text.ends_with("/activate") || text.ends_with("nvm.sh")) => {}
-        "source" | "." => {
-            environment.sourced = true;
-            environment.unknown_exports |= environment.export_all || has(&|text| text.contains("env"));
-        }
-        "npm" | "pnpm" | "bun" | "yarn" if has(&|text| matches!(text, "install" | "i" | "add")) => {
-            environment.installed =
-                arguments.iter().find_map(|word| command::pinned_version(&word.text)).or(environment.installed);
-        }
-        _ => return false,
-    }
-    true
 }

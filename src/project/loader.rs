@@ -1,4 +1,4 @@
-//! One side of a change, loaded and classified: all that the rules may look at.
+//! Loads projects, and remembers what their files say so that each is read once.
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
@@ -6,77 +6,19 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::{Instruction, Project, UnseenDir};
 use crate::cause::Place;
 use crate::classify::{Genre, Role};
+use crate::claude::configuration::{Configuration, Documents};
 use crate::claude::document::Definition;
 use crate::claude::layout::Layout;
-use crate::claude::scope::{Configuration, Documents, Scope};
+use crate::claude::scope::Scope;
 use crate::claude::version::Version;
-use crate::launch::{self, Launch};
+use crate::launch;
 use crate::policy::{Policy, workflow};
-use crate::prose::{self, ForkRequest};
-use crate::source::{Entry, Found, Id, Snapshot, Unseen, path};
+use crate::source::{Entry, Found, Id, Snapshot, path};
 use crate::syntax::text;
 
-pub struct Project {
-    pub snapshot: Snapshot,
-    pub configuration: Configuration,
-    /// The first is the one in focus.
-    pub scopes: Vec<Scope>,
-    pub instructions: Vec<Instruction>,
-    pub launches: Vec<Launch>,
-    /// Scripts that mention Claude Code and could not be followed, and why.
-    pub unread_scripts: Vec<(Place, String)>,
-    pub unseen_dirs: Vec<UnseenDir>,
-    pub forkfence_steps: Vec<workflow::Step>,
-    roles: HashMap<String, Arc<Role>>,
-    /// The text of each script that has a launch.
-    scripts: HashMap<String, String>,
-}
-
-pub struct UnseenDir {
-    /// `agents`, `skills`, `commands` or `rules`.
-    pub holds: String,
-    /// The path that Claude Code opens.
-    pub path: String,
-    pub place: Place,
-    pub why: Unseen,
-}
-
-/// Any file whose words Claude follows.
-pub struct Instruction {
-    /// The folder that it applies to.
-    pub dir: String,
-    pub definition: Arc<Definition>,
-    requests: OnceLock<Vec<ForkRequest>>,
-}
-
-impl Instruction {
-    pub fn fork_requests(&self) -> &[ForkRequest] {
-        self.requests.get_or_init(|| prose::fork_requests(&self.definition.document))
-    }
-}
-
-impl Project {
-    pub fn role(&self, definition: &Definition) -> &Role {
-        &self.roles[&definition.path]
-    }
-
-    pub fn script_text(&self, path: &str) -> Option<&str> {
-        self.scripts.get(path).map(String::as_str)
-    }
-
-    pub fn scope(&self, dir: &str) -> Option<&Scope> {
-        self.scopes.iter().find(|scope| scope.dir == dir)
-    }
-
-    /// The scope at or nearest above a folder.
-    pub fn scope_around(&self, dir: &str) -> &Scope {
-        path::ancestors(dir).find_map(|above| self.scope(above)).unwrap_or(&self.scopes[0])
-    }
-}
-
-/// Loads projects, and remembers what their files say so that each is read once.
 pub struct Loader<'a> {
     policy: &'a Policy,
     pub version: Version,
@@ -92,6 +34,12 @@ impl<'a> Loader<'a> {
 
     pub fn layout(&self, snapshot: &Snapshot) -> Result<Layout> {
         Layout::of(snapshot, &|path| self.policy.ignores(path))
+    }
+
+    pub fn load(&mut self, snapshot: &Snapshot, scripts: &[String]) -> Result<Project> {
+        let mut project = self.project(snapshot, &self.layout(snapshot)?)?;
+        self.add_scripts(&mut project, scripts)?;
+        Ok(project)
     }
 
     /// Everything but the scripts, which [`Self::add_scripts`] reads.

@@ -32,7 +32,7 @@ impl Surroundings {
                 .configuration
                 .memories
                 .iter()
-                .flat_map(|(_, memory)| crate::claude::layout::imports(&memory.real_path, &memory.document.text));
+                .flat_map(|(_, memory)| crate::claude::imports::of(&memory.real_path, &memory.document.text));
             let more: Vec<String> =
                 imported.filter(|import| !paths.contains(import) && root.join(import).is_file()).collect();
             if more.is_empty() {

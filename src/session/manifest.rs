@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::Call;
 use super::surroundings::{Surroundings, config_dir};
 use crate::claude::FORK_VARIABLE;
 use crate::claude::document::Document;
@@ -71,9 +70,8 @@ pub fn read(session: &str, call: &str) -> Result<Option<Manifest>> {
     Ok(Some(manifest))
 }
 
-pub(super) fn record(call: &Call) -> Result<()> {
-    let target = location(&call.session_id, &call.tool_use_id)?;
-    let Surroundings { root, project } = Surroundings::of(&call.project_dir(), true)?;
+pub fn record(session: &str, call: &str, Surroundings { root, project }: &Surroundings) -> Result<()> {
+    let target = location(session, call)?;
     let (scope, user) = (&project.scopes[0], config_dir()?);
     let in_project = |path: &String| ("project", root.join(path));
     let personal = |path: PathBuf| ("user", path);

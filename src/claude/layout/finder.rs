@@ -1,18 +1,16 @@
-//! Which files of a snapshot Claude Code would look at. Only links, manifests and imports are read.
+//! The search of a snapshot for what Claude Code would open.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
 
+use super::{Components, Folder, Layout, Located, MEMORY_FILES, Memory, Plugin, is_claude_path};
 use crate::cause::{Cause, Place};
-use crate::source::{Dir, Entry, Found, Id, Snapshot, Unseen, path};
+use crate::claude::{SETTINGS_PATH, imports};
+use crate::source::{Dir, Entry, Found, Snapshot, Unseen, path};
 use crate::syntax::{Node, json, text};
 
-/// Names that Claude Code reads even where git ignores them.
-pub const ALWAYS_READ: [&str; 3] = [".claude", ".claude-plugin", "CLAUDE.local.md"];
-const MEMORY_FILES: [&str; 3] = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"];
 /// Files that people write in the belief that they are settings.
 const MISPLACED_SETTINGS: [&str; 7] = [
     "settings.jsonc",
@@ -28,81 +26,12 @@ const MAX_IMPORT_HOPS: usize = 5;
 const MAX_FILES: usize = 50_000;
 const MAX_SCOPES: usize = 2_000;
 
-/// A path that Claude Code would open, and what is there. Never a folder.
-#[derive(Clone)]
-pub struct Located {
-    pub path: String,
-    pub found: Found,
-}
-
-impl Located {
-    pub fn id(&self) -> Option<Id> {
-        match self.found {
-            Found::File { id, .. } => Some(id),
-            _ => None,
-        }
-    }
-
-    pub fn real_path(&self) -> &str {
-        match &self.found {
-            Found::File { path, .. } | Found::Unseen { path, .. } => path,
-            _ => &self.path,
-        }
-    }
-}
-
-/// Agents, skills and commands, each with the name that its place gives it.
-#[derive(Default)]
-pub struct Components {
-    pub agents: Vec<(String, Located)>,
-    pub skills: Vec<(String, Located)>,
-    pub commands: Vec<(String, Located)>,
-}
-
-/// What one folder contributes: its `.claude`, and the plugin that it may be.
-#[derive(Default)]
-pub struct Folder {
-    pub settings: Option<Located>,
-    pub local_settings: Option<Located>,
-    pub misplaced_settings: Vec<Located>,
-    pub own: Components,
-    pub plugin: Option<Plugin>,
-}
-
-pub struct Plugin {
-    pub name: String,
-    pub components: Components,
-    /// What keeps its manifest, and so all of it, from loading.
-    pub fault: Option<Cause>,
-}
-
-/// A file of standing instructions, and the folder that they apply to.
-pub struct Memory {
-    pub dir: String,
-    pub file: Located,
-}
-
-#[derive(Default)]
-pub struct Layout {
-    pub folders: BTreeMap<String, Folder>,
-    pub memories: Vec<Memory>,
-    /// Folders of agents or skills that are out of sight.
-    pub unseen_dirs: Vec<(String, Located)>,
-    /// Real paths that were consulted without being listed above.
-    consulted: BTreeSet<String>,
-}
-
-/// Whether a path is one of Claude Code's by its name alone.
-pub fn is_claude_path(path: &str) -> bool {
-    path.split('/').any(|part| matches!(part, ".claude" | ".claude-plugin")) || MEMORY_FILES.contains(&path::name(path))
-}
-
 impl Layout {
     pub fn of(snapshot: &Snapshot, is_ignored: &dyn Fn(&str) -> bool) -> Result<Self> {
         let (mut dirs, mut memories, mut first_reads) = (BTreeSet::new(), Vec::new(), Vec::new());
         snapshot.walk(&mut |dir, name, entry| {
             let is_scope = matches!(name, ".claude" | ".claude-plugin");
-            if is_scope && (dir.is_empty() || !is_ignored(&path::join(dir, super::SETTINGS_PATH))) {
+            if is_scope && (dir.is_empty() || !is_ignored(&path::join(dir, SETTINGS_PATH))) {
                 dirs.insert(dir.to_owned());
             } else if MEMORY_FILES.contains(&name) && !is_ignored(&path::join(dir, name)) {
                 memories.push((
@@ -138,34 +67,6 @@ impl Layout {
             finder.layout.folders.insert(dir, folder);
         }
         Ok(finder.layout)
-    }
-
-    pub fn files(&self) -> impl Iterator<Item = &Located> {
-        let in_folders = self.folders.values().flat_map(|folder| {
-            let components =
-                std::iter::once(&folder.own).chain(folder.plugin.as_ref().map(|plugin| &plugin.components));
-            let named = components
-                .flat_map(|parts| parts.agents.iter().chain(&parts.skills).chain(&parts.commands))
-                .map(|(_, file)| file);
-            folder.settings.iter().chain(&folder.local_settings).chain(&folder.misplaced_settings).chain(named)
-        });
-        in_folders.chain(self.memories.iter().map(|memory| &memory.file))
-    }
-
-    /// Every real path whose contents matter.
-    pub fn watched(&self) -> impl Iterator<Item = &str> {
-        self.files()
-            .chain(self.unseen_dirs.iter().map(|(_, dir)| dir))
-            .map(Located::real_path)
-            .chain(self.consulted.iter().map(String::as_str))
-    }
-
-    /// Leaves only the settings, for a change that touches nothing else of ours.
-    pub fn keep_only_settings(&mut self) {
-        self.memories.clear();
-        for folder in self.folders.values_mut() {
-            (folder.own, folder.plugin) = Default::default();
-        }
     }
 }
 
@@ -326,7 +227,7 @@ impl Finder<'_> {
                     .transpose()?
                     .and_then(|blob| blob.bytes())
                     .unwrap_or_default();
-                for path in imports(memory.file.real_path(), &text::decode_utf8(&bytes)) {
+                for path in imports::of(memory.file.real_path(), &text::decode_utf8(&bytes)) {
                     let file = self.file(&path)?.filter(|file| {
                         file.id().is_some() && !(self.is_ignored)(&path) && seen.insert(file.real_path().to_owned())
                     });
@@ -358,23 +259,4 @@ fn as_commands(files: Vec<(String, Located)>) -> Vec<(String, Located)> {
         _ => Some(relative.strip_suffix(".md")?.replace('/', ":")),
     };
     files.into_iter().filter_map(|(relative, file)| Some((name(&relative)?, file))).collect()
-}
-
-/// The paths in the repository that a file names after an `@`, outside code.
-pub fn imports(file: &str, markdown: &str) -> Vec<String> {
-    let mut targets = Vec::new();
-    let mut in_code = false;
-    for event in TextMergeStream::new(Parser::new(if markdown.contains('@') { markdown } else { "" })) {
-        match event {
-            Event::Start(Tag::CodeBlock(_)) => in_code = true,
-            Event::End(TagEnd::CodeBlock) => in_code = false,
-            Event::Text(text) if !in_code => {
-                let named = text.split_whitespace().filter_map(|word| word.strip_prefix('@')?.split('#').next());
-                let relative = named.filter(|target| !target.is_empty() && !target.starts_with(['/', '~']));
-                targets.extend(relative.filter_map(|target| path::normalize(&path::join(path::parent(file), target))));
-            }
-            _ => {}
-        }
-    }
-    targets
 }

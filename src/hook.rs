@@ -1,13 +1,10 @@
 //! `hook`: the run-time guard. It lets a fork through for work, and turns a review away.
 
-pub mod manifest;
-pub mod surroundings;
-
 use std::collections::HashSet;
 use std::io::Read;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -16,15 +13,16 @@ use crate::claude::document::Definition;
 use crate::claude::guard::Options;
 use crate::claude::{DEFAULT_AGENT, is_fork_type};
 use crate::report::escape;
-use crate::syntax::text::{code, excerpt};
+use crate::session::manifest;
+use crate::session::surroundings::Surroundings;
 use crate::variables::path_variable;
-use surroundings::Surroundings;
+use crate::wording::{code, excerpt};
 
 const MAX_INPUT_BYTES: u64 = 16 << 20;
 const MAX_REVIEWERS_NAMED: usize = 5;
 
 #[derive(Deserialize)]
-pub struct Call {
+struct Call {
     tool_name: Option<String>,
     tool_input: Map<String, Value>,
     cwd: Option<PathBuf>,
@@ -57,16 +55,26 @@ pub fn run(options: Options) -> Result<String> {
     let is_fork = is_fork_type(call.input("subagent_type"));
     anyhow::ensure!(!is_fork || !call.input("prompt").trim().is_empty(), "{REFUSED}: it has no prompt");
     let is_forked_review = is_fork && classify::is_review_task(call.input("description"), call.input("prompt"));
-    // A record that cannot be kept must not stop the work.
-    if let Some(Err(error)) = options.manifest.then(|| manifest::record(&call)) {
-        tracing::warn!("no manifest was written: {}", escape::one_line(&format!("{error:#}")));
+    if !is_forked_review && !options.manifest {
+        return Ok(String::new());
     }
-    Ok(if is_forked_review { escape::json(&turn_away(call, options.redirect)) } else { String::new() })
+    let surroundings = Surroundings::of(&call.project_dir(), options.manifest);
+    let record = |surroundings| manifest::record(&call.session_id, &call.tool_use_id, surroundings);
+    // A record that cannot be kept must not stop the work.
+    if options.manifest
+        && let Err(error) = surroundings.as_ref().map_err(|error| anyhow!("{error:#}")).and_then(record)
+    {
+        tracing::warn!("no manifest was written: {}", escape::error(&error));
+    }
+    // The review is refused even if the project's reviewers cannot be read.
+    Ok(if is_forked_review {
+        escape::json(&turn_away(call, surroundings.ok(), options.redirect))
+    } else {
+        String::new()
+    })
 }
 
-fn turn_away(call: Call, redirect: bool) -> Value {
-    // The review is refused even if the project's reviewers cannot be read.
-    let surroundings = Surroundings::of(&call.project_dir(), false).ok();
+fn turn_away(call: Call, surroundings: Option<Surroundings>, redirect: bool) -> Value {
     let mut reviewers: Vec<&Definition> = surroundings.iter().flat_map(Surroundings::reviewers).collect();
     let task = stems(&format!("{} {}", call.input("description"), call.input("prompt")));
     let description = |reviewer: &Definition| {

@@ -1,0 +1,24 @@
+//! `@path` imports in a file of instructions.
+
+use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
+
+use crate::source::path;
+
+/// The paths in the repository that a file names after an `@`, outside code.
+pub fn of(file: &str, markdown: &str) -> Vec<String> {
+    let mut targets = Vec::new();
+    let mut in_code = false;
+    for event in TextMergeStream::new(Parser::new(if markdown.contains('@') { markdown } else { "" })) {
+        match event {
+            Event::Start(Tag::CodeBlock(_)) => in_code = true,
+            Event::End(TagEnd::CodeBlock) => in_code = false,
+            Event::Text(text) if !in_code => {
+                let named = text.split_whitespace().filter_map(|word| word.strip_prefix('@')?.split('#').next());
+                let relative = named.filter(|target| !target.is_empty() && !target.starts_with(['/', '~']));
+                targets.extend(relative.filter_map(|target| path::normalize(&path::join(path::parent(file), target))));
+            }
+            _ => {}
+        }
+    }
+    targets
+}

@@ -1,0 +1,111 @@
+//! Which files of a snapshot Claude Code would look at. Only links, manifests and imports are read.
+
+mod finder;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::cause::Cause;
+use crate::source::{Found, Id, path};
+
+/// Names that Claude Code reads even where git ignores them.
+pub const ALWAYS_READ: [&str; 3] = [".claude", ".claude-plugin", "CLAUDE.local.md"];
+const MEMORY_FILES: [&str; 3] = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"];
+
+/// A path that Claude Code would open, and what is there. Never a folder.
+#[derive(Clone)]
+pub struct Located {
+    pub path: String,
+    pub found: Found,
+}
+
+impl Located {
+    pub fn id(&self) -> Option<Id> {
+        match self.found {
+            Found::File { id, .. } => Some(id),
+            _ => None,
+        }
+    }
+
+    pub fn real_path(&self) -> &str {
+        match &self.found {
+            Found::File { path, .. } | Found::Unseen { path, .. } => path,
+            _ => &self.path,
+        }
+    }
+}
+
+/// Agents, skills and commands, each with the name that its place gives it.
+#[derive(Default)]
+pub struct Components {
+    pub agents: Vec<(String, Located)>,
+    pub skills: Vec<(String, Located)>,
+    pub commands: Vec<(String, Located)>,
+}
+
+/// What one folder contributes: its `.claude`, and the plugin that it may be.
+#[derive(Default)]
+pub struct Folder {
+    pub settings: Option<Located>,
+    pub local_settings: Option<Located>,
+    pub misplaced_settings: Vec<Located>,
+    pub own: Components,
+    pub plugin: Option<Plugin>,
+}
+
+pub struct Plugin {
+    pub name: String,
+    pub components: Components,
+    /// What keeps its manifest, and so all of it, from loading.
+    pub fault: Option<Cause>,
+}
+
+/// A file of standing instructions, and the folder that they apply to.
+pub struct Memory {
+    pub dir: String,
+    pub file: Located,
+}
+
+#[derive(Default)]
+pub struct Layout {
+    pub folders: BTreeMap<String, Folder>,
+    pub memories: Vec<Memory>,
+    /// Folders of agents or skills that are out of sight.
+    pub unseen_dirs: Vec<(String, Located)>,
+    /// Real paths that were consulted without being listed above.
+    consulted: BTreeSet<String>,
+}
+
+/// Whether a path is one of Claude Code's by its name alone.
+pub fn is_claude_path(path: &str) -> bool {
+    path.split('/').any(|part| matches!(part, ".claude" | ".claude-plugin")) || MEMORY_FILES.contains(&path::name(path))
+}
+
+impl Layout {
+    pub fn files(&self) -> impl Iterator<Item = &Located> {
+        let in_folders = self.folders.values().flat_map(|folder| {
+            let components =
+                std::iter::once(&folder.own).chain(folder.plugin.as_ref().map(|plugin| &plugin.components));
+            let named = components
+                .flat_map(|parts| parts.agents.iter().chain(&parts.skills).chain(&parts.commands))
+                .map(|(_, file)| file);
+            folder.settings.iter().chain(&folder.local_settings).chain(&folder.misplaced_settings).chain(named)
+        });
+        in_folders.chain(self.memories.iter().map(|memory| &memory.file))
+    }
+
+    /// Every real path whose contents matter.
+    pub fn watched(&self) -> impl Iterator<Item = &str> {
+        self.files()
+            .chain(self.unseen_dirs.iter().map(|(_, dir)| dir))
+            .map(Located::real_path)
+            .chain(self.consulted.iter().map(String::as_str))
+    }
+
+    /// Leaves only the settings, for a change that touches nothing else of ours.
+    pub fn keep_only_settings(&mut self) {
+        self.memories.clear();
+        for folder in self.folders.values_mut() {
+            (folder.own, folder.plugin) = Default::default();
+        }
+    }
+}

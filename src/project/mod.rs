@@ -1,0 +1,80 @@
+//! One side of a change, loaded and classified: all that the rules may look at.
+
+mod loader;
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use crate::cause::Place;
+use crate::classify::Role;
+use crate::claude::configuration::Configuration;
+use crate::claude::document::Definition;
+use crate::claude::scope::Scope;
+use crate::launch::Launch;
+use crate::policy::workflow;
+use crate::prose::{self, ForkRequest};
+use crate::source::{Snapshot, Unseen, path};
+pub use loader::Loader;
+
+pub struct Project {
+    pub snapshot: Snapshot,
+    pub configuration: Configuration,
+    /// The first is the one in focus.
+    pub scopes: Vec<Scope>,
+    pub instructions: Vec<Instruction>,
+    pub launches: Vec<Launch>,
+    /// Scripts that mention Claude Code and could not be followed, and why.
+    pub unread_scripts: Vec<(Place, String)>,
+    pub unseen_dirs: Vec<UnseenDir>,
+    pub forkfence_steps: Vec<workflow::Step>,
+    roles: HashMap<String, Arc<Role>>,
+    /// The text of each script that has a launch.
+    scripts: HashMap<String, String>,
+}
+
+pub struct UnseenDir {
+    /// `agents`, `skills`, `commands` or `rules`.
+    pub holds: String,
+    /// The path that Claude Code opens.
+    pub path: String,
+    pub place: Place,
+    pub why: Unseen,
+}
+
+/// Any file whose words Claude follows.
+pub struct Instruction {
+    /// The folder that it applies to.
+    pub dir: String,
+    pub definition: Arc<Definition>,
+    requests: OnceLock<Vec<ForkRequest>>,
+}
+
+impl Instruction {
+    pub fn fork_requests(&self) -> &[ForkRequest] {
+        self.requests.get_or_init(|| prose::fork_requests(&self.definition.document))
+    }
+}
+
+impl Project {
+    pub fn role(&self, definition: &Definition) -> &Role {
+        &self.roles[&definition.path]
+    }
+
+    pub fn script_text(&self, path: &str) -> Option<&str> {
+        self.scripts.get(path).map(String::as_str)
+    }
+
+    pub fn scope(&self, dir: &str) -> Option<&Scope> {
+        self.scopes.iter().find(|scope| scope.dir == dir)
+    }
+
+    /// Whether a path lies in a folder that is out of sight.
+    pub fn hides(&self, path: &str) -> bool {
+        self.unseen_dirs.iter().any(|dir| path::below(path, &dir.path).is_some())
+    }
+
+    /// The scope at or nearest above a folder.
+    pub fn scope_around(&self, dir: &str) -> &Scope {
+        path::ancestors(dir).find_map(|above| self.scope(above)).unwrap_or(&self.scopes[0])
+    }
+}

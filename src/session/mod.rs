@@ -1,0 +1,4 @@
+//! What surrounds a running Claude Code session. The hook writes it down, and `delegations` reads it.
+
+pub mod manifest;
+pub mod surroundings;
