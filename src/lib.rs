@@ -19,6 +19,7 @@ mod fleet;
 mod github;
 mod hook;
 mod launch;
+mod parallel;
 mod policy;
 mod project;
 mod prose;
@@ -40,7 +41,7 @@ pub fn run() -> std::process::ExitCode {
     cli::run()
 }
 
-/// What this project's own trainer and benchmarks need. It is not a public interface.
+/// What this project's own trainer, benchmarks and fuzzer need. It is not a public interface.
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;

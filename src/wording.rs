@@ -1,5 +1,8 @@
 //! The pieces that messages are made of.
 
+/// In characters.
+const MAX_QUOTED: usize = 160;
+
 /// At most `limit` characters on one line, for quoting in a message.
 pub fn excerpt(text: &str, limit: usize) -> String {
     let flat = text.split_whitespace().take(limit + 1).collect::<Vec<_>>().join(" ");
@@ -11,24 +14,18 @@ pub fn excerpt(text: &str, limit: usize) -> String {
 
 /// Untrusted text as a code span, which is how every message quotes a repository.
 pub fn code(text: &str) -> String {
-    let plain: String = text
-        .chars()
-        .map(|c| {
-            if c == '`' {
-                '\''
-            } else if c.is_control() {
-                ' '
-            } else {
-                c
-            }
-        })
-        .take(161)
-        .collect();
-    match plain.char_indices().nth(160) {
-        Some((at, _)) => format!("`{}…`", &plain[..at]),
-        None if plain.trim().is_empty() => format!("`\"{plain}\"`"),
-        None => format!("`{plain}`"),
+    if text.chars().all(|c| c.is_whitespace() || c.is_control()) {
+        return format!("`\"{}\"`", " ".repeat(text.chars().count().min(MAX_QUOTED)));
     }
+    let plain = |c: char| match c {
+        '`' => '\'',
+        _ if c.is_control() => ' ',
+        _ => c,
+    };
+    let (mut span, mut chars) = (String::with_capacity(text.len().min(MAX_QUOTED) + 2), text.chars());
+    span.push('`');
+    span.extend(chars.by_ref().take(MAX_QUOTED).map(plain));
+    span + if chars.next().is_some() { "…`" } else { "`" }
 }
 
 /// "a", "a and b", "a, b and c"; past six, the rest are counted.

@@ -51,7 +51,7 @@ impl<'a> Options<'a> {
 
 /// Compares the base's tip with what merging would make of it.
 pub fn check(merge: &Merge, options: &Options) -> Result<Report> {
-    let changes = merge.base.changes(&merge.merged);
+    let changes = merge.base.changes(&merge.merged)?;
     reach::prefetch(&merge.base, &changes)?;
     let head_policy = policy::read(&merge.merged)?;
     let mut notes = Vec::new();
@@ -132,7 +132,7 @@ pub fn audit(snapshot: &Snapshot, focus: &str, options: &Options) -> Result<Repo
     }
     let mut loader = Loader::new(&policy, options.version(&policy), focus);
     let merge = Merge::direct(snapshot.emptied(), snapshot.clone());
-    let scripts = if options.frugal { Vec::new() } else { loader.all_scripts(snapshot) };
+    let scripts = if options.frugal { Vec::new() } else { loader.all_scripts(snapshot)? };
     let (base, head) = (loader.load(&merge.base, &[])?, loader.load(snapshot, &scripts)?);
     let facts = Facts {
         base: &base,

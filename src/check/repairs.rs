@@ -1,17 +1,23 @@
 //! Tries each repair before it is suggested: it must clear its finding and raise no other.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use crate::catalog::Rule;
 use crate::finding::Finding;
+use crate::policy;
 use crate::project::Loader;
 use crate::rules::{self, Facts};
 
 /// Each trial runs the rules again, so a report with many repairs suggests only the first ones.
 const MAX_TRIALS: usize = 12;
+
+/// A file's path, and its whole text once repaired.
+type Repair = (String, Arc<str>);
+/// An edit changes a line's text, so findings are compared without it.
+type Kind<'a> = (Rule, &'a str);
 
 pub fn keep_those_that_work(
     findings: &mut [Finding],
@@ -19,57 +25,71 @@ pub fn keep_those_that_work(
     loader: &mut Loader,
     scripts: &[String],
 ) -> Result<()> {
-    let mut tried: Vec<(String, Arc<str>, Option<HashSet<String>>)> = Vec::new();
-    let known: HashSet<(Rule, String)> =
-        findings.iter().map(|finding| (finding.rule, finding.subject.clone())).collect();
-    let before: Vec<String> = findings.iter().map(kind).collect();
-    for finding in findings.iter_mut() {
-        let Some(repaired) = finding.cause.repaired.take() else { continue };
-        let path = &finding.cause.place.path;
-        let is_same = |(other, text, _): &(String, Arc<str>, _)| other == path && *text == repaired;
-        if !tried.iter().any(is_same) && tried.len() < MAX_TRIALS {
-            let after = trial(path, &repaired, facts, loader, scripts)?
-                .filter(|after| after.iter().all(|finding| known.contains(&(finding.rule, finding.subject.clone()))));
-            let count = |kinds: &[String], of: &str| kinds.iter().filter(|kind| *kind == of).count();
-            let cleared = after.map(|after| after.iter().map(kind).collect::<Vec<_>>()).map(|after| {
-                let left: HashSet<&String> = after.iter().collect();
-                before
-                    .iter()
-                    .filter(|kind| {
-                        !left.contains(kind) || (before.len() < 200 && count(&after, kind) < count(&before, kind))
-                    })
-                    .cloned()
-                    .collect()
-            });
-            tried.push((path.clone(), repaired.clone(), cleared));
+    let repair_of = |finding: &Finding| Some((finding.cause.place.path.clone(), finding.cause.repaired.clone()?));
+    let mut seen = HashSet::new();
+    let mut waiting: Vec<Repair> =
+        findings.iter().filter_map(repair_of).filter(|repair| seen.insert(repair.clone())).collect();
+    let before = tally(findings);
+    let is_new = |finding: &&Finding| !before.contains_key(&kind(finding));
+    // For each repair that raises nothing, the findings that are left with it.
+    let mut harmless: HashMap<Repair, Arc<[Finding]>> = HashMap::new();
+
+    // A repair to one agent does not bear on another, so one trial serves a repair to each.
+    let is_agent = |path: &str| path.contains("agents/") && path.ends_with(".md");
+    let together: Vec<Repair> =
+        BTreeMap::from_iter(waiting.iter().rev().filter(|(path, _)| is_agent(path)).cloned()).into_iter().collect();
+    if together.len() > 1
+        && let Some(after) = trial(&together, facts, loader, scripts)?
+    {
+        let is_repaired = |path: &&String| together.binary_search_by(|(other, _)| other.cmp(path)).is_ok();
+        let blame =
+            |finding: &Finding| [&finding.cause.place.path, &finding.detail].into_iter().find(is_repaired).cloned();
+        if let Some(blamed) = after.iter().filter(is_new).map(blame).collect::<Option<HashSet<_>>>() {
+            waiting.retain(|repair| together.binary_search(repair).is_err());
+            let blameless = together.iter().filter(|(path, _)| !blamed.contains(path));
+            harmless.extend(blameless.map(|repair| (repair.clone(), after.clone())));
         }
-        let works = tried
-            .iter()
-            .find(|entry| is_same(entry))
-            .and_then(|(.., cleared)| cleared.as_ref())
-            .is_some_and(|cleared| cleared.contains(&kind(finding)));
-        finding.cause.repaired = works.then_some(repaired);
     }
+    for repair in waiting.into_iter().take(MAX_TRIALS) {
+        let after = trial(std::slice::from_ref(&repair), facts, loader, scripts)?;
+        harmless
+            .extend(after.filter(|after| !after.iter().any(|finding| is_new(&finding))).map(|after| (repair, after)));
+    }
+
+    let works = |finding: &Finding| {
+        repair_of(finding).and_then(|repair| harmless.get(&repair)).is_some_and(|after| {
+            after.iter().filter(|left| kind(left) == kind(finding)).count() < before[&kind(finding)]
+        })
+    };
+    let verdicts: Vec<bool> = findings.iter().map(works).collect();
+    findings
+        .iter_mut()
+        .zip(verdicts)
+        .filter(|(_, works)| !works)
+        .for_each(|(finding, _)| finding.cause.repaired = None);
     Ok(())
 }
 
-/// An edit changes a line's text, so findings are compared without it.
-fn kind(finding: &Finding) -> String {
-    format!("{}\0{}", finding.rule.name(), finding.subject)
+fn kind(finding: &Finding) -> Kind<'_> {
+    (finding.rule, &finding.subject)
 }
 
-/// The findings with one file replaced. `None` if it cannot be, or if a launch goes missing.
-fn trial(
-    path: &str,
-    repaired: &str,
-    facts: &Facts,
-    loader: &mut Loader,
-    scripts: &[String],
-) -> Result<Option<Vec<Finding>>> {
-    let snapshot = &facts.head.snapshot;
-    let Some(snapshot) = snapshot.with_text(path, repaired)? else { return Ok(None) };
-    let head = loader.load(&snapshot, scripts)?;
-    let head_policy = crate::policy::read(&snapshot)?;
+fn tally(findings: &[Finding]) -> HashMap<Kind<'_>, usize> {
+    let mut counts = HashMap::new();
+    findings.iter().for_each(|finding| *counts.entry(kind(finding)).or_default() += 1);
+    counts
+}
+
+/// The findings with some files replaced. `None` if one cannot be, or if a launch goes missing.
+fn trial(repairs: &[Repair], facts: &Facts, loader: &mut Loader, scripts: &[String]) -> Result<Option<Arc<[Finding]>>> {
+    let original = &facts.head.snapshot;
+    let mut edits = Vec::new();
+    for (path, text) in repairs {
+        let Some(entry) = original.entry_with_text(path, text)? else { return Ok(None) };
+        edits.push((path.clone(), Some(entry)));
+    }
+    let snapshot = original.edited(edits);
+    let (head, head_policy) = (loader.load(&snapshot, scripts)?, policy::read(&snapshot)?);
     let is_whole = head.launches.len() == facts.head.launches.len();
-    Ok(is_whole.then(|| rules::apply(&Facts { head: &head, head_policy: &head_policy, ..*facts }).findings))
+    Ok(is_whole.then(|| rules::apply(&Facts { head: &head, head_policy: &head_policy, ..*facts }).findings.into()))
 }

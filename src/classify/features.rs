@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use super::lexicon::{Sighting, ideas};
 use super::words::Words;
 
 /// Where a term stands. Each slot is a column of the weights files. In a task, the name is its
@@ -16,11 +17,10 @@ pub enum Slot {
     Summary,
     BodyLead,
     Body,
+    Heading,
 }
 
-pub const SLOTS: usize = 6;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Genre {
     Agent,
     Skill,
@@ -52,23 +52,27 @@ pub struct Feature<'a> {
     pub span: Range<usize>,
 }
 
-/// Ideas that name a job. The first of them in a passage usually is the job.
-const JOBS: [&str; 14] = [
-    "[judge]",
-    "[judge-noun]",
-    "[check]",
-    "[detect]",
-    "[analyse]",
-    "[make]",
-    "[make-noun]",
-    "[fix]",
-    "[plan]",
-    "[research]",
-    "[coordinate]",
-    "[operate]",
-    "[follow-up]",
-    "[test]",
-];
+/// The first idea of a passage that names a job usually is the job.
+fn names_a_job(idea: &str) -> bool {
+    matches!(
+        idea,
+        "[judge]"
+            | "[judge-noun]"
+            | "[check]"
+            | "[detect]"
+            | "[analyse]"
+            | "[studies-code]"
+            | "[make]"
+            | "[make-noun]"
+            | "[fix]"
+            | "[plan]"
+            | "[research]"
+            | "[coordinate]"
+            | "[operate]"
+            | "[follow-up]"
+            | "[test]"
+    )
+}
 
 /// Stands for a name that ends in "reviewer", or a summary that opens with "Reviews".
 pub const PLAINLY_JUDGES: &str = "[plainly-judges]";
@@ -78,7 +82,8 @@ pub const PLAINLY_JUDGES: &str = "[plainly-judges]";
 #[derive(Clone, Copy)]
 struct Emphasis {
     slot: Slot,
-    lead: Slot,
+    /// Where the first job that it names goes.
+    lead: Option<Slot>,
     words: usize,
     weight: f32,
     /// The position at which a word counts half.
@@ -91,7 +96,7 @@ struct Emphasis {
 
 const NAME: Emphasis = Emphasis {
     slot: Slot::Name,
-    lead: Slot::NameEnd,
+    lead: Some(Slot::NameEnd),
     words: 12,
     weight: 0.6,
     half_at: f32::INFINITY,
@@ -100,7 +105,7 @@ const NAME: Emphasis = Emphasis {
 };
 const SUMMARY: Emphasis = Emphasis {
     slot: Slot::Summary,
-    lead: Slot::SummaryLead,
+    lead: Some(Slot::SummaryLead),
     words: 80,
     weight: 1.0,
     half_at: 12.0,
@@ -109,13 +114,17 @@ const SUMMARY: Emphasis = Emphasis {
 };
 const BODY: Emphasis = Emphasis {
     slot: Slot::Body,
-    lead: Slot::BodyLead,
+    lead: Some(Slot::BodyLead),
     words: 400,
     weight: 0.5,
     half_at: 200.0,
     job_comes_last: false,
     plain_within: 0,
 };
+const HEADINGS: Emphasis = Emphasis { slot: Slot::Heading, lead: None, words: 60, half_at: 60.0, ..BODY };
+/// A heading is this many words after a `#`, wherever its line ends.
+const HEADING_WORDS: usize = 4;
+const MAX_HEADING_BYTES: usize = 48;
 const TASK_TITLE: Emphasis = Emphasis { weight: 1.3, half_at: 3.0, job_comes_last: false, plain_within: 1, ..NAME };
 const TASK_PROMPT: Emphasis = Emphasis { words: 200, weight: 0.8, half_at: 60.0, plain_within: 0, ..SUMMARY };
 const TASK_SENTENCE: Emphasis = Emphasis { words: 2, weight: 1.0, half_at: 1.0, plain_within: 1, ..BODY };
@@ -136,7 +145,7 @@ impl Features for Subject<'_> {
 pub struct Mention {
     /// One for each slot: its clause before it and after it, the rest of its sentence, what leads
     /// up to that, what follows it, and the few words on either side of the mention.
-    pub passages: [String; SLOTS],
+    pub passages: [String; 6],
     /// What the rules make of it, each in square brackets.
     pub signs: Vec<String>,
 }
@@ -156,7 +165,7 @@ impl Features for Mention {
             let words = Words::new(text, 40);
             let evened = (8.0 / words.stems().len().max(8) as f32).sqrt();
             words.stems().for_each(|(term, _)| take(Feature { term, slot, value: value * evened, span: 0..0 }));
-            words.ideas().for_each(|(term, ..)| take(Feature { term, slot, value, span: 0..0 }));
+            ideas(&words).iter().for_each(|found| take(Feature { term: found.idea, slot, value, span: 0..0 }));
         }
     }
 }
@@ -186,6 +195,12 @@ fn extract(subject: &Subject, take: &mut impl FnMut(Feature)) {
         text => read(Passage { text, ..subject.summary }, SUMMARY, take),
     }
     read(subject.body, BODY, take);
+    weigh(
+        &Words::of_pieces(subject.body.text, headings(subject.body.text), HEADINGS.words),
+        subject.body,
+        HEADINGS,
+        take,
+    );
     if let Some(Passage { text, offset }) = subject.tools {
         let term = if text.contains("Edit") || text.contains('*') {
             "[can-edit]"
@@ -198,23 +213,44 @@ fn extract(subject: &Subject, take: &mut impl FnMut(Feature)) {
     }
 }
 
+fn headings(body: &str) -> impl Iterator<Item = Range<usize>> {
+    let marks = memchr::memchr_iter(b'#', body.as_bytes()).map(|at| at + 1);
+    marks.filter(|&at| body.as_bytes().get(at).is_some_and(u8::is_ascii_whitespace)).map(|start| {
+        let (mut end, mut bytes) = (start, 0);
+        for word in body[start..].split_ascii_whitespace().take(HEADING_WORDS).take_while(|word| !word.starts_with('#'))
+        {
+            let kept = word.floor_char_boundary(MAX_HEADING_BYTES.saturating_sub(bytes));
+            end += body[end..].len() - body[end..].trim_ascii_start().len() + kept;
+            bytes += kept;
+            if kept < word.len() {
+                break;
+            }
+        }
+        start..end
+    })
+}
+
 fn read(passage: Passage, emphasis: Emphasis, take: &mut impl FnMut(Feature)) {
+    weigh(&Words::new(passage.text, emphasis.words), passage, emphasis, take);
+}
+
+fn weigh(words: &Words, passage: Passage, emphasis: Emphasis, take: &mut impl FnMut(Feature)) {
     let Emphasis { slot, weight, half_at, .. } = emphasis;
-    let words = Words::new(passage.text, emphasis.words);
     let placed = |span: &Range<usize>| passage.offset + span.start..passage.offset + span.end;
     let fade = |position: usize| 1.0 / (1.0 + position as f32 / half_at);
-    // A long passage must not outweigh a short one by length alone.
-    let energy: f32 = (0..words.stems().len()).map(|position| fade(position).powi(2)).sum();
+    // A long passage must not outweigh a short one by length alone. This sums the squared fades.
+    let last = fade(words.tokens.len());
+    let energy = words.tokens.len() as f32 * last + (1.0 - last * last) / 2.0;
     let evened = if slot == Slot::Name { 1.0 } else { (half_at * 0.8 / (energy + half_at * 0.1)).sqrt() };
     for (position, (term, span)) in words.stems().enumerate() {
         take(Feature { term, slot, value: weight * fade(position) * evened, span: placed(&span) });
     }
 
-    let mut totals: Vec<Feature> = Vec::new();
+    let mut totals: Vec<Feature> = Vec::with_capacity(32);
     let mut lead = None;
-    for (idea, position, span) in words.ideas() {
+    for Sighting { idea, position, span } in ideas(words) {
         let value = weight * fade(position);
-        match totals.iter_mut().find(|total| total.term == idea) {
+        match totals.iter_mut().find(|total| std::ptr::eq(total.term, idea)) {
             Some(total) => total.value += value,
             None => totals.push(Feature { term: idea, slot, value, span: placed(&span) }),
         }
@@ -225,9 +261,11 @@ fn read(passage: Passage, emphasis: Emphasis, take: &mut impl FnMut(Feature)) {
         if (idea == "[judge-noun]" && (ends_name || opens)) || (idea == "[judge]" && opens) {
             take(Feature { term: PLAINLY_JUDGES, slot, value: 1.0, span: placed(&span) });
         }
-        if JOBS.contains(&idea) && (lead.is_none() || emphasis.job_comes_last) {
+        if let Some(lead_slot) =
+            emphasis.lead.filter(|_| (lead.is_none() || emphasis.job_comes_last) && names_a_job(idea))
+        {
             let value = if slot == Slot::Summary { 1.0 / (1.0 + position as f32 / 20.0) } else { value.sqrt() };
-            lead = Some(Feature { term: idea, slot: emphasis.lead, value, span: placed(&span) });
+            lead = Some(Feature { term: idea, slot: lead_slot, value, span: placed(&span) });
         }
     }
     let all: f32 = totals.iter().map(|total| total.value).sum();

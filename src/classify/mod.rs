@@ -1,8 +1,10 @@
 //! Roles: whether an agent, a skill or a task mainly judges work that someone else did.
 
 pub mod features;
+mod lexicon;
 pub mod model;
 pub mod subject;
+pub mod table;
 mod words;
 
 use serde::Serialize;
@@ -11,11 +13,11 @@ use crate::claude::document::Document;
 use crate::syntax::text::line_at;
 use crate::wording::{code, excerpt, listed};
 pub use features::Genre;
+pub use lexicon::{Job, jobs};
 use model::{Model, ROLES, TASKS};
-pub use words::{Job, jobs};
 
 /// From here on, a score is safe to block on. Chosen by cross-validation.
-const HIGH_SCORE: f32 = 2.0;
+const HIGH_SCORE: f32 = 2.5;
 /// A role that crosses the line by a smaller step than this was a near tie.
 const NEAR_TIE: f32 = 2.0;
 

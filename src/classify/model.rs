@@ -1,22 +1,17 @@
 //! The trained weights, and the sum that they make of a subject's features.
 
-use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use super::features::{self, Features, SLOTS, Slot};
+use super::features::{self, Features, Slot};
+use super::table::Table;
 
 const MAX_EVIDENCE: usize = 3;
 
-pub static ROLES: LazyLock<Model> = LazyLock::new(|| Model::parse(include_str!("role-weights.tsv")));
-pub static TASKS: LazyLock<Model> = LazyLock::new(|| Model::parse(include_str!("task-weights.tsv")));
+pub static ROLES: Model = Model::new(include_bytes!(concat!(env!("OUT_DIR"), "/role")));
+pub static TASKS: Model = Model::new(include_bytes!(concat!(env!("OUT_DIR"), "/task")));
+pub static MENTIONS: Model = Model::new(include_bytes!(concat!(env!("OUT_DIR"), "/mention")));
 
-pub static MENTIONS: LazyLock<Model> = LazyLock::new(|| Model::parse(include_str!("mention-weights.tsv")));
-
-pub struct Model<'a> {
-    rows: foldhash::HashMap<&'a str, usize>,
-    weights: Vec<[f32; SLOTS]>,
-}
+pub struct Model<'a>(Table<'a>);
 
 pub struct Verdict {
     pub score: f32,
@@ -27,36 +22,28 @@ pub struct Verdict {
 }
 
 impl<'a> Model<'a> {
-    pub fn parse(table: &'a str) -> Self {
-        let mut model = Self { rows: HashMap::with_capacity_and_hasher(6000, Default::default()), weights: Vec::new() };
-        for line in table.lines().filter(|line| !line.starts_with('#')) {
-            let mut cells = line.split('\t');
-            model.rows.insert(cells.next().unwrap_or_default(), model.weights.len());
-            model.weights.push(std::array::from_fn(|_| {
-                cells
-                    .next()
-                    .and_then(|cell| cell.parse::<i16>().ok())
-                    .map_or(0.0, |hundredths| f32::from(hundredths) / 100.0)
-            }));
-        }
-        model
+    pub const fn new(compiled: &'a [u8]) -> Self {
+        Self(Table::new(compiled))
     }
 
     pub fn judge(&self, subject: &impl Features) -> Verdict {
-        let mut seen = vec![0_u8; self.weights.len()];
+        let mut seen = vec![0_u8; self.0.rows()];
         let (mut score, mut stated) = (0.0, false);
         let mut parts: Vec<(Range<usize>, f32)> = Vec::with_capacity(64);
         subject.extract(&mut |feature: features::Feature| {
-            let Some(&row) = self.rows.get(feature.term) else { return };
+            let Some(row) = self.0.row_of(feature.term) else { return };
             let slot_bit = 1 << feature.slot as u8;
             if seen[row] & slot_bit != 0 {
                 return;
             }
             seen[row] |= slot_bit;
-            let part = self.weights[row][feature.slot as usize] * feature.value;
+            let part = self.0.weight(row, feature.slot as usize) * feature.value;
             score += part;
             stated |= feature.slot <= Slot::Summary
-                && matches!(feature.term, "[judge]" | "[judge-noun]" | "[check]" | "[detect]" | "[verdict]");
+                && matches!(
+                    feature.term,
+                    "[judge]" | "[judge-noun]" | "[check]" | "[detect]" | "[verdict]" | "[studies-code]"
+                );
             if part.abs() >= 0.1 && !feature.span.is_empty() {
                 parts.push((feature.span, part));
             }

@@ -1,6 +1,6 @@
 //! Agent definitions, and whether a call by name would run one.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 use std::sync::Arc;
 
 use unicode_normalization::UnicodeNormalization;
@@ -11,6 +11,7 @@ use super::frontmatter::Frontmatter;
 use super::schema;
 use super::tools::{self, Toolless};
 use crate::cause::{Cause, Place};
+use crate::parallel;
 use crate::source::path;
 use crate::syntax::Value;
 use crate::syntax::text;
@@ -108,7 +109,8 @@ fn load_fault(definition: &Definition) -> Option<Cause> {
         return fault(definition.place_of(key), &problem);
     }
     let name = &definition.name;
-    if name.starts_with('-') || name.nfkc().any(|c| c == ':') || name.encode_utf16().count() > MAX_NAME_UNITS {
+    let has_colon = if name.is_ascii() { name.contains(':') } else { name.nfkc().any(|c| c == ':') };
+    if name.starts_with('-') || has_colon || name.encode_utf16().count() > MAX_NAME_UNITS {
         return fault(
             definition.place_of("name"),
             "A name may not hold a colon, start with a dash or pass 256 characters",
@@ -124,14 +126,13 @@ fn load_fault(definition: &Definition) -> Option<Cause> {
 /// Marks the agents that are shadowed, denied or left with no tools. Later agents beat earlier ones.
 pub fn settle(agents: &mut [Agent], rules: &[&DenyRule], has_mcp_servers: bool) {
     let loaded = agents.iter().filter(|agent| agent.loaded());
-    let winners: HashMap<String, Arc<Definition>> =
-        loaded.map(|agent| (agent.definition.name.clone(), agent.definition.clone())).collect();
-    for agent in agents.iter_mut().filter(|agent| agent.callable()) {
-        let definition = &agent.definition;
+    let winners: HashMap<&str, &Definition> =
+        loaded.map(|agent| (&*agent.definition.name, &*agent.definition)).collect();
+    let obstacle = |Agent { definition, obstacle, .. }: &Agent| {
         let certain = |cause| Obstacle { cause, certain: true, loaded: true };
-        agent.obstacle = if let Some(winner) =
-            winners.get(&definition.name).filter(|winner| !is_same_file(winner, definition))
-        {
+        if obstacle.is_some() {
+            obstacle.clone()
+        } else if let Some(winner) = winners.get(&*definition.name).filter(|winner| !is_same_file(winner, definition)) {
             let text =
                 format!("{} has the same name, and takes the place of {}.", code(&winner.path), code(&definition.path));
             Some(certain(Cause::new(winner.place_of("name"), text)))
@@ -142,8 +143,10 @@ pub fn settle(agents: &mut [Agent], rules: &[&DenyRule], has_mcp_servers: bool) 
                 certain: !matches!(why, Toolless::Unknown(_)),
                 ..certain(no_tools(definition, why))
             })
-        };
-    }
+        }
+    };
+    let obstacles = parallel::map(agents, obstacle);
+    agents.iter_mut().zip(obstacles).for_each(|(agent, obstacle)| agent.obstacle = obstacle);
 }
 
 /// Two links to one file, or two copies of it, hide nothing from each other.

@@ -1,10 +1,11 @@
 //! Every folder's settings, agents and skills, loaded once, and the scope that each folder gives.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::Result;
-use rayon::prelude::*;
+use anyhow::{Result, ensure};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::SETTINGS_PATH;
 use super::agent::{self, Agent, Obstacle};
@@ -17,17 +18,44 @@ use super::settings::{Settings, State};
 use super::skill::Skill;
 use super::version::Version;
 use crate::cause::{Cause, Place};
-use crate::source::{Found, Id, Snapshot, path};
+use crate::parallel;
+use crate::source::{Found, Id, Snapshot, Store, path};
 use crate::wording::code;
+
+const MAX_PARSED_BYTES: usize = 160 << 20;
+const MAX_PARSED_SETTINGS_BYTES: usize = 64 << 20;
 
 /// Documents by id, so that the two sides of a change parse each file once.
 #[derive(Default)]
-pub struct Documents(HashMap<Id, Arc<Document>>);
+pub struct Documents {
+    by_id: HashMap<Id, Arc<Document>>,
+    weight: AtomicUsize,
+}
 
 impl Documents {
+    fn parse(&mut self, layout: &Layout, store: &Store) -> Result<()> {
+        store.prefetch(layout.files().filter_map(Located::id))?;
+        let unparsed: HashSet<Id> =
+            layout.documents().filter_map(Located::id).filter(|id| !self.by_id.contains_key(id)).collect();
+        let parse = |&id: &Id| {
+            let is_within_limit = self.weight.load(Ordering::Relaxed) <= MAX_PARSED_BYTES;
+            let document = is_within_limit.then(|| store.read(id)).transpose()?.map(|blob| Document::read(id, blob));
+            self.weight.fetch_add(document.as_ref().map_or(0, Document::weight), Ordering::Relaxed);
+            Ok(document.map(|document| (id, Arc::new(document))))
+        };
+        let parsed = parallel::map(&Vec::from_iter(unparsed), parse).into_iter().collect::<Result<Vec<_>>>()?;
+        ensure!(
+            *self.weight.get_mut() <= MAX_PARSED_BYTES,
+            "the agents, skills and instructions take more than {} MiB once parsed, which is past the limit",
+            MAX_PARSED_BYTES >> 20
+        );
+        self.by_id.extend(parsed.into_iter().flatten());
+        Ok(())
+    }
+
     fn get(&self, file: &Located) -> Arc<Document> {
         match &file.found {
-            Found::File { id, .. } if let Some(document) = self.0.get(id) => document.clone(),
+            Found::File { id, .. } if let Some(document) = self.by_id.get(id) => document.clone(),
             Found::Unseen { why, .. } => Arc::new(Document::defective(Defect::Unseen(why.clone()))),
             _ => Arc::new(Document::defective(Defect::DanglingLink)),
         }
@@ -67,18 +95,7 @@ pub struct Configuration {
 
 impl Configuration {
     pub fn load(snapshot: &Snapshot, layout: &Layout, version: Version, documents: &mut Documents) -> Result<Self> {
-        let store = &snapshot.store;
-        store.prefetch(layout.files().filter_map(Located::id))?;
-        let unparsed: HashSet<Id> =
-            layout.files().filter_map(Located::id).filter(|id| !documents.0.contains_key(id)).collect();
-        let unparsed: Vec<Id> = unparsed.into_iter().collect();
-        let parsed: Vec<_> = unparsed
-            .par_iter()
-            .with_min_len(32)
-            .map(|&id| Ok((id, Arc::new(Document::read(id, store.read(id)?)))))
-            .collect::<Result<_>>()?;
-        documents.0.extend(parsed);
-
+        documents.parse(layout, &snapshot.store)?;
         let memories = layout
             .memories
             .iter()
@@ -90,8 +107,16 @@ impl Configuration {
             memories: memories.collect(),
             misplaced: Vec::new(),
         };
+        let mut settings_weight = 0;
         for (dir, folder) in &layout.folders {
             let contents = configuration.contents(folder, documents)?;
+            settings_weight +=
+                contents.settings.iter().chain(&contents.local_settings).map(|file| file.weight()).sum::<usize>();
+            ensure!(
+                settings_weight <= MAX_PARSED_SETTINGS_BYTES,
+                "the settings files take more than {} MiB once parsed, which is past the limit",
+                MAX_PARSED_SETTINGS_BYTES >> 20
+            );
             configuration.folders.insert(dir.clone(), contents);
             for file in &folder.misplaced_settings {
                 let meant = Posture::of(&[configuration.settings_at(file)?], version, false);
@@ -130,7 +155,7 @@ impl Configuration {
         let mut contents = Contents {
             settings: folder.settings.as_ref().map(|file| self.settings_at(file)).transpose()?,
             local_settings: folder.local_settings.as_ref().map(|file| self.settings_at(file)).transpose()?,
-            agents: folder.own.agents.iter().map(agent).collect(),
+            agents: parallel::map(&folder.own.agents, agent),
             skills: skills(&folder.own, ""),
             ..Contents::default()
         };

@@ -13,7 +13,7 @@ use crate::wording::code;
 pub struct Document {
     /// `None` where there is no file to read.
     pub id: Option<Id>,
-    pub text: String,
+    pub text: Arc<str>,
     pub bytes: usize,
     pub frontmatter: Frontmatter,
     /// The offset in `text` where the body starts.
@@ -41,13 +41,17 @@ pub struct Definition {
 
 impl Document {
     pub fn read(id: Id, blob: Blob) -> Self {
-        let Some(bytes) = blob.bytes() else {
-            return Self { id: Some(id), bytes: usize::MAX, ..Self::from_text(String::new()) };
+        let Some(bytes) = blob.clone().bytes() else {
+            return Self { id: Some(id), bytes: usize::MAX, ..Self::from_text("") };
         };
         if is_lfs_pointer(&bytes) {
             return Self::defective(Defect::Unseen(Unseen::LfsPointer));
         }
-        let mut document = Self { id: Some(id), bytes: bytes.len(), ..Self::from_text(text::decode(&bytes)) };
+        let source = match blob {
+            Blob::Text(text) if !text.starts_with('\u{feff}') => text,
+            _ => text::decode(&bytes).into(),
+        };
+        let mut document = Self { id: Some(id), bytes: bytes.len(), ..Self::from_text(source) };
         document.defect = match &document.frontmatter {
             _ if text::is_utf16(&bytes) => Some(Defect::Utf16),
             Frontmatter::Invalid(error) if error.over_limit => {
@@ -58,13 +62,19 @@ impl Document {
         document
     }
 
-    pub fn from_text(text: String) -> Self {
+    pub fn from_text(text: impl Into<Arc<str>>) -> Self {
+        let text = text.into();
         let (frontmatter, body) = frontmatter::read(&text);
         Self { id: None, bytes: text.len(), text, frontmatter, body, defect: None }
     }
 
     pub fn defective(defect: Defect) -> Self {
-        Self { defect: Some(defect), ..Self::from_text(String::new()) }
+        Self { defect: Some(defect), ..Self::from_text("") }
+    }
+
+    /// Roughly the memory that it takes.
+    pub fn weight(&self) -> usize {
+        self.text.len() + if let Frontmatter::Parsed(root) = &self.frontmatter { root.weight() } else { 0 }
     }
 
     /// The frontmatter, if Claude Code can read it.

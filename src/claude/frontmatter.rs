@@ -22,7 +22,9 @@ pub fn read(text: &str) -> (Frontmatter, usize) {
     let space = &after_fence[..after_fence.len() - after_fence.trim_start_matches(is_js_space).len()];
     let Some(start) = space.rfind('\n').map(|at| at + 4) else { return (Frontmatter::Absent, 0) };
     // The first three dashes close it, even in the middle of a line.
-    let Some(end) = text[start..].find("---").map(|at| start + at) else { return (Frontmatter::Unclosed, 0) };
+    let Some(end) = memchr::memmem::find(&text.as_bytes()[start..], b"---").map(|at| start + at) else {
+        return (Frontmatter::Unclosed, 0);
+    };
     let source = "\n".repeat(line_at(text, start) as usize - 1) + &text[start..end];
     let parsed = parse(&source).or_else(|error| match error.over_limit {
         true => Err(error),

@@ -162,6 +162,12 @@ impl Settings {
         Self::empty(path, text, State::Discarded { cause, meant_to_close })
     }
 
+    /// Roughly the memory that it takes. A repair is a copy of the text.
+    pub fn weight(&self) -> usize {
+        self.text.len() * (2 + self.lookalikes.len())
+            + (self.deny.len() + self.env.len()) * (2 * size_of::<DenyRule>() + self.path.len())
+    }
+
     /// The text with the fork variable's value set to `"0"`.
     pub fn with_forks_off(&self) -> Option<String> {
         let root = json::parse(&self.text).ok()?;

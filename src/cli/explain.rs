@@ -48,7 +48,7 @@ pub fn explain(topic: Option<&str>, format: PlainFormat) -> Result<String> {
 struct Explained {
     name: String,
     path: String,
-    text: String,
+    text: std::sync::Arc<str>,
     role: Role,
     /// How Claude Code would run it, or why it would not.
     standing: String,

@@ -35,7 +35,7 @@ pub fn rewrites(before: &Snapshot, after: &Snapshot) -> Result<Vec<Rewrite>> {
         Ok(blob.and_then(|blob| blob.bytes()).unwrap_or_default().to_vec())
     };
     let all = before
-        .changes(after)
+        .changes(after)?
         .into_iter()
         .map(|change| Ok(Rewrite { old: bytes(&change.old)?, new: bytes(&change.new)?, path: change.path }));
     Ok(all.collect::<Result<Vec<_>>>()?.into_iter().filter(|rewrite| rewrite.old != rewrite.new).collect())
@@ -86,7 +86,7 @@ fn prompts_that_ask_for_forks(snapshot: &Snapshot, focus: &str) -> Result<Vec<St
         scope.dir == focus && scope.posture.forks != Forks::Closed
     });
     let places = affected.flat_map(|instruction| {
-        let requests = instruction.fork_requests().iter().filter(|request| !request.typed_by_person);
+        let requests = instruction.fork_requests().found.iter().filter(|request| !request.typed_by_person);
         requests.map(|request| Place::new(&instruction.definition.real_path, request.line))
     });
     Ok(places

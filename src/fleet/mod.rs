@@ -111,7 +111,7 @@ impl State {
     fn of(client: &Client, repository: &Repository, options: &Options) -> Result<Self> {
         let name = &repository.full_name;
         let snapshot = Trees::new(client, name).snapshot(&repository.default_branch)?;
-        let (configuration, workflows) = files_to_read(&snapshot);
+        let (configuration, workflows) = files_to_read(&snapshot)?;
         snapshot.store.prefetch(configuration.iter().chain(&workflows).copied())?;
         let report = check::audit(&snapshot, "", &Options { repository: Some(name), ..*options })?;
         let mut steps = Vec::new();
@@ -150,7 +150,7 @@ impl State {
 }
 
 /// What an audit is likely to read, and the workflows, so that one request fetches them all.
-fn files_to_read(snapshot: &Snapshot) -> (Vec<Id>, Vec<Id>) {
+fn files_to_read(snapshot: &Snapshot) -> Result<(Vec<Id>, Vec<Id>)> {
     let (mut configuration, mut workflows) = (Vec::new(), Vec::new());
     snapshot.walk(&mut |dir, name, entry| {
         let path = path::join(dir, name);
@@ -164,7 +164,7 @@ fn files_to_read(snapshot: &Snapshot) -> (Vec<Id>, Vec<Id>) {
             Entry::Symlink(id) if is_claude_path(&path) => configuration.push(id),
             _ => {}
         }
-        name != "node_modules"
-    });
-    (configuration, workflows)
+        Ok(name != "node_modules")
+    })?;
+    Ok((configuration, workflows))
 }

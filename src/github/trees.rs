@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::blobs::{Blobs, Sizes};
 use super::{ApiError, Client, encode};
 use crate::source::merge::Merge;
-use crate::source::{Dir, Entry, Id, MAX_TREE_DEPTH, Snapshot, Store, path};
+use crate::source::{Dir, Entry, Id, Snapshot, Store, path, within_depth};
 
 pub struct Trees {
     client: Client,
@@ -126,7 +126,7 @@ impl Trees {
         is_whole: bool,
         depth: usize,
     ) -> Result<Arc<Dir>> {
-        ensure!(depth <= MAX_TREE_DEPTH, "folders nest more than {MAX_TREE_DEPTH} deep, which is past the limit");
+        within_depth(depth)?;
         let mut entries = Vec::new();
         for row in by_parent.get(at).into_iter().flatten() {
             let entry = match self.known.get(&row.sha).filter(|_| row.is_dir()) {

@@ -1,12 +1,12 @@
 //! Loads projects, and remembers what their files say so that each is read once.
 
-use std::collections::HashMap;
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
+use parking_lot::Mutex;
 use std::sync::{Arc, OnceLock};
 
-use anyhow::Result;
-use rayon::prelude::*;
+use anyhow::{Result, ensure};
 
-use super::{Instruction, Project, UnseenDir};
+use super::{Instruction, Project, Study, UnseenDir};
 use crate::cause::Place;
 use crate::classify::{Genre, Role};
 use crate::claude::configuration::{Configuration, Documents};
@@ -15,21 +15,29 @@ use crate::claude::layout::Layout;
 use crate::claude::scope::Scope;
 use crate::claude::version::Version;
 use crate::launch;
+use crate::parallel;
 use crate::policy::{Policy, workflow};
-use crate::source::{Entry, Found, Id, Snapshot, path};
+use crate::source::{Allowance, Entry, Found, Id, Snapshot, path};
 use crate::syntax::text;
+
+const MAX_SCRIPTS: usize = 500_000;
+/// Each scope counts what it inherits again.
+const MAX_DEFINITIONS_IN_SCOPES: usize = 150_000;
+
+/// A file, its name and its genre. Instructions have no genre.
+type StudyKey = (Option<Id>, String, Option<Genre>);
 
 pub struct Loader<'a> {
     policy: &'a Policy,
     pub version: Version,
     focus: &'a str,
     documents: Documents,
-    roles: HashMap<(Option<Id>, String, bool), Arc<Role>>,
+    studies: Mutex<HashMap<StudyKey, Arc<Study>>>,
 }
 
 impl<'a> Loader<'a> {
     pub fn new(policy: &'a Policy, version: Version, focus: &'a str) -> Self {
-        Self { policy, version, focus, documents: Documents::default(), roles: HashMap::new() }
+        Self { policy, version, focus, documents: Documents::default(), studies: Mutex::default() }
     }
 
     pub fn layout(&self, snapshot: &Snapshot) -> Result<Layout> {
@@ -47,29 +55,37 @@ impl<'a> Loader<'a> {
         let configuration = Configuration::load(snapshot, layout, self.version, &mut self.documents)?;
         let in_focus = |dir: &str| path::below(dir, self.focus).is_some();
         let nested = configuration.dirs().filter(|dir| *dir != self.focus && in_focus(dir));
-        let scopes: Vec<Scope> =
-            std::iter::once(self.focus).chain(nested).map(|dir| configuration.scope(dir)).collect();
+        let (mut scopes, mut definitions): (Vec<Scope>, _) = (Vec::new(), 0);
+        for scope in std::iter::once(self.focus).chain(nested).map(|dir| configuration.scope(dir)) {
+            definitions += scope.agents.len() + scope.skills.len();
+            ensure!(
+                definitions <= MAX_DEFINITIONS_IN_SCOPES,
+                "the scopes see more than {MAX_DEFINITIONS_IN_SCOPES} agents and skills between them, which is past the limit"
+            );
+            scopes.push(scope);
+        }
 
         let agents =
-            configuration.all_agents().map(|(dir, agent)| (dir, &agent.definition, Genre::Agent, agent.loaded()));
+            configuration.all_agents().map(|(dir, agent)| (dir, &agent.definition, Some(Genre::Agent), agent.loaded()));
         let skills =
-            configuration.all_skills().map(|(dir, skill)| (dir, &skill.definition, Genre::Skill, skill.loads()));
-        let defined: Vec<_> =
-            agents.chain(skills).filter(|(dir, ..)| in_focus(dir) || path::below(self.focus, dir).is_some()).collect();
-        let roles = self.classify(defined.iter().map(|&(_, definition, genre, _)| (&**definition, genre)).collect());
+            configuration.all_skills().map(|(dir, skill)| (dir, &skill.definition, Some(Genre::Skill), skill.loads()));
+        let memories = configuration.memories.iter().map(|(dir, memory)| (&**dir, memory, None, true));
+        let is_in_view = |dir: &str| in_focus(dir) || path::below(self.focus, dir).is_some();
+        let files: Vec<_> = memories.chain(agents).chain(skills).filter(|(dir, ..)| is_in_view(dir)).collect();
+        let studied = parallel::map(&files, |&(_, definition, genre, _)| self.study(definition, genre));
 
-        let followed = defined.iter().filter(|(.., loaded)| *loaded).map(|&(dir, definition, ..)| (dir, definition));
-        let mut seen = std::collections::HashSet::new();
-        let instructions = configuration.memories.iter().map(|(dir, definition)| (&**dir, definition)).chain(followed);
-        let instructions =
-            instructions.filter(|(dir, definition)| in_focus(dir) && seen.insert(definition.real_path.clone()));
-        let instructions = instructions
-            .map(|(dir, definition)| Instruction {
-                dir: dir.to_owned(),
-                definition: definition.clone(),
-                requests: OnceLock::new(),
-            })
-            .collect();
+        let (mut instructions, mut seen) = (Vec::new(), HashSet::with_capacity(files.len()));
+        let mut studies = HashMap::with_capacity(files.len());
+        for ((dir, definition, genre, loads), study) in files.into_iter().zip(studied) {
+            if loads && in_focus(dir) && seen.insert(&*definition.real_path) {
+                instructions.push(Instruction {
+                    dir: dir.to_owned(),
+                    definition: definition.clone(),
+                    study: study.clone(),
+                });
+            }
+            studies.extend(genre.map(|_| (definition.path.clone(), study)));
+        }
         let unseen_dirs =
             layout.unseen_dirs.iter().filter(|(_, dir)| in_focus(&dir.path)).filter_map(|(holds, dir)| {
                 match &dir.found {
@@ -92,27 +108,22 @@ impl<'a> Loader<'a> {
             unread_scripts: Vec::new(),
             unseen_dirs,
             forkfence_steps: Vec::new(),
-            roles,
-            scripts: HashMap::new(),
+            studies,
+            scripts: HashMap::default(),
         })
     }
 
-    fn classify(&mut self, definitions: Vec<(&Definition, Genre)>) -> HashMap<String, Arc<Role>> {
-        let key =
-            |definition: &Definition, genre| (definition.document.id, definition.name.clone(), genre == Genre::Agent);
-        let role = |&(definition, genre): &(&Definition, Genre)| match self.policy.declares_reviewer(&definition.name) {
-            Some(is_reviewer) => Arc::new(Role::declared(is_reviewer)),
-            None => self
-                .roles
-                .get(&key(definition, genre))
-                .cloned()
-                .unwrap_or_else(|| Arc::new(Role::of(genre, &definition.name, &definition.document))),
-        };
-        let roles: Vec<Arc<Role>> = definitions.par_iter().with_min_len(32).map(role).collect();
-        self.roles.extend(
-            definitions.iter().zip(&roles).map(|(&(definition, genre), role)| (key(definition, genre), role.clone())),
-        );
-        definitions.iter().map(|(definition, _)| definition.path.clone()).zip(roles).collect()
+    fn study(&self, definition: &Definition, genre: Option<Genre>) -> Arc<Study> {
+        let Definition { name, document, .. } = definition;
+        let key = (document.id, name.clone(), genre);
+        if let Some(known) = self.studies.lock().get(&key) {
+            return known.clone();
+        }
+        let role =
+            |genre| self.policy.declares_reviewer(name).map_or_else(|| Role::of(genre, name, document), Role::declared);
+        let study = Arc::new(Study { role: genre.map(role), requests: OnceLock::new(), reliance: OnceLock::new() });
+        self.studies.lock().insert(key, study.clone());
+        study
     }
 
     /// The kind of script at a path, unless the policy or its folder rules it out.
@@ -123,13 +134,19 @@ impl<'a> Loader<'a> {
         (is_ours && (!self.policy.ignores(path) || kind == launch::Kind::Workflow)).then_some(kind)
     }
 
-    pub fn all_scripts(&self, snapshot: &Snapshot) -> Vec<String> {
-        let mut paths = Vec::new();
+    pub fn all_scripts(&self, snapshot: &Snapshot) -> Result<Vec<String>> {
+        let (mut paths, mut allowance) = (Vec::new(), Allowance::new(MAX_SCRIPTS, "scripts and source files"));
         snapshot.walk(&mut |dir, name, entry| {
-            paths.extend(launch::kind(dir, name, entry).map(|_| path::join(dir, name)));
-            !launch::is_vendored(name)
-        });
-        paths
+            if let Some(path) = launch::kind(dir, name, entry)
+                .map(|_| path::join(dir, name))
+                .filter(|path| self.script_kind(path, entry).is_some())
+            {
+                allowance.spend(&path)?;
+                paths.push(path);
+            }
+            Ok(!launch::is_vendored(name))
+        })?;
+        Ok(paths)
     }
 
     /// Those of `paths` that are scripts and mention Claude Code or forkfence.

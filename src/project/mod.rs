@@ -2,7 +2,7 @@
 
 mod loader;
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use crate::cause::Place;
@@ -12,7 +12,7 @@ use crate::claude::document::Definition;
 use crate::claude::scope::Scope;
 use crate::launch::Launch;
 use crate::policy::workflow;
-use crate::prose::{self, ForkRequest};
+use crate::prose::{self, ForkRequests, Reliance};
 use crate::source::{Snapshot, Unseen, path};
 pub use loader::Loader;
 
@@ -27,7 +27,8 @@ pub struct Project {
     pub unread_scripts: Vec<(Place, String)>,
     pub unseen_dirs: Vec<UnseenDir>,
     pub forkfence_steps: Vec<workflow::Step>,
-    roles: HashMap<String, Arc<Role>>,
+    /// Of each agent and skill, by path.
+    studies: HashMap<String, Arc<Study>>,
     /// The text of each script that has a launch.
     scripts: HashMap<String, String>,
 }
@@ -46,18 +47,33 @@ pub struct Instruction {
     /// The folder that it applies to.
     pub dir: String,
     pub definition: Arc<Definition>,
-    requests: OnceLock<Vec<ForkRequest>>,
+    study: Arc<Study>,
+}
+
+/// What a definition's words say. It is kept for as long as the file and its name stay the same.
+struct Study {
+    role: Option<Role>,
+    requests: OnceLock<ForkRequests>,
+    reliance: OnceLock<Option<Reliance>>,
 }
 
 impl Instruction {
-    pub fn fork_requests(&self) -> &[ForkRequest] {
-        self.requests.get_or_init(|| prose::fork_requests(&self.definition.document))
+    pub fn fork_requests(&self) -> &ForkRequests {
+        self.study.requests.get_or_init(|| prose::fork_requests(&self.definition.document))
     }
 }
 
 impl Project {
     pub fn role(&self, definition: &Definition) -> &Role {
-        &self.roles[&definition.path]
+        self.studies[&*definition.path].role.as_ref().expect("agents and skills have roles")
+    }
+
+    /// The first phrase of an agent or a skill that leans on the conversation. Only a skill has a user to ask.
+    pub fn reliance(&self, definition: &Definition, is_skill: bool) -> Option<&Reliance> {
+        self.studies[&*definition.path]
+            .reliance
+            .get_or_init(|| prose::first_reliance(&definition.document, is_skill))
+            .as_ref()
     }
 
     pub fn script_text(&self, path: &str) -> Option<&str> {

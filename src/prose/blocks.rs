@@ -5,6 +5,8 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use crate::claude::document::Document;
 use crate::syntax::text::LineIndex;
 
+const MAX_BODY_BYTES: usize = 1 << 20;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Description,
@@ -36,6 +38,11 @@ impl Block {
     }
 }
 
+/// The offset from which a very long body is not read.
+pub fn unread_from(document: &Document) -> Option<usize> {
+    Some(document.text.floor_char_boundary(document.body + MAX_BODY_BYTES)).filter(|end| *end < document.text.len())
+}
+
 pub fn read(document: &Document) -> Vec<Block> {
     let mut reader = Reader::default();
     if let Some(description) =
@@ -45,9 +52,10 @@ pub fn read(document: &Document) -> Vec<Block> {
         reader.push(&description.to_js_string().replace('\n', " "));
         reader.is_open = false;
     }
-    let lines = LineIndex::new(&document.text);
+    let end = unread_from(document).unwrap_or(document.text.len());
+    let lines = LineIndex::new(&document.text[..end]);
     for (event, range) in
-        Parser::new_ext(&document.text[document.body..], Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH)
+        Parser::new_ext(&document.text[document.body..end], Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH)
             .into_offset_iter()
     {
         reader.take(event, lines.line(document.body + range.start));
@@ -97,7 +105,8 @@ impl Reader {
 
     fn push(&mut self, text: &str) {
         if let Some(block) = self.blocks.last_mut().filter(|_| !self.struck) {
-            block.text += &text.to_lowercase().replace(['’', '‘'], "'");
+            let lower = text.to_lowercase();
+            block.text += &if lower.is_ascii() { lower } else { lower.replace(['’', '‘'], "'") };
         }
     }
 

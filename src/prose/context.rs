@@ -1,7 +1,13 @@
 //! Phrases that lean on a conversation which a fresh agent does not have.
 
+use std::sync::{LazyLock, OnceLock};
+
+use regex_automata::Match;
+use regex_automata::meta::Regex;
+
 use super::blocks::{self, Kind, sentences};
-use super::{pattern, stance};
+use super::signs::{self, Signs};
+use super::{compile, pattern, stance};
 use crate::claude::document::Document;
 use crate::wording::excerpt;
 
@@ -13,18 +19,79 @@ pub struct Reliance {
     pub asks_user: bool,
 }
 
-pattern!(
-    LEANS,
-    r"\b(earlier|previously|above|so far|already) in (this|the|our) (conversation|chat|session|discussion)\b",
-    r"\b(as|what|whatever|everything|anything|that|approach|plan|design|decisions?|changes?) (we|you and the user|the user and you)('ve| have| had)? (just |already )?(discussed|agreed|decided|talked about|settled)\b",
-    r"\bas (discussed|agreed|decided) (above|earlier|before|previously|with the user)\b|\b(discussed|agreed( on| upon)?|decided) (earlier|in this (conversation|chat|session))\b|\bagreed above\b",
-    r"\b(from|in|of|on|using|use|read|review|analy[sz]e|summari[sz]e|check|consider|given|through|at|see) (the|this|our) (current |whole |entire |full |preceding |previous |parent('s)? |main )?(conversation|chat|discussion) (history|so far|above|context)\b",
-    r"\b(from|based on|review|analy[sz]e|summari[sz]e) (this|our|the (current|preceding|parent|above)) (whole |entire )?conversation\b|\bour (earlier|previous|prior) (conversation|discussion)\b",
-    r"\b(code|changes?|edits?|work|files?|patch) (that )?(you|we)('ve| have)? just (wrote|written|made|did|edited|changed)\b|\bwhere we left off\b|\byou (have|share|inherit) (access to )?the (full|whole|entire|parent's) conversation\b",
-    r"これまでの(会話|議論|やり取り)|先ほどの(会話|議論)|上記の会話|先ほど(合意|議論|話し)|(之前|上面|刚才|前面)的(对话|讨论)|如前所议|刚才(讨论|商定)|(이전|앞선|위의?|지금까지의) 대화|앞서 (논의|합의)",
-    r"como (acordamos|hablamos|discutimos|combinamos|conversamos)|conversación (anterior|previa)|(antes|anteriormente) (en esta conversación|nesta conversa)|conversa anterior|comme (convenu|discuté) (plus haut|précédemment|ci-dessus)|plus tôt dans (cette|la) conversation|conversation précédente",
-    r"wie (oben|zuvor|vorhin) (besprochen|vereinbart)|bisherige[nr]? (gespräch|unterhaltung|konversation)|как (мы )?(обсуждали|договорились)|ранее в (этом )?(разговоре|диалоге)|предыдущ(его|ем) (разговор|диалог|обсуждени)",
-);
+/// A way of leaning on the conversation, and words of which each of its wordings has one.
+struct Leaning {
+    signs: &'static [&'static str],
+    source: &'static str,
+    compiled: OnceLock<Regex>,
+}
+
+impl Leaning {
+    const fn new(signs: &'static [&'static str], source: &'static str) -> Self {
+        Self { signs, source, compiled: OnceLock::new() }
+    }
+
+    fn find(&self, text: &str) -> Option<Match> {
+        self.compiled.get_or_init(|| compile(self.source)).find(text)
+    }
+}
+
+static LEANINGS: [Leaning; 11] = [
+    Leaning::new(
+        &["onversation", "chat", "ession", "iscussion"],
+        r"\b(earlier|previously|above|so far|already) in (this|the|our) (conversation|chat|session|discussion)\b",
+    ),
+    Leaning::new(
+        &["iscussed", "greed", "ecided", "talked", "ettled"],
+        r"\b(as|what|whatever|everything|anything|that|approach|plan|design|decisions?|changes?) (we|you and the user|the user and you)('ve| have| had)? (just |already )?(discussed|agreed|decided|talked about|settled)\b",
+    ),
+    Leaning::new(
+        &["iscussed", "greed", "ecided"],
+        r"\bas (discussed|agreed|decided) (above|earlier|before|previously|with the user)\b|\b(discussed|agreed( on| upon)?|decided) (earlier|in this (conversation|chat|session))\b|\bagreed above\b",
+    ),
+    Leaning::new(
+        &["onversation", "chat", "iscussion"],
+        r"\b(from|in|of|on|using|use|read|review|analy[sz]e|summari[sz]e|check|consider|given|through|at|see) (the|this|our) (current |whole |entire |full |preceding |previous |parent('s)? |main )?(conversation|chat|discussion) (history|so far|above|context)\b",
+    ),
+    Leaning::new(
+        &["onversation", "iscussion"],
+        r"\b(from|based on|review|analy[sz]e|summari[sz]e) (this|our|the (current|preceding|parent|above)) (whole |entire )?conversation\b|\bour (earlier|previous|prior) (conversation|discussion)\b",
+    ),
+    Leaning::new(
+        &["just w", "just m", "just d", "just e", "just c", "just\n", "just\r"],
+        r"\b(code|changes?|edits?|work|files?|patch) (that )?(you|we)('ve| have)? just (wrote|written|made|did|edited|changed)\b",
+    ),
+    Leaning::new(
+        &["left off", "onversation"],
+        r"\bwhere we left off\b|\byou (have|share|inherit) (access to )?the (full|whole|entire|parent's) conversation\b",
+    ),
+    Leaning::new(
+        &["会話", "議論", "やり取り", "先ほど", "对话", "讨论", "商定", "所议", "대화", "앞서"],
+        r"これまでの(会話|議論|やり取り)|先ほどの(会話|議論)|上記の会話|先ほど(合意|議論|話し)|(之前|上面|刚才|前面)的(对话|讨论)|如前所议|刚才(讨论|商定)|(이전|앞선|위의?|지금까지의) 대화|앞서 (논의|합의)",
+    ),
+    Leaning::new(
+        &[
+            "cordamos",
+            "ablamos",
+            "iscutimos",
+            "ombinamos",
+            "onversamos",
+            "onversación",
+            "conversa anterior",
+            "nesta conversa",
+            "Conversa anterior",
+        ],
+        r"como (acordamos|hablamos|discutimos|combinamos|conversamos)|conversación (anterior|previa)|(antes|anteriormente) (en esta conversación|nesta conversa)|conversa anterior",
+    ),
+    Leaning::new(
+        &["onvenu", "iscuté", "plus tôt", "Plus tôt", "précédente"],
+        r"comme (convenu|discuté) (plus haut|précédemment|ci-dessus)|plus tôt dans (cette|la) conversation|conversation précédente",
+    ),
+    Leaning::new(
+        &["esprochen", "ereinbart", "isherige", "обсужд", "договор", "разговор", "диалог"],
+        r"wie (oben|zuvor|vorhin) (besprochen|vereinbart)|bisherige[nr]? (gespräch|unterhaltung|konversation)|как (мы )?(обсуждали|договорились)|ранее в (этом )?(разговоре|диалоге)|предыдущ(его|ем) (разговор|диалог|обсуждени)",
+    ),
+];
 pattern!(
     ASKS_USER,
     r"\baskuserquestion\b|\bask (the user|me)\b|\b(confirm|check|clarify) with the user\b|\bwait for (the )?user('s)? (confirmation|approval|answer|reply|response|input)|\bprompt the user\b",
@@ -35,24 +102,21 @@ pattern!(
     r"\b(ignore|disregard|forget|regardless|lacks?|independent of|distrust|even if|anchored|biased?)\b|見え(ない|ません)|参照(しない|できない|せず)|無視|依存しない|知らない|引き継がない|持たない|看不到|无法|没有|忽略|없|않|무시"
 );
 
-/// Words of which each phrase above has at least one, so that most files need no parsing.
-fn may_lean(text: &str) -> bool {
-    static SIGNS: std::sync::LazyLock<aho_corasick::AhoCorasick> = std::sync::LazyLock::new(|| {
-        let signs = "onvers,chat,session,discu,agreed,decided,talked,settled,just ,left off,会話,議論,やり取り,先ほど,对话,讨论,商定,所议,대화,앞서,acordamos,hablamos,combinamos,convenu,besprochen,vereinbart,isherige,обсужд,договор,разговор,диалог";
-        aho_corasick::AhoCorasick::new(signs.split(',')).expect("the list is small")
-    });
-    SIGNS.is_match(text)
-}
-
 /// Questions for the user are looked for only if `with_questions`.
-pub fn reliances(document: &Document, with_questions: bool) -> Vec<Reliance> {
-    let flat =
-        || document.text[document.body..].to_lowercase().replace(['\n', '*'], " ").replace('\r', "").replace("  ", " ");
-    if !(with_questions || may_lean(&document.text) && LEANS.is_match(&flat())) {
-        return Vec::new();
+pub fn first_reliance(document: &Document, with_questions: bool) -> Option<Reliance> {
+    let body = &document.text[document.body..];
+    static SIGNS: LazyLock<Signs> =
+        LazyLock::new(|| Signs::new(LEANINGS.iter().flat_map(|leaning| leaning.signs).copied()));
+    let found = SIGNS.find(body);
+    let occurs = |leaning: &&Leaning| {
+        let mut own = found.iter().filter(|(sign, _)| signs::any(sign, leaning.signs));
+        own.any(|&(_, at)| leaning.find(&signs::surroundings(body, at)).is_some())
+    };
+    let leanings: Vec<&Leaning> = LEANINGS.iter().filter(occurs).collect();
+    if leanings.is_empty() && !with_questions {
+        return None;
     }
     let blocks = blocks::read(document);
-    let mut found = Vec::new();
     // A description speaks to the parent, which does have the conversation.
     for (index, block) in
         blocks.iter().enumerate().filter(|(_, block)| !matches!(block.kind, Kind::Description | Kind::Code))
@@ -60,20 +124,21 @@ pub fn reliances(document: &Document, with_questions: bool) -> Vec<Reliance> {
         let flat = block.text.replace('\n', " ");
         for (offset, sentence) in sentences(&flat) {
             let question = with_questions.then(|| ASKS_USER.find(sentence)).flatten();
-            let Some(phrase) = LEANS.find(sentence).or(question) else { continue };
+            let leaning = leanings.iter().filter_map(|leaning| leaning.find(sentence)).min_by_key(Match::start);
+            let Some(phrase) = leaning.or(question) else { continue };
             let is_quoted = sentence[..phrase.start()].matches(['"', '“', '”']).count() % 2 == 1;
             if !is_quoted
                 && stance::asks(sentence, &phrase.range())
                 && !DISCOUNTS.is_match(sentence)
                 && !stance::is_warned_of(&blocks, index)
             {
-                found.push(Reliance {
+                return Some(Reliance {
                     line: block.line_at(offset + phrase.start()),
-                    phrase: excerpt(phrase.as_str(), 60),
+                    phrase: excerpt(&sentence[phrase.range()], 60),
                     asks_user: Some(phrase) == question,
                 });
             }
         }
     }
-    found
+    None
 }

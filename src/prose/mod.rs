@@ -4,22 +4,35 @@ mod blocks;
 mod callers;
 mod context;
 mod forks;
+mod signs;
 mod stance;
 
-pub use callers::line_calling;
-pub use context::reliances;
+use regex_automata::meta::Regex;
+
+pub use callers::{documents_naming, line_calling};
+pub use context::{Reliance, first_reliance};
 #[cfg(feature = "internals")]
 pub use forks::candidates;
-pub use forks::{ForkRequest, fork_requests};
+pub use forks::{ForkRequest, ForkRequests, fork_requests};
 
-/// A regular expression that is compiled on first use. It is matched against lower-case text, and
-/// `\b` in it is an ASCII word boundary.
+/// Unicode's own class of non-letters is slow to compile, and this one covers the nine languages.
+const NOT_A_LETTER: &str = r"[^0-9A-Z_a-z\u{c0}-\u{7ff}\u{3040}-\u{d7af}]";
+
+/// For lower-case text. `\b` and `\w` in it are ASCII.
+fn compile(source: &str) -> Regex {
+    let source = source.replace(r"\b", r"(?-u:\b)").replace(r"\w", "[a-z0-9_]").replace(r"\W", NOT_A_LETTER);
+    // Each is run on a few sentences at most, so nothing is built to make it run faster.
+    Regex::builder()
+        .configure(Regex::config().auto_prefilter(false).onepass(false))
+        .build(&source)
+        .expect("the pattern is valid")
+}
+
+/// A regular expression of alternatives, compiled on first use.
 macro_rules! pattern {
     ($name:ident, $($alternative:expr),+ $(,)?) => {
-        static $name: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-            let source = [$($alternative),+].join("|").replace(r"\b", r"(?-u:\b)").replace(r"\w", r"[a-z0-9_]");
-            regex::Regex::new(&source).expect("the pattern is valid")
-        });
+        static $name: std::sync::LazyLock<regex_automata::meta::Regex> =
+            std::sync::LazyLock::new(|| $crate::prose::compile(&[$($alternative),+].join("|")));
     };
 }
 use pattern;

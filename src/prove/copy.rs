@@ -41,8 +41,8 @@ pub fn write(snapshot: &Snapshot, project: &Project, target: &Path, run_project_
             Entry::Symlink(id) if name != ".mcp.json" => links.push((path, id)),
             _ => {}
         }
-        true
-    });
+        Ok(true)
+    })?;
     for (path, id) in files {
         let Some(bytes) = snapshot.store.read(id)?.bytes() else { continue };
         let inert = match () {
@@ -82,7 +82,7 @@ fn inert_settings(bytes: &[u8], run_project_code: bool) -> Result<Vec<u8>> {
     let Some(root) = json::parse_leniently(&source) else {
         anyhow::ensure!(
             json::parse(&source).is_err_and(|invalid| !invalid.error.over_limit),
-            "a settings file nests too deeply to be made safe to run"
+            "a settings file is too large or nests too deeply to be made safe to run"
         );
         return Ok(bytes.to_vec());
     };

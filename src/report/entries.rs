@@ -6,6 +6,7 @@ use crate::cause::Place;
 use crate::classify::{Confidence, Evidence, Role};
 use crate::claude::posture::Forks;
 use crate::claude::scope::Scope;
+use crate::parallel;
 use crate::project::Project;
 use crate::source::path;
 
@@ -79,7 +80,7 @@ impl RoleEntry {
 
 impl ScopeEntry {
     pub(super) fn new(project: &Project, scope: &Scope) -> Self {
-        let agents = scope.agents.iter().map(|agent| {
+        let agents = parallel::map(&scope.agents, |agent| {
             let definition = &agent.definition;
             AgentEntry {
                 name: definition.name.clone(),
@@ -111,7 +112,7 @@ impl ScopeEntry {
             declared: scope.posture.declared(),
             reason,
             decided_by: decided_by.cloned(),
-            agents: agents.collect(),
+            agents,
             skills: skills.collect(),
         }
     }

@@ -29,6 +29,11 @@ pub fn fence(text: &str) -> String {
 /// Safe for a terminal and for a runner's log: no control characters, no reordering of text and no
 /// workflow command.
 pub fn one_line(text: &str) -> String {
+    if text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~') & (byte != b'#'))
+        && !text.trim_start().starts_with("::")
+    {
+        return text.to_owned();
+    }
     let is_unsafe = |c: char| {
         c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };

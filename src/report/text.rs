@@ -7,6 +7,7 @@ use super::escape::one_line;
 use super::{Group, Report};
 use crate::catalog::Level;
 use crate::cause::Side;
+use crate::parallel;
 use crate::wording::excerpt;
 
 const MAX_COLUMN_WIDTH: usize = 44;
@@ -107,23 +108,30 @@ pub fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) -> String 
     if rows.is_empty() {
         return String::new();
     }
-    let rows: Vec<[String; N]> =
-        rows.iter().map(|row| row.each_ref().map(|cell| one_line(&cell.replace('`', "")))).collect();
+    let measured = |cell: &String| {
+        let cell = one_line(&cell.replace('`', ""));
+        (if cell.is_ascii() { cell.len() } else { cell.width() }, cell)
+    };
+    let rows = parallel::map(rows, |row| row.each_ref().map(measured));
     let widths: [usize; N] = std::array::from_fn(|column| {
         rows.iter()
-            .map(|row| row[column].width())
+            .map(|row| row[column].0)
             .filter(|width| *width <= MAX_COLUMN_WIDTH)
             .fold(header[column].len(), usize::max)
     });
-    let line = |cells: [&str; N]| {
-        cells
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell}{}  ", " ".repeat(width.saturating_sub(cell.width()))))
-            .collect::<String>()
-            .trim_end()
-            .to_owned()
+    let write = |out: &mut String, cells: &[(usize, String); N]| {
+        for ((width, cell), column) in cells.iter().zip(widths) {
+            out.push_str(cell);
+            out.extend(std::iter::repeat_n(' ', column.saturating_sub(*width) + 2));
+        }
+        out.truncate(out.trim_end_matches(' ').len());
     };
-    let body: String = rows.iter().map(|row| line(row.each_ref().map(String::as_str)) + "\n").collect();
-    format!("{}\n{body}\n", bold(&line(header)))
+    let mut title = String::new();
+    write(&mut title, &header.map(|name| (name.len(), name.to_owned())));
+    let mut out = bold(&title);
+    for row in &rows {
+        out.push('\n');
+        write(&mut out, row);
+    }
+    out + "\n\n"
 }

@@ -1,6 +1,8 @@
 //! The base and the merge side by side, with each scope, agent, skill and launch paired up.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
+
+use foldhash::HashSet;
 
 use super::pairing::{Pair, pair_up};
 use crate::cause::Cause;

@@ -1,16 +1,14 @@
 //! `reviewer-expects-context` and `skill-expects-context`: a fresh child leans on the conversation.
 
-use std::collections::HashSet;
-
-use rayon::prelude::*;
+use foldhash::HashSet;
 
 use super::change::Change;
 use crate::catalog::Rule;
 use crate::cause::{Cause, Place};
 use crate::claude::document::Definition;
 use crate::finding::{Claim, Finding};
+use crate::parallel;
 use crate::project::Project;
-use crate::prose;
 use crate::wording::code;
 
 pub fn reviewers(change: &Change) -> Vec<Finding> {
@@ -31,19 +29,16 @@ pub fn skills(change: &Change) -> Vec<Finding> {
 
 fn find(change: &Change, rule: Rule, subjects: fn(&Project) -> Vec<&Definition>) -> Vec<Finding> {
     let (olds, news) = (subjects(change.base), subjects(change.head));
-    let findings = |own: &[&Definition], others: &[&Definition]| -> Vec<Finding> {
+    let findings = |project: &Project, own: &[&Definition], others: &[&Definition]| -> Vec<Finding> {
         let unchanged: HashSet<_> = others.iter().map(|other| (&other.path, other.document.id)).collect();
-        own.par_iter()
-            .with_min_len(32)
-            .filter(|own| !unchanged.contains(&(&own.path, own.document.id)))
-            .filter_map(|definition| finding(rule, definition))
-            .collect()
+        let changed: Vec<_> = own.iter().filter(|own| !unchanged.contains(&(&own.path, own.document.id))).collect();
+        parallel::map(&changed, |definition| finding(rule, project, definition)).into_iter().flatten().collect()
     };
-    change.only_new(&findings(&olds, &news), &findings(&news, &olds))
+    change.only_new(&findings(change.base, &olds, &news), &findings(change.head, &news, &olds))
 }
 
-fn finding(rule: Rule, definition: &Definition) -> Option<Finding> {
-    let reliance = prose::reliances(&definition.document, rule == Rule::SkillExpectsContext).into_iter().next()?;
+fn finding(rule: Rule, project: &Project, definition: &Definition) -> Option<Finding> {
+    let reliance = project.reliance(definition, rule == Rule::SkillExpectsContext)?;
     let (claim, advice) = match reliance.asks_user {
         true => (
             "cannot ask the user anything",

@@ -1,12 +1,11 @@
 //! `review-forked` and `fork-unavailable`: an instruction asks for a fork.
 
-use rayon::prelude::*;
-
 use super::change::Change;
 use crate::catalog::Rule;
 use crate::cause::{Cause, Place};
 use crate::claude::posture::Forks;
 use crate::finding::{Claim, Finding};
+use crate::parallel;
 use crate::project::{Instruction, Project};
 use crate::prose::ForkRequest;
 use crate::syntax::text;
@@ -18,6 +17,20 @@ pub fn review_forked(change: &Change) -> Vec<Finding> {
             request.is_review
         })
     });
+    change.only_new(&olds, &news)
+}
+
+/// `config-unreadable`, for a file whose mentions of forks go on past a limit.
+pub fn unread(change: &Change) -> Vec<Finding> {
+    let finding = |instruction: &Instruction| {
+        let path = &instruction.definition.real_path;
+        let text = "It is too long or mentions forks too often, and is not read from here on.";
+        let cause = Cause::new(Place::new(path, instruction.fork_requests().unread_from?), text);
+        Some(Finding::new(Rule::ConfigUnreadable, path, Claim::OfSubject("cannot be checked"), cause).warning_if(true))
+    };
+    let [olds, news] = change
+        .changed_instructions(|_| false)
+        .map(|instructions| instructions.into_iter().filter_map(finding).collect::<Vec<_>>());
     change.only_new(&olds, &news)
 }
 
@@ -55,7 +68,7 @@ fn findings(
             Finding::new(rule, &definition.real_path, Claim::Whole(headline.to_owned()), cause)
                 .with_detail(&crate::wording::excerpt(line, 300))
         };
-        instruction.fork_requests().iter().filter(|request| fires(request)).map(finding).collect()
+        instruction.fork_requests().found.iter().filter(|request| fires(request)).map(finding).collect()
     };
-    instructions.par_iter().with_min_len(32).flat_map_iter(in_file).collect()
+    parallel::map(instructions, in_file).concat()
 }

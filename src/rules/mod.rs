@@ -41,6 +41,7 @@ const RULES: &[fn(&Change) -> Vec<Finding>] = &[
     expects_context::skills,
     fork_requests::review_forked,
     fork_requests::fork_unavailable,
+    fork_requests::unread,
     no_landing_spot::find,
     launches::forkable,
     launches::unpinned,

@@ -1,6 +1,6 @@
 //! Follows things across a change, so that what only moved is not taken for new.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 pub type Pair<'a, T> = (Option<&'a T>, Option<&'a T>);
 
@@ -17,7 +17,7 @@ pub fn pair_up<'a, T>(
     let mut singles: Vec<Option<&T>> = base.into_iter().map(Some).collect();
     let mut pairs: Vec<Pair<T>> = head.into_iter().map(|item| (None, Some(item))).collect();
     for key in passes {
-        let mut waiting: HashMap<String, Vec<usize>> = HashMap::new();
+        let mut waiting: HashMap<String, Vec<usize>> = HashMap::default();
         for (index, item) in singles.iter().enumerate().rev() {
             item.and_then(|item| key(item, true))
                 .into_iter()

@@ -1,6 +1,6 @@
 //! `reviewer-forkable`: a reviewer is forkable, and was not.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::change::{Change, ScopePair, pair_definitions};
 use super::opening;
@@ -12,7 +12,7 @@ use crate::finding::{Claim, Finding};
 use crate::project::Project;
 
 pub fn find(change: &Change) -> Vec<Finding> {
-    let already_forkable = already_forkable(change);
+    let already_forkable = std::cell::LazyCell::new(|| already_forkable(change));
     let mut findings = Vec::new();
     for pair in change.scopes.iter().filter(|pair| pair.head.posture.is_known_open() && !pair.is_gone) {
         let opened_by = pair.opened().then(|| opening::cause(change, pair)).flatten();

@@ -1,13 +1,15 @@
 //! `reviewer-unavailable`, `reviewer-removed` and `reviewer-reclassified`: a reviewer is gone.
 
-use std::collections::HashSet;
+use std::cell::LazyCell;
+
+use foldhash::HashSet;
 
 use super::change::{Change, ScopePair, pair_definitions};
 use crate::catalog::Rule;
 use crate::cause::{Cause, Place};
 use crate::classify::Confidence;
 use crate::claude::agent::Agent;
-use crate::claude::document::Definition;
+use crate::claude::document::{Definition, Document};
 use crate::finding::{Claim, Finding};
 use crate::prose;
 use crate::source::path;
@@ -47,61 +49,78 @@ pub fn unavailable(change: &Change) -> Vec<Finding> {
     findings
 }
 
+struct Lost<'a> {
+    pair: &'a ScopePair<'a>,
+    old: &'a Agent,
+    /// What its file has become, if it was renamed.
+    new: Option<&'a Agent>,
+    confidence: Confidence,
+}
+
+fn lost_in<'a>(change: &Change, pair: &'a ScopePair) -> Vec<Lost<'a>> {
+    let callable = pair.head.agents.iter().filter(|agent| agent.callable());
+    let names = LazyCell::new(|| callable.map(|agent| &*agent.definition.name).collect::<HashSet<_>>());
+    let lost = |&(old, new): &(Option<&'a Agent>, Option<&'a Agent>)| {
+        let old = old.filter(|old| old.callable() && !old.inherited && !names.contains(&*old.definition.name))?;
+        let (_, confidence) = change.reviewer_on_either_side(Some(&old.definition), None)?;
+        (new.is_none_or(Agent::callable) && !change.head.hides(&old.definition.path)).then_some(Lost {
+            pair,
+            old,
+            new,
+            confidence,
+        })
+    };
+    pair.agents.iter().filter_map(lost).collect()
+}
+
 /// No file has the reviewer's name any more.
 pub fn deleted_or_renamed(change: &Change) -> Vec<Finding> {
-    let mut findings = Vec::new();
+    let lost: Vec<_> = change.scopes.iter().flat_map(|pair| lost_in(change, pair)).collect();
+    if lost.is_empty() {
+        return Vec::new();
+    }
     let everywhere: HashSet<&str> =
         change.head.configuration.all_agents().map(|(_, agent)| &*agent.definition.name).collect();
-    for pair in &change.scopes {
-        let names: HashSet<&str> =
-            pair.head.agents.iter().filter(|agent| agent.callable()).map(|agent| &*agent.definition.name).collect();
-        for &(old, new) in &pair.agents {
-            let Some(old) =
-                old.filter(|old| old.callable() && !old.inherited && !names.contains(&*old.definition.name))
-            else {
-                continue;
-            };
-            let Some((_, confidence)) = change.reviewer_on_either_side(Some(&old.definition), None) else { continue };
-            if new.is_some_and(|new| !new.callable()) || change.head.hides(&old.definition.path) {
-                continue;
+    let documents: Vec<&Document> =
+        change.head.instructions.iter().map(|instruction| &*instruction.definition.document).collect();
+    let naming = prose::documents_naming(lost.iter().map(|lost| &*lost.old.definition.name), &documents);
+    let mut findings = Vec::new();
+    for Lost { pair, old, new, confidence } in lost {
+        let name = &old.definition.name;
+        let finding = match (caller(change, pair, &old.definition, new, &naming[&**name]), new) {
+            (Some(caller), _) => {
+                let still = format!("{} still calls {}.", caller.quoted(), code(name));
+                let cause = match new {
+                    Some(new) => Cause::new(
+                        new.definition.place_of("name"),
+                        format!("It is now named {}, and {still}", code(&new.definition.name)),
+                    ),
+                    None => Cause::removed(old.definition.place_of("name"), format!("It is deleted, and {still}")),
+                };
+                Finding::new(Rule::ReviewerUnavailable, name, Claim::OfSubject("can no longer be called"), cause)
+                    .guess_if(confidence == Confidence::Low)
             }
-            let name = &old.definition.name;
-            let finding = match (caller(change, pair, &old.definition, new), new) {
-                (Some(caller), _) => {
-                    let still = format!("{} still calls {}.", caller.quoted(), code(name));
-                    let cause = match new {
-                        Some(new) => Cause::new(
-                            new.definition.place_of("name"),
-                            format!("It is now named {}, and {still}", code(&new.definition.name)),
-                        ),
-                        None => Cause::removed(old.definition.place_of("name"), format!("It is deleted, and {still}")),
-                    };
-                    Finding::new(Rule::ReviewerUnavailable, name, Claim::OfSubject("can no longer be called"), cause)
-                        .guess_if(confidence == Confidence::Low)
-                }
-                (None, None) if !everywhere.contains(&**name) => {
-                    let cause = Cause::removed(
-                        old.definition.place_of("name"),
-                        "Nothing calls it by name, but its reviews stop.",
-                    );
-                    Finding::new(Rule::ReviewerRemoved, name, Claim::OfSubject("will be deleted"), cause)
-                }
-                (None, _) => continue,
-            };
-            findings.push(finding.with_detail(&old.definition.path));
-        }
+            (None, None) if !everywhere.contains(&**name) => {
+                let cause =
+                    Cause::removed(old.definition.place_of("name"), "Nothing calls it by name, but its reviews stop.");
+                Finding::new(Rule::ReviewerRemoved, name, Claim::OfSubject("will be deleted"), cause)
+            }
+            (None, _) => continue,
+        };
+        findings.push(finding.with_detail(&old.definition.path));
     }
     findings
 }
 
-fn caller(change: &Change, pair: &ScopePair, old: &Definition, new: Option<&Agent>) -> Option<Place> {
+/// `naming` has the indices of the instructions that hold the name.
+fn caller(change: &Change, pair: &ScopePair, old: &Definition, new: Option<&Agent>, naming: &[usize]) -> Option<Place> {
     let is_near = |dir: &str| {
         path::below(dir, &pair.head.dir).is_some() || (!pair.is_gone && path::below(&pair.head.dir, dir).is_some())
     };
     let has_its_own = |dir: &str| {
         change.head.scope_around(dir).agents.iter().any(|agent| agent.callable() && agent.definition.name == old.name)
     };
-    let instructions = change.head.instructions.iter().filter(|instruction| {
+    let instructions = naming.iter().map(|&index| &change.head.instructions[index]).filter(|instruction| {
         is_near(&instruction.dir) && new.is_none_or(|new| new.definition.path != instruction.definition.path)
     });
     let in_prose = instructions
@@ -110,9 +129,7 @@ fn caller(change: &Change, pair: &ScopePair, old: &Definition, new: Option<&Agen
         })
         .find(|(instruction, _)| !has_its_own(&instruction.dir));
     let in_launch = || {
-        let calls = |prompt: &str| {
-            prose::line_calling(&crate::claude::document::Document::from_text(prompt.to_owned()), &old.name).is_some()
-        };
+        let calls = |prompt: &str| prose::line_calling(&Document::from_text(prompt), &old.name).is_some();
         change
             .head
             .launches

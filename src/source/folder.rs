@@ -6,9 +6,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use rayon::prelude::*;
 
-use super::{Backend, Blob, Dir, Entry, Id, MAX_ENTRIES, MAX_FILE_BYTES, MAX_TREE_DEPTH, Snapshot, Store, path};
+use super::{Backend, Blob, Dir, Entry, Id, MAX_ENTRIES, MAX_FILE_BYTES, Snapshot, Store, path, within_depth};
+use crate::parallel;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -21,7 +21,7 @@ pub enum Kind {
 pub fn locate(dir: &Path) -> Result<(PathBuf, String)> {
     let dir = dir.canonicalize().with_context(|| format!("cannot open {}", dir.display()))?;
     ensure!(dir.is_dir(), "{} is not a folder", dir.display());
-    let root = dir.ancestors().find(|above| above.join(".git").exists()).unwrap_or(&dir);
+    let root = dir.ancestors().find(|above| is_repository(above)).unwrap_or(&dir);
     Ok((root.to_owned(), relative(&dir, root)))
 }
 
@@ -33,15 +33,15 @@ pub fn relative(path: &Path, root: &Path) -> String {
 /// The folder as a program started in `focus` would find it. Git-ignored files are left out, apart
 /// from `focus` itself and the names in `always`, which are read whole wherever they stand.
 pub fn snapshot(root: &Path, focus: &str, always: &'static [&'static str]) -> Result<Snapshot> {
-    let mut listing = Listing { skipped: always, ..Listing::new(root) };
-    listing.add(root, true)?;
+    let mut listing = Listing::new(root);
+    listing.add_unignored(root, always)?;
     if !focus.is_empty() && !listing.dirs.iter().any(|dir| dir == focus) {
-        listing.add(&root.join(focus), true)?;
+        listing.add_unignored(&root.join(focus), always)?;
     }
     for dir in listing.dirs.clone() {
         for path in always.iter().map(|name| root.join(&dir).join(name)).filter(|path| path.symlink_metadata().is_ok())
         {
-            listing.add(&path, false)?;
+            listing.add_whole(&path)?;
         }
     }
     listing.add_link_targets(|link| link.split('/').any(|part| always.contains(&part)))?;
@@ -56,7 +56,7 @@ pub fn sparse(root: &Path, paths: &[String]) -> Result<Snapshot> {
             path::ancestors(path).filter(|above| !above.is_empty() && root.join(above).is_symlink()).last();
         let start = root.join(link_above.unwrap_or(path));
         if start.symlink_metadata().is_ok() {
-            listing.add(&start, false)?;
+            listing.add_whole(&start)?;
         }
     }
     listing.add_link_targets(|_| true)?;
@@ -86,7 +86,7 @@ fn into_snapshot(listing: Listing) -> Snapshot {
 /// Every path below `root` that git does not ignore.
 pub fn unignored(root: &Path) -> Result<Vec<(String, Kind)>> {
     let mut listing = Listing::new(root);
-    listing.add(root, true)?;
+    listing.add_unignored(root, &[])?;
     Ok(listing.leaves)
 }
 
@@ -95,8 +95,6 @@ struct Listing<'a> {
     submodules: HashSet<String>,
     leaves: Vec<(String, Kind)>,
     dirs: Vec<String>,
-    /// Names that a walk under ignore rules passes over, since they get a walk of their own.
-    skipped: &'static [&'static str],
 }
 
 impl<'a> Listing<'a> {
@@ -106,7 +104,7 @@ impl<'a> Listing<'a> {
         let settings = modules.lines().filter_map(|line| line.split_once('='));
         let submodules =
             settings.filter(|(key, _)| key.trim() == "path").map(|(_, path)| path.trim().to_owned()).collect();
-        Self { root, submodules, leaves: Vec::new(), dirs: Vec::new(), skipped: &[] }
+        Self { root, submodules, leaves: Vec::new(), dirs: Vec::new() }
     }
 
     /// A link may lead into a folder that was not listed.
@@ -120,65 +118,83 @@ impl<'a> Listing<'a> {
             if let Some(target) = target
                 .filter(|target| target.starts_with(self.root) && target != self.root && known.insert(target.clone()))
             {
-                self.add(&target, false)?;
+                self.add_whole(&target)?;
             }
         }
         Ok(())
     }
 
-    fn add(&mut self, start: &Path, obey_ignores: bool) -> Result<()> {
-        if start.is_symlink() {
-            self.leaves.push((relative(start, self.root), Kind::Symlink));
-            return Ok(());
+    /// Lists `start` and all that is below it.
+    fn add_whole(&mut self, start: &Path) -> Result<()> {
+        let kind = start.symlink_metadata().with_context(|| format!("cannot open {}", start.display()))?.file_type();
+        let mut pending = vec![(relative(start, self.root), kind)];
+        while let Some((path, kind)) = pending.pop() {
+            if !self.note(path.clone(), kind)? {
+                continue;
+            }
+            let dir = self.root.join(&path);
+            for entry in fs::read_dir(&dir).with_context(|| format!("cannot list {}", dir.display()))? {
+                let entry = entry?;
+                let name = entry.file_name();
+                pending.extend(
+                    (name != ".git").then_some((path::join(&path, &name.to_string_lossy()), entry.file_type()?)),
+                );
+            }
         }
-        let root = self.root.to_owned();
-        let is_repository = move |dir: &Path| dir != root && dir.join(".git").exists();
+        Ok(())
+    }
+
+    /// Lists what git does not ignore below the folder `start`, passing over the names in `skipped`.
+    fn add_unignored(&mut self, start: &Path, skipped: &'static [&'static str]) -> Result<()> {
         let (sender, repositories) = std::sync::mpsc::channel();
-        if is_repository(start) {
-            self.leaves.push((relative(start, self.root), Kind::Submodule));
-            return Ok(());
-        }
-        let skipped = if obey_ignores { self.skipped } else { &[] };
-        let mut walk = ignore::WalkBuilder::new(start);
-        walk.standard_filters(obey_ignores).hidden(false).ignore(false).filter_entry(move |entry| {
-            let nested = entry.file_type().is_some_and(|kind| kind.is_dir()) && is_repository(entry.path());
+        let is_wanted = move |entry: &ignore::DirEntry| {
+            let is_nested_repository =
+                || entry.file_type().is_some_and(|kind| kind.is_dir()) && is_repository(entry.path());
             entry.file_name() != ".git"
                 && !skipped.iter().any(|name| entry.file_name() == *name)
-                && !(nested && sender.send(entry.path().to_owned()).is_ok())
-        });
+                && !(is_nested_repository() && sender.send(entry.path().to_owned()).is_ok())
+        };
+        let mut walk = ignore::WalkBuilder::new(start);
+        walk.hidden(false).ignore(false).filter_entry(is_wanted);
         for entry in walk.build() {
-            let entry = match entry {
-                Ok(entry) => entry,
-                // A mistake in an ignore file hides nothing from us.
-                Err(error) if !error.is_io() => continue,
-                Err(error) => return Err(error).context("cannot list the folder"),
-            };
-            ensure!(
-                entry.depth() <= MAX_TREE_DEPTH,
-                "folders nest more than {MAX_TREE_DEPTH} deep, which is past the limit"
-            );
-            ensure!(
-                self.leaves.len() < MAX_ENTRIES,
-                "the folder has more than {MAX_ENTRIES} files, which is past the limit"
-            );
-            let path = relative(entry.path(), self.root);
-            match entry.file_type() {
-                Some(kind) if kind.is_file() => self.leaves.push((path, Kind::File)),
-                Some(kind) if kind.is_symlink() => self.leaves.push((path, Kind::Symlink)),
-                Some(kind)
-                    if kind.is_dir()
-                        && self.submodules.contains(&path)
-                        && fs::read_dir(entry.path())?.next().is_none() =>
-                {
-                    self.leaves.push((path, Kind::Submodule))
+            match entry {
+                Ok(entry) if let Some(kind) = entry.file_type() => {
+                    _ = self.note(relative(entry.path(), self.root), kind)?
                 }
-                Some(kind) if kind.is_dir() => self.dirs.push(path),
+                Err(error) if error.is_io() => return Err(error).context("cannot list the folder"),
+                // A mistake in an ignore file hides nothing from us.
                 _ => {}
             }
         }
         self.leaves.extend(repositories.try_iter().map(|dir| (relative(&dir, self.root), Kind::Submodule)));
         Ok(())
     }
+
+    /// Records one entry, and says whether it is a folder to enter.
+    fn note(&mut self, path: String, kind: fs::FileType) -> Result<bool> {
+        within_depth(path.matches('/').count())?;
+        ensure!(
+            self.leaves.len() < MAX_ENTRIES,
+            "the folder has more than {MAX_ENTRIES} files, which is past the limit"
+        );
+        let is_submodule = || {
+            let dir = self.root.join(&path);
+            let is_empty = || fs::read_dir(&dir).is_ok_and(|mut entries| entries.next().is_none());
+            !path.is_empty() && (is_repository(&dir) || (self.submodules.contains(&path) && is_empty()))
+        };
+        if kind.is_dir() && !is_submodule() {
+            self.dirs.push(path);
+            return Ok(true);
+        }
+        let kinds =
+            [(kind.is_file(), Kind::File), (kind.is_symlink(), Kind::Symlink), (kind.is_dir(), Kind::Submodule)];
+        self.leaves.extend(kinds.into_iter().find(|(is, _)| *is).map(|(_, kind)| (path, kind)));
+        Ok(false)
+    }
+}
+
+fn is_repository(dir: &Path) -> bool {
+    dir.join(".git").exists()
 }
 
 pub fn is_executable(metadata: &fs::Metadata) -> bool {
@@ -217,10 +233,11 @@ impl Disk {
 
 impl Backend for Disk {
     fn fetch(&self, ids: &[Id], deliver: &(dyn Fn(Id, Blob) -> Result<()> + Sync)) -> Result<()> {
-        ids.par_iter().with_min_len(32).try_for_each(|id| {
+        let fetch = |id: &Id| {
             let index = u64::from_le_bytes(id.as_bytes()[..8].try_into()?);
             let (path, kind) = self.leaves.get(index as usize).context("a file is missing from the listing")?;
             deliver(*id, read(&self.root.join(path), *kind)?)
-        })
+        };
+        parallel::map(ids, fetch).into_iter().collect()
     }
 }

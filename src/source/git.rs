@@ -10,7 +10,7 @@ use gix::index::entry::{Flags, Stat};
 use rayon::prelude::*;
 
 use super::folder::{self, Kind};
-use super::{Backend, Blob, Dir, Entry, Id, MAX_FILE_BYTES, MAX_TREE_DEPTH, Snapshot, Store, blob_id};
+use super::{Backend, Blob, Dir, Entry, Id, MAX_FILE_BYTES, Snapshot, Store, blob_id, within_depth};
 
 type Uncommitted = Arc<Mutex<HashMap<Id, (PathBuf, Kind)>>>;
 
@@ -114,7 +114,7 @@ impl Repository {
         if let Some(dir) = self.trees.get(&id) {
             return Ok(dir.clone());
         }
-        ensure!(depth <= MAX_TREE_DEPTH, "folders nest more than {MAX_TREE_DEPTH} deep, which is past the limit");
+        within_depth(depth)?;
         let tree = self.git.find_tree(id).with_context(|| format!("tree {id} is missing; is this a partial clone?"))?;
         let mut entries = Vec::new();
         let mut subtrees = Vec::new();

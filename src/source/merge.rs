@@ -33,11 +33,11 @@ impl Merge {
     }
 
     pub fn three_way(ancestor: Snapshot, base: Snapshot, head: Snapshot) -> Result<Self> {
-        let on_base = ancestor.changes(&base);
+        let on_base = ancestor.changes(&base)?;
         if on_base.is_empty() {
             return Ok(Self::direct(base, head));
         }
-        let on_head = ancestor.changes(&head);
+        let on_head = ancestor.changes(&head)?;
         let store = &*base.store;
         let (base_changes, head_changes) = (by_path(&on_base), by_path(&on_head));
         let base_renames = renames::find(&on_base, store, |path| head_changes.contains_key(path))?;

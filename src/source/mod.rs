@@ -1,5 +1,6 @@
 //! A repository at one moment, whether it came from a folder, from git objects or from an API.
 
+mod allowance;
 pub mod folder;
 pub mod git;
 pub mod merge;
@@ -12,8 +13,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+pub use allowance::Allowance;
 pub use store::{Backend, Blob, Id, MAX_FILE_BYTES, Store, blob_id, sha256};
-pub use tree::{Changed, Dir, Entry, MAX_ENTRIES, MAX_TREE_DEPTH};
+pub use tree::{Changed, Dir, Entry, MAX_ENTRIES, within_depth};
 
 /// Linux gives up on a path after this many symlinks, and so Claude Code does.
 const MAX_SYMLINK_HOPS: usize = 40;
@@ -59,7 +61,7 @@ impl Snapshot {
     }
 
     /// A snapshot of these files alone, held in memory.
-    #[cfg(test)]
+    #[cfg(any(test, feature = "internals"))]
     pub fn of<'a>(files: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Self {
         let empty = Self::new(Arc::default(), Store::in_memory());
         let edits = files
@@ -83,12 +85,12 @@ impl Snapshot {
     }
 
     /// Visits every entry in order. `visit` says whether to enter a folder.
-    pub fn walk(&self, visit: &mut dyn FnMut(&str, &str, &Entry) -> bool) {
-        self.root.walk(&mut String::new(), visit);
+    pub fn walk(&self, visit: &mut dyn FnMut(&str, &str, &Entry) -> Result<bool>) -> Result<()> {
+        self.root.walk(&mut String::new(), visit)
     }
 
     /// Every file, symlink and submodule that differs in `other`.
-    pub fn changes(&self, other: &Self) -> Vec<Changed> {
+    pub fn changes(&self, other: &Self) -> Result<Vec<Changed>> {
         self.root.changes(&other.root)
     }
 
@@ -97,9 +99,14 @@ impl Snapshot {
         Self::new(self.root.edited(edits), self.store.clone())
     }
 
-    /// A copy with one file's text set, keeping its mode and its byte-order mark. `None` unless it was
-    /// valid UTF-8, since writing it back would then change more than was meant.
+    /// A copy with one file's text set, as by [`Self::entry_with_text`].
     pub fn with_text(&self, path: &str, text: &str) -> Result<Option<Self>> {
+        Ok(self.entry_with_text(path, text)?.map(|entry| self.edited(vec![(path.to_owned(), Some(entry))])))
+    }
+
+    /// A file with other text, keeping its mode and its byte-order mark. `None` unless it was valid
+    /// UTF-8, since writing it back would then change more than was meant.
+    pub fn entry_with_text(&self, path: &str, text: &str) -> Result<Option<Entry>> {
         let (original, executable) = match self.entry(path) {
             Some(&Entry::File { id, executable }) => (self.store.read(id)?.bytes(), executable),
             Some(_) => (None, false),
@@ -110,7 +117,7 @@ impl Snapshot {
         };
         let mark = if original.starts_with('\u{feff}') { "\u{feff}" } else { "" };
         let id = self.store.add([mark, text].concat().as_bytes());
-        Ok(Some(self.edited(vec![(path.to_owned(), Some(Entry::File { id, executable }))])))
+        Ok(Some(Entry::File { id, executable }))
     }
 
     /// The bytes of the file that a path leads to, if they can be read.

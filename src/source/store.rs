@@ -1,7 +1,7 @@
 //! File contents by id, fetched in batches and remembered.
 
-use parking_lot::{Mutex, MutexGuard};
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
+use parking_lot::Mutex;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
@@ -16,17 +16,23 @@ const MAX_HELD_BYTES: usize = 160 << 20;
 
 #[derive(Clone, Debug)]
 pub enum Blob {
+    /// Valid UTF-8, which a document can share without a copy.
+    Text(Arc<str>),
     Bytes(Arc<[u8]>),
     TooLarge,
 }
 
 impl Blob {
     pub fn new(bytes: &[u8]) -> Self {
-        if bytes.len() as u64 > MAX_FILE_BYTES { Self::TooLarge } else { Self::Bytes(bytes.into()) }
+        if bytes.len() as u64 > MAX_FILE_BYTES {
+            return Self::TooLarge;
+        }
+        simdutf8::basic::from_utf8(bytes).map_or_else(|_| Self::Bytes(bytes.into()), |text| Self::Text(text.into()))
     }
 
     pub fn bytes(self) -> Option<Arc<[u8]>> {
         match self {
+            Self::Text(text) => Some(text.into()),
             Self::Bytes(bytes) => Some(bytes),
             Self::TooLarge => None,
         }
@@ -65,29 +71,25 @@ impl Store {
         Arc::new(Self { backend: Some(Box::new(backend)), held: Mutex::default() })
     }
 
-    #[cfg(test)]
+    #[cfg(any(test, feature = "internals"))]
     pub fn in_memory() -> Arc<Self> {
         Arc::new(Self { backend: None, held: Mutex::default() })
-    }
-
-    fn held(&self) -> MutexGuard<'_, Held> {
-        self.held.lock()
     }
 
     /// Holds bytes that no backend has, such as the result of a merge.
     pub fn add(&self, bytes: &[u8]) -> Id {
         let id = sha256(bytes);
-        self.held().blobs.insert(id, Blob::new(bytes));
+        self.held.lock().blobs.insert(id, Blob::new(bytes));
         id
     }
 
     pub fn read(&self, id: Id) -> Result<Blob> {
+        let held = || self.held.lock().blobs.get(&id).cloned();
+        if let Some(blob) = held() {
+            return Ok(blob);
+        }
         self.prefetch([id])?;
-        self.held()
-            .blobs
-            .get(&id)
-            .cloned()
-            .with_context(|| format!("the file with id {id} is missing from the repository"))
+        held().with_context(|| format!("the file with id {id} is missing from the repository"))
     }
 
     /// A file as an editor would show it. Empty if it is too large.
@@ -105,17 +107,17 @@ impl Store {
     pub fn sift(&self, sieve: &'static str, ids: &[Id], wanted: fn(&[u8]) -> bool) -> Result<HashSet<Id>> {
         let is_wanted = |blob: &Blob| blob.clone().bytes().is_none_or(|bytes| wanted(&bytes));
         let unread: Vec<Id> = {
-            let held = self.held();
+            let held = self.held.lock();
             ids.iter().filter(|id| !held.sifted_out.contains(&(sieve, **id))).copied().collect()
         };
         self.fetch(unread, &|id, blob| {
             if is_wanted(&blob) {
                 return self.hold(id, blob);
             }
-            self.held().sifted_out.insert((sieve, id));
+            self.held.lock().sifted_out.insert((sieve, id));
             Ok(())
         })?;
-        let held = self.held();
+        let held = self.held.lock();
         Ok(ids.iter().filter(|id| held.blobs.get(*id).is_some_and(is_wanted)).copied().collect())
     }
 
@@ -124,7 +126,7 @@ impl Store {
         ids: impl IntoIterator<Item = Id>,
         deliver: &(dyn Fn(Id, Blob) -> Result<()> + Sync),
     ) -> Result<()> {
-        let mut missing: Vec<Id> = ids.into_iter().filter(|id| !self.held().blobs.contains_key(id)).collect();
+        let mut missing: Vec<Id> = ids.into_iter().filter(|id| !self.held.lock().blobs.contains_key(id)).collect();
         missing.sort_unstable();
         missing.dedup();
         match &self.backend {
@@ -134,7 +136,7 @@ impl Store {
     }
 
     fn hold(&self, id: Id, blob: Blob) -> Result<()> {
-        let mut held = self.held();
+        let mut held = self.held.lock();
         held.bytes += blob.clone().bytes().map_or(0, |bytes| bytes.len());
         if held.bytes > MAX_HELD_BYTES {
             bail!(

@@ -4,11 +4,19 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Id, path};
+use anyhow::{Result, ensure};
+
+use super::{Allowance, Id, path};
 
 /// The most entries that one tree may have, counting a repeated folder each time.
 pub const MAX_ENTRIES: usize = 2_000_000;
-pub const MAX_TREE_DEPTH: usize = 256;
+const MAX_DEPTH: usize = 256;
+const MAX_CHANGES: usize = 300_000;
+
+pub fn within_depth(depth: usize) -> Result<()> {
+    ensure!(depth <= MAX_DEPTH, "folders nest more than {MAX_DEPTH} deep, which is past the limit");
+    Ok(())
+}
 
 #[derive(Clone, Debug)]
 pub enum Entry {
@@ -19,7 +27,7 @@ pub enum Entry {
 }
 
 impl Entry {
-    #[cfg(test)]
+    #[cfg(any(test, feature = "internals"))]
     pub fn file(id: Id) -> Self {
         Self::File { id, executable: false }
     }
@@ -82,8 +90,8 @@ impl Dir {
     }
 
     /// Refuses a tree that would take too long to walk, such as one folder repeated inside itself.
-    pub fn within_limit(self: Arc<Self>) -> anyhow::Result<Arc<Self>> {
-        anyhow::ensure!(
+    pub fn within_limit(self: Arc<Self>) -> Result<Arc<Self>> {
+        ensure!(
             self.size <= MAX_ENTRIES,
             "the repository has more than {MAX_ENTRIES} files and folders, which is past the limit"
         );
@@ -110,9 +118,9 @@ impl Dir {
     }
 
     /// `visit` gets the folder's path, and the entry's name.
-    pub fn walk(&self, at: &mut String, visit: &mut dyn FnMut(&str, &str, &Entry) -> bool) {
+    pub fn walk(&self, at: &mut String, visit: &mut dyn FnMut(&str, &str, &Entry) -> Result<bool>) -> Result<()> {
         for (name, entry) in self.entries() {
-            if visit(at, name, entry)
+            if visit(at, name, entry)?
                 && let Entry::Dir(dir) = entry
             {
                 let length = at.len();
@@ -120,23 +128,24 @@ impl Dir {
                     at.push('/');
                 }
                 at.push_str(name);
-                dir.walk(at, visit);
+                dir.walk(at, visit)?;
                 at.truncate(length);
             }
         }
+        Ok(())
     }
 
-    pub(super) fn changes(&self, other: &Self) -> Vec<Changed> {
+    pub(super) fn changes(&self, other: &Self) -> Result<Vec<Changed>> {
         let mut changes = Vec::new();
-        self.compare(other, "", &mut changes);
-        changes
+        self.compare(other, "", &mut changes, &mut Allowance::new(MAX_CHANGES, "changed files"))?;
+        Ok(changes)
     }
 
-    fn compare(&self, other: &Self, at: &str, changes: &mut Vec<Changed>) {
+    fn compare(&self, other: &Self, at: &str, changes: &mut Vec<Changed>, allowance: &mut Allowance) -> Result<()> {
         let (mut olds, mut news) = (self.entries().peekable(), other.entries().peekable());
         loop {
             let (order, name) = match (olds.peek(), news.peek()) {
-                (None, None) => return,
+                (None, None) => return Ok(()),
                 (Some(old), None) => (Ordering::Less, old.0),
                 (None, Some(new)) => (Ordering::Greater, new.0),
                 (Some(old), Some(new)) => (old.0.cmp(new.0), old.0.min(new.0)),
@@ -153,9 +162,10 @@ impl Dir {
             };
             let ((old_dir, old), (new_dir, new)) = (split(old), split(new));
             if old_dir.is_some() || new_dir.is_some() {
-                old_dir.unwrap_or_default().compare(&new_dir.unwrap_or_default(), &path, changes);
+                old_dir.unwrap_or_default().compare(&new_dir.unwrap_or_default(), &path, changes, allowance)?;
             }
             if old.is_some() || new.is_some() {
+                allowance.spend(&path)?;
                 changes.push(Changed { path, old, new });
             }
         }

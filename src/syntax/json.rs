@@ -10,7 +10,7 @@ use regex::Regex;
 pub use super::json_slips::Invalid;
 use super::json_slips::{diagnose, validate};
 use super::text::LineIndex;
-use super::{MAX_DEPTH, Member, Node, SyntaxError, Value};
+use super::{MAX_DEPTH, MAX_VALUES, Member, Node, SyntaxError, Value};
 
 pub fn parse(text: &str) -> Result<Node, Invalid> {
     if let Err(error) = validate(text) {
@@ -18,7 +18,7 @@ pub fn parse(text: &str) -> Result<Node, Invalid> {
     }
     parse_leniently(text).ok_or_else(|| Invalid {
         error: SyntaxError {
-            message: format!("it nests more than {MAX_DEPTH} levels deep"),
+            message: format!("it nests more than {MAX_DEPTH} levels deep or has more than {MAX_VALUES} values"),
             line: 1,
             column: 1,
             over_limit: true,
@@ -29,6 +29,9 @@ pub fn parse(text: &str) -> Result<Node, Invalid> {
 
 /// What the author meant, despite comments and stray commas.
 pub fn parse_leniently(text: &str) -> Option<Node> {
+    if text.bytes().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count() > MAX_VALUES {
+        return None;
+    }
     // JavaScript allows half a surrogate pair. The stand-in has the same length, so spans hold.
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F][0-9a-fA-F]{2})|\\)").expect("valid")

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 /// How deeply lists and maps may nest before a file counts as unreadable.
 pub const MAX_DEPTH: usize = 128;
+const MAX_VALUES: usize = 200_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
@@ -74,7 +75,7 @@ impl Node {
 
     /// The members that no later duplicate replaces.
     pub fn live_members(&self) -> Vec<&Member> {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = foldhash::HashSet::default();
         let mut live: Vec<_> = self.members().iter().rev().filter(|member| seen.insert(&member.key)).collect();
         live.reverse();
         live
@@ -105,6 +106,15 @@ impl Node {
 
     pub fn is_map(&self) -> bool {
         matches!(self.value, Value::Map(_))
+    }
+
+    /// Roughly the memory that it takes.
+    pub fn weight(&self) -> usize {
+        let members =
+            self.members().iter().map(|member| size_of::<Member>() + member.key.len() + member.value.weight());
+        2 * size_of::<Self>()
+            + self.as_str().map_or(0, str::len)
+            + members.chain(self.items().iter().map(Self::weight)).sum::<usize>()
     }
 
     /// What JavaScript's `String(value)` gives.

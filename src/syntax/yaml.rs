@@ -4,14 +4,15 @@ use std::collections::HashMap;
 
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Span, StrInput};
 
-use super::{MAX_DEPTH, Member, Node, SyntaxError, Value};
+use super::{MAX_DEPTH, MAX_VALUES, Member, Node, SyntaxError, Value};
 
 /// How much aliases may add to a document, counting each value and each byte of text.
 const MAX_ALIASED: usize = 1_000_000;
 
 /// Reads a single document. An empty one is null.
 pub fn parse(text: &str) -> Result<Node, SyntaxError> {
-    let mut reader = Reader { events: Parser::new_from_str(text), anchors: HashMap::new(), size: 0, aliased: 0 };
+    let mut reader =
+        Reader { events: Parser::new_from_str(text), anchors: HashMap::new(), values: 0, size: 0, aliased: 0 };
     let mut document = None;
     loop {
         match reader.next()? {
@@ -30,6 +31,7 @@ fn error(message: &str, at: &Marker, over_limit: bool) -> SyntaxError {
 struct Reader<'a> {
     events: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, (Node, usize)>,
+    values: usize,
     size: usize,
     aliased: usize,
 }
@@ -54,6 +56,10 @@ impl<'a> Reader<'a> {
     fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node, SyntaxError> {
         if depth > MAX_DEPTH {
             return Err(error(&format!("it nests more than {MAX_DEPTH} levels deep"), &span.start, true));
+        }
+        self.values += 1;
+        if self.values > MAX_VALUES {
+            return Err(error(&format!("it has more than {MAX_VALUES} values"), &span.start, true));
         }
         let size_before = self.size;
         self.size += 1;

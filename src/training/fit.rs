@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::classify::features::{Feature, Features, SLOTS, Slot};
+use crate::classify::features::{Feature, Features, Slot};
+use crate::classify::table::SLOTS;
 
 const STEPS: usize = 150;
 /// Each term has a parameter for each slot, and one more that its slots share.
@@ -22,7 +23,7 @@ pub struct Recipe {
     /// How freely an idea's weight may grow, where a stem's is 1.
     pub idea_freedom: f64,
     pub reviewer_weight: f64,
-    pub columns: [&'static str; SLOTS],
+    pub columns: &'static [&'static str],
     /// Added after the fit, which underrates what is rare and decisive.
     pub corrections: &'static [(&'static str, &'static [Slot], f64)],
 }
@@ -72,15 +73,12 @@ pub fn fit(examples: &[Example], recipe: &Recipe) -> String {
                 .sum::<f64>()
         };
         let is_used = |slot: usize| term.starts_with('[') || !recipe.columns[slot].ends_with("lead");
-        let cells: [i32; SLOTS] = std::array::from_fn(|slot| {
-            if is_used(slot) {
-                (((own[slot] + own[SLOTS]) * freedom(term) + correction(slot)) * 100.0).round() as i32
-            } else {
-                0
-            }
-        });
+        let hundredths =
+            |slot: usize| (((own[slot] + own[SLOTS]) * freedom(term) + correction(slot)) * 100.0).round() as i32;
+        let cells: Vec<i32> =
+            (0..recipe.columns.len()).map(|slot| if is_used(slot) { hundredths(slot) } else { 0 }).collect();
         if term.starts_with('[') || cells.iter().any(|cell| cell.abs() >= 2) {
-            table += &format!("{term}\t{}\n", cells.map(|cell| cell.to_string()).join("\t"));
+            table += &format!("{term}\t{}\n", cells.iter().map(i32::to_string).collect::<Vec<_>>().join("\t"));
         }
     }
     table

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::{Sample, corpus, role_weights, rows};
 use crate::classify::features::Genre;
 use crate::classify::model::Model;
+use crate::classify::table;
 use crate::classify::{Confidence, Role, is_review_task};
 use crate::claude::document::Document;
 
@@ -17,32 +18,13 @@ pub fn measure(corpus_dir: &Path, root: &Path) -> Result<String> {
     let (set_aside, tuning): (Vec<Sample>, Vec<Sample>) =
         corpus(corpus_dir)?.into_iter().partition(Sample::is_set_aside);
     let weights = role_weights(tuning.iter(), &root.join("training"))?;
-    let model = Model::parse(&weights);
+    let compiled = table::compile(&weights);
+    let model = Model::new(&compiled);
     let role = |sample: &Sample, document: &Document| Role::by(&model, sample.genre, &sample.name, document);
     let judged: Vec<(&Sample, Role)> =
         set_aside.iter().map(|sample| (sample, role(sample, &sample.document))).collect();
 
-    let row = |title: &str, is_in: &dyn Fn(&Sample) -> bool, says: &dyn Fn(&Sample, &Role) -> bool| {
-        let pairs: Vec<(bool, bool)> = judged
-            .iter()
-            .filter(|(sample, _)| is_in(sample))
-            .map(|(sample, role)| (sample.is_reviewer, says(sample, role)))
-            .collect();
-        precision_and_recall(title, &pairs)
-    };
-    let is_agent = |sample: &Sample| sample.genre == Genre::Agent;
-    let mut table = "| Set | Files | Precision | Recall |\n|---|---|---|---|\n".to_owned();
-    table += &row("Agents", &is_agent, &|_, role| role.is_reviewer);
-    table +=
-        &row("Agents not in English", &|sample| is_agent(sample) && !sample.is_english, &|_, role| role.is_reviewer);
-    table += &row("Agents, `high` confidence only", &is_agent, &|_, role| {
-        role.is_reviewer && role.confidence == Confidence::High
-    });
-    table += &row("Skills and commands", &|sample| !is_agent(sample), &|_, role| role.is_reviewer);
-    table += &row("Agents, by word search", &is_agent, &|sample, _| {
-        BASELINE_WORDS.iter().any(|word| sample.document.text.to_lowercase().contains(word))
-    });
-
+    let table = role_table(&judged);
     let edits = judged.iter().flat_map(|(sample, before)| {
         harmless_edits(&sample.document)
             .map(|text| role(sample, &Document::from_text(text)).is_reviewer != before.is_reviewer)
@@ -67,6 +49,30 @@ pub fn measure(corpus_dir: &Path, root: &Path) -> Result<String> {
     ))
 }
 
+pub(super) fn role_table(judged: &[(&Sample, Role)]) -> String {
+    let row = |title: &str, is_in: &dyn Fn(&Sample) -> bool, says: &dyn Fn(&Sample, &Role) -> bool| {
+        let pairs: Vec<(bool, bool)> = judged
+            .iter()
+            .filter(|(sample, _)| is_in(sample))
+            .map(|(sample, role)| (sample.is_reviewer, says(sample, role)))
+            .collect();
+        precision_and_recall(title, &pairs)
+    };
+    let is_agent = |sample: &Sample| sample.genre == Genre::Agent;
+    let mut table = "| Set | Files | Precision | Recall |\n|---|---|---|---|\n".to_owned();
+    table += &row("Agents", &is_agent, &|_, role| role.is_reviewer);
+    table +=
+        &row("Agents not in English", &|sample| is_agent(sample) && !sample.is_english, &|_, role| role.is_reviewer);
+    table += &row("Agents, `high` confidence only", &is_agent, &|_, role| {
+        role.is_reviewer && role.confidence == Confidence::High
+    });
+    table += &row("Skills and commands", &|sample| !is_agent(sample), &|_, role| role.is_reviewer);
+    table += &row("Agents, by word search", &is_agent, &|sample, _| {
+        BASELINE_WORDS.iter().any(|word| sample.document.text.to_lowercase().contains(word))
+    });
+    table
+}
+
 /// Reflowed, with CRLF, with a line of advice added, and with a typo in the description.
 fn harmless_edits(document: &Document) -> [String; 4] {
     let text = &document.text;
@@ -77,7 +83,7 @@ fn harmless_edits(document: &Document) -> [String; 4] {
     let start = text.find("description:").map_or(0, |at| at + 12);
     let long_words = text[start..].split(|c: char| !c.is_ascii_alphabetic()).filter(|word| word.len() >= 6).take(8);
     let mistyped = long_words.collect::<Vec<_>>().into_iter().cycle().nth(text.len() % 8).map_or_else(
-        || text.clone(),
+        || text.to_string(),
         |word| {
             format!(
                 "{}{}",

@@ -18,18 +18,20 @@ use fit::{Example, Recipe, fit};
 pub use measure::measure;
 pub use tune::cross_validate;
 
+const DEFINITIONS: [&str; 5] = ["software", "other-fields", "skills", "east-asian", "european"];
+
 const ROLE_RECIPE: Recipe = Recipe {
     min_sources: 4,
-    idea_freedom: 0.6,
-    reviewer_weight: 1.5,
-    columns: ["name", "name-lead", "summary-lead", "summary", "body-lead", "body"],
-    corrections: &[(PLAINLY_JUDGES, &[Slot::Name, Slot::Summary], 1.5), ("[agent]", &[Slot::Summary], 0.25)],
+    idea_freedom: 0.4,
+    reviewer_weight: 1.75,
+    columns: &["name", "name-lead", "summary-lead", "summary", "body-lead", "body", "heading"],
+    corrections: &[(PLAINLY_JUDGES, &[Slot::Name, Slot::Summary], 2.0)],
 };
 const TASK_RECIPE: Recipe = Recipe {
     min_sources: 2,
     idea_freedom: 1.0,
     reviewer_weight: 1.0,
-    columns: ["title", "title-lead", "prompt-lead", "prompt", "sentence-lead", "sentence"],
+    columns: &["title", "title-lead", "prompt-lead", "prompt", "sentence-lead", "sentence"],
     corrections: &[(PLAINLY_JUDGES, &[Slot::Name, Slot::Body], 1.0)],
 };
 
@@ -37,7 +39,7 @@ const MENTION_RECIPE: Recipe = Recipe {
     min_sources: 3,
     idea_freedom: 1.0,
     reviewer_weight: 1.0,
-    columns: ["before", "after", "sentence", "above", "below", "beside"],
+    columns: &["before", "after", "sentence", "above", "below", "beside"],
     corrections: &[],
 };
 
@@ -108,7 +110,7 @@ fn corpus(dir: &Path) -> Result<Vec<Sample>> {
 }
 
 /// The examples written for this project, which favour hard cases and so count for less.
-fn written_roles(dir: &Path, weight: f64) -> Result<Vec<Example>> {
+fn written_roles(file: &Path, weight: f64) -> Result<Vec<Example>> {
     let example = |(index, row): (usize, Row)| {
         let document = Document::from_text(format!(
             "---\ndescription: {}\ntools: {}\n---\n{}",
@@ -117,12 +119,12 @@ fn written_roles(dir: &Path, weight: f64) -> Result<Vec<Example>> {
         let genre = if row.kind == "skill" { Genre::Skill } else { Genre::Agent };
         Example::new(
             &subject::of_document(genre, &row.name, &document),
-            &format!("role {index}"),
+            &format!("{} {index}", file.display()),
             row.role == "reviewer",
             weight,
         )
     };
-    Ok(rows(&dir.join("roles.jsonl"))?.into_iter().enumerate().map(example).collect())
+    Ok(rows(file)?.into_iter().enumerate().map(example).collect())
 }
 
 fn role_weights<'a>(samples: impl Iterator<Item = &'a Sample>, written: &Path) -> Result<String> {
@@ -134,14 +136,19 @@ fn role_weights<'a>(samples: impl Iterator<Item = &'a Sample>, written: &Path) -
             1.0,
         )
     };
-    Ok(fit(&samples.map(example).chain(written_roles(written, 0.1)?).collect::<Vec<_>>(), &ROLE_RECIPE))
+    let mut examples: Vec<Example> = samples.map(example).collect();
+    examples.extend(written_roles(&written.join("roles.jsonl"), 0.05)?);
+    for name in DEFINITIONS {
+        examples.extend(written_roles(&written.join(format!("definitions/{name}.jsonl")), 0.2)?);
+    }
+    Ok(fit(&examples, &ROLE_RECIPE))
 }
 
 fn task_weights<'a>(tasks: impl Iterator<Item = &'a Row>, written: &Path) -> Result<String> {
     let examples = tasks.enumerate().map(|(index, row)| {
         Example::new(&subject::of_task(&row.description, &row.prompt), &format!("task {index}"), row.review, 1.0)
     });
-    Ok(fit(&examples.chain(written_roles(written, 0.3)?).collect::<Vec<_>>(), &TASK_RECIPE))
+    Ok(fit(&examples.chain(written_roles(&written.join("roles.jsonl"), 0.3)?).collect::<Vec<_>>(), &TASK_RECIPE))
 }
 
 /// A label is a whole file's. Where it is true, the mentions that the rules pick share it, or else all do.

@@ -5,9 +5,12 @@ use std::path::Path;
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::measure::role_table;
 use super::{Row, Sample, corpus, instructions, mention_weights, role_weights, rows, task_weights};
+use crate::classify::Role;
 use crate::classify::model::Model;
 use crate::classify::subject;
+use crate::classify::table;
 use crate::claude::document::Document;
 use crate::source::sha256;
 
@@ -20,10 +23,10 @@ pub fn cross_validate(corpus_dir: &Path, root: &Path) -> Result<String> {
         &samples,
         |_, sample| sha256(sample.repository.as_bytes()).as_bytes()[1].into(),
         |rest| role_weights(rest.into_iter(), &written),
-        |model, sample| {
-            (sample.is_reviewer, model.judge(&subject::of_document(sample.genre, &sample.name, &sample.document)).score)
-        },
+        |model, sample| (sample, Role::by(model, sample.genre, &sample.name, &sample.document)),
     )?;
+    let (table, roles) =
+        (role_table(&roles), roles.iter().map(|(sample, role)| (sample.is_reviewer, role.score)).collect());
     // Neighbouring rows are often a contrasting pair, and stay on one side.
     let by_tens = |index: usize, _: &Row| index / 10;
     let tasks = folds(
@@ -38,27 +41,27 @@ pub fn cross_validate(corpus_dir: &Path, root: &Path) -> Result<String> {
         (row.label, margins.fold(f32::MIN, f32::max))
     };
     let mentions = folds(&instructions(root)?, by_tens, |rest| Ok(mention_weights(rest.into_iter())), best_mention)?;
-    Ok([("roles", roles), ("tasks", tasks), ("instructions", mentions)]
-        .iter()
-        .map(|(name, scored)| curve(name, scored))
-        .collect())
+    let curves =
+        [("roles", roles), ("tasks", tasks), ("instructions", mentions)].map(|(name, scored)| curve(name, &scored));
+    Ok(format!("{table}\n{}", curves.concat()))
 }
 
-/// Each item's label, and its score by weights that were fitted without its fold.
-fn folds<T: Sync>(
-    items: &[T],
+/// Each item as scored by weights that were fitted without its fold.
+fn folds<'a, T: Sync, S: Send>(
+    items: &'a [T],
     group: impl Fn(usize, &T) -> usize + Sync,
     fit: impl Fn(Vec<&T>) -> Result<String> + Sync,
-    score: impl Fn(&Model, &T) -> (bool, f32) + Sync,
-) -> Result<Vec<(bool, f32)>> {
+    score: impl Fn(&Model, &'a T) -> S + Sync,
+) -> Result<Vec<S>> {
     let fold = |fold: usize| {
         let (own, rest): (Vec<_>, Vec<_>) =
             items.iter().enumerate().partition(|(index, item)| group(*index, item) % FOLDS == fold);
         let weights = fit(rest.into_iter().map(|(_, item)| item).collect())?;
-        let model = Model::parse(&weights);
+        let compiled = table::compile(&weights);
+        let model = Model::new(&compiled);
         Ok(own.into_iter().map(|(_, item)| score(&model, item)).collect())
     };
-    Ok((0..FOLDS).into_par_iter().map(fold).collect::<Result<Vec<Vec<_>>>>()?.concat())
+    Ok((0..FOLDS).into_par_iter().map(fold).collect::<Result<Vec<Vec<_>>>>()?.into_iter().flatten().collect())
 }
 
 fn curve(name: &str, scored: &[(bool, f32)]) -> String {
@@ -74,5 +77,5 @@ fn curve(name: &str, scored: &[(bool, f32)]) -> String {
             false_alarms / (false_alarms + count(false, false))
         )
     };
-    [-0.5, -0.25, 0.0, 0.25, 0.5, 2.0].map(line).concat()
+    [-0.5, -0.25, 0.0, 0.25, 0.5, 2.0, 2.5].map(line).concat()
 }

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use super::{Components, Folder, Layout, Located, MEMORY_FILES, Memory, Plugin, is_claude_path};
 use crate::cause::{Cause, Place};
 use crate::claude::{SETTINGS_PATH, imports};
-use crate::source::{Dir, Entry, Found, Snapshot, Unseen, path};
+use crate::source::{Allowance, Dir, Entry, Found, Snapshot, Unseen, path};
 use crate::syntax::{Node, json, text};
 
 /// Files that people write in the belief that they are settings.
@@ -29,11 +29,14 @@ const MAX_SCOPES: usize = 2_000;
 impl Layout {
     pub fn of(snapshot: &Snapshot, is_ignored: &dyn Fn(&str) -> bool) -> Result<Self> {
         let (mut dirs, mut memories, mut first_reads) = (BTreeSet::new(), Vec::new(), Vec::new());
+        let mut allowance = Allowance::new(MAX_FILES, "agents, skills, commands and instructions");
         snapshot.walk(&mut |dir, name, entry| {
             let is_scope = matches!(name, ".claude" | ".claude-plugin");
             if is_scope && (dir.is_empty() || !is_ignored(&path::join(dir, SETTINGS_PATH))) {
+                allowance.spend(dir)?;
                 dirs.insert(dir.to_owned());
             } else if MEMORY_FILES.contains(&name) && !is_ignored(&path::join(dir, name)) {
+                allowance.spend(dir)?;
                 memories.push((
                     dir.strip_suffix(".claude").map_or(dir, |dir| dir.trim_end_matches('/')).to_owned(),
                     path::join(dir, name),
@@ -49,15 +52,15 @@ impl Layout {
                 }
                 _ => {}
             }
-            name != "node_modules"
-        });
+            Ok(name != "node_modules")
+        })?;
         ensure!(
             dirs.len() <= MAX_SCOPES,
             "more than {MAX_SCOPES} folders have a `.claude`; leave some out with `ignore` in the policy"
         );
         snapshot.store.prefetch(first_reads)?;
 
-        let mut finder = Finder { snapshot, is_ignored, layout: Self::default(), visited: 0 };
+        let mut finder = Finder { snapshot, is_ignored, layout: Self::default(), allowance };
         for (dir, path) in memories {
             finder.layout.memories.extend(finder.file(&path)?.map(|file| Memory { dir, file }));
         }
@@ -74,7 +77,7 @@ struct Finder<'a> {
     snapshot: &'a Snapshot,
     is_ignored: &'a dyn Fn(&str) -> bool,
     layout: Layout,
-    visited: usize,
+    allowance: Allowance,
 }
 
 impl Finder<'_> {
@@ -150,6 +153,7 @@ impl Finder<'_> {
         for place in places("skills") {
             let Some(dir) = self.dir(&place, "skills")? else { continue };
             for (name, _) in dir.1.entries() {
+                self.allowance.spend(&path::join(&dir.0, name))?;
                 let file =
                     self.file(&format!("{place}/{name}/SKILL.md"))?.filter(|file| !(self.is_ignored)(&file.path));
                 components.skills.extend(file.map(|file| (name.to_owned(), file)));
@@ -183,13 +187,9 @@ impl Finder<'_> {
                 continue;
             }
             for (name, entry) in dir.entries() {
-                self.visited += 1;
-                ensure!(
-                    self.visited <= MAX_FILES,
-                    "the folders of agents, commands and rules hold more than {MAX_FILES} files, which is past the limit"
-                );
                 let (relative, here) = (path::join(&below, name), path::join(&real, name));
                 let path = path::join(top, &relative);
+                self.allowance.spend(if path.len() > here.len() { &path } else { &here })?;
                 let found = match entry {
                     _ if (self.is_ignored)(&path) => continue,
                     Entry::File { id, .. } => Found::File { path: here, id: *id },
@@ -231,15 +231,12 @@ impl Finder<'_> {
                     let file = self.file(&path)?.filter(|file| {
                         file.id().is_some() && !(self.is_ignored)(&path) && seen.insert(file.real_path().to_owned())
                     });
+                    file.iter().try_for_each(|file| self.allowance.spend(file.real_path()))?;
                     imported.extend(file.map(|file| Memory { dir: memory.dir.clone(), file }));
                 }
             }
             done = self.layout.memories.len();
             self.layout.memories.append(&mut imported);
-            ensure!(
-                self.layout.memories.len() <= MAX_FILES,
-                "instructions import more than {MAX_FILES} files, which is past the limit"
-            );
         }
         Ok(())
     }

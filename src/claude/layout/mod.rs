@@ -82,15 +82,20 @@ pub fn is_claude_path(path: &str) -> bool {
 
 impl Layout {
     pub fn files(&self) -> impl Iterator<Item = &Located> {
-        let in_folders = self.folders.values().flat_map(|folder| {
-            let components =
-                std::iter::once(&folder.own).chain(folder.plugin.as_ref().map(|plugin| &plugin.components));
-            let named = components
-                .flat_map(|parts| parts.agents.iter().chain(&parts.skills).chain(&parts.commands))
-                .map(|(_, file)| file);
-            folder.settings.iter().chain(&folder.local_settings).chain(&folder.misplaced_settings).chain(named)
+        let settings = self
+            .folders
+            .values()
+            .flat_map(|folder| folder.settings.iter().chain(&folder.local_settings).chain(&folder.misplaced_settings));
+        settings.chain(self.documents())
+    }
+
+    /// The files that are Markdown.
+    pub fn documents(&self) -> impl Iterator<Item = &Located> {
+        let components = self.folders.values().flat_map(|folder| {
+            std::iter::once(&folder.own).chain(folder.plugin.as_ref().map(|plugin| &plugin.components))
         });
-        in_folders.chain(self.memories.iter().map(|memory| &memory.file))
+        let named = components.flat_map(|parts| parts.agents.iter().chain(&parts.skills).chain(&parts.commands));
+        named.map(|(_, file)| file).chain(self.memories.iter().map(|memory| &memory.file))
     }
 
     /// Every real path whose contents matter.
