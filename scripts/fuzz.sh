@@ -37,5 +37,5 @@ for reader in "${readers[@]}"; do
   count=0
   while read -r seed; do base64 -d <<<"$seed" >"$inputs/seed-$((count += 1))"; done < <(seeds "$reader")
   FORKFENCE_FUZZ=$reader "target/$host/fuzz/examples/fuzz" "$inputs" -artifact_prefix="$inputs-" \
-    -max_total_time="$seconds" -max_len=4096 -timeout=10 -rss_limit_mb=512 -print_final_stats=1 -verbosity=0
+    -max_total_time="$seconds" -max_len=4096 -timeout=10 -rss_limit_mb=512 -print_final_stats=1 -verbosity=0 -print_funcs=0
 done

@@ -6,50 +6,11 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
+use crate::agents::{agent, agents, path};
 use crate::support::files::*;
 use crate::support::forkfence;
 use crate::support::repo::Repo;
-use crate::{median, peak_megabytes};
-
-const STEPS: [&str; 10] = [
-    "Read the ticket and the files that it names before you start, and note anything that is unclear.",
-    "Follow the conventions of the surrounding code, including its error handling and its logging.",
-    "Run `npm test` for the affected packages, and report the exact output of anything that fails.",
-    "Do not change public interfaces, database schemas or configuration without saying so in the summary.",
-    "Prefer small functions with clear names; avoid new dependencies unless the task needs them.",
-    "Check authorization on every endpoint, and validate input at the boundary of the service.",
-    "Keep secrets out of logs, fixtures and commit messages, even in local development.",
-    "When the task touches the user interface, consider keyboard use, contrast and small screens.",
-    "Document the reason for any workaround next to it, with a link to the upstream report.",
-    "End with a short list of what was done, what is left, and the risks that you see in this session.",
-];
-
-/// About 5 KB. One in four is a reviewer.
-fn agent(index: usize) -> String {
-    let mut rng = fastrand::Rng::with_seed(index as u64);
-    let (name, job) = if index.is_multiple_of(4) {
-        ("reviewer", "Reviews finished changes to")
-    } else {
-        ("developer", "Implements features and fixes in")
-    };
-    let section = |number| {
-        format!(
-            "\n## Step {number} for part {index}\n\n{}",
-            (0..6).map(|_| format!("- {}\n", STEPS[rng.usize(..STEPS.len())])).collect::<String>()
-        )
-    };
-    let body: String = (1..=8).map(section).collect();
-    format!(
-        "---\nname: part{index}-{name}\ndescription: {job} part {index} of the service. Use it whenever a task concerns that part, its tests or its deployment.\ntools: Read, Grep, Glob, Bash\nmodel: sonnet\n---\n{body}"
-    )
-}
-
-fn agents(count: usize) -> Value {
-    with(
-        json!({SETTINGS: CLOSED}),
-        Value::Object((0..count).map(|index| (format!(".claude/agents/a{index}.md"), json!(agent(index)))).collect()),
-    )
-}
+use crate::{peak_megabytes, program, side_by_side};
 
 pub fn classifier() {
     let classifiers: Vec<_> = (0..2000).map(|index| forkfence::internals::classifier(&agent(index))).collect();
@@ -57,9 +18,9 @@ pub fn classifier() {
     let started = Instant::now();
     let reviewers = classifiers.iter().filter(|classify| classify() > 0.0).count();
     println!(
-        "  {:.0?} for an agent of {} bytes ({reviewers} reviewers in 2000)",
+        "  {:.0?} for an agent of {} bytes on average ({reviewers} reviewers in 2000)",
         started.elapsed() / 2000,
-        agent(1).len()
+        (0..2000).map(|index| agent(index).len()).sum::<usize>() / 2000
     );
 }
 
@@ -67,30 +28,69 @@ pub fn audit() {
     for count in [10, 2000] {
         let folder = Folder::of(&agents(count));
         let audit = || forkfence(folder.path(), &["audit"]);
-        let cat = median(15, || {
-            let mut cat = Command::new("cat");
-            cat.args((0..count).map(|index| format!(".claude/agents/a{index}.md"))).current_dir(folder.path());
-            cat
-        });
-        println!("  {count} agents: {:.1?} and {:.0} MB; cat {cat:.1?}", median(15, audit), peak_megabytes(audit()));
+        let cat = || program("cat", folder.path(), (0..count).map(path));
+        let [own, cat] = side_by_side(if count == 10 { 201 } else { 31 }, [&audit, &cat]);
+        println!(
+            "  {count} agents: {own:.1?} and {:.0} MB; cat {cat:.1?} ({:.1} times as long)",
+            peak_megabytes(audit()),
+            own.div_duration_f64(cat)
+        );
+        for (peer, arguments) in [("agnix", ["."]), ("cclint", ["--root=."])] {
+            let peer_command = || program(peer, folder.path(), arguments);
+            if program(peer, folder.path(), ["--version"]).output().is_err() {
+                println!("    {peer} is not on PATH; scripts/bench.sh installs it");
+                continue;
+            }
+            let [own, other] = side_by_side(if count == 10 { 31 } else { 1 }, [&audit, &peer_command]);
+            println!("    {peer} {other:.1?}, against {own:.1?} ({:.1} times as fast)", other.div_duration_f64(own));
+        }
     }
 }
 
+fn check_topic(repo: &Repo) -> Command {
+    forkfence(repo.path(), &["check", "--head", "topic"])
+}
+
 pub fn check() {
-    let files = (0..100_000).map(|index| {
+    let source = |index: usize| {
         (format!("src/p{}/m{}/f{index}.ts", index / 2000, index / 40), json!(format!("export const n = {index};\n")))
-    });
-    let repo = Repo::of_case(
-        &json!({"base": with(agents(200), Value::Object(files.collect())), "head": {".claude/agents/a0.md": agent(0) + "Be brief.\n"}}),
-    );
-    let listing = median(9, || {
-        let mut git = Command::new("git");
-        git.args(["ls-tree", "-r", "topic"]).current_dir(repo.path());
-        git
-    });
+    };
+    let repo = Repo::new(&with(agents(200), Value::Object((0..100_000).map(source).collect())));
+    let listing = || program("git", repo.path(), ["ls-tree", "-r", "topic"]);
+    let report = |what: &str, check: &dyn Fn() -> Command| {
+        let [own, git] = side_by_side(11, [check, &listing]);
+        println!("  {what}: {own:.1?}; git ls-tree -r {git:.1?} ({:.1} times as long)", own.div_duration_f64(git));
+    };
+    for (what, change) in [
+        ("the posture, so that every script is read", json!({SETTINGS: OPEN})),
+        ("a source file", json!({"src/p0/m0/f0.ts": "export {};\n"})),
+        ("an agent", json!({path(0): agent(0) + "Be brief.\n"})),
+    ] {
+        repo.git(&["branch", "-f", "topic", "main"]);
+        repo.commit("topic", &change);
+        report(&format!("a change to {what}, among 100,000 files and 200 agents"), &|| check_topic(&repo));
+    }
+    repo.git(&["checkout", "-qf", "topic"]);
+    report("the same in the working tree", &|| forkfence(repo.path(), &["check"]));
+}
+
+pub fn growth() {
+    let renamed = |count: usize| {
+        let moves = (0..count).flat_map(|index| {
+            let moved = agent(index).replacen("name: ", "name: new-", 1);
+            [(path(index), Value::Null), (format!(".claude/agents/team/b{index}.md"), json!(moved))]
+        });
+        Repo::of_case(
+            &json!({"base": agents(count), "head": Value::Object(moves.collect()), "base_later": {"README.md": "New\n"}}),
+        )
+    };
+    let (few, many) = (renamed(200), renamed(2000));
+    let [short, long] = side_by_side(11, [&|| check_topic(&few), &|| check_topic(&many)]);
+    let [small, large] = [&few, &many].map(|repo| peak_megabytes(check_topic(repo)));
     println!(
-        "  one change among 100,000 files and 200 agents: {:.1?}; git ls-tree -r {listing:.1?}",
-        median(9, || forkfence(repo.path(), &["check", "--head", "topic"]))
+        "  200 and 2000 agents, each moved and renamed: {short:.1?} and {long:.1?} ({:.1} times), {small:.0} and {large:.0} MB ({:.1} times)",
+        long.div_duration_f64(short),
+        large / small
     );
 }
 
@@ -98,16 +98,17 @@ pub fn hook() {
     let call = |kind: &str, prompt: &str| {
         json!({"session_id": "s", "tool_use_id": "t", "tool_input": {"subagent_type": kind, "description": prompt, "prompt": prompt}}).to_string()
     };
-    let calls = json!({"named": call("part0-reviewer", "Review the diff"), "work": call("fork", "Write the changelog"), "review": call("fork", "Review the diff")});
+    let calls = json!({"named": call("change-review", "Review the diff"), "work": call("fork", "Write the changelog"), "review": call("fork", "Review the diff")});
     let folder = Folder::of(&with(agents(20), calls));
     for (name, flags) in [("named", &[][..]), ("work", &[]), ("review", &[]), ("review", &["--manifest"])] {
-        let time = median(41, || {
+        let hook = || {
             let mut hook = forkfence(folder.path(), &["hook"]);
             hook.args(flags)
                 .env("XDG_STATE_HOME", folder.path().join(".git"))
                 .stdin(std::fs::File::open(folder.path().join(name)).unwrap());
             hook
-        });
+        };
+        let [time] = side_by_side(41, [&hook]);
         println!("  {name} {flags:?} with 20 agents: {time:.1?}");
     }
 }
@@ -122,7 +123,7 @@ pub fn delegations() {
             std::io::BufWriter::new(std::fs::File::create(dir.path().join(format!("s{session}.jsonl"))).unwrap());
         for turn in 0..2000 {
             let (id, tool) = (format!("s{session}t{turn}"), if turn % 20 == 0 { "Agent" } else { "Read" });
-            let content = json!([{"type": "text", "text": STEPS[turn % 10]}, {"type": "tool_use", "id": id, "name": tool, "input": {"subagent_type": "fork", "description": "Do the next step", "prompt": STEPS.join(" ")}}]);
+            let content = json!([{"type": "text", "text": "Now the next step."}, {"type": "tool_use", "id": id, "name": tool, "input": {"subagent_type": "fork", "description": "Do the next step", "prompt": &output[..output.floor_char_boundary(1000)]}}]);
             let asked = json!({"type": "assistant", "uuid": id, "timestamp": "2026-12-01T00:00:00Z", "version": "2.1.358", "message": {"id": id, "content": content, "usage": usage}});
             let answered = json!({"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": id, "is_error": false, "content": output}]}, "toolUseResult": {"stdout": output}});
             let lines = format!("{asked}\n{answered}\n");
@@ -134,7 +135,7 @@ pub fn delegations() {
     println!(
         "  {:.2} GB of transcripts: {:.1?} and {:.0} MB",
         bytes as f64 / 1e9,
-        median(1, read),
+        side_by_side(1, [&read])[0],
         peak_megabytes(read())
     );
 }

@@ -1,20 +1,24 @@
-//! Speed and memory, measured side by side in one run: `cargo bench --features internals [NAME...]`.
+//! Speed and memory, measured side by side in one run: `scripts/bench.sh [NAME...]`.
 
+mod agents;
 mod bot;
 mod local;
 #[allow(dead_code, unused_imports)]
 #[path = "../../tests/it/support/mod.rs"]
 mod support;
 
+use std::ffi::OsStr;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let all: [(&str, fn()); 6] = [
+    let all: [(&str, fn()); 7] = [
         ("classifier", local::classifier),
         ("audit", local::audit),
         ("check", local::check),
+        ("growth", local::growth),
         ("hook", local::hook),
         ("delegations", local::delegations),
         ("bot", bot::load),
@@ -27,18 +31,27 @@ fn main() {
     }
 }
 
-/// The median wall time of several runs, after one to warm up.
-fn median(runs: usize, command: impl Fn() -> Command) -> Duration {
-    let run = |_| {
+fn program(name: &str, dir: &Path, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+    let mut command = Command::new(name);
+    command.args(arguments).current_dir(dir);
+    command
+}
+
+/// Each command's median wall time. They take turns, after one round to warm up.
+fn side_by_side<const N: usize>(rounds: usize, commands: [&dyn Fn() -> Command; N]) -> [Duration; N] {
+    let time = |command: &dyn Fn() -> Command| {
         let mut command = command();
         let started = Instant::now();
         let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap();
         assert!(status.code().is_some_and(|code| code < 2), "{command:?} failed");
         started.elapsed()
     };
-    let mut times: Vec<Duration> = (0..=runs).map(run).skip(1).collect();
-    times.sort();
-    times[runs / 2]
+    let rounds: Vec<[Duration; N]> = (0..=rounds).map(|_| commands.map(time)).collect();
+    std::array::from_fn(|index| {
+        let mut times: Vec<Duration> = rounds[1..].iter().map(|round| round[index]).collect();
+        times.sort();
+        times[times.len() / 2]
+    })
 }
 
 /// A line of a process's `/proc` status, in MB.

@@ -114,30 +114,48 @@ const SUMMARY: Emphasis = Emphasis {
 };
 const BODY: Emphasis = Emphasis {
     slot: Slot::Body,
-    lead: Some(Slot::BodyLead),
+    // One added line could change which job comes first.
+    lead: None,
     words: 400,
-    weight: 0.5,
+    weight: 0.35,
     half_at: 200.0,
     job_comes_last: false,
     plain_within: 0,
 };
-const HEADINGS: Emphasis = Emphasis { slot: Slot::Heading, lead: None, words: 60, half_at: 60.0, ..BODY };
+const HEADINGS: Emphasis = Emphasis { slot: Slot::Heading, words: 60, weight: 0.5, half_at: 60.0, ..BODY };
 /// A heading is this many words after a `#`, wherever its line ends.
 const HEADING_WORDS: usize = 4;
+const MAX_BYTES_ABOVE_TITLE: usize = 400;
 const MAX_HEADING_BYTES: usize = 48;
 const TASK_TITLE: Emphasis = Emphasis { weight: 1.3, half_at: 3.0, job_comes_last: false, plain_within: 1, ..NAME };
 const TASK_PROMPT: Emphasis = Emphasis { words: 200, weight: 0.8, half_at: 60.0, plain_within: 0, ..SUMMARY };
-const TASK_SENTENCE: Emphasis = Emphasis { words: 2, weight: 1.0, half_at: 1.0, plain_within: 1, ..BODY };
+const TASK_SENTENCE: Emphasis =
+    Emphasis { lead: Some(Slot::BodyLead), words: 2, weight: 1.0, half_at: 1.0, plain_within: 1, ..BODY };
 const MAX_TASK_SENTENCES: usize = 30;
 
 pub trait Features {
     /// Hands each feature to `take`. One may come several times, and only the first counts.
     fn extract(&self, take: &mut impl FnMut(Feature));
+
+    /// The many weak features, which are needed only where the others leave doubt.
+    fn extract_details(&self, _take: &mut impl FnMut(Feature)) {}
 }
 
 impl Features for Subject<'_> {
     fn extract(&self, take: &mut impl FnMut(Feature)) {
         extract(self, take);
+    }
+
+    fn extract_details(&self, take: &mut impl FnMut(Feature)) {
+        if self.genre != Genre::Task {
+            read(self.body, BODY, take);
+            weigh(
+                &Words::of_pieces(self.body.text, headings(self.body.text), HEADINGS.words),
+                self.body,
+                HEADINGS,
+                take,
+            );
+        }
     }
 }
 
@@ -191,16 +209,9 @@ fn extract(subject: &Subject, take: &mut impl FnMut(Feature)) {
     let summary = subject.summary.text;
     let examples = ["<example", "Examples:", "Example:"].iter().filter_map(|marker| summary.find(marker)).min();
     match &summary[..examples.filter(|&at| at > 20).unwrap_or(summary.len())] {
-        "" => read(subject.body, Emphasis { words: 40, ..SUMMARY }, take),
+        "" => read(from_title(subject.body), Emphasis { words: 40, ..SUMMARY }, take),
         text => read(Passage { text, ..subject.summary }, SUMMARY, take),
     }
-    read(subject.body, BODY, take);
-    weigh(
-        &Words::of_pieces(subject.body.text, headings(subject.body.text), HEADINGS.words),
-        subject.body,
-        HEADINGS,
-        take,
-    );
     if let Some(Passage { text, offset }) = subject.tools {
         let term = if text.contains("Edit") || text.contains('*') {
             "[can-edit]"
@@ -211,6 +222,12 @@ fn extract(subject: &Subject, take: &mut impl FnMut(Feature)) {
         };
         take(Feature { term, slot: Slot::Summary, value: 0.7, span: offset..offset + text.len() });
     }
+}
+
+/// A body from its title on, since what stands above that is seldom about the job.
+fn from_title(body: Passage) -> Passage {
+    let title = body.text.bytes().take(MAX_BYTES_ABOVE_TITLE).position(|byte| byte == b'#').unwrap_or(0);
+    Passage { text: &body.text[title..], offset: body.offset + title }
 }
 
 fn headings(body: &str) -> impl Iterator<Item = Range<usize>> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::words::{Token, Words, is_unspaced};
+use super::words::{Token, Words, is_unspaced, padded};
 
 const BUCKETS: usize = 4096;
 /// The lengths, in bytes, of the openings that the filter knows.
@@ -40,8 +40,7 @@ struct Lexicon {
 static LEXICON: LazyLock<Lexicon> = LazyLock::new(Lexicon::new);
 
 fn head(bytes: &[u8]) -> u64 {
-    let padded = || std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(b' '));
-    u64::from_le_bytes(bytes.first_chunk().copied().unwrap_or_else(padded))
+    u64::from_le_bytes(bytes.first_chunk().copied().unwrap_or_else(|| padded(bytes)))
 }
 
 fn bucket(head: u64) -> usize {
@@ -88,6 +87,7 @@ impl Lexicon {
     }
 
     /// The longest phrase that `text` starts with.
+    #[inline(always)]
     fn opening(&self, text: &[u8]) -> Option<&Phrase> {
         let head = head(text);
         let bits = OPENINGS.map(|length| filter_bit(head, length)).map(|bit| self.filter[bit / 64] >> (bit % 64));

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use super::features::{self, Features, Slot};
+use super::features::{Feature, Features, Slot};
 use super::table::Table;
 
 const MAX_EVIDENCE: usize = 3;
+/// Outside these scores the body is not read. In cross-validation it overturns no such role.
+const IN_DOUBT: Range<f32> = -3.0..5.0;
 
 pub static ROLES: Model = Model::new(include_bytes!(concat!(env!("OUT_DIR"), "/role")));
 pub static TASKS: Model = Model::new(include_bytes!(concat!(env!("OUT_DIR"), "/task")));
@@ -27,28 +29,43 @@ impl<'a> Model<'a> {
     }
 
     pub fn judge(&self, subject: &impl Features) -> Verdict {
-        let mut seen = vec![0_u8; self.0.rows()];
-        let (mut score, mut stated) = (0.0, false);
-        let mut parts: Vec<(Range<usize>, f32)> = Vec::with_capacity(64);
-        subject.extract(&mut |feature: features::Feature| {
-            let Some(row) = self.0.row_of(feature.term) else { return };
-            let slot_bit = 1 << feature.slot as u8;
-            if seen[row] & slot_bit != 0 {
-                return;
-            }
-            seen[row] |= slot_bit;
-            let part = self.0.weight(row, feature.slot as usize) * feature.value;
-            score += part;
-            stated |= feature.slot <= Slot::Summary
-                && matches!(
-                    feature.term,
-                    "[judge]" | "[judge-noun]" | "[check]" | "[detect]" | "[verdict]" | "[studies-code]"
-                );
-            if part.abs() >= 0.1 && !feature.span.is_empty() {
-                parts.push((feature.span, part));
-            }
-        });
-        Verdict { score, stated, spans: weightiest(parts, score > 0.0) }
+        let mut sum = Sum {
+            table: &self.0,
+            seen: vec![0; self.0.rows()],
+            score: 0.0,
+            stated: false,
+            parts: Vec::with_capacity(64),
+        };
+        subject.extract(&mut |feature| sum.add(feature));
+        if IN_DOUBT.contains(&sum.score) {
+            subject.extract_details(&mut |feature| sum.add(feature));
+        }
+        Verdict { score: sum.score, stated: sum.stated, spans: weightiest(sum.parts, sum.score > 0.0) }
+    }
+}
+
+struct Sum<'a> {
+    table: &'a Table<'a>,
+    /// For each row, a bit for each slot that has been counted.
+    seen: Vec<u8>,
+    score: f32,
+    stated: bool,
+    parts: Vec<(Range<usize>, f32)>,
+}
+
+impl Sum<'_> {
+    #[inline(always)]
+    fn add(&mut self, Feature { term, slot, value, span }: Feature) {
+        let Some(row) = self.table.row_of(term) else { return };
+        let is_first = self.seen[row] >> slot as u8 & 1 == 0;
+        self.seen[row] |= 1 << slot as u8;
+        let part = self.table.weight(row, slot as usize) * value * f32::from(is_first);
+        self.score += part;
+        self.stated |= slot <= Slot::Summary
+            && matches!(term, "[judge]" | "[judge-noun]" | "[check]" | "[detect]" | "[verdict]" | "[studies-code]");
+        if part.abs() >= 0.1 && !span.is_empty() {
+            self.parts.push((span, part));
+        }
     }
 }
 

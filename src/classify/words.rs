@@ -66,9 +66,14 @@ const EACH_BYTE: u128 = u128::MAX / 255;
 const TOP_BITS: u128 = EACH_BYTE * 0x80;
 const LOWER_CASE: u128 = EACH_BYTE * 0x20;
 
+#[inline(always)]
 fn sixteen(bytes: &[u8], at: usize) -> u128 {
-    let padded = || std::array::from_fn(|index| bytes.get(at + index).copied().unwrap_or(b' '));
-    u128::from_le_bytes(bytes[at..].first_chunk().copied().unwrap_or_else(padded))
+    u128::from_le_bytes(bytes[at..].first_chunk().copied().unwrap_or_else(|| padded(&bytes[at..])))
+}
+
+#[cold]
+pub fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(b' '))
 }
 
 /// The top bit of each byte that is a small ASCII letter.

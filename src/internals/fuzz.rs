@@ -3,13 +3,22 @@
 use anyhow::Result;
 
 use crate::check::{self, Options};
+use crate::classify::{Genre, Role};
 use crate::claude::SETTINGS_PATH;
+use crate::claude::agent::Agent;
+use crate::claude::document::Document;
+use crate::claude::settings::Settings;
+use crate::claude::version::Version;
 use crate::delegations::transcript::Transcript;
 use crate::github::hunks::Hunks;
+use crate::launch::{self, Kind};
 use crate::policy::central::Central;
-use crate::report::{annotations, json, markdown, sarif, text};
+use crate::policy::{self, PolicyFile};
+use crate::prose;
+use crate::report::{annotations, json, markdown, text};
 use crate::source::merge::Merge;
-use crate::source::{Entry, Snapshot};
+use crate::source::{Blob, Entry, Snapshot, sha256};
+use crate::syntax::text::decode;
 
 const AGENT: &str = ".claude/agents/change-review.md";
 const SKILL: &str = ".claude/skills/review/SKILL.md";
@@ -18,18 +27,48 @@ const BASE: [(&str, &str); 3] = [
     (AGENT, "---\nname: change-review\ndescription: Reviews a change.\n---\n"),
     (SKILL, "---\ndescription: Reviews a change.\ncontext: fork\n---\n"),
 ];
-const SCRIPTS: [&str; 8] =
-    ["a.sh", ".github/workflows/a.yml", "Makefile", "justfile", "package.json", "a.py", "a.ts", "a.js"];
+const SCRIPTS: [(&str, Kind); 8] = [
+    ("a.sh", Kind::Shell),
+    (".github/workflows/a.yml", Kind::Workflow),
+    ("Makefile", Kind::Makefile),
+    ("justfile", Kind::Justfile),
+    ("package.json", Kind::PackageJson),
+    ("a.py", Kind::Python),
+    ("a.ts", Kind::TypeScript),
+    ("a.js", Kind::Tsx),
+];
 
 pub fn fuzz(reader: &str, input: &[u8]) {
+    // A whole check is slow, so most inputs go to the reader alone.
+    let check = |paths: &[&str], input: &[u8]| input.len().is_multiple_of(8).then(|| check(paths, input));
+    let document = || Document::read(sha256(b""), Blob::new(input));
     match reader {
-        "frontmatter" => check(&[AGENT, SKILL], input),
-        "settings" => check(&[SETTINGS_PATH, ".claude-plugin/plugin.json"], input),
-        "policy" => check(&[crate::policy::PATH], input),
-        "instructions" => check(&["CLAUDE.md"], input),
+        "frontmatter" => {
+            let agent = Agent::in_project(AGENT.to_owned(), AGENT.to_owned(), document().into());
+            assert!(Role::of(Genre::Agent, &agent.definition.name, &agent.definition.document).score.is_finite());
+            check(&[AGENT, SKILL], input);
+        }
+        "settings" => {
+            Settings::read(SETTINGS_PATH, Blob::new(input), Version::MEASURED).with_forks_off();
+            check(&[SETTINGS_PATH, ".claude-plugin/plugin.json"], input);
+        }
+        "policy" => {
+            _ = PolicyFile::parse(policy::PATH, &decode(input));
+            check(&[policy::PATH], input);
+        }
+        "instructions" => {
+            let document = document();
+            assert!(prose::fork_requests(&document).found.is_sorted_by_key(|request| request.line));
+            prose::first_reliance(&document, true);
+            prose::line_calling(&document, "reviewer");
+            check(&["CLAUDE.md"], input);
+        }
         // The first byte picks the kind of file.
         "launches" => {
-            input.split_first().into_iter().for_each(|(kind, rest)| check(&[SCRIPTS[usize::from(kind % 8)]], rest))
+            let Some((first, source)) = input.split_first() else { return };
+            let (path, kind) = SCRIPTS[usize::from(first % 8)];
+            launch::read(path, kind, &decode(source));
+            check(&[path], source);
         }
         "hunks" => {
             let hunks = Hunks::parse(&String::from_utf8_lossy(input));
@@ -51,13 +90,13 @@ impl Central for NoCentral {
     }
 }
 
-/// Checks a change that writes `input` to `paths`, and renders the report in every format.
+/// Checks a change that writes `input` to `paths`, and renders the report.
 fn check(paths: &[&str], input: &[u8]) {
     let base = Snapshot::of(BASE.map(|(path, text)| (path, text.as_bytes())));
     let file = Entry::file(base.store.add(input));
     let head = base.edited(paths.iter().map(|&path| (path.to_owned(), Some(file.clone()))).collect());
     let options = Options::new(&NoCentral);
-    if paths == [crate::policy::PATH] {
+    if paths == [policy::PATH] {
         // Only the base's policy is applied, and it may name a central one that is not there.
         _ = check::audit(&head, "", &options);
     }
@@ -66,7 +105,5 @@ fn check(paths: &[&str], input: &[u8]) {
     assert!(annotations::render(&report).lines().all(|line| line.starts_with("::")));
     assert!(!markdown::render(&report, true, usize::MAX).contains("<!-- forkfence"));
     assert!(text::render(&report).contains(&report.tally()));
-    for rendered in [json::render(&report), sarif::render(&report)] {
-        serde_json::from_str::<serde::de::IgnoredAny>(&rendered).expect("the report is JSON");
-    }
+    serde_json::from_str::<serde::de::IgnoredAny>(&json::render(&report)).expect("the report is JSON");
 }

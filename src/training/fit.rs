@@ -31,9 +31,11 @@ pub struct Recipe {
 impl Example {
     pub fn new(subject: &impl Features, source: &str, is_reviewer: bool, weight: f64) -> Self {
         let mut features = BTreeMap::new();
-        subject.extract(&mut |feature: Feature| {
+        let mut take = |feature: Feature| {
             _ = features.entry((feature.term.to_owned(), feature.slot as usize)).or_insert(f64::from(feature.value))
-        });
+        };
+        subject.extract(&mut take);
+        subject.extract_details(&mut take);
         Self { source: source.to_owned(), is_reviewer, weight, features }
     }
 }

@@ -20,16 +20,9 @@ pub fn measure(corpus_dir: &Path, root: &Path) -> Result<String> {
     let weights = role_weights(tuning.iter(), &root.join("training"))?;
     let compiled = table::compile(&weights);
     let model = Model::new(&compiled);
-    let role = |sample: &Sample, document: &Document| Role::by(&model, sample.genre, &sample.name, document);
-    let judged: Vec<(&Sample, Role)> =
-        set_aside.iter().map(|sample| (sample, role(sample, &sample.document))).collect();
-
+    let judged: Vec<(&Sample, Role)> = set_aside.iter().map(|sample| (sample, sample.role(&model))).collect();
     let table = role_table(&judged);
-    let edits = judged.iter().flat_map(|(sample, before)| {
-        harmless_edits(&sample.document)
-            .map(|text| role(sample, &Document::from_text(text)).is_reviewer != before.is_reviewer)
-    });
-    let flips: Vec<bool> = edits.collect();
+    let flips: Vec<bool> = set_aside.iter().flat_map(|sample| flips(&model, sample)).collect();
     let tasks = rows(&root.join("tests/cases/tasks-held-out.jsonl"))?;
     let stopped = |are_reviews: bool| {
         let verdicts: Vec<bool> = tasks
@@ -37,13 +30,13 @@ pub fn measure(corpus_dir: &Path, root: &Path) -> Result<String> {
             .filter(|task| task.review == are_reviews)
             .map(|task| is_review_task(&task.description, &task.prompt))
             .collect();
-        share(verdicts.iter().filter(|stopped| **stopped).count(), verdicts.len())
+        share_of(&verdicts)
     };
     let repositories =
         set_aside.iter().map(|sample| &sample.repository).collect::<std::collections::HashSet<_>>().len();
     Ok(format!(
         "{table}\nRepositories set aside: {repositories}\nRoles flipped by harmless edits: {}\nReviews that the guard stops: {}\nOther tasks that it stops: {}\n",
-        share(flips.iter().filter(|flipped| **flipped).count(), flips.len()),
+        share_of(&flips),
         stopped(true),
         stopped(false),
     ))
@@ -71,6 +64,13 @@ pub(super) fn role_table(judged: &[(&Sample, Role)]) -> String {
         BASELINE_WORDS.iter().any(|word| sample.document.text.to_lowercase().contains(word))
     });
     table
+}
+
+/// For each harmless edit, whether it changes the role.
+pub(super) fn flips(model: &Model, sample: &Sample) -> [bool; 4] {
+    let is_reviewer = |text| Role::by(model, sample.genre, &sample.name, &Document::from_text(text)).is_reviewer;
+    let before = sample.role(model).is_reviewer;
+    harmless_edits(&sample.document).map(|text| is_reviewer(text) != before)
 }
 
 /// Reflowed, with CRLF, with a line of advice added, and with a typo in the description.
@@ -104,6 +104,10 @@ fn precision_and_recall(title: &str, pairs: &[(bool, bool)]) -> String {
         share(hits, count(|(_, said)| *said)),
         share(hits, count(|(is, _)| *is))
     )
+}
+
+pub(super) fn share_of(outcomes: &[bool]) -> String {
+    share(outcomes.iter().filter(|holds| **holds).count(), outcomes.len())
 }
 
 /// A proportion, with its counts and its 95% Wilson interval.

@@ -10,7 +10,8 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use crate::classify::features::{Genre, PLAINLY_JUDGES, Slot};
-use crate::classify::subject;
+use crate::classify::model::Model;
+use crate::classify::{Role, subject};
 use crate::claude::document::Document;
 use crate::source::{path, sha256};
 use crate::syntax::text::decode_utf8;
@@ -25,7 +26,7 @@ const ROLE_RECIPE: Recipe = Recipe {
     idea_freedom: 0.4,
     reviewer_weight: 1.75,
     columns: &["name", "name-lead", "summary-lead", "summary", "body-lead", "body", "heading"],
-    corrections: &[(PLAINLY_JUDGES, &[Slot::Name, Slot::Summary], 2.0)],
+    corrections: &[(PLAINLY_JUDGES, &[Slot::Name, Slot::Summary], 2.0), ("[agent]", &[Slot::Summary], -0.1)],
 };
 const TASK_RECIPE: Recipe = Recipe {
     min_sources: 2,
@@ -54,6 +55,10 @@ struct Sample {
 }
 
 impl Sample {
+    fn role(&self, model: &Model) -> Role {
+        Role::by(model, self.genre, &self.name, &self.document)
+    }
+
     /// A fifth of the repositories, picked by name alone.
     fn is_set_aside(&self) -> bool {
         sha256(self.repository.as_bytes()).as_bytes()[0].is_multiple_of(5)

@@ -5,9 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::measure::role_table;
+use super::measure::{flips, role_table, share_of};
 use super::{Row, Sample, corpus, instructions, mention_weights, role_weights, rows, task_weights};
-use crate::classify::Role;
 use crate::classify::model::Model;
 use crate::classify::subject;
 use crate::classify::table;
@@ -23,8 +22,9 @@ pub fn cross_validate(corpus_dir: &Path, root: &Path) -> Result<String> {
         &samples,
         |_, sample| sha256(sample.repository.as_bytes()).as_bytes()[1].into(),
         |rest| role_weights(rest.into_iter(), &written),
-        |model, sample| (sample, Role::by(model, sample.genre, &sample.name, &sample.document)),
+        |model, sample| ((sample, sample.role(model)), flips(model, sample)),
     )?;
+    let (roles, flips): (Vec<_>, Vec<_>) = roles.into_iter().unzip();
     let (table, roles) =
         (role_table(&roles), roles.iter().map(|(sample, role)| (sample.is_reviewer, role.score)).collect());
     // Neighbouring rows are often a contrasting pair, and stay on one side.
@@ -43,7 +43,7 @@ pub fn cross_validate(corpus_dir: &Path, root: &Path) -> Result<String> {
     let mentions = folds(&instructions(root)?, by_tens, |rest| Ok(mention_weights(rest.into_iter())), best_mention)?;
     let curves =
         [("roles", roles), ("tasks", tasks), ("instructions", mentions)].map(|(name, scored)| curve(name, &scored));
-    Ok(format!("{table}\n{}", curves.concat()))
+    Ok(format!("{table}\nRoles flipped by harmless edits: {}\n{}", share_of(&flips.concat()), curves.concat()))
 }
 
 /// Each item as scored by weights that were fitted without its fold.
