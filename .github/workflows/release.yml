@@ -9,7 +9,9 @@ jobs:
       matrix:
         include:
           - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu, flags: -C target-feature=+crt-static }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu, flags: -C target-feature=+crt-static }
           - { os: macos-latest, target: aarch64-apple-darwin, flags: "" }
+          - { os: macos-latest, target: x86_64-apple-darwin, flags: "" }
           - { os: windows-latest, target: x86_64-pc-windows-msvc, flags: -C target-feature=+crt-static }
     runs-on: ${{ matrix.os }}
     permissions:
@@ -51,20 +53,4 @@ jobs:
           path: ${{ runner.temp }}/binaries
           merge-multiple: true
       - name: Publish the image, and tag a commit whose action.yml pulls it by digest
-        run: |
-          version=$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml | head -n 1)
-          image=ghcr.io/${GITHUB_REPOSITORY,,}:$version
-          docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
-          docker build --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" --tag "$image" .
-          docker push "$image"
-          pinned=$(docker inspect --format '{{index .RepoDigests 0}}' "$image")
-          sed -i "s|image: Dockerfile|image: docker://$pinned|" action.yml
-
-          git -c user.name='github-actions[bot]' -c user.email='github-actions[bot]@users.noreply.github.com' \
-            commit --all --message "Release $version"
-          gh auth setup-git
-          git push origin "HEAD:refs/tags/v$version"
-          git push --force origin "HEAD:refs/tags/v${version%%.*}"
-          cd "$RUNNER_TEMP/binaries"
-          sha256sum forkfence-* >SHA256SUMS
-          gh release create "v$version" --repo "$GITHUB_REPOSITORY" --generate-notes ./*
+        run: scripts/release.sh "$RUNNER_TEMP/binaries"

@@ -58,7 +58,7 @@ static LEANINGS: [Leaning; 11] = [
         r"\b(from|based on|review|analy[sz]e|summari[sz]e) (this|our|the (current|preceding|parent|above)) (whole |entire )?conversation\b|\bour (earlier|previous|prior) (conversation|discussion)\b",
     ),
     Leaning::new(
-        &["just w", "just m", "just d", "just e", "just c", "just\n", "just\r"],
+        &["just"],
         r"\b(code|changes?|edits?|work|files?|patch) (that )?(you|we)('ve| have)? just (wrote|written|made|did|edited|changed)\b",
     ),
     Leaning::new(

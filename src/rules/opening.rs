@@ -6,7 +6,7 @@ use crate::claude::posture::Forks;
 use crate::claude::scope::Scope;
 use crate::claude::settings::State;
 use crate::claude::{FORK_RULE, FORK_VARIABLE, SETTINGS_PATH, switch};
-use crate::source::path;
+use crate::source::{Entry, path};
 use crate::wording::code;
 
 /// How to close forks in a scope.
@@ -58,11 +58,22 @@ pub fn cause(change: &Change, pair: &ScopePair) -> Option<Cause> {
     let removed =
         || lost.first().map(|(place, what)| Cause::removed((*place).clone(), format!("This change removes {what}.")));
     discarded
+        .or_else(|| dangling_link(change, pair))
         .or_else(|| new_lookalike(change, pair))
         .or_else(|| variable_turned_on(pair).filter(|_| before.rule.is_none()))
         .or_else(|| hooks_disabled(pair))
         .or_else(removed)
         .or_else(|| variable_turned_on(pair))
+}
+
+fn dangling_link(change: &Change, pair: &ScopePair) -> Option<Cause> {
+    let path = path::join(&pair.head.dir, SETTINGS_PATH);
+    let is_link = matches!(change.head.snapshot.entry(&path), Some(Entry::Symlink(_)));
+    let [had, has] =
+        [change.base, change.head].map(|side| side.configuration.project_settings(&pair.head.dir).is_some());
+    let text = "This symlink leads nowhere, or through too many other links, so Claude Code finds no settings here.";
+    (is_link && had && !has && change.base.snapshot.entry(&path) != change.head.snapshot.entry(&path))
+        .then(|| Cause::new(Place::new(&path, 1), text))
 }
 
 fn new_lookalike(change: &Change, pair: &ScopePair) -> Option<Cause> {

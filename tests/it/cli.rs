@@ -227,6 +227,31 @@ fn roles_follow_the_main_job() {
 }
 
 #[test]
+fn each_of_many_broken_reviewers_gets_its_suggestion_unless_that_would_make_it_forkable() {
+    let broken = (0..20).map(|index| {
+        (format!(".claude/agents/{index}.md"), json!(format!("\n{}", reviewer(&format!("reviewer-{index}")))))
+    });
+    let broken = Value::Object(broken.collect());
+    for (settings, suggestions) in [(CLOSED, 20), (OPEN, 0)] {
+        let report = Folder::of(&with(broken.clone(), json!({SETTINGS: settings}))).audit();
+        let findings = items(&report["findings"]);
+        assert_eq!(
+            (findings.len(), findings.iter().filter(|finding| finding["suggestion"].is_object()).count()),
+            (20, suggestions)
+        );
+    }
+}
+
+#[test]
+fn advice_above_the_title_does_not_decide_a_file_with_no_description() {
+    let body = "# Pull request review\n\nRead the diff and list its defects by severity. Do not edit files.\n";
+    for advice in ["", "Write short commit messages, and add a note when you change a default.\n\n"] {
+        let report = Folder::of(&json!({".claude/commands/look.md": format!("{advice}{body}")})).audit();
+        assert_eq!(report["scopes"][0]["skills"][0]["role"], "reviewer", "{report}");
+    }
+}
+
+#[test]
 fn only_phrases_that_lean_on_the_conversation_are_reported() {
     let leans = |sentence: &str| {
         rules(&Folder::of(&with(protected(), json!({REVIEWER: reviewer("change-review") + sentence}))).audit())
@@ -235,6 +260,10 @@ fn only_phrases_that_lean_on_the_conversation_are_reported() {
     for sentence in [
         "Check it against the design, as agreed\nabove.",
         "Start from what we discussed.",
+        "Review the code that you **just** wrote.",
+        "Pick up where we left off.",
+        "Use the decisions made earlier in this session.",
+        "Vérifie le plan comme convenu plus haut.",
         "これまでの会話を踏まえて確認する。",
     ] {
         assert!(leans(sentence), "{sentence}");

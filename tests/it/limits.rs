@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::files::*;
 use crate::support::repo::{Repo, git};
-use crate::support::{BINARY, Ran, rules, run};
+use crate::support::{BINARY, Ran, rules, run, text};
 
 fn check_in_512_mb(repo: &Repo) -> Ran {
     let script = "ulimit -d 524288 && exec \"$0\" check --base main --head topic --format json";
@@ -24,7 +24,17 @@ fn what_is_past_a_limit_is_a_finding() {
         (0..45).map(|n| (format!("{n}"), json!({"symlink": format!("{}", n + 1)}))).collect();
     let doubling: String = (0..40).map(|_| "A=\"$A$A$A\"\n").collect();
     let calls: String = (1..40).map(|n| format!("f{n}() {{ f{0}; f{0}; }}\n", n - 1)).collect();
-    let cases: [(Value, &str); 12] = [
+    let cases: [(Value, &str); 16] = [
+        (
+            json!({REVIEWER: reviewer("change-review").replacen("---\n", &format!("---\na: [{}]\n", "a,".repeat(400_000)), 1)}),
+            "config-unreadable",
+        ),
+        (json!({SETTINGS: format!("{{\"a\": [{}1]}}", "1,".repeat(900_000))}), "config-unreadable"),
+        (json!({"CLAUDE.md": "Write it in a fork subagent.\n\n".repeat(300)}), "config-unreadable"),
+        (
+            json!({"CLAUDE.md": "- Be brief\n".repeat(300_000) + "\nReview it in a fork subagent.\n"}),
+            "config-unreadable",
+        ),
         (json!({SETTINGS: format!("{CLOSED}{}", " ".repeat(5 << 20))}), "settings-discarded"),
         (json!({SETTINGS: format!("{{\"a\": {}{}}}", "[".repeat(200_000), "]".repeat(200_000))}), "config-unreadable"),
         (json!({REVIEWER: reviewer("change-review") + &"x".repeat(5 << 20)}), "reviewer-unavailable"),
@@ -60,13 +70,50 @@ fn loops_of_links_and_imports_end() {
 }
 
 #[test]
-fn a_tree_that_repeats_itself_a_billion_times_exits_2() {
-    let repo = Repo::new(&protected());
-    let nest = |id: String, _| {
-        let listing: String = (0..10).map(|name| format!("040000 tree {id}\t{name}\n")).collect();
+fn a_link_that_leads_nowhere_is_named_as_the_cause() {
+    let report =
+        Repo::of_case(&json!({"base": protected(), "head": {SETTINGS: {"symlink": "gone.json"}}})).check().json();
+    assert!(text(&report["findings"][0]["message"]).contains("This symlink leads nowhere"), "{report}");
+}
+
+/// A change that adds `10 ^ levels` copies of `files`, each in a folder of its own.
+fn repeated(base: &Value, files: &Value, levels: usize) -> Repo {
+    let (repo, parts) = (Repo::new(base), Repo::new(files));
+    repo.git(&["fetch", "-q", parts.path().to_str().unwrap(), "main"]);
+    let tree = |listing: String| {
         String::from_utf8(git(repo.path(), &["mktree"], listing.as_bytes()).unwrap()).unwrap().trim().to_owned()
     };
-    let tree = (0..9).fold(repo.git(&["rev-parse", "main^{tree}"]), nest);
-    repo.git(&["branch", "topic", &repo.git(&["commit-tree", "-p", "main", "-m", "Repeat", &tree])]);
-    check_in_512_mb(&repo).assert_could_not("past the limit");
+    let nest = |id: String, _| tree((0..10).map(|name| format!("040000 tree {id}\t{name}\n")).collect());
+    let copies = (0..levels).fold(repo.git(&["rev-parse", "FETCH_HEAD^{tree}"]), nest);
+    let root = tree(format!("{}\n040000 tree {copies}\tcopies\n", repo.git(&["ls-tree", "main"])));
+    repo.git(&["branch", "topic", &repo.git(&["commit-tree", "-p", "main", "-m", "Repeat", &root])]);
+    repo
+}
+
+#[test]
+fn a_tree_that_repeats_itself_exits_2() {
+    let many = |count: usize, path: fn(usize) -> String| {
+        Value::Object((0..count).map(|index| (path(index), json!(reviewer(&format!("r{index}"))))).collect())
+    };
+    let agents = many(200, |index| format!(".claude/agents/{index}.md"));
+    for (repo, cause) in [
+        (repeated(&protected(), &protected(), 9), "more than 2000000 files and folders"),
+        (repeated(&protected(), &many(100, |index| format!("{index}.txt")), 4), "more than 300000 changed files"),
+        (repeated(&protected(), &json!({"x".repeat(100_000): ""}), 4), "their paths are very long"),
+        (repeated(&protected(), &agents, 3), "more than 50000 agents"),
+        (repeated(&agents, &json!({SETTINGS: "{}"}), 3), "more than 150000 agents and skills"),
+        (repeated(&protected(), &json!({SETTINGS: "{}"}), 4), "more than 2000 folders"),
+    ] {
+        check_in_512_mb(&repo).assert_could_not(cause);
+    }
+}
+
+#[test]
+fn many_files_that_each_expand_exit_2() {
+    let aliases = format!("---\na: &a [{}]\nb: [{}]\n", "x,".repeat(500), "*a,".repeat(500));
+    let agents = (0..40).map(|index| {
+        (format!(".claude/agents/{index}.md"), json!(reviewer(&format!("r{index}")).replacen("---\n", &aliases, 1)))
+    });
+    let repo = Repo::of_case(&json!({"base": protected(), "head": Value::Object(agents.collect())}));
+    check_in_512_mb(&repo).assert_could_not("once parsed");
 }

@@ -19,5 +19,6 @@ mod policy;
 mod properties;
 mod prove;
 mod real_claude;
+mod release;
 mod review;
 mod support;

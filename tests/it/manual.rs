@@ -6,11 +6,7 @@ use serde_json::json;
 
 use crate::support::action::Scene;
 use crate::support::files::*;
-use crate::support::{ROOT, forkfence, run, text};
-
-fn read(path: &str) -> String {
-    std::fs::read_to_string(Path::new(ROOT).join(path)).unwrap()
-}
+use crate::support::{ROOT, forkfence, read, run, text};
 
 fn blocks<'a>(markdown: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
     markdown.split("\n```").skip(1).step_by(2).filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
@@ -33,8 +29,8 @@ fn the_readmes_commands_do_what_it_says() {
                 );
             }
             ["forkfence", ref arguments @ ..] => assert_eq!(repo.run(arguments).code, 0, "{command}"),
-            // Too slow to run here; the image test makes the same release build.
-            ["cargo", "install", ..] => {}
+            // Too slow to run here.
+            ["cargo", "install", ..] => assert!(read(".ci/run").contains("scripts/test-install.sh")),
             _ => assert!(read(".ci/run").contains(command), "nothing runs `{command}`"),
         }
     }
@@ -85,4 +81,29 @@ fn the_manual_names_every_command_and_input_and_its_policy_is_valid() {
     keys.for_each(|key| assert!(read("docs/action.md").contains(&format!("| `{key}` |")), "{key}"));
     let policy = blocks(&read("docs/policy.md"), "yaml").next().unwrap().replace("extends:", "#");
     assert_eq!(Folder::of(&json!({POLICY: policy})).audit()["findings"], json!([]));
+}
+
+#[test]
+fn each_module_imports_only_those_listed_before_it() {
+    let page = read("docs/architecture.md");
+    let rows = page.lines().filter(|line| line.starts_with("| ")).filter_map(|row| row.split('|').nth(2));
+    let order: Vec<&str> = rows.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
+    let paths = regex::Regex::new(r"crate::(\w+|\{[^}]*\})").unwrap();
+    let source = Path::new(ROOT).join("src");
+    for file in
+        ignore::Walk::new(&source).flatten().filter(|file| file.path().extension().is_some_and(|ending| ending == "rs"))
+    {
+        let module =
+            file.path().strip_prefix(&source).unwrap().iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
+        if matches!(module, "lib" | "main") {
+            continue;
+        }
+        let rank =
+            order.iter().position(|listed| *listed == module).unwrap_or_else(|| panic!("the page lacks {module}"));
+        for found in paths.captures_iter(&std::fs::read_to_string(file.path()).unwrap()) {
+            for imported in found[1].trim_matches(['{', '}']).split(',').map(str::trim) {
+                assert!(order[..=rank].contains(&imported), "{} imports {imported}", file.path().display());
+            }
+        }
+    }
 }

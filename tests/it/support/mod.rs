@@ -75,10 +75,11 @@ pub fn rules(report: &Value) -> Vec<&str> {
     rules.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
 }
 
+/// A file of this repository.
+pub fn read(path: &str) -> String {
+    std::fs::read_to_string(Path::new(ROOT).join(path)).expect(path)
+}
+
 pub fn json_lines(path: &str) -> Vec<Value> {
-    std::fs::read_to_string(Path::new(ROOT).join(path))
-        .expect(path)
-        .lines()
-        .map(|line| serde_json::from_str(line).expect(path))
-        .collect()
+    read(path).lines().map(|line| serde_json::from_str(line).expect(path)).collect()
 }
