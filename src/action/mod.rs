@@ -64,10 +64,11 @@ fn check() -> Result<bool> {
     if let Some(Err(error)) =
         pull.filter(|_| inputs.comment).map(|pull| review::post(&client, &repository, &pull, &report, failed))
     {
-        report.notes.push(match ApiError::refusal(&error) {
-            Some(403 | 404) => "The token cannot write reviews, as on a pull request from a fork, so the annotations carry the findings.".to_owned(),
-            _ => format!("The review could not be posted, so the annotations carry the findings: {}.", code(&format!("{error:#}"))),
-        });
+        let why = match ApiError::refusal(&error) {
+            Some(403 | 404) => "The token cannot write reviews, as on a pull request from a fork".to_owned(),
+            _ => format!("The review could not be posted ({})", code(&format!("{error:#}"))),
+        };
+        report.notes.push(format!("{why}, so the annotations carry the findings."));
     }
     publish(&report, failed, &inputs)?;
     Ok(!failed || inputs.fail_on.is_none())

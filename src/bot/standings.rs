@@ -39,7 +39,8 @@ impl Database {
                 .await?;
         let upsert = sqlx::query(
             "INSERT INTO standings VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (name) DO UPDATE SET head_sha = excluded.head_sha,
-                payload = excluded.payload, verdict = excluded.verdict, title = excluded.title, summary = excluded.summary, checked_at = excluded.checked_at",
+                payload = excluded.payload, verdict = excluded.verdict, title = excluded.title,
+                summary = excluded.summary, checked_at = excluded.checked_at",
         );
         let upsert = upsert
             .bind(&name)

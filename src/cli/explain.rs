@@ -19,7 +19,6 @@ use crate::syntax::text::{decode, line};
 use crate::wording::{code, excerpt};
 
 pub fn explain(topic: Option<&str>, format: PlainFormat) -> Result<String> {
-    let rule_json = |rule: &Rule| json!({"rule": rule, "level": rule.default_level(), "summary": rule.summary(), "page": rule.page()});
     let Some(topic) = topic else {
         let rows: Vec<_> = Rule::ALL
             .iter()
@@ -43,6 +42,10 @@ pub fn explain(topic: Option<&str>, format: PlainFormat) -> Result<String> {
             nearest(topic, Rule::ALL.iter().map(|rule| rule.name())).unwrap_or_default()
         ),
     })
+}
+
+fn rule_json(rule: &Rule) -> serde_json::Value {
+    json!({"rule": rule, "level": rule.default_level(), "summary": rule.summary(), "page": rule.page()})
 }
 
 struct Explained {
@@ -135,7 +138,16 @@ impl Explained {
             .collect();
         let overrule =
             format!("{}: [{}]", if role.is_reviewer { "workers" } else { "reviewers" }, json!(globset::escape(name)));
-        let json = json!({"schema": 1, "name": name, "path": self.path, "role": role.name(), "confidence": role.confidence, "evidence": role.evidence, "standing": self.standing, "overrule": overrule});
+        let json = json!({
+            "schema": 1,
+            "name": name,
+            "path": self.path,
+            "role": role.name(),
+            "confidence": role.confidence,
+            "evidence": role.evidence,
+            "standing": self.standing,
+            "overrule": overrule,
+        });
         format.render(&json, |page| {
             page.line(&headline);
             page.line(&self.standing);

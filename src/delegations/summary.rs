@@ -43,7 +43,11 @@ impl Delegations {
             counted(self.forked_reviews, "review")
         ));
         if forked.count > 0 {
-            page.line(&format!("Forks began with {} tokens of conversation from the cache. With forks closed, that is the most that would have to be briefed as fresh input.", self.inherited_tokens));
+            page.line(&format!(
+                "Forks began with {} tokens of conversation from the cache. \
+                 With forks closed, that is the most that would have to be briefed as fresh input.",
+                self.inherited_tokens
+            ));
         }
         match &self.reviewers_never_called {
             Some(names) if !names.is_empty() => page.line(&format!(

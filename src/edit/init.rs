@@ -11,6 +11,8 @@ use crate::source::{Entry, Found, Snapshot, path};
 use crate::wording::code;
 
 const WORKFLOW_PATH: &str = ".github/workflows/forkfence.yml";
+const STARTER_POLICY: &str =
+    "# The policy is read from the base branch, so a pull request cannot excuse itself.\nversion: 1\n";
 
 pub struct Wishes<'a> {
     /// `None` closes forks.
@@ -41,7 +43,7 @@ pub fn plan(snapshot: &Snapshot, focus: &str, wishes: &Wishes) -> Result<Plan> {
     match (snapshot.resolve(policy::PATH)?, policy::read(snapshot)?) {
         (Found::Missing, Ok(_)) => {
             let require = if focus.is_empty() { format!("require: {}\n", wanted.name()) } else { String::new() };
-            after = after.with_text(policy::PATH, &format!("# The policy is read from the base branch, so a pull request cannot excuse itself.\nversion: 1\n{require}"))?.unwrap_or(after);
+            after = after.with_text(policy::PATH, &format!("{STARTER_POLICY}{require}"))?.unwrap_or(after);
         }
         (_, Ok(file)) => {
             notes.extend(file.require.filter(|require| !require.value.is_met_by(&posture)).map(|require| {

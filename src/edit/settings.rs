@@ -33,7 +33,14 @@ pub fn with_posture(snapshot: &Snapshot, dir: &str, guard: Option<guard::Options
     });
     // Duplicate keys, for one, would leave the edit without effect.
     let edited = edited.filter(|text| is_as_wanted(&Settings::parse(&old.path, text.clone(), Version::MEASURED)));
-    let edited = edited.with_context(|| format!("{} is left alone, because no plain edit makes it {}; look for a repeated key, `disableAllHooks` or a rule that denies every agent", old.path, wanted.name()))?;
+    let edited = edited.with_context(|| {
+        format!(
+            "{} is left alone, because no plain edit makes it {}; \
+             look for a repeated key, `disableAllHooks` or a rule that denies every agent",
+            old.path,
+            wanted.name()
+        )
+    })?;
     snapshot
         .with_text(&old.path, &edited)?
         .with_context(|| format!("{} is left alone, because it is not UTF-8; save it as that first", old.path))

@@ -222,7 +222,10 @@ struct Draft<'g> {
 /// Removes and returns the comment that already reports one of a group's findings, the same file's first.
 fn take_comment_on(group: &Group, comments: &mut Vec<Comment>) -> Option<Comment> {
     let fingerprints: HashSet<String> = group.findings.iter().map(|finding| finding.fingerprint()).collect();
-    let reports = |comment: &Comment| matches!(Marker::of(&comment.body), Some(Marker::Findings(known)) if known.iter().any(|one| fingerprints.contains(one)));
+    let reports = |comment: &Comment| match Marker::of(&comment.body) {
+        Some(Marker::Findings(known)) => known.iter().any(|one| fingerprints.contains(one)),
+        _ => false,
+    };
     let at = comments
         .iter()
         .position(|comment| reports(comment) && comment.path == group.lead().cause.place.path)

@@ -53,7 +53,11 @@ impl Claude {
         let _group = Group(child.id());
         tokio::select! {
             status = child.wait() => { status?; }
-            () = tokio::time::sleep(self.timeout) => bail!("{} did not finish in {} s and was stopped; is it Claude Code? If it is only slow, raise --timeout", self.binary.display(), self.timeout.as_secs()),
+            () = tokio::time::sleep(self.timeout) => bail!(
+                "{} did not finish in {} s and was stopped; is it Claude Code? If it is only slow, raise --timeout",
+                self.binary.display(),
+                self.timeout.as_secs()
+            ),
             () = stop => bail!("interrupted"),
         }
         let read = |path: &Path| std::fs::read(path).map(|bytes| excerpt(&decode_utf8(&bytes), 200));

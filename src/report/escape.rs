@@ -76,7 +76,9 @@ mod tests {
                 for event in Parser::new_ext(&document, Options::ENABLE_TABLES) {
                     match event {
                         Event::Text(plain) => assert!(["a", "x ", " y"].contains(&&*plain), "{plain:?} in {document:?}"),
-                        Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Link { .. } | Tag::Image { .. }) => panic!("markup in {document:?}"),
+                        Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Link { .. } | Tag::Image { .. }) => {
+                            panic!("markup in {document:?}")
+                        }
                         _ => {}
                     }
                 }

@@ -144,8 +144,17 @@ pub fn parses_text(change: &Change) -> Vec<Finding> {
     let findings = change.launches.iter().filter_map(|&(old, new)| {
         let new = new.filter(|new| new.misreads_output && !old.is_some_and(|old| old.misreads_output))?;
         let format = if new.style == Style::Sdk { "Read to the last result" } else { "Use `--output-format json`" };
-        let text = format!("While fork mode is on, subagents run in the background, so text gains progress messages and a stream has several results. {format}, or set {} to `1`.", code(FOREGROUND_VARIABLE));
-        Some(finding(Rule::LaunchParsesText, new, "has its output read while subagents run in the background", Cause::new(new.place.clone(), text)))
+        let text = format!(
+            "While fork mode is on, subagents run in the background, so text gains progress messages \
+             and a stream has several results. {format}, or set {} to `1`.",
+            code(FOREGROUND_VARIABLE)
+        );
+        Some(finding(
+            Rule::LaunchParsesText,
+            new,
+            "has its output read while subagents run in the background",
+            Cause::new(new.place.clone(), text),
+        ))
     });
     findings.collect()
 }

@@ -38,7 +38,11 @@ pub fn find(change: &Change) -> Vec<Finding> {
         if pair.base.is_some_and(|base| stranding_rule(change.base, base).is_some()) {
             return None;
         }
-        let text = format!("{} refuses every call that names no agent, and no general agent is defined to take that work. Define one, or drop the rule.", code(&rule.text));
+        let text = format!(
+            "{} refuses every call that names no agent, and no general agent is defined to take that work. \
+             Define one, or drop the rule.",
+            code(&rule.text)
+        );
         let claim = Claim::Whole(format!("Unnamed delegation has nowhere to go{}", pair.place_words()));
         Some(Finding::new(Rule::NoLandingSpot, pair.subject(), claim, Cause::new(rule.place.clone(), text)))
     });

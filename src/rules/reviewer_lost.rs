@@ -185,9 +185,19 @@ pub fn reclassified(change: &Change) -> Vec<Finding> {
         let (before, after) = (change.base.role(&old.definition), change.head.role(&new.definition));
         (before.is_reviewer && after.differs_from(before)).then(|| {
             let key = if old.definition.name == new.definition.name { "description" } else { "name" };
-            let text = format!("It now reads as a worker ({}), so it is no longer guarded. If it still reviews, list it under `reviewers` in the policy.", after.reason());
+            let text = format!(
+                "It now reads as a worker ({}), so it is no longer guarded. \
+                 If it still reviews, list it under `reviewers` in the policy.",
+                after.reason()
+            );
             let cause = Cause::new(new.definition.place_of(key), text);
-            Finding::new(Rule::ReviewerReclassified, &old.definition.name, Claim::OfSubject("will no longer count as a reviewer"), cause).with_detail(&new.definition.path)
+            Finding::new(
+                Rule::ReviewerReclassified,
+                &old.definition.name,
+                Claim::OfSubject("will no longer count as a reviewer"),
+                cause,
+            )
+            .with_detail(&new.definition.path)
         })
     });
     changed.collect()
