@@ -35,7 +35,10 @@ for reader in "${readers[@]}"; do
   inputs=target/fuzz-inputs/$reader
   mkdir -p "$inputs"
   count=0
-  while read -r seed; do base64 -d <<<"$seed" >"$inputs/seed-$((count += 1))"; done < <(seeds "$reader")
+  while read -r seed; do
+    count=$((count + 1))
+    base64 -d <<<"$seed" >"$inputs/seed-$count"
+  done < <(seeds "$reader")
   FORKFENCE_FUZZ=$reader "target/$host/fuzz/examples/fuzz" "$inputs" -artifact_prefix="$inputs-" \
     -max_total_time="$seconds" -max_len=4096 -timeout=10 -rss_limit_mb=512 -print_final_stats=1 -verbosity=0 -print_funcs=0
 done

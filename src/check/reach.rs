@@ -67,19 +67,14 @@ impl<'a> Reach<'a> {
         if changes.iter().any(is_link) && reached(layouts[0]) != reached(layouts[1]) {
             watched.extend(changes.iter().filter(|change| is_link(change)).map(|change| &*change.path));
         }
-        let is_settings_or_agent = |path: &str| {
-            let mut folders = layouts.into_iter().flat_map(|layout| layout.folders.values());
-            folders.any(|folder| {
-                folder
-                    .settings
-                    .iter()
-                    .chain(&folder.local_settings)
-                    .chain(folder.own.agents.iter().map(|(_, file)| file))
-                    .any(|file| file.real_path() == path || path::below(&file.path, path).is_some())
-            })
-        };
+        let folders = layouts.into_iter().flat_map(|layout| layout.folders.values());
+        let files = folders.flat_map(|folder| {
+            folder.settings.iter().chain(&folder.local_settings).chain(folder.own.agents.iter().map(|(_, file)| file))
+        });
+        let settings_and_agents: HashSet<&str> =
+            files.flat_map(|file| path::ancestors(&file.path).chain([file.real_path()])).collect();
         let touches_settings_or_agents =
-            watched.iter().any(|path| path.contains(".claude/agents/") || is_settings_or_agent(path));
+            watched.iter().any(|path| path.contains(".claude/agents/") || settings_and_agents.contains(path));
 
         let paths: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
         let mut relevant = loader.relevant_scripts(&merge.base, &paths)?;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::catalog::Rule;
+use crate::claude::layout::is_agent_path;
 use crate::finding::Finding;
 use crate::policy;
 use crate::project::Loader;
@@ -35,9 +36,10 @@ pub fn keep_those_that_work(
     let mut harmless: HashMap<Repair, Arc<[Finding]>> = HashMap::new();
 
     // A repair to one agent does not bear on another, so one trial serves a repair to each.
-    let is_agent = |path: &str| path.contains("agents/") && path.ends_with(".md");
     let together: Vec<Repair> =
-        BTreeMap::from_iter(waiting.iter().rev().filter(|(path, _)| is_agent(path)).cloned()).into_iter().collect();
+        BTreeMap::from_iter(waiting.iter().rev().filter(|(path, _)| is_agent_path(path)).cloned())
+            .into_iter()
+            .collect();
     if together.len() > 1
         && let Some(after) = trial(&together, facts, loader, scripts)?
     {
@@ -82,13 +84,8 @@ fn tally(findings: &[Finding]) -> HashMap<Kind<'_>, usize> {
 
 /// The findings with some files replaced. `None` if one cannot be, or if a launch goes missing.
 fn trial(repairs: &[Repair], facts: &Facts, loader: &mut Loader, scripts: &[String]) -> Result<Option<Arc<[Finding]>>> {
-    let original = &facts.head.snapshot;
-    let mut edits = Vec::new();
-    for (path, text) in repairs {
-        let Some(entry) = original.entry_with_text(path, text)? else { return Ok(None) };
-        edits.push((path.clone(), Some(entry)));
-    }
-    let snapshot = original.edited(edits);
+    let texts = repairs.iter().map(|(path, text)| (&**path, &**text));
+    let Some(snapshot) = facts.head.snapshot.with_texts(texts)? else { return Ok(None) };
     let (head, head_policy) = (loader.load(&snapshot, scripts)?, policy::read(&snapshot)?);
     let is_whole = head.launches.len() == facts.head.launches.len();
     Ok(is_whole.then(|| rules::apply(&Facts { head: &head, head_policy: &head_policy, ..*facts }).findings.into()))

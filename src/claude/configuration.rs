@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use parking_lot::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::SETTINGS_PATH;
@@ -87,6 +88,8 @@ pub struct Configuration {
     snapshot: Snapshot,
     version: Version,
     folders: BTreeMap<String, Contents>,
+    /// By real path, since many launches may name one file.
+    parsed_settings: Mutex<HashMap<String, Arc<Settings>>>,
     /// Standing instructions, each with the folder that it applies to.
     pub memories: Vec<(String, Arc<Definition>)>,
     /// Files that declare a posture under a name that Claude Code never reads.
@@ -104,6 +107,7 @@ impl Configuration {
             snapshot: snapshot.clone(),
             version,
             folders: BTreeMap::new(),
+            parsed_settings: Mutex::default(),
             memories: memories.collect(),
             misplaced: Vec::new(),
         };
@@ -131,11 +135,16 @@ impl Configuration {
     }
 
     pub fn settings_at(&self, file: &Located) -> Result<Arc<Settings>> {
-        Ok(Arc::new(match &file.found {
+        if let Some(known) = self.parsed_settings.lock().get(file.real_path()) {
+            return Ok(known.clone());
+        }
+        let settings = Arc::new(match &file.found {
             Found::File { path, id } => Settings::read(path, self.snapshot.store.read(*id)?, self.version),
             Found::Unseen { path, why } => Settings::unseen(path, why.clone()),
             _ => Settings::parse(&file.path, String::new(), self.version),
-        }))
+        });
+        self.parsed_settings.lock().insert(file.real_path().to_owned(), settings.clone());
+        Ok(settings)
     }
 
     fn contents(&self, folder: &Folder, documents: &Documents) -> Result<Contents> {
@@ -245,7 +254,8 @@ impl Configuration {
         }
         let has_mcp_servers =
             path::ancestors(dir).any(|above| self.snapshot.entry(&path::join(above, ".mcp.json")).is_some());
-        let rules: Vec<&DenyRule> = scope.settings.iter().flat_map(|layer| &layer.deny).collect();
+        let rules: Vec<&DenyRule> =
+            scope.settings.iter().flat_map(|layer| &layer.deny).filter(|rule| rule.bears_on_agents()).collect();
         agent::settle(&mut scope.agents, &rules, has_mcp_servers);
         scope.apply_side_effects(self.version);
 

@@ -17,6 +17,12 @@ impl DenyRule {
         }
     }
 
+    /// Most rules name only some uses of a tool, as `Bash(rm:*)` does.
+    pub fn bears_on_agents(&self) -> bool {
+        split(&self.text)
+            .is_some_and(|(tool, argument)| matches!(argument, None | Some("*")) || canonical(tool) == "Agent")
+    }
+
     /// Whether no delegation of any kind gets through.
     pub fn denies_every_agent(&self) -> bool {
         self.denies_tool("Agent") || matches!(self.argument_for("Agent"), Some("prompt:*" | "description:*"))

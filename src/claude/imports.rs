@@ -1,12 +1,14 @@
 //! `@path` imports in a file of instructions.
 
+use std::collections::HashSet;
+
 use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
 
 use crate::source::path;
 
 /// The paths in the repository that a file names after an `@`, outside code.
-pub fn of(file: &str, markdown: &str) -> Vec<String> {
-    let mut targets = Vec::new();
+pub fn of(file: &str, markdown: &str) -> impl Iterator<Item = String> + use<> {
+    let (mut targets, mut seen) = (Vec::new(), HashSet::new());
     let mut in_code = false;
     for event in TextMergeStream::new(Parser::new(if markdown.contains('@') { markdown } else { "" })) {
         match event {
@@ -15,10 +17,11 @@ pub fn of(file: &str, markdown: &str) -> Vec<String> {
             Event::Text(text) if !in_code => {
                 let named = text.split_whitespace().filter_map(|word| word.strip_prefix('@')?.split('#').next());
                 let relative = named.filter(|target| !target.is_empty() && !target.starts_with(['/', '~']));
-                targets.extend(relative.filter_map(|target| path::normalize(&path::join(path::parent(file), target))));
+                targets.extend(relative.map(str::to_owned).filter(|target| seen.insert(target.clone())));
             }
             _ => {}
         }
     }
-    targets
+    let dir = path::parent(file).to_owned();
+    targets.into_iter().filter_map(move |target| path::normalize(&path::join(&dir, &target)))
 }

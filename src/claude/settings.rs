@@ -12,6 +12,7 @@ use crate::syntax::{Node, Value, json};
 use crate::wording::code;
 
 const MAX_SETTINGS_BYTES: usize = 2 << 20;
+const MAX_DENY_RULES: usize = 10_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Setting<T> {
@@ -109,6 +110,9 @@ impl Settings {
             return Self::discarded(path, text, cause);
         }
         let mut settings = Self::declared_in(path, text, &root);
+        if settings.deny.len() > MAX_DENY_RULES {
+            return Self::unseen(path, Unseen::OverLimit(format!("it has more than {MAX_DENY_RULES} deny rules")));
+        }
         settings.lookalikes = lookalike::find(&settings, &root, version);
         settings
     }

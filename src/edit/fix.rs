@@ -1,16 +1,19 @@
 //! `fix`: applies each repair that clears a finding and raises no other, until none is left.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use super::{Plan, prompts_that_ask_for_forks, settings};
 use crate::catalog::{Level, Rule};
 use crate::check::{self, Options};
+use crate::claude::layout::is_agent_path;
 use crate::claude::posture::Forks;
 use crate::finding::Finding;
 use crate::report::Report;
 use crate::source::Snapshot;
 
-const MAX_REPAIRS: usize = 500;
+const MAX_ROUNDS: usize = 500;
 
 pub struct Outcome {
     pub plan: Plan,
@@ -23,14 +26,18 @@ pub fn plan(snapshot: &Snapshot, focus: &str, options: &Options) -> Result<Outco
     let audit = |snapshot: &Snapshot| check::audit(snapshot, focus, options);
     let (mut current, mut report) = (snapshot.clone(), audit(snapshot)?);
     let (found, was_closed) = (report.findings.clone(), report.scopes[0].forks == Forks::Closed);
-    for _ in 0..MAX_REPAIRS {
+    let mut is_settled = false;
+    for _ in 0..MAX_ROUNDS {
         // Declaring a posture pins launches too, so it comes before the repair of any warning.
         let next = match repaired(&current, &report, Level::Error)? {
             Some(next) => Some(next),
             None => closed(&current, &report, focus, &audit)?
                 .map_or_else(|| repaired(&current, &report, Level::Warning), |next| Ok(Some(next)))?,
         };
-        let Some(next) = next else { break };
+        let Some(next) = next else {
+            is_settled = true;
+            break;
+        };
         (report, current) = (audit(&next)?, next);
     }
     let has =
@@ -44,6 +51,7 @@ pub fn plan(snapshot: &Snapshot, focus: &str, options: &Options) -> Result<Outco
         (!notes.is_empty())
             .then(|| "Forks are left open until then. `forkfence init` closes them regardless.".to_owned()),
     );
+    notes.extend((!is_settled).then(|| format!("It stopped after {MAX_ROUNDS} repairs. Run it again for the rest.")));
     let fixed = found.into_iter().filter(|old| !report.findings.iter().any(|left| is_same(left, old))).collect();
     Ok(Outcome { plan: Plan { after: current, notes }, fixed, left: report })
 }
@@ -52,11 +60,13 @@ fn is_same(one: &Finding, other: &Finding) -> bool {
     one.rule == other.rule && one.subject == other.subject
 }
 
+/// With the first repair applied, or one to each agent, since those do not bear on each other.
 fn repaired(snapshot: &Snapshot, report: &Report, level: Level) -> Result<Option<Snapshot>> {
-    let mut causes = report.findings.iter().filter(|finding| finding.counts_as(level)).map(|finding| &finding.cause);
-    causes
-        .find_map(|cause| Some((&cause.place.path, cause.repaired.as_ref()?)))
-        .map_or(Ok(None), |(path, text)| snapshot.with_text(path, text))
+    let causes = report.findings.iter().filter(|finding| finding.counts_as(level)).map(|finding| &finding.cause);
+    let mut repairs = causes.filter_map(|cause| Some((&*cause.place.path, &**cause.repaired.as_ref()?)));
+    let Some(first) = repairs.next() else { return Ok(None) };
+    let others = repairs.filter(|(path, _)| is_agent_path(first.0) && is_agent_path(path));
+    snapshot.with_texts(BTreeMap::from_iter(others.chain([first])))
 }
 
 /// Forks are closed only where nothing is declared, so that a choice to open them stands.

@@ -60,7 +60,7 @@ pub fn fuzz(reader: &str, input: &[u8]) {
             let document = document();
             assert!(prose::fork_requests(&document).found.is_sorted_by_key(|request| request.line));
             prose::first_reliance(&document, true);
-            prose::line_calling(&document, "reviewer");
+            prose::callers(["reviewer"].into_iter(), &[&document]);
             check(&["CLAUDE.md"], input);
         }
         // The first byte picks the kind of file.

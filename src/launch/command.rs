@@ -31,7 +31,7 @@ pub fn run(mut words: &[Word], mut environment: Environment, output: Output, scr
                 } else {
                     environment.installed
                 };
-                let (env, cwd) = (environment.exported(), environment.cwd.clone());
+                let (env, cwd) = (environment.switches(), environment.cwd.clone());
                 script.invocations.push(Invocation {
                     line: first.line,
                     args: rest.to_vec(),

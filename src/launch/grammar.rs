@@ -1,48 +1,28 @@
 //! What the readers built on tree-sitter have in common.
 
-use tree_sitter::{Language, Node, Parser, Tree};
+use std::ops::ControlFlow;
 
-use super::Script;
+use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Tree};
 
-/// Bounds the walk of one file, however its functions call each other.
-pub struct Budget {
-    steps: usize,
-    depth: usize,
-}
+use super::script::{Script, TOO_MUCH};
 
-impl Default for Budget {
-    fn default() -> Self {
-        Self { steps: 300_000, depth: 150 }
-    }
-}
-
-impl Budget {
-    /// Whether the walk may go one level deeper. If so, `leave` must follow.
-    pub fn enter(&mut self, line: u32, script: &mut Script) -> bool {
-        if self.steps == 0 || self.depth == 0 {
-            script.fail(line, "it is too long or too deeply nested to follow");
-            return false;
-        }
-        self.steps -= 1;
-        self.depth -= 1;
-        true
-    }
-
-    /// Whether there is plenty left for work that can be done without.
-    pub fn has_room(&self) -> bool {
-        self.steps > 200_000 && self.depth > 80
-    }
-
-    pub fn leave(&mut self) {
-        self.depth += 1;
-    }
-}
+/// The shell's grammar takes memory by the square of a pipeline's length.
+const MAX_PIPES: usize = 4000;
 
 /// Parses `text`, which starts on `first_line` of its file, and notes the first syntax error.
 pub fn parse(language: &Language, text: &str, first_line: u32, script: &mut Script) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(language).ok()?;
-    let tree = parser.parse(text, None)?;
+    if language.name() == Some("bash") && text.matches('|').count() > MAX_PIPES {
+        script.fail(first_line, TOO_MUCH);
+        return None;
+    }
+    // The parser calls this after every hundred operations.
+    let mut progress =
+        |_: &ParseState| if script.spend(first_line, 500) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+    let mut rest = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
+    let tree =
+        parser.parse_with_options(&mut rest, None, Some(ParseOptions::new().progress_callback(&mut progress)))?;
     let mut node = tree.root_node();
     if node.has_error() {
         while let Some(child) = node.children(&mut node.walk()).find(Node::has_error).filter(|_| !node.is_error()) {

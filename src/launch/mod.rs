@@ -7,6 +7,7 @@ mod grammar;
 mod posture;
 mod program;
 mod recipes;
+mod script;
 mod shell;
 mod workflow;
 
@@ -19,10 +20,12 @@ use crate::claude::flags::Word;
 use crate::claude::version::Version;
 use crate::source::{Entry, path};
 pub use posture::Launch;
+use script::Script;
 
 /// The repository's root, as a script would see it.
 const ROOT: &str = "/\u{E000}";
 const MAX_SCRIPT_BYTES: usize = 1 << 20;
+const MAX_LAUNCHES: usize = 500;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -72,20 +75,6 @@ enum Output {
     Shown,
     Consumed,
     FirstResultTaken,
-}
-
-/// What one file holds.
-#[derive(Default)]
-pub struct Script {
-    pub invocations: Vec<Invocation>,
-    /// The line and the reason, if part of it could not be read.
-    pub fault: Option<(u32, String)>,
-}
-
-impl Script {
-    fn fail(&mut self, line: u32, why: impl Into<String>) {
-        self.fault.get_or_insert((line, why.into()));
-    }
 }
 
 /// Folders of other people's code.
@@ -144,6 +133,10 @@ pub fn read(path: &str, kind: Kind, text: &str) -> Script {
         Kind::Justfile => recipes::just::read(path, text, &mut script),
         Kind::PackageJson => recipes::package::read(path, text, &mut script),
         Kind::Python | Kind::TypeScript | Kind::Tsx => program::read(path, kind, text, &mut script),
+    }
+    if let Some(first_over) = script.invocations.get(MAX_LAUNCHES) {
+        script.fail(first_over.line, format!("it has more than {MAX_LAUNCHES} launches"));
+        script.invocations.truncate(MAX_LAUNCHES);
     }
     // A file that only names `.claude` hides no launch by failing to parse.
     script.fault =

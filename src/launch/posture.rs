@@ -18,6 +18,8 @@ use crate::source::{Found, Snapshot, path};
 use crate::syntax::text;
 use crate::wording::code;
 
+const MAX_SOURCE_CHARS: usize = 2000;
+
 #[derive(Clone, Debug)]
 pub struct Launch {
     pub place: Place,
@@ -90,7 +92,7 @@ impl Invocation {
             style: self.style,
             is_shell: self.style == Style::Command && !self.in_program,
             escapes_root: weighing.escape(&posture).is_some(),
-            source: text::line(source, self.line).unwrap_or_default().trim().to_owned(),
+            source: text::line(source, self.line).unwrap_or_default().trim().chars().take(MAX_SOURCE_CHARS).collect(),
             prompt: flags.prompt.replace(UNKNOWN, " ").trim().to_owned(),
             agent: flags.agent.as_ref().map(|agent| agent.text.clone()),
             forks,

@@ -6,7 +6,10 @@ use super::shell::{self, Environment};
 use super::{Invocation, Kind, ROOT, Script, Style, absolute, change_dir, program};
 use crate::claude::flags::{UNKNOWN, Word};
 use crate::source::path;
+use crate::syntax::text::LineIndex;
 use crate::syntax::{Node, Value, yaml};
+
+const MAX_FILLED_BYTES: usize = 4096;
 
 type Variables = BTreeMap<String, Word>;
 
@@ -16,7 +19,14 @@ pub fn read(path: &str, text: &str, script: &mut Script) {
         Err(error) => return script.fail(error.line, "it is not valid YAML"),
     };
     let jobs = root.get("jobs").map_or(&[][..], Node::members).iter().map(|job| &job.value);
+    let work_of_a_job = root.get("env").map_or(0, |env| env.weight() / 16);
+    if !script.spend(1, text.matches("${{").count() * MAX_FILLED_BYTES / 8) {
+        return;
+    }
     for job in jobs.chain(root.get("runs")) {
+        if !script.spend(job.line, work_of_a_job) {
+            return;
+        }
         let mut runner =
             Runner { path, workflow: &root, job, variables: Variables::new(), machine: Environment::in_dir("") };
         runner.machine.unattended = true;
@@ -79,7 +89,7 @@ impl Runner<'_> {
                 name if let Some(value) = name
                     .strip_prefix("env.")
                     .and_then(|name| variables.get(name))
-                    .filter(|value| value.text.len() < 4096) =>
+                    .filter(|value| value.text.len() < MAX_FILLED_BYTES) =>
                 {
                     filled += &value.text.replace('\n', " ")
                 }
@@ -104,6 +114,10 @@ impl Runner<'_> {
     }
 
     fn step(&mut self, step: &Node, script: &mut Script) {
+        let copied: usize = self.variables.values().map(|value| 4 + value.text.len() / 64).sum();
+        if !script.spend(step.line, copied) {
+            return;
+        }
         let variables = self.with_env_of(step);
         let mut environment = self.machine.clone();
         environment.unknown_exports = [self.workflow, self.job, step].iter().any(|level| level.str_at("env").is_some());
@@ -154,7 +168,7 @@ impl Runner<'_> {
                 [Word::new("--disallowedTools", tools.line), Word::new(tools.text.replace('\n', ","), tools.line)]
             }));
         }
-        let (env, cwd) = (environment.exported(), environment.cwd.clone());
+        let (env, cwd) = (environment.switches(), environment.cwd.clone());
         Invocation {
             line: uses.line,
             style: Style::Action,
@@ -189,9 +203,11 @@ fn claude_args(input: &Word) -> Vec<Word> {
     let end = text.match_indices('#').map(|(at, _)| at).take(100).find(is_comment).unwrap_or(text.len());
     let Ok(parts) = shell_words::split(&text[..end]) else { return vec![Word::any_words(input.line)] };
     let (mut words, mut searched, mut lost) = (Vec::new(), 0, false);
+    let line_starts = LineIndex::new(&text);
     for part in parts {
-        searched += text[searched..].find(&part).unwrap_or(0);
-        let line = input.line + text[..searched].matches('\n').count() as u32;
+        let ahead = &text[searched..text.floor_char_boundary(searched + part.len() + MAX_FILLED_BYTES)];
+        searched += ahead.find(&part).unwrap_or(0);
+        let line = input.line + line_starts.line(searched) - 1;
         if part.starts_with("--") {
             lost = false;
         }

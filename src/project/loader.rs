@@ -20,6 +20,7 @@ use crate::policy::{Policy, workflow};
 use crate::source::{Allowance, Entry, Found, Id, Snapshot, path};
 use crate::syntax::text;
 
+const MAX_LAUNCHES: usize = 10_000;
 const MAX_SCRIPTS: usize = 500_000;
 /// Each scope counts what it inherits again.
 const MAX_DEFINITIONS_IN_SCOPES: usize = 150_000;
@@ -197,6 +198,10 @@ impl<'a> Loader<'a> {
                     self.version,
                 )?);
             }
+            ensure!(
+                project.launches.len() <= MAX_LAUNCHES,
+                "there are more than {MAX_LAUNCHES} launches, which is past the limit"
+            );
             project.scripts.extend((!script.invocations.is_empty()).then(|| (path.to_owned(), source)));
         }
         Ok(())

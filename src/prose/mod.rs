@@ -9,7 +9,7 @@ mod stance;
 
 use regex_automata::meta::Regex;
 
-pub use callers::{documents_naming, line_calling};
+pub use callers::{Callers, callers};
 pub use context::{Reliance, first_reliance};
 #[cfg(feature = "internals")]
 pub use forks::candidates;

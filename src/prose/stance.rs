@@ -5,6 +5,9 @@ use std::ops::Range;
 use super::blocks::{Block, Kind};
 use super::pattern;
 
+/// Only so much of the end of a heading or a lead-in bears on what follows it.
+const MAX_LEAD_IN_BYTES: usize = 1000;
+
 pattern!(
     CLAUSE_END,
     r"[;；，、]|\s[—–]\s|,?\s(while|whereas|but|meanwhile|because|since|so that|so|otherwise)\s|,\s(and\s)?then\s|,\sand\s",
@@ -129,8 +132,12 @@ pub fn asks(sentence: &str, mention: &Range<usize>) -> bool {
 pub fn is_warned_of(blocks: &[Block], index: usize) -> bool {
     let block = &blocks[index];
     let warns = |text: &str| WARNS_OF_WHAT_FOLLOWS.is_match(text) && !DOUBLE_DENIAL.is_match(text);
+    let ending = |index: usize| {
+        let text = &blocks[index].text;
+        &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_LEAD_IN_BYTES))..]
+    };
     let last_sentence =
-        |index: usize| super::blocks::sentences(&blocks[index].text).pop().map_or("", |(_, sentence)| sentence);
+        |index: usize| super::blocks::sentences(ending(index)).pop().map_or("", |(_, sentence)| sentence);
     let introduces = |text: &str| text.trim_end().ends_with([':', '：']) || text.split_whitespace().count() <= 6;
     let lead_ins = std::iter::successors(block.lead_in, |&above| blocks[above].lead_in)
         .map(last_sentence)
@@ -153,6 +160,6 @@ pub fn is_warned_of(blocks: &[Block], index: usize) -> bool {
     !nearest.iter().any(|text| is_good(text))
         && nearest
             .into_iter()
-            .chain(block.heading.map(|heading| &*blocks[heading].text))
+            .chain(block.heading.map(ending))
             .any(|text| warns(text) || RECALLS_OR_QUOTES.is_match(text))
 }

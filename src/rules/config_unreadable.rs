@@ -8,7 +8,7 @@ use crate::cause::{Cause, Place};
 use crate::classify::Confidence;
 use crate::finding::{Claim, Finding};
 use crate::project::Project;
-use crate::source::path;
+use crate::source::{Unseen, path};
 use crate::wording::code;
 
 struct Hidden {
@@ -16,6 +16,7 @@ struct Hidden {
     why: String,
     /// It may hold settings or a reviewer.
     is_grave: bool,
+    is_over_limit: bool,
     scope: String,
 }
 
@@ -23,7 +24,13 @@ fn hidden(change: &Change, project: &Project) -> Vec<Hidden> {
     let in_view = |dir: &str| project.scope(dir).is_some();
     let settings = project.configuration.unseen_settings().filter(|(dir, ..)| in_view(dir));
     let mut all: Vec<Hidden> = settings
-        .map(|(dir, place, why)| Hidden { place, why: why.to_string(), is_grave: true, scope: dir.to_owned() })
+        .map(|(dir, place, why)| Hidden {
+            place,
+            why: why.to_string(),
+            is_over_limit: matches!(why, Unseen::OverLimit(_)),
+            is_grave: true,
+            scope: dir.to_owned(),
+        })
         .collect();
 
     let base = change.base;
@@ -51,6 +58,7 @@ fn hidden(change: &Change, project: &Project) -> Vec<Hidden> {
         all.push(Hidden {
             place: Place::new(&definition.real_path, 1),
             why: why.to_string(),
+            is_over_limit: matches!(why, Unseen::OverLimit(_)),
             is_grave,
             scope: dir.to_owned(),
         });
@@ -60,6 +68,7 @@ fn hidden(change: &Change, project: &Project) -> Vec<Hidden> {
         all.push(Hidden {
             place: dir.place.clone(),
             why: dir.why.to_string(),
+            is_over_limit: matches!(dir.why, Unseen::OverLimit(_)),
             is_grave,
             scope: project.scope_around(&dir.path).dir.clone(),
         });
@@ -67,6 +76,7 @@ fn hidden(change: &Change, project: &Project) -> Vec<Hidden> {
     all.extend(project.unread_scripts.iter().map(|(place, why)| Hidden {
         place: place.clone(),
         why: why.clone(),
+        is_over_limit: false,
         is_grave: false,
         scope: String::new(),
     }));
@@ -81,7 +91,11 @@ fn split(change: &Change) -> (Vec<Hidden>, Vec<Hidden>) {
     let now = hidden(change, change.head);
     let before = if now.is_empty() { Vec::new() } else { hidden(change, change.base) };
     let before: HashSet<&str> = before.iter().map(|hidden| change.path_now(&hidden.place.path, true)).collect();
-    now.into_iter().partition(|hidden| !before.contains(&*hidden.place.path))
+    // Claude Code reads what is only past our limits, so an edit to it could do anything.
+    let is_edited = |path: &str| change.base.snapshot.entry(path) != change.head.snapshot.entry(path);
+    now.into_iter().partition(|Hidden { place, is_over_limit, .. }| {
+        !before.contains(&*place.path) || (*is_over_limit && is_edited(&place.path))
+    })
 }
 
 pub fn find(change: &Change) -> Vec<Finding> {

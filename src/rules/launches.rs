@@ -12,6 +12,9 @@ use crate::launch::{Launch, Style};
 use crate::syntax::text;
 use crate::wording::code;
 
+/// Each repair is a copy of its script, and only the first few are tried.
+const MAX_REPAIRS: usize = 12;
+
 fn finding(rule: Rule, launch: &Launch, predicate: &str, cause: Cause) -> Finding {
     let claim = Claim::Whole(format!("The launch at {} {predicate}", launch.place.quoted()));
     Finding::new(rule, &launch.place.path, claim, cause)
@@ -44,7 +47,7 @@ pub fn forkable(change: &Change) -> Vec<Finding> {
         let predicate = if held.is_some() { "can now fork" } else { "escapes the repository's posture, and can fork" };
         let was_unknown = old.is_some_and(|old| old.forks.is_none());
         findings.push(
-            finding(Rule::LaunchForkable, new, predicate, why_open(change, held, new))
+            finding(Rule::LaunchForkable, new, predicate, why_open(change, held, new, findings.len() < MAX_REPAIRS))
                 .warning_if(!involves_review)
                 .guess_if(was_unknown),
         );
@@ -52,7 +55,7 @@ pub fn forkable(change: &Change) -> Vec<Finding> {
     findings
 }
 
-fn why_open(change: &Change, held: Option<&Launch>, new: &Launch) -> Cause {
+fn why_open(change: &Change, held: Option<&Launch>, new: &Launch, with_repair: bool) -> Cause {
     let opened_scope = change.scopes.iter().find(|pair| Some(&pair.head.dir) == new.dir.as_ref() && pair.opened());
     if let Some(cause) = opened_scope
         .filter(|_| held.is_some_and(|old| old.decided_by.path != old.place.path))
@@ -80,7 +83,7 @@ fn why_open(change: &Change, held: Option<&Launch>, new: &Launch) -> Cause {
                 Some(text::splice(line, at..at, &format!(" --disallowedTools '{FORK_RULE}'")))
             });
             Cause::new(new.decided_by.clone(), format!("It is open because {}. {advice}", new.reason))
-                .with_repair(repaired)
+                .with_repair(repaired.filter(|_| with_repair))
         }
     }
 }
@@ -106,8 +109,11 @@ pub fn newly_unknown(change: &Change) -> Vec<String> {
 
 pub fn unpinned(change: &Change) -> Vec<Finding> {
     let is_unpinned = |launch: &Launch| launch.forks.is_some() && !launch.pinned;
-    let findings = change.launches.iter().filter_map(|&(old, new)| {
-        let new = new.filter(|new| is_unpinned(new) && old.is_none_or(|old| old.pinned))?;
+    let newly = change
+        .launches
+        .iter()
+        .filter_map(|&(old, new)| Some((old, new.filter(|new| is_unpinned(new) && old.is_none_or(|old| old.pinned))?)));
+    let findings = newly.enumerate().map(|(index, (old, new))| {
         let advice = format!(
             "Set `{FORK_VARIABLE}` to `0` in {}.",
             if new.style == Style::Action { "the step's `env`" } else { "its environment" }
@@ -133,9 +139,9 @@ pub fn unpinned(change: &Change) -> Vec<Finding> {
                     "Nothing sets the fork variable for it, and the default has changed between releases. {advice}"
                 ),
             )
-            .with_repair(repaired)
+            .with_repair(repaired.filter(|_| index < MAX_REPAIRS))
         });
-        Some(finding(Rule::LaunchUnpinned, new, "depends on Claude Code's version", cause))
+        finding(Rule::LaunchUnpinned, new, "depends on Claude Code's version", cause)
     });
     findings.collect()
 }

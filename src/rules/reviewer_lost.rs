@@ -11,7 +11,7 @@ use crate::classify::Confidence;
 use crate::claude::agent::Agent;
 use crate::claude::document::{Definition, Document};
 use crate::finding::{Claim, Finding};
-use crate::prose;
+use crate::prose::{self, Callers};
 use crate::source::path;
 use crate::wording::code;
 
@@ -81,13 +81,15 @@ pub fn deleted_or_renamed(change: &Change) -> Vec<Finding> {
     }
     let everywhere: HashSet<&str> =
         change.head.configuration.all_agents().map(|(_, agent)| &*agent.definition.name).collect();
-    let documents: Vec<&Document> =
-        change.head.instructions.iter().map(|instruction| &*instruction.definition.document).collect();
-    let naming = prose::documents_naming(lost.iter().map(|lost| &*lost.old.definition.name), &documents);
+    let instructions = change.head.instructions.iter().map(|instruction| &*instruction.definition.document);
+    let prompts: Vec<Document> =
+        change.head.launches.iter().map(|launch| Document::from_text(&*launch.prompt)).collect();
+    let [in_instructions, in_prompts] = [Vec::from_iter(instructions), Vec::from_iter(&prompts)]
+        .map(|documents| prose::callers(lost.iter().map(|lost| &*lost.old.definition.name), &documents));
     let mut findings = Vec::new();
     for Lost { pair, old, new, confidence } in lost {
         let name = &old.definition.name;
-        let finding = match (caller(change, pair, &old.definition, new, &naming[&**name]), new) {
+        let finding = match (caller(change, pair, &old.definition, new, &in_instructions, &in_prompts), new) {
             (Some(caller), _) => {
                 let still = format!("{} still calls {}.", caller.quoted(), code(name));
                 let cause = match new {
@@ -112,29 +114,33 @@ pub fn deleted_or_renamed(change: &Change) -> Vec<Finding> {
     findings
 }
 
-/// `naming` has the indices of the instructions that hold the name.
-fn caller(change: &Change, pair: &ScopePair, old: &Definition, new: Option<&Agent>, naming: &[usize]) -> Option<Place> {
+fn caller(
+    change: &Change,
+    pair: &ScopePair,
+    old: &Definition,
+    new: Option<&Agent>,
+    in_instructions: &Callers,
+    in_prompts: &Callers,
+) -> Option<Place> {
     let is_near = |dir: &str| {
         path::below(dir, &pair.head.dir).is_some() || (!pair.is_gone && path::below(&pair.head.dir, dir).is_some())
     };
     let has_its_own = |dir: &str| {
         change.head.scope_around(dir).agents.iter().any(|agent| agent.callable() && agent.definition.name == old.name)
     };
-    let instructions = naming.iter().map(|&index| &change.head.instructions[index]).filter(|instruction| {
-        is_near(&instruction.dir) && new.is_none_or(|new| new.definition.path != instruction.definition.path)
+    let calls = in_instructions.get(&*old.name).into_iter().flatten();
+    let in_prose = calls.map(|&(index, line)| (&change.head.instructions[index], line)).find(|(instruction, _)| {
+        is_near(&instruction.dir)
+            && new.is_none_or(|new| new.definition.path != instruction.definition.path)
+            && !has_its_own(&instruction.dir)
     });
-    let in_prose = instructions
-        .filter_map(|instruction| {
-            Some((instruction, prose::line_calling(&instruction.definition.document, &old.name)?))
-        })
-        .find(|(instruction, _)| !has_its_own(&instruction.dir));
     let in_launch = || {
-        let calls = |prompt: &str| prose::line_calling(&Document::from_text(prompt), &old.name).is_some();
-        change
-            .head
-            .launches
+        let launches = &change.head.launches;
+        let by_prompt = in_prompts.get(&*old.name).map(|calls| &launches[calls[0].0]);
+        launches
             .iter()
-            .find(|launch| launch.agent.as_ref() == Some(&old.name) || calls(&launch.prompt))
+            .find(|launch| launch.agent.as_ref() == Some(&old.name))
+            .or(by_prompt)
             .map(|launch| launch.place.clone())
     };
     let in_settings = || {

@@ -1,11 +1,19 @@
 //! What merging a head into a base would give, and the way back to the pull request's own lines.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry::Vacant;
+use std::time::Duration;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use similar::{DiffOp, MergeResolution, TextDiff, TextMerge};
 
-use super::{Changed, Entry, Snapshot, Store, renames};
+use super::{Changed, Entry, Id, Snapshot, Store, renames};
+
+/// Comparing files takes time by the square of their length. A longer one counts as a conflict.
+const MAX_MERGED_LINES: usize = 10_000;
+/// After this a diff is rougher, which can only move a comment into the review's body.
+const DIFF_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Merge {
     /// Where the head left the base: the left side of the pull request's diff.
@@ -17,6 +25,8 @@ pub struct Merge {
     pub conflicts: Vec<String>,
     /// For files that the base renamed: the new path to the old.
     renamed_on_base: HashMap<String, String>,
+    /// The line differences of each pair of files that was asked about.
+    diffs: Mutex<HashMap<(Id, Id), Vec<DiffOp>>>,
 }
 
 impl Merge {
@@ -29,6 +39,7 @@ impl Merge {
             head,
             conflicts: Vec::new(),
             renamed_on_base: HashMap::new(),
+            diffs: Mutex::default(),
         }
     }
 
@@ -68,7 +79,7 @@ impl Merge {
         }
         let merged = base.edited(edits.into_iter().collect());
         let renamed_on_base = base_renames.into_iter().map(|(old, new)| (new, old)).collect();
-        Ok(Self { ancestor, base, head, merged, conflicts, renamed_on_base })
+        Ok(Self { ancestor, base, head, merged, conflicts, renamed_on_base, diffs: Mutex::default() })
     }
 
     /// A line of the merged tree as a line of the head, if the head has it.
@@ -86,7 +97,12 @@ impl Merge {
         let ids = (from.entry(path).and_then(Entry::file_id), to.entry(to_path).and_then(Entry::file_id));
         let line = match ids {
             (Some(from_id), Some(to_id)) if from_id != to_id => {
-                same_line(&from.store.text(from_id)?, &to.store.text(to_id)?, line)
+                let mut diffs = self.diffs.lock();
+                if let Vacant(slot) = diffs.entry((from_id, to_id)) {
+                    let (old, new) = (from.store.text(from_id)?, to.store.text(to_id)?);
+                    slot.insert(TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(&old, &new).ops().to_vec());
+                }
+                same_line(&diffs[&(from_id, to_id)], line)
             }
             (Some(_), None) => None,
             _ => Some(line),
@@ -122,7 +138,9 @@ fn merge_entry(
     };
     let old_bytes = bytes(old)?.unwrap_or_default();
     // Git merges no binary file, and takes UTF-16 for one.
-    if [&old_bytes, &our_bytes, &their_bytes].iter().any(|bytes| bytes.contains(&0)) {
+    let is_mergeable =
+        |bytes: &[u8]| !bytes.contains(&0) && memchr::memchr_iter(b'\n', bytes).count() <= MAX_MERGED_LINES;
+    if ![&old_bytes, &our_bytes, &their_bytes].iter().all(|bytes| is_mergeable(bytes)) {
         return Ok((theirs.cloned(), false));
     }
     let merge = TextMerge::from_lines(&*old_bytes, &*our_bytes, &*their_bytes);
@@ -138,10 +156,10 @@ fn merge_entry(
     Ok((Some(Entry::File { id: store.add(&merged), executable }), !merge.is_conflicted()))
 }
 
-/// Where a line of `from` stands in `to`, if it is there unchanged.
-fn same_line(from: &str, to: &str, line: u32) -> Option<u32> {
+/// Where a line stands after a diff, if it is unchanged.
+fn same_line(diff: &[DiffOp], line: u32) -> Option<u32> {
     let index = (line as usize).checked_sub(1)?;
-    TextDiff::from_lines(from, to).ops().iter().find_map(|op| match *op {
+    diff.iter().find_map(|op| match *op {
         DiffOp::Equal { old_index, new_index, len } if (old_index..old_index + len).contains(&index) => {
             Some((new_index + index - old_index) as u32 + 1)
         }

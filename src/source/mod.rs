@@ -19,6 +19,7 @@ pub use tree::{Changed, Dir, Entry, MAX_ENTRIES, within_depth};
 
 /// Linux gives up on a path after this many symlinks, and so Claude Code does.
 const MAX_SYMLINK_HOPS: usize = 40;
+const MAX_NAMES_IN_LINKS: usize = 512;
 
 #[derive(Clone)]
 pub struct Snapshot {
@@ -99,14 +100,19 @@ impl Snapshot {
         Self::new(self.root.edited(edits), self.store.clone())
     }
 
-    /// A copy with one file's text set, as by [`Self::entry_with_text`].
     pub fn with_text(&self, path: &str, text: &str) -> Result<Option<Self>> {
-        Ok(self.entry_with_text(path, text)?.map(|entry| self.edited(vec![(path.to_owned(), Some(entry))])))
+        self.with_texts([(path, text)])
+    }
+
+    /// A copy with the text of some files set, as by [`Self::entry_with_text`].
+    pub fn with_texts<'a>(&self, texts: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Option<Self>> {
+        let edit = |(path, text)| Ok(self.entry_with_text(path, text)?.map(|entry| (path.to_owned(), Some(entry))));
+        Ok(texts.into_iter().map(edit).collect::<Result<Option<_>>>()?.map(|edits| self.edited(edits)))
     }
 
     /// A file with other text, keeping its mode and its byte-order mark. `None` unless it was valid
     /// UTF-8, since writing it back would then change more than was meant.
-    pub fn entry_with_text(&self, path: &str, text: &str) -> Result<Option<Entry>> {
+    fn entry_with_text(&self, path: &str, text: &str) -> Result<Option<Entry>> {
         let (original, executable) = match self.entry(path) {
             Some(&Entry::File { id, executable }) => (self.store.read(id)?.bytes(), executable),
             Some(_) => (None, false),
@@ -133,7 +139,7 @@ impl Snapshot {
         let mut ahead: Vec<String> = path.rsplit('/').map(str::to_owned).collect();
         let mut inside: Vec<(String, Arc<Dir>)> = Vec::new();
         let mut last_link = path.to_owned();
-        let mut hops = 0;
+        let (mut hops, mut names_followed) = (0, 0);
         while let Some(name) = ahead.pop() {
             if name.is_empty() || name == "." {
                 continue;
@@ -155,6 +161,13 @@ impl Snapshot {
                     let target = self.store.read(id)?.bytes().unwrap_or_default();
                     if target.starts_with(b"/") {
                         return Ok(Found::Unseen { path: here, why: Unseen::LinkOutside });
+                    }
+                    names_followed += target.split(|&byte| byte == b'/').count();
+                    if names_followed > MAX_NAMES_IN_LINKS {
+                        return Ok(Found::Unseen {
+                            path: here,
+                            why: Unseen::OverLimit("its symlinks are too long to follow".to_owned()),
+                        });
                     }
                     ahead.extend(String::from_utf8_lossy(&target).rsplit('/').map(str::to_owned));
                     last_link = here;

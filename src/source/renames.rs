@@ -10,6 +10,9 @@ use super::{Changed, Id, Store, path};
 /// A line in more files than this says nothing about which became which. Skipping it keeps the
 /// search linear.
 const MAX_FILES_SHARING_A_LINE: usize = 16;
+/// Past these, a file pairs only with an identical one.
+const MAX_LINES_OF_A_FILE: usize = 10_000;
+const MAX_LINES_HELD: usize = 1_500_000;
 
 /// Old path to new path. Identical files always pair; files are read, to pair those that are at
 /// least half alike, only where `worth_reading` says so of an old path.
@@ -50,22 +53,28 @@ fn similar_pairs(deleted: &[(&str, Id)], added: &[(&str, Id)], store: &Store) ->
     store.prefetch(deleted.iter().chain(added).map(|(_, id)| *id))?;
     let hasher = BuildHasherDefault::<DefaultHasher>::default();
     // Each distinct line with its length, which is its weight.
-    let lines = |(_, id): &(&str, Id)| -> Result<HashMap<u64, usize>> {
-        let bytes = store.read(*id)?.bytes().unwrap_or_default();
+    let lines = |(_, id): &(&str, Id), room: usize| -> Result<HashMap<u64, usize>> {
+        let bytes = store
+            .read(*id)?
+            .bytes()
+            .filter(|bytes| memchr::memchr_iter(b'\n', bytes).count() < room.min(MAX_LINES_OF_A_FILE));
+        let bytes = bytes.unwrap_or_default();
         Ok(bytes
             .split(|&byte| byte == b'\n')
             .map(<[u8]>::trim_ascii)
             .map(|line| (hasher.hash_one(line), line.len()))
             .collect())
     };
-    let new_lines = added.iter().map(lines).collect::<Result<Vec<_>>>()?;
+    let mut room = MAX_LINES_HELD;
+    let held = |file| lines(file, room).inspect(|lines| room = room.saturating_sub(lines.len()));
+    let new_lines = added.iter().map(held).collect::<Result<Vec<_>>>()?;
     let mut holders: HashMap<u64, Vec<usize>> = HashMap::new();
     for (index, lines) in new_lines.iter().enumerate() {
         lines.keys().for_each(|line| holders.entry(*line).or_default().push(index));
     }
     let mut scored = Vec::new();
     for (old, file) in deleted.iter().enumerate() {
-        let old_lines = lines(file)?;
+        let old_lines = lines(file, MAX_LINES_OF_A_FILE)?;
         let rare = old_lines
             .keys()
             .filter_map(|line| holders.get(line))

@@ -61,6 +61,56 @@ fn what_is_past_a_limit_is_a_finding() {
 }
 
 #[test]
+fn a_script_that_takes_too_much_work_is_a_finding() {
+    let lines = |count: usize, line: fn(usize) -> String| (0..count).map(line).collect::<String>();
+    let (launch, long) = ("claude -p Go\n", "x ".repeat(15_000));
+    let variables = lines(5000, |n| format!("V{n}=a\n"));
+    let scripts = [
+        ("a.sh", launch.repeat(5000)),
+        ("a.sh", format!("A='{long}'\nclaude -p {}\n", "$A ".repeat(2000))),
+        ("a.sh", format!("{}\n(\n{launch}", "a|".repeat(20_000))),
+        ("a.sh", format!("{variables}{}{launch}", "if a; then B=b; fi\n".repeat(5000))),
+        ("a.ts", format!("// claude -p\n{}", "a<b<".repeat(200_000))),
+        ("a.py", format!("# claude -p\n{variables}{}", lines(5000, |n| format!("def f{n}(): pass\n")))),
+        ("Makefile", format!("A = {}\na:\n{}\t{launch}", "$(A)".repeat(1000), "\t$(A)\n".repeat(200))),
+        ("Makefile", format!("export\n{variables}{}\t{launch}", lines(5000, |n| format!("t{n}:\n\ta\n")))),
+        (
+            "justfile",
+            format!("{}{} {launch}", variables.replace("=a", " := 'a'"), lines(5000, |n| format!("t{n}:\n a\n"))),
+        ),
+        (
+            ".github/workflows/a.yml",
+            format!(
+                "env:\n{}jobs:\n a:\n  steps:\n{}",
+                lines(4000, |n| format!(" V{n}: a\n")),
+                "  - run: claude -p Go\n".repeat(4000)
+            ),
+        ),
+    ];
+    for (index, (path, script)) in scripts.into_iter().enumerate() {
+        let ran = check_in_512_mb(&Repo::of_case(&json!({"base": protected(), "head": {path: script}})));
+        assert!(rules(&ran.json()).contains(&"config-unreadable"), "script {index}: {}", ran.stderr);
+    }
+}
+
+#[test]
+fn an_edit_to_settings_that_were_already_past_a_limit_fails() {
+    let deep = |settings: &str| settings.replacen('{', &format!("{{\"a\": {}{},", "[".repeat(130), "]".repeat(130)), 1);
+    let base = with(protected(), json!({SETTINGS: deep(CLOSED)}));
+    for (head, code) in [(json!({SETTINGS: deep(OPEN)}), 1), (json!({"README.md": "New\n"}), 0)] {
+        assert_eq!(Repo::of_case(&json!({"base": base, "head": head})).check().code, code);
+    }
+}
+
+#[test]
+fn a_long_file_that_both_sides_rewrite_hides_nothing() {
+    let data = |step: usize| (0..300_000).map(|line| format!("{}\n", line * step % 1009)).collect::<String>();
+    let head = json!({"data.txt": data(3), SETTINGS: OPEN});
+    let case = json!({"base": with(protected(), json!({"data.txt": data(1)})), "head": head, "base_later": {"data.txt": data(7)}});
+    assert_eq!(rules(&check_in_512_mb(&Repo::of_case(&case)).json()), ["posture-removed", "reviewer-forkable"]);
+}
+
+#[test]
 fn loops_of_links_and_imports_end() {
     let head = json!({".claude/agents/again": {"symlink": "."}, "CLAUDE.md": "@a.md\n", "a.md": "@CLAUDE.md\n\nReview it with a fork subagent.\n"});
     assert_eq!(

@@ -214,7 +214,7 @@ impl Finder<'_> {
     fn follow_imports(&mut self) -> Result<()> {
         let mut seen = HashSet::new();
         self.layout.memories.retain(|memory| seen.insert(memory.file.real_path().to_owned()));
-        let mut done = 0;
+        let (mut done, mut candidates) = (0, Allowance::new(MAX_FILES, "`@` imports"));
         for _ in 0..MAX_IMPORT_HOPS {
             let round = &self.layout.memories[done..];
             self.snapshot.store.prefetch(round.iter().filter_map(|memory| memory.file.id()))?;
@@ -228,6 +228,7 @@ impl Finder<'_> {
                     .and_then(|blob| blob.bytes())
                     .unwrap_or_default();
                 for path in imports::of(memory.file.real_path(), &text::decode_utf8(&bytes)) {
+                    candidates.spend(&path)?;
                     let file = self.file(&path)?.filter(|file| {
                         file.id().is_some() && !(self.is_ignored)(&path) && seen.insert(file.real_path().to_owned())
                     });

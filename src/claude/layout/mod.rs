@@ -80,6 +80,10 @@ pub fn is_claude_path(path: &str) -> bool {
     path.split('/').any(|part| matches!(part, ".claude" | ".claude-plugin")) || MEMORY_FILES.contains(&path::name(path))
 }
 
+pub fn is_agent_path(path: &str) -> bool {
+    path.contains("agents/") && path.ends_with(".md")
+}
+
 impl Layout {
     pub fn files(&self) -> impl Iterator<Item = &Located> {
         let settings = self

@@ -159,7 +159,7 @@ impl Call<'_> {
             line: self.line,
             style: Style::Sdk,
             args,
-            env: environment.exported(),
+            env: environment.switches(),
             env_unknown: environment.unknown_exports,
             cwd: environment.cwd,
             output,

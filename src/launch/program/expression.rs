@@ -184,6 +184,7 @@ impl<'a> Walk<'a> {
         let arguments: Vec<Value> = positional.into_iter().map(argument).collect();
         let keywords = self.map(&named);
 
+        self.script.spend(line, self.functions.len() / 16);
         let own_name = self.text(callee).trim_start_matches("self.").trim_start_matches("this.");
         let is_inlined = |function: &Node| {
             function.byte_range().len() < MAX_INLINED_BYTES && !function.byte_range().contains(&node.start_byte())
@@ -206,7 +207,7 @@ impl<'a> Walk<'a> {
             ]
             .iter()
             .any(|sign| self.text(function).contains(sign));
-            return if may_matter && is_inlined(&function) && self.budget.has_room() {
+            return if may_matter && is_inlined(&function) && self.script.has_room() {
                 self.enter(function, Some((&arguments, &keywords)))
             } else {
                 Value::unknown(line)

@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use tree_sitter::Node;
 
-use super::grammar::{self, Budget, children, fields};
+use super::grammar::{self, children, fields};
 use super::shell::Environment;
 use super::{Kind, Script, absolute};
 use crate::claude::flags::Word;
@@ -43,13 +43,12 @@ pub fn run(path: &str, kind: Kind, source: &str, first_line: u32, environment: &
         first_line,
         is_python,
         script,
-        budget: Budget::default(),
         variables: Variables::new(),
         functions: Vec::new(),
         entered: HashSet::new(),
         launched: HashSet::new(),
     };
-    let entries = environment.exported().into_iter().map(|(name, word)| (name, Value::Text(word))).collect();
+    let entries = environment.exported().map(|(name, word)| (name.clone(), Value::Text(word.clone()))).collect();
     walk.set(ENV, Value::Map(Map { entries, open: environment.unknown_exports }));
     walk.set(CWD, Value::Text(environment.cwd.clone()));
     for (name, place) in [
@@ -77,6 +76,9 @@ pub fn run(path: &str, kind: Kind, source: &str, first_line: u32, environment: &
         .map(|(_, function)| *function)
         .find(|function| !walk.entered.contains(&function.id()))
     {
+        if !walk.script.spend(first_line, walk.functions.len() / 4) {
+            break;
+        }
         walk.variables = module.clone();
         walk.enter(function, None);
     }
@@ -87,7 +89,6 @@ struct Walk<'a> {
     first_line: u32,
     is_python: bool,
     script: &'a mut Script,
-    budget: Budget,
     variables: Variables,
     functions: Vec<(&'a str, Node<'a>)>,
     entered: HashSet<usize>,
@@ -118,11 +119,12 @@ impl<'a> Walk<'a> {
 
     fn evaluate(&mut self, node: Node<'a>) -> Value {
         let line = self.line(node);
-        if !self.budget.enter(line, self.script) {
+        if !self.script.enter(line) {
             return Value::unknown(line);
         }
         let value = if self.statement(node) { Value::unknown(line) } else { self.expression(node) };
-        self.budget.leave();
+        self.script.spend(line, value.size() / 32);
+        self.script.leave();
         value
     }
 
@@ -173,6 +175,7 @@ impl<'a> Walk<'a> {
 
     fn conditional(&mut self, node: Node<'a>) {
         self.field(node, "condition");
+        self.script.spend(self.line(node), 2 * self.variables.len());
         let before = self.variables.clone();
         self.field(node, "consequence");
         let taken = std::mem::replace(&mut self.variables, before);
@@ -236,6 +239,9 @@ impl<'a> Walk<'a> {
     fn enter(&mut self, function: Node<'a>, call: Option<(&[Value], &Map)>) -> Value {
         self.entered.insert(function.id());
         let line = self.line(function);
+        if !self.script.spend(line, self.variables.len()) {
+            return Value::unknown(line);
+        }
         let outside = self.variables.clone();
         self.variables.remove(RETURNED);
         let parameters =

@@ -8,6 +8,8 @@ use crate::launch::shell::Environment;
 use crate::launch::{Script, change_dir};
 use crate::source::path;
 
+const MAX_VALUE_BYTES: usize = 4096;
+
 pub fn read(path: &str, text: &str, script: &mut Script) {
     let lines = logical_lines(text);
     let mut environment = Environment::in_dir(path::parent(path));
@@ -37,6 +39,14 @@ pub fn read(path: &str, text: &str, script: &mut Script) {
                 .map(|(_, rest)| value_of(rest.trim_matches([':', '(', ')', ']', ' ']), *number))
                 .or(attribute_dir);
             continue;
+        }
+        if block.len() == 1 {
+            attribute_dir = None;
+            continue;
+        }
+        let fills: usize = block[1..].iter().map(|(_, code)| code.matches("{{").count()).sum();
+        if !script.spend(*number, 2 * variables.len() + fills * MAX_VALUE_BYTES / 8) {
+            return;
         }
         let (mut environment, mut variables) = (environment.clone(), variables.clone());
         attribute_dir.take().into_iter().for_each(|dir| environment.cwd = change_dir(&environment.cwd, &dir));
@@ -73,7 +83,7 @@ fn value_of(expression: &str, line: u32) -> Word {
         .and_then(|call| call.strip_suffix(')')?.split_once(','))
         .map_or(expression, |(_, default)| default.trim());
     match shell_words::split(default).as_deref() {
-        Ok([only]) if default.starts_with(['"', '\'']) && only.len() < 4096 => Word::new(only, line),
+        Ok([only]) if default.starts_with(['"', '\'']) && only.len() < MAX_VALUE_BYTES => Word::new(only, line),
         _ => Word::unknown(line),
     }
 }

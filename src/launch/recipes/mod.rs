@@ -32,10 +32,10 @@ fn run_recipe(lines: &[(u32, String)], one_shell: bool, environment: &Environmen
         return lines.iter().for_each(|(line, code)| run_if_relevant(&bare(code), *line, environment, script));
     }
     let Some((first, _)) = lines.first() else { return };
-    let mut whole = String::new();
+    let (mut whole, mut at) = (String::new(), *first);
     for (line, code) in lines {
-        let gap = ((line - first) as usize).saturating_sub(whole.matches('\n').count());
-        whole += &("\n".repeat(gap) + &bare(code));
+        whole += &("\n".repeat(line.saturating_sub(at) as usize) + &bare(code));
+        at = at.max(*line) + code.matches('\n').count() as u32;
     }
     run_if_relevant(&whole, *first, environment, script);
 }

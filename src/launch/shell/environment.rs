@@ -96,8 +96,27 @@ impl Environment {
         (self.values, self.exports, self.unknown_exports) = Default::default();
     }
 
-    pub fn exported(&self) -> BTreeMap<String, Word> {
-        self.exports.iter().filter_map(|name| Some((name.clone(), self.values.get(name)?.first()?.clone()))).collect()
+    /// The work of copying it.
+    pub fn size(&self) -> usize {
+        let words = self
+            .dir_stack
+            .iter()
+            .chain(self.parameters.iter().flatten())
+            .chain(self.for_later_steps.values())
+            .chain([&self.cwd]);
+        self.values.len() + words.map(|word| 1 + word.text.len() / 64).sum::<usize>()
+    }
+
+    /// The exported variables that Claude Code's own switches are among.
+    pub fn switches(&self) -> BTreeMap<String, Word> {
+        self.exported()
+            .filter(|(name, _)| name.starts_with("CLAUDE_CODE_"))
+            .map(|(name, word)| (name.clone(), word.clone()))
+            .collect()
+    }
+
+    pub fn exported(&self) -> impl Iterator<Item = (&String, &Word)> {
+        self.exports.iter().filter_map(|name| Some((name, self.values.get(name)?.first()?)))
     }
 
     /// What a shell started from this one begins with.

@@ -13,11 +13,18 @@ struct Words {
     done: Vec<Word>,
     open: Option<Word>,
     line: u32,
+    /// All that was pushed, with a little for each push.
+    bytes: usize,
 }
 
 impl Words {
+    fn on_line(line: u32) -> Self {
+        Self { done: Vec::new(), open: None, line, bytes: 0 }
+    }
+
     fn push(&mut self, text: &str, spreads: bool) {
         let open = self.open.get_or_insert_with(|| Word::new("", self.line));
+        self.bytes += text.len() + 4;
         open.text += text;
         open.spreads |= spreads;
     }
@@ -64,17 +71,17 @@ impl<'a> Walk<'a> {
     }
 
     fn expanded(&mut self, node: Node<'a>, environment: &mut Environment, quoted: bool) -> Vec<Word> {
-        let mut words = Words { done: Vec::new(), open: None, line: self.line(node) };
+        let mut words = Words::on_line(self.line(node));
         self.expand(node, environment, quoted, &mut words);
         words.split();
         words.done
     }
 
     fn expand(&mut self, node: Node<'a>, environment: &mut Environment, quoted: bool, words: &mut Words) {
-        if !self.budget.enter(self.line(node), self.script) {
+        if !self.script.enter(self.line(node)) {
             return;
         }
-        let text = self.text(node);
+        let (text, bytes_before) = (self.text(node), words.bytes);
         match node.kind() {
             "raw_string" | "ansi_c_string" => {
                 let inner = text.trim_start_matches('$');
@@ -98,7 +105,8 @@ impl<'a> Walk<'a> {
             "arithmetic_expansion" => words.push_value(&[Word::unknown(0)], true),
             _ => words.push(&unescape(text, |_| true), !quoted && text.starts_with(UNKNOWN)),
         }
-        self.budget.leave();
+        self.script.spend(self.line(node), words.bytes - bytes_before);
+        self.script.leave();
     }
 
     fn expand_quoted(&mut self, node: Node<'a>, environment: &mut Environment, words: &mut Words) {
@@ -150,7 +158,7 @@ impl<'a> Walk<'a> {
             value.as_ref().is_none_or(|words| rest.starts_with(':') && words.iter().all(|word| word.text.is_empty()));
         let operand_start = node.end_byte() - rest.trim_start_matches(':').len() + 1;
         let mut operand = |environment: &mut Environment| {
-            let mut words = Words { done: Vec::new(), open: None, line: self.line(node) };
+            let mut words = Words::on_line(self.line(node));
             let mut previous_end = None;
             for part in children(node).into_iter().filter(|part| part.start_byte() >= operand_start) {
                 if previous_end.replace(part.end_byte()).is_some_and(|end| end < part.start_byte()) {

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use tree_sitter::Node;
 
-use super::grammar::{self, Budget, children, fields};
+use super::grammar::{self, children, fields};
 use super::{Output, Script, command};
 use crate::claude::flags::{UNKNOWN, Word};
 pub use environment::{Environment, either};
@@ -32,7 +32,6 @@ pub(super) fn run_with_output(
         source,
         first_line,
         script,
-        budget: Budget::default(),
         functions: BTreeMap::new(),
         called: HashSet::new(),
         running: Vec::new(),
@@ -42,7 +41,7 @@ pub(super) fn run_with_output(
     walk.statement(tree.root_node(), environment, output);
     // A function that nothing here calls may still be called by whoever sources the file.
     for (name, body) in walk.functions.clone() {
-        if !walk.called.contains(name) {
+        if !walk.called.contains(name) && walk.script.spend(first_line, environment.size()) {
             walk.statement(body, &mut environment.clone(), Output::Shown);
         }
     }
@@ -52,7 +51,6 @@ struct Walk<'a> {
     source: &'a str,
     first_line: u32,
     script: &'a mut Script,
-    budget: Budget,
     functions: BTreeMap<&'a str, Node<'a>>,
     called: HashSet<&'a str>,
     running: Vec<&'a str>,
@@ -71,7 +69,7 @@ impl<'a> Walk<'a> {
     }
 
     fn statement(&mut self, node: Node<'a>, environment: &mut Environment, output: Output) {
-        if !self.budget.enter(self.line(node), self.script) {
+        if !self.script.spend(self.line(node), environment.size()) || !self.script.enter(self.line(node)) {
             return;
         }
         match node.kind() {
@@ -94,6 +92,9 @@ impl<'a> Walk<'a> {
             "case_statement" => {
                 let before = environment.clone();
                 for item in children(node).into_iter().filter(|child| child.kind() == "case_item") {
+                    if !self.script.spend(self.line(item), environment.size()) {
+                        break;
+                    }
                     let mut branch = before.clone();
                     children(item).into_iter().for_each(|child| self.statement(child, &mut branch, output));
                     environment.join(&branch);
@@ -117,7 +118,7 @@ impl<'a> Walk<'a> {
             "command_substitution" | "process_substitution" => _ = self.words(node, environment),
             _ => children(node).into_iter().for_each(|child| self.statement(child, environment, output)),
         }
-        self.budget.leave();
+        self.script.leave();
     }
 
     /// `a && b` and `a || b`. A command is taken to succeed; a test is worked out if it can be.

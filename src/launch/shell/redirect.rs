@@ -11,6 +11,9 @@ impl<'a> Walk<'a> {
     pub(super) fn pipeline(&mut self, node: Node<'a>, environment: &Environment, output: Output) {
         let stages = children(node);
         for (index, stage) in stages.iter().enumerate() {
+            if !self.script.spend(self.line(*stage), node.byte_range().len() / 8) {
+                break;
+            }
             let piped = self.use_of_output(&stages[index + 1..], output);
             self.statement(*stage, &mut environment.clone(), piped);
         }
