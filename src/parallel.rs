@@ -11,3 +11,10 @@ pub fn map<'a, T: Sync, U: Send>(items: &'a [T], work: impl Fn(&'a T) -> U + Syn
     }
     items.par_iter().with_min_len(MIN_BATCH).with_max_len(4 * MIN_BATCH).map(work).collect()
 }
+
+/// Frees what was made of `items` items, on another thread if that would take a while.
+pub fn discard(items: usize, value: impl Send + 'static) {
+    if items >= 2 * MIN_BATCH {
+        rayon::spawn(move || drop(value));
+    }
+}

@@ -119,6 +119,7 @@ pub fn check(merge: &Merge, options: &Options) -> Result<Report> {
         )
     }));
     report.notes.splice(0..0, notes);
+    loader.finish([base, head]);
     Ok(report)
 }
 
@@ -144,7 +145,9 @@ pub fn audit(snapshot: &Snapshot, focus: &str, options: &Options) -> Result<Repo
         head_policy: &head_policy,
         touches_settings_or_agents: true,
     };
-    judge(&facts, &mut loader, &scripts, &merge, options)
+    let report = judge(&facts, &mut loader, &scripts, &merge, options);
+    loader.finish([base, head]);
+    report
 }
 
 /// One scope's files, classified by the repository's own policy alone so that no network is needed.

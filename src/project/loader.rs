@@ -41,6 +41,12 @@ impl<'a> Loader<'a> {
         Self { policy, version, focus, documents: Documents::default(), studies: Mutex::default() }
     }
 
+    /// Lets go of what was loaded, so that the report need not wait for it to be freed.
+    pub fn finish(self, projects: [Project; 2]) {
+        let studies = self.studies.into_inner();
+        parallel::discard(studies.len(), (projects, studies, self.documents));
+    }
+
     pub fn layout(&self, snapshot: &Snapshot) -> Result<Layout> {
         Layout::of(snapshot, &|path| self.policy.ignores(path))
     }

@@ -127,18 +127,17 @@ impl<'a> Listing<'a> {
     /// Lists `start` and all that is below it.
     fn add_whole(&mut self, start: &Path) -> Result<()> {
         let kind = start.symlink_metadata().with_context(|| format!("cannot open {}", start.display()))?.file_type();
-        let mut pending = vec![(relative(start, self.root), kind)];
-        while let Some((path, kind)) = pending.pop() {
+        let mut pending = vec![(start.to_owned(), relative(start, self.root), kind)];
+        while let Some((on_disk, path, kind)) = pending.pop() {
             if !self.note(path.clone(), kind)? {
                 continue;
             }
-            let dir = self.root.join(&path);
-            for entry in fs::read_dir(&dir).with_context(|| format!("cannot list {}", dir.display()))? {
+            for entry in fs::read_dir(&on_disk).with_context(|| format!("cannot list {}", on_disk.display()))? {
                 let entry = entry?;
                 let name = entry.file_name();
-                pending.extend(
-                    (name != ".git").then_some((path::join(&path, &name.to_string_lossy()), entry.file_type()?)),
-                );
+                if name != ".git" {
+                    pending.push((entry.path(), path::join(&path, &name.to_string_lossy()), entry.file_type()?));
+                }
             }
         }
         Ok(())

@@ -134,24 +134,34 @@ impl<'a> Reading<'a> {
 
     /// Each mention in a sentence of a block, and whether it is of a forked subagent.
     pub fn mentions_in(&mut self, index: usize, sentence: &str) -> Vec<(Range<usize>, bool)> {
-        let ours = self.ours_in(index, sentence);
+        // Each pattern takes a while to compile, and most need the word itself.
+        let names_forks = signs::any(sentence, &FORK_WORDS);
+        let ours = self.ours_in(index, sentence, names_forks);
         if !ours.is_empty() {
             self.terms.extend(defined_term(sentence));
         }
         let is_other = |bare: &Range<usize>| !ours.iter().any(|own| own.start < bare.end && bare.start < own.end);
-        let others = BARE_MENTION.find_iter(sentence).map(|bare| bare.range()).filter(is_other);
+        let others = names_forks
+            .then(|| BARE_MENTION.find_iter(sentence))
+            .into_iter()
+            .flatten()
+            .map(|bare| bare.range())
+            .filter(is_other);
         ours.iter().map(|own| (own.clone(), true)).chain(others.map(|other| (other, false))).collect()
     }
 
-    fn ours_in(&self, index: usize, sentence: &str) -> Vec<Range<usize>> {
+    fn ours_in(&self, index: usize, sentence: &str, names_forks: bool) -> Vec<Range<usize>> {
         let block = &self.blocks[index];
         let explicit = |found: &Match| !self.isolates || signs::any(&sentence[found.range()], &["type", "/subtask"]);
-        let mut found: Vec<Range<usize>> =
-            PLAIN_MENTION.find_iter(sentence).filter(explicit).map(|found| found.range()).collect();
-        if found.is_empty() && (block.text.contains("fork") || block.text.contains("inherit")) {
+        let mut found: Vec<Range<usize>> = Vec::new();
+        if names_forks || signs::any(sentence, &["branch ", "clone "]) {
+            found.extend(PLAIN_MENTION.find_iter(sentence).filter(explicit).map(|found| found.range()));
+        }
+        if found.is_empty() && sentence.contains("subagent_type") && signs::any(&block.text, &["fork", "inherit"]) {
             found.extend(UNNAMED_FORK.find(sentence).map(|found| found.range()));
         }
         if found.is_empty()
+            && names_forks
             && block.kind == Kind::Code
             && !self.isolates
             && self.speaks_of_agents(index)
@@ -173,6 +183,7 @@ impl<'a> Reading<'a> {
                 .any(|near| OTHER_FORKS.is_match(&self.blocks[near].text)),
         };
         if block.kind != Kind::Code
+            && names_forks
             && BARE_MENTION.is_match(sentence)
             && (is_bare_value || !found.is_empty() || !(self.isolates || elsewhere()))
         {
