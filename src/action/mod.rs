@@ -25,7 +25,7 @@ const RATE_LIMIT_PATIENCE: Duration = Duration::from_secs(90);
 /// Whether the step passes. An error is a check that could not be made, whatever `fail-on` says.
 pub fn run() -> Result<bool> {
     check().inspect_err(|error| {
-        let cause = escape::error(&error);
+        let cause = escape::error(error);
         _ = writeln!(std::io::stdout(), "::error title=forkfence could not check::{}", annotations::data(&cause));
         _ = append("GITHUB_STEP_SUMMARY", &markdown::could_not_check(&cause));
         _ = append("GITHUB_OUTPUT", "verdict=error\nerrors=0\nwarnings=0\n");

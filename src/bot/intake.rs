@@ -31,7 +31,7 @@ impl Intake {
                     .accept(&batch.iter().map(|delivery| (&*delivery.id, &*delivery.jobs)).collect::<Vec<_>>())
                     .await;
                 let are_new = stored
-                    .inspect_err(|error| tracing::error!("cannot store deliveries: {}", escape::error(&error)))
+                    .inspect_err(|error| tracing::error!("cannot store deliveries: {}", escape::error(error)))
                     .unwrap_or_default();
                 batch.drain(..).zip(are_new).for_each(|(delivery, is_new)| _ = delivery.is_new.send(is_new));
                 bot.bell.notify_one();
