@@ -15,6 +15,7 @@ coverage+=" -Cllvm-args=-sanitizer-coverage-pc-table -Cllvm-args=-sanitizer-cove
 RUSTFLAGS=$coverage cargo build --locked --profile fuzz --target "$host" --features fuzzing --example fuzz
 
 # Prints one seed a line, in base64.
+# shellcheck disable=SC2016
 seeds() {
   local files='(.files // .head) | to_entries[] | select(.key | test($name)) | .value | strings | @base64'
   case $1 in
