@@ -112,7 +112,10 @@ pub fn ideas(words: &Words) -> Vec<Sighting> {
         let ends_run =
             matches!(text[token.stem.start], 0xe3..=0xed) && token.stem.len() == 6 && text[token.stem.end] == b' ';
         for start in [token.stem.start, token.stem.start + 3].into_iter().take(1 + usize::from(ends_run)) {
-            let Some(phrase) = lexicon.opening(&text[start..]).filter(|_| start >= done) else { continue };
+            if start < done {
+                continue;
+            }
+            let Some(phrase) = lexicon.opening(&text[start..]) else { continue };
             done = start + phrase.text.len();
             let is_inside = |next: &&Token| {
                 next.stem.start < done && (!phrase.text.ends_with(is_unspaced) || next.stem.end <= done)

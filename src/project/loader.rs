@@ -135,21 +135,24 @@ impl<'a> Loader<'a> {
 
     /// The kind of script at a path, unless the policy or its folder rules it out.
     pub fn script_kind(&self, path: &str, entry: &Entry) -> Option<launch::Kind> {
-        let kind = launch::kind(path::parent(path), path::name(path), entry)?;
+        launch::kind(path::parent(path), path::name(path), entry).filter(|&kind| self.is_checked(path, kind))
+    }
+
+    fn is_checked(&self, path: &str, kind: launch::Kind) -> bool {
         let is_ours = path::below(path, self.focus).is_some() && !path.split('/').any(launch::is_vendored);
         // No pattern may hide the workflow that runs the check.
-        (is_ours && (!self.policy.ignores(path) || kind == launch::Kind::Workflow)).then_some(kind)
+        is_ours && (!self.policy.ignores(path) || kind == launch::Kind::Workflow)
     }
 
     pub fn all_scripts(&self, snapshot: &Snapshot) -> Result<Vec<String>> {
         let (mut paths, mut allowance) = (Vec::new(), Allowance::new(MAX_SCRIPTS, "scripts and source files"));
         snapshot.walk(&mut |dir, name, entry| {
-            if let Some(path) = launch::kind(dir, name, entry)
-                .map(|_| path::join(dir, name))
-                .filter(|path| self.script_kind(path, entry).is_some())
-            {
-                allowance.spend(&path)?;
-                paths.push(path);
+            if let Some(kind) = launch::kind(dir, name, entry) {
+                let path = path::join(dir, name);
+                if self.is_checked(&path, kind) {
+                    allowance.spend(&path)?;
+                    paths.push(path);
+                }
             }
             Ok(!launch::is_vendored(name))
         })?;

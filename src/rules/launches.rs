@@ -76,14 +76,15 @@ fn why_open(change: &Change, held: Option<&Launch>, new: &Launch, with_repair: b
             Cause::removed(old.decided_by.clone(), format!("This line held it back: {}. {advice}", old.reason))
         }
         None => {
-            let repaired = edit_command(change, new, &new.decided_by, |line| {
+            let deny_forks = |line: &str| {
                 let at = [" -p", " --print"].iter().find_map(|flag| {
                     line.find("claude").and_then(|start| line[start..].find(flag).map(|at| start + at))
                 })?;
                 Some(text::splice(line, at..at, &format!(" --disallowedTools '{FORK_RULE}'")))
-            });
+            };
+            let repaired = if with_repair { edit_command(change, new, &new.decided_by, deny_forks) } else { None };
             Cause::new(new.decided_by.clone(), format!("It is open because {}. {advice}", new.reason))
-                .with_repair(repaired.filter(|_| with_repair))
+                .with_repair(repaired)
         }
     }
 }
@@ -126,20 +127,21 @@ pub fn unpinned(change: &Change) -> Vec<Finding> {
             .filter(|pair| old.is_some() && pair.base.is_some_and(|base| base.posture.variable.is_some()))
             .and_then(|pair| opening::cause(change, pair));
         let cause = lost_in_settings.unwrap_or_else(|| {
-            let repaired = edit_command(change, new, &new.place, |line| {
+            let set_variable = |line: &str| {
                 let at = line
                     .match_indices("claude ")
                     .map(|(at, _)| at)
                     .find(|&at| at == 0 || line[..at].ends_with([' ', '\t', '(', '@']))?;
                 Some(text::splice(line, at..at, &format!("{FORK_VARIABLE}=0 ")))
-            });
+            };
+            let repaired = if index < MAX_REPAIRS { edit_command(change, new, &new.place, set_variable) } else { None };
             Cause::new(
                 new.place.clone(),
                 format!(
                     "Nothing sets the fork variable for it, and the default has changed between releases. {advice}"
                 ),
             )
-            .with_repair(repaired.filter(|_| index < MAX_REPAIRS))
+            .with_repair(repaired)
         });
         finding(Rule::LaunchUnpinned, new, "depends on Claude Code's version", cause)
     });
