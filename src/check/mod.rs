@@ -133,7 +133,7 @@ pub fn audit(snapshot: &Snapshot, focus: &str, options: &Options) -> Result<Repo
     }
     let mut loader = Loader::new(&policy, options.version(&policy), focus);
     let merge = Merge::direct(snapshot.emptied(), snapshot.clone());
-    let scripts = if options.frugal { Vec::new() } else { loader.all_scripts(snapshot)? };
+    let scripts = if options.frugal { Vec::new() } else { loader.scripts_below(snapshot, "")? };
     let (base, head) = (loader.load(&merge.base, &[])?, loader.load(snapshot, &scripts)?);
     let facts = Facts {
         base: &base,

@@ -105,15 +105,10 @@ impl<'a> Reach<'a> {
         });
         let mut paths: BTreeSet<String> = self.watched.iter().map(|&path| path.to_owned()).collect();
         if self.changes_loose_settings || loses_reviewer || what_launches_load(base) != what_launches_load(head) {
-            paths.extend(loader.all_scripts(&self.merge.merged)?);
+            paths.extend(loader.scripts_below(&self.merge.merged, "")?);
         } else if paths.iter().any(|path| path.starts_with(".github/workflows/")) {
             // Another workflow may take over from the one that changed.
-            paths.extend(
-                loader
-                    .all_scripts(&self.merge.merged)?
-                    .into_iter()
-                    .filter(|path| path.starts_with(".github/workflows/")),
-            );
+            paths.extend(loader.scripts_below(&self.merge.merged, ".github/workflows")?);
         }
         Ok(paths.into_iter().collect())
     }

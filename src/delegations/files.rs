@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+use walkdir::{DirEntry, WalkDir};
 
 use super::transcript::Transcript;
 use crate::session::surroundings::config_dir;
@@ -35,10 +36,10 @@ pub fn locate(dir: &Path) -> Result<(Vec<PathBuf>, Option<PathBuf>)> {
         || dir.join(".git").exists()
         || (dir.join(".claude").exists() && !dir.join(".claude/projects").exists());
     let top = if is_project { &stored } else { &dir };
-    let walk = ignore::WalkBuilder::new(top).standard_filters(false).sort_by_file_name(Ord::cmp).build();
+    let walk = WalkDir::new(top).sort_by_file_name().into_iter();
     let paths: Vec<PathBuf> = walk
         .flatten()
-        .map(ignore::DirEntry::into_path)
+        .map(DirEntry::into_path)
         .filter(|path| path.extension().is_some_and(|ending| ending == "jsonl") && path.is_file())
         .collect();
     ensure!(

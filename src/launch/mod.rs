@@ -14,6 +14,7 @@ mod workflow;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use regex::bytes::Regex;
 
 use crate::claude::flags::Word;
@@ -104,7 +105,8 @@ pub fn kind(dir: &str, name: &str, entry: &Entry) -> Option<Kind> {
 
 /// The quick test that decides whether a script is read at all.
 pub fn mentions_claude(bytes: &[u8]) -> bool {
-    memchr::memmem::find(bytes, b"claude").is_some() && !bytes[..bytes.len().min(512)].contains(&0)
+    static CLAUDE: LazyLock<Finder> = LazyLock::new(|| Finder::new("claude"));
+    CLAUDE.find(bytes).is_some() && !bytes[..bytes.len().min(512)].contains(&0)
 }
 
 pub fn read(path: &str, kind: Kind, text: &str) -> Script {

@@ -1,10 +1,11 @@
 //! Loads projects, and remembers what their files say so that each is read once.
 
-use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
-use parking_lot::Mutex;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use anyhow::{Result, ensure};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
+use memchr::memmem::Finder;
+use parking_lot::Mutex;
 
 use super::{Instruction, Project, Study, UnseenDir};
 use crate::cause::Place;
@@ -135,28 +136,49 @@ impl<'a> Loader<'a> {
 
     /// The kind of script at a path, unless the policy or its folder rules it out.
     pub fn script_kind(&self, path: &str, entry: &Entry) -> Option<launch::Kind> {
-        launch::kind(path::parent(path), path::name(path), entry).filter(|&kind| self.is_checked(path, kind))
+        let kind = launch::kind(path::parent(path), path::name(path), entry)?;
+        (self.is_checked(path, kind) && !path.split('/').any(launch::is_vendored)).then_some(kind)
     }
 
     fn is_checked(&self, path: &str, kind: launch::Kind) -> bool {
-        let is_ours = path::below(path, self.focus).is_some() && !path.split('/').any(launch::is_vendored);
         // No pattern may hide the workflow that runs the check.
-        is_ours && (!self.policy.ignores(path) || kind == launch::Kind::Workflow)
+        path::below(path, self.focus).is_some() && (!self.policy.ignores(path) || kind == launch::Kind::Workflow)
     }
 
-    pub fn all_scripts(&self, snapshot: &Snapshot) -> Result<Vec<String>> {
-        let (mut paths, mut allowance) = (Vec::new(), Allowance::new(MAX_SCRIPTS, "scripts and source files"));
-        snapshot.walk(&mut |dir, name, entry| {
-            if let Some(kind) = launch::kind(dir, name, entry) {
-                let path = path::join(dir, name);
-                if self.is_checked(&path, kind) {
-                    allowance.spend(&path)?;
-                    paths.push(path);
-                }
-            }
-            Ok(!launch::is_vendored(name))
-        })?;
+    /// The scripts below `top` that mention Claude Code or forkfence.
+    pub fn scripts_below(&self, snapshot: &Snapshot, top: &str) -> Result<Vec<String>> {
+        let (mut ids, mut allowance) = (Vec::new(), Allowance::new(MAX_SCRIPTS, "scripts and source files"));
+        self.visit_scripts(snapshot, top, &mut |path, id| allowance.spend(path).map(|()| ids.push(id)))?;
+        // Few of them matter, so only those are given a path.
+        let (relevant, mut paths) = (sift_scripts(snapshot, &ids)?, Vec::new());
+        if !relevant.is_empty() {
+            self.visit_scripts(snapshot, top, &mut |path, id| {
+                paths.extend(relevant.contains(&id).then(|| path.to_owned()));
+                Ok(())
+            })?;
+        }
         Ok(paths)
+    }
+
+    fn visit_scripts(
+        &self,
+        snapshot: &Snapshot,
+        top: &str,
+        visit: &mut dyn FnMut(&str, Id) -> Result<()>,
+    ) -> Result<()> {
+        let mut path = String::new();
+        snapshot.walk(&mut |dir, name, entry| {
+            path.clear();
+            path.extend([dir, if dir.is_empty() { "" } else { "/" }, name]);
+            let is_inside = path::below(&path, top).is_some();
+            if let Some((kind, id)) = launch::kind(dir, name, entry).zip(entry.file_id())
+                && is_inside
+                && self.is_checked(&path, kind)
+            {
+                visit(&path, id)?;
+            }
+            Ok(!launch::is_vendored(name) && (is_inside || path::below(top, &path).is_some()))
+        })
     }
 
     /// Those of `paths` that are scripts and mention Claude Code or forkfence.
@@ -172,9 +194,7 @@ impl<'a> Loader<'a> {
         };
         let mut scripts: Vec<_> = paths.iter().filter_map(script).collect();
         let ids: Vec<Id> = scripts.iter().map(|&(.., id)| id).collect();
-        let relevant = snapshot.store.sift("scripts", &ids, |bytes| {
-            launch::mentions_claude(bytes) || memchr::memmem::find(bytes, b"forkfence").is_some()
-        })?;
+        let relevant = sift_scripts(snapshot, &ids)?;
         scripts.retain(|(.., id)| relevant.contains(id));
         Ok(scripts)
     }
@@ -215,4 +235,9 @@ impl<'a> Loader<'a> {
         }
         Ok(())
     }
+}
+
+fn sift_scripts(snapshot: &Snapshot, ids: &[Id]) -> Result<HashSet<Id>> {
+    static OURSELVES: LazyLock<Finder> = LazyLock::new(|| Finder::new("forkfence"));
+    snapshot.store.sift("scripts", ids, |bytes| launch::mentions_claude(bytes) || OURSELVES.find(bytes).is_some())
 }

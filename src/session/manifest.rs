@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use walkdir::{DirEntry, WalkDir};
 
 use super::surroundings::{Surroundings, config_dir};
 use crate::claude::FORK_VARIABLE;
@@ -152,10 +153,6 @@ fn describe(kind: &str, level: &str, path: PathBuf) -> Option<File> {
 
 /// The last in order first, since that one wins a name.
 fn markdown_below(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let walk = ignore::WalkBuilder::new(dir)
-        .standard_filters(false)
-        .follow_links(true)
-        .sort_by_file_name(|a, b| b.cmp(a))
-        .build();
-    walk.flatten().map(ignore::DirEntry::into_path).filter(|path| path.extension().is_some_and(|ending| ending == "md"))
+    let walk = WalkDir::new(dir).follow_links(true).sort_by(|a, b| b.file_name().cmp(a.file_name())).into_iter();
+    walk.flatten().map(DirEntry::into_path).filter(|path| path.extension().is_some_and(|ending| ending == "md"))
 }

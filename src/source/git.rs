@@ -1,24 +1,22 @@
 //! Snapshots of git commits and of a working tree, read without running `git`.
 
-use parking_lot::Mutex;
-use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use gix::index::entry::{Flags, Stat};
-use rayon::prelude::*;
+use foldhash::{HashMap, HashSet};
+use gix::bstr::ByteSlice;
 
-use super::folder::{self, Kind};
-use super::{Backend, Blob, Dir, Entry, Id, MAX_FILE_BYTES, Snapshot, Store, blob_id, within_depth};
-
-type Uncommitted = Arc<Mutex<HashMap<Id, (PathBuf, Kind)>>>;
+use super::folder;
+use super::working_tree::{Uncommitted, WorkingTree};
+use super::{Backend, Blob, Dir, Entry, Id, MAX_FILE_BYTES, Snapshot, Store, within_depth};
+use crate::parallel;
 
 pub struct Repository {
     git: gix::Repository,
     store: Arc<Store>,
     trees: HashMap<Id, Arc<Dir>>,
-    uncommitted: Uncommitted,
+    uncommitted: Arc<Uncommitted>,
 }
 
 pub struct Commit {
@@ -32,9 +30,9 @@ impl Repository {
     pub fn discover(dir: &Path) -> Result<Self> {
         let git = gix::discover(dir)
             .map_err(|_| anyhow!("{} is not in a git repository; `forkfence audit` needs none", dir.display()))?;
-        let uncommitted = Uncommitted::default();
+        let uncommitted = Arc::<Uncommitted>::default();
         let store = Store::new(Objects { git: git.clone().into_sync(), uncommitted: uncommitted.clone() });
-        Ok(Self { git, store, trees: HashMap::new(), uncommitted })
+        Ok(Self { git, store, trees: HashMap::default(), uncommitted })
     }
 
     /// Drops what was read, so that a long history does not add up in memory.
@@ -107,106 +105,97 @@ impl Repository {
 
     pub fn snapshot(&mut self, commit: Id) -> Result<Snapshot> {
         let tree = self.git.find_commit(commit)?.tree_id()?.detach();
-        Ok(Snapshot::new(self.tree(tree, 0)?.within_limit()?, self.store.clone()))
+        Ok(Snapshot::new(self.tree(tree)?.within_limit()?, self.store.clone()))
     }
 
-    fn tree(&mut self, id: Id, depth: usize) -> Result<Arc<Dir>> {
-        if let Some(dir) = self.trees.get(&id) {
-            return Ok(dir.clone());
-        }
-        within_depth(depth)?;
-        let tree = self.git.find_tree(id).with_context(|| format!("tree {id} is missing; is this a partial clone?"))?;
-        let mut entries = Vec::new();
-        let mut subtrees = Vec::new();
-        for entry in tree.iter() {
-            let entry = entry?;
-            let name: Box<str> = String::from_utf8_lossy(entry.filename()).into();
-            match entry.mode().is_tree() {
-                true => subtrees.push((name, entry.object_id())),
-                false => entries.push((name, Entry::from_mode(entry.mode().value().into(), entry.object_id()))),
+    /// Reads a level at a time, so that its trees can be read at once.
+    fn tree(&mut self, top: Id) -> Result<Arc<Dir>> {
+        let (git, mut listed) = (self.git.clone().into_sync(), HashMap::default());
+        let (mut level, mut seen) = (vec![top], HashSet::default());
+        for depth in 0.. {
+            level.retain(|id| !self.trees.contains_key(id) && seen.insert(*id));
+            if level.is_empty() {
+                break;
             }
+            within_depth(depth)?;
+            let trees = parallel::try_map_with(&level, || git.to_thread_local(), |git, &id| Tree::read(git, id))?;
+            let below = trees.iter().flat_map(|tree| &tree.subtrees).map(|(_, id)| *id).collect();
+            listed.extend(std::mem::replace(&mut level, below).into_iter().zip(trees));
         }
-        drop(tree);
-        for (name, id) in subtrees {
-            entries.push((name, Entry::Dir(self.tree(id, depth + 1)?)));
-        }
-        let dir = Dir::new(entries);
-        self.trees.insert(id, dir.clone());
-        Ok(dir)
+        self.assemble(top, &mut listed, 0)
     }
 
-    /// What committing everything that git does not ignore would give.
+    fn assemble(&mut self, id: Id, listed: &mut HashMap<Id, Tree>, depth: usize) -> Result<Arc<Dir>> {
+        if let Some(Tree { mut leaves, subtrees }) = listed.remove(&id) {
+            within_depth(depth)?;
+            for (name, id) in subtrees {
+                leaves.push((name, Entry::Dir(self.assemble(id, listed, depth + 1)?)));
+            }
+            self.trees.insert(id, Dir::new(leaves));
+        }
+        self.trees.get(&id).cloned().with_context(|| format!("tree {id} holds itself"))
+    }
+
     pub fn working_tree(&mut self) -> Result<Snapshot> {
         let root = self
             .git
             .workdir()
             .context("a bare repository has no working tree; name a commit with --head")?
             .canonicalize()?;
-        let index = self.git.index_or_empty()?;
-        let tracked: HashMap<String, _> =
-            index.entries().iter().map(|entry| (entry.path(&index).to_string(), entry)).collect();
-        let mut paths: BTreeMap<String, bool> = tracked.keys().map(|path| (path.clone(), false)).collect();
-        paths.extend(folder::unignored(&root)?.into_iter().map(|(path, kind)| (path, kind == Kind::Submodule)));
-        let (hash, uncommitted, indexed_at) = (self.git.object_hash(), &self.uncommitted, index.timestamp());
+        // As git does, this trusts the index without its checksum.
+        let index =
+            gix::index::File::at_or_default(self.git.index_path(), self.git.object_hash(), true, Default::default())
+                .context("cannot read git's index")?;
+        let mut sparse = Vec::new();
+        for entry in index.entries().iter().filter(|entry| entry.mode.is_sparse()) {
+            let path = entry.path(&index).to_string().trim_end_matches('/').to_owned();
+            sparse.push((path, Some(Entry::Dir(self.tree(entry.id)?))));
+        }
+        let tree = WorkingTree { root: &root, index: &index, uncommitted: &self.uncommitted };
+        Ok(Snapshot::new(tree.read(&Dir::default().edited(sparse))?.within_limit()?, self.store.clone()))
+    }
+}
 
-        let current = |path: &str, is_repository: bool| -> Result<Option<Entry>> {
-            let indexed = tracked.get(path);
-            let as_indexed = indexed.map(|entry| Entry::from_mode(entry.mode.bits(), entry.id));
-            if is_repository || as_indexed == Some(Entry::Submodule) {
-                return Ok(Some(Entry::Submodule));
+#[derive(Default)]
+struct Tree {
+    leaves: Vec<(Box<str>, Entry)>,
+    subtrees: Vec<(Box<str>, Id)>,
+}
+
+impl Tree {
+    fn read(git: &gix::Repository, id: Id) -> Result<Self> {
+        let mut tree = Self::default();
+        for entry in
+            git.find_tree(id).with_context(|| format!("tree {id} is missing; is this a partial clone?"))?.iter()
+        {
+            let entry = entry?;
+            let name: Box<str> = entry.filename().to_str_lossy().into();
+            match entry.mode().is_tree() {
+                true => tree.subtrees.push((name, entry.object_id())),
+                false => tree.leaves.push((name, Entry::from_mode(entry.mode().value().into(), entry.object_id()))),
             }
-            let full = root.join(path);
-            let Some(metadata) =
-                gix::index::fs::Metadata::from_path_no_follow(&full).ok().filter(|metadata| !metadata.is_dir())
-            else {
-                // A sparse checkout leaves files out without deleting them.
-                return Ok(
-                    as_indexed.filter(|_| indexed.is_some_and(|entry| entry.flags.contains(Flags::SKIP_WORKTREE)))
-                );
-            };
-            let untouched = |entry: &&&gix::index::Entry| {
-                Stat::from_fs(&metadata)
-                    .is_ok_and(|stat| stat == entry.stat && !stat.is_racy(indexed_at, Default::default()))
-            };
-            if indexed.filter(untouched).is_some() {
-                return Ok(as_indexed);
-            }
-            let kind = if metadata.is_symlink() { Kind::Symlink } else { Kind::File };
-            let bytes = folder::read(&full, kind)?.bytes();
-            // Files too large to read are all alike to us, so they share an id.
-            let id = bytes.and_then(|bytes| blob_id(hash, &bytes)).unwrap_or(Id::null(hash));
-            uncommitted.lock().insert(id, (full, kind));
-            Ok(Some(if kind == Kind::Symlink {
-                Entry::Symlink(id)
-            } else {
-                Entry::File { id, executable: metadata.is_executable() }
-            }))
-        };
-        let edits =
-            paths.into_par_iter().map(|(path, is_repository)| current(&path, is_repository).map(|entry| (path, entry)));
-        Ok(Snapshot::new(Dir::default().edited(edits.collect::<Result<_>>()?), self.store.clone()))
+        }
+        Ok(tree)
     }
 }
 
 struct Objects {
     git: gix::ThreadSafeRepository,
-    uncommitted: Uncommitted,
+    uncommitted: Arc<Uncommitted>,
 }
 
 impl Backend for Objects {
     fn fetch(&self, ids: &[Id], deliver: &(dyn Fn(Id, Blob) -> Result<()> + Sync)) -> Result<()> {
-        ids.par_chunks(64).try_for_each(|ids| {
-            let git = self.git.to_thread_local();
-            ids.iter().try_for_each(|&id| {
-                let on_disk = self.uncommitted.lock().get(&id).cloned();
-                let missing = || format!("blob {id} is missing; is this a partial clone?");
-                let blob = match on_disk {
-                    Some((path, kind)) => folder::read(&path, kind)?,
-                    None if git.find_header(id).with_context(missing)?.size() > MAX_FILE_BYTES => Blob::TooLarge,
-                    None => Blob::new(&git.find_blob(id).with_context(missing)?.data),
-                };
-                deliver(id, blob)
-            })
-        })
+        let uncommitted = self.uncommitted.read();
+        let fetch = |git: &gix::Repository, &id: &Id| {
+            let missing = || format!("blob {id} is missing; is this a partial clone?");
+            let blob = match uncommitted.get(&id) {
+                Some((path, kind)) => folder::read(path, *kind)?,
+                None if git.find_header(id).with_context(missing)?.size() > MAX_FILE_BYTES => Blob::TooLarge,
+                None => Blob::new(&git.find_blob(id).with_context(missing)?.data),
+            };
+            deliver(id, blob)
+        };
+        parallel::try_map_with(ids, || self.git.to_thread_local(), fetch).map(drop)
     }
 }

@@ -3,11 +3,14 @@
 mod allowance;
 pub mod folder;
 pub mod git;
+mod ignores;
+mod listing;
 pub mod merge;
 pub mod path;
 pub mod renames;
 mod store;
 mod tree;
+mod working_tree;
 
 use std::sync::Arc;
 

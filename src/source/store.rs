@@ -53,8 +53,8 @@ pub struct Store {
 struct Held {
     blobs: HashMap<Id, Blob>,
     bytes: usize,
-    /// Files that a sieve read and had no use for.
-    sifted_out: HashSet<(&'static str, Id)>,
+    /// The files that each sieve has read. Those that it had a use for are in `blobs`.
+    sifted: HashMap<&'static str, HashSet<Id>>,
 }
 
 pub fn sha256(bytes: &[u8]) -> Id {
@@ -99,36 +99,32 @@ impl Store {
 
     /// Fetches in one batch what later reads would fetch one by one.
     pub fn prefetch(&self, ids: impl IntoIterator<Item = Id>) -> Result<()> {
-        self.fetch(ids, &|id, blob| self.hold(id, blob))
+        self.fetch(&Vec::from_iter(ids), &mut HashSet::default(), &|id, blob| self.hold(id, blob))
     }
 
     /// Reads many files and holds only those that `wanted` accepts, or that are too large to tell.
     /// A refusal is remembered under the name of the `sieve`.
     pub fn sift(&self, sieve: &'static str, ids: &[Id], wanted: fn(&[u8]) -> bool) -> Result<HashSet<Id>> {
         let is_wanted = |blob: &Blob| blob.clone().bytes().is_none_or(|bytes| wanted(&bytes));
-        let unread: Vec<Id> = {
-            let held = self.held.lock();
-            ids.iter().filter(|id| !held.sifted_out.contains(&(sieve, **id))).copied().collect()
-        };
-        self.fetch(unread, &|id, blob| {
-            if is_wanted(&blob) {
-                return self.hold(id, blob);
-            }
-            self.held.lock().sifted_out.insert((sieve, id));
-            Ok(())
-        })?;
-        let held = self.held.lock();
+        let mut sifted = self.held.lock().sifted.remove(sieve).unwrap_or_default();
+        self.fetch(ids, &mut sifted, &|id, blob| if is_wanted(&blob) { self.hold(id, blob) } else { Ok(()) })?;
+        let mut held = self.held.lock();
+        held.sifted.insert(sieve, sifted);
         Ok(ids.iter().filter(|id| held.blobs.get(*id).is_some_and(is_wanted)).copied().collect())
     }
 
+    /// Fetches those of `ids` that are neither held nor `done`, in the order given.
     fn fetch(
         &self,
-        ids: impl IntoIterator<Item = Id>,
+        ids: &[Id],
+        done: &mut HashSet<Id>,
         deliver: &(dyn Fn(Id, Blob) -> Result<()> + Sync),
     ) -> Result<()> {
-        let mut missing: Vec<Id> = ids.into_iter().filter(|id| !self.held.lock().blobs.contains_key(id)).collect();
-        missing.sort_unstable();
-        missing.dedup();
+        done.reserve(ids.len());
+        let held = self.held.lock();
+        let missing: Vec<Id> =
+            ids.iter().copied().filter(|id| !held.blobs.contains_key(id) && done.insert(*id)).collect();
+        drop(held);
         match &self.backend {
             Some(backend) if !missing.is_empty() => backend.fetch(&missing, deliver),
             _ => Ok(()),

@@ -171,30 +171,37 @@ impl Dir {
         }
     }
 
-    pub fn edited(&self, edits: Vec<(String, Option<Entry>)>) -> Arc<Self> {
-        self.edited_below(edits.iter().map(|(path, entry)| (path.as_str(), entry)).collect())
+    /// A copy with entries set, or removed where `None`.
+    pub fn edited(&self, mut edits: Vec<(impl AsRef<str>, Option<Entry>)>) -> Arc<Self> {
+        edits.sort_by(|a, b| a.0.as_ref().cmp(b.0.as_ref()));
+        self.edited_below(&edits, 0)
     }
 
-    fn edited_below(&self, edits: Vec<(&str, &Option<Entry>)>) -> Arc<Self> {
-        let mut entries: BTreeMap<Box<str>, Entry> = self.entries.iter().cloned().collect();
-        let mut nested: BTreeMap<&str, Vec<_>> = BTreeMap::new();
-        for (path, edit) in edits {
-            match (path.split_once('/'), edit) {
-                (Some((first, rest)), _) => nested.entry(first).or_default().push((rest, edit)),
-                (None, Some(entry)) => _ = entries.insert(path.into(), entry.clone()),
-                (None, None) => _ = entries.remove(path),
-            }
-        }
-        for (name, edits) in nested {
+    /// The `edits` are sorted, and this folder's own path takes up their first `skipped` bytes.
+    fn edited_below(&self, mut edits: &[(impl AsRef<str>, Option<Entry>)], skipped: usize) -> Arc<Self> {
+        let mut entries: BTreeMap<&str, Entry> = self.entries().map(|(name, entry)| (name, entry.clone())).collect();
+        while let Some((path, edit)) = edits.first() {
+            let rest = &path.as_ref()[skipped..];
+            let Some((name, _)) = rest.split_once('/') else {
+                match edit {
+                    Some(entry) => entries.insert(rest, entry.clone()),
+                    None => entries.remove(rest),
+                };
+                edits = &edits[1..];
+                continue;
+            };
+            let prefix = &path.as_ref()[..=skipped + name.len()];
+            let inside;
+            (inside, edits) = edits.split_at(edits.partition_point(|(path, _)| path.as_ref().starts_with(prefix)));
             let old = if let Some(Entry::Dir(dir)) = entries.get(name) { Some(dir.clone()) } else { None };
             let was_dir = old.is_some();
-            let dir = old.unwrap_or_default().edited_below(edits);
+            let dir = old.unwrap_or_default().edited_below(inside, prefix.len());
             if !dir.entries.is_empty() {
-                entries.insert(name.into(), Entry::Dir(dir));
+                entries.insert(name, Entry::Dir(dir));
             } else if was_dir {
                 entries.remove(name);
             }
         }
-        Self::new(entries.into_iter().collect())
+        Self::new(entries.into_iter().map(|(name, entry)| (name.into(), entry)).collect())
     }
 }

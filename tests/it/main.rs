@@ -15,6 +15,7 @@ mod generator;
 mod hook;
 mod limits;
 mod manual;
+mod on_disk;
 mod policy;
 mod properties;
 mod prove;

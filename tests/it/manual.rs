@@ -90,8 +90,10 @@ fn each_module_imports_only_those_listed_before_it() {
     let order: Vec<&str> = rows.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
     let paths = regex::Regex::new(r"crate::(\w+|\{[^}]*\})").unwrap();
     let source = Path::new(ROOT).join("src");
-    for file in
-        ignore::Walk::new(&source).flatten().filter(|file| file.path().extension().is_some_and(|ending| ending == "rs"))
+    for file in walkdir::WalkDir::new(&source)
+        .into_iter()
+        .flatten()
+        .filter(|file| file.path().extension().is_some_and(|ending| ending == "rs"))
     {
         let module =
             file.path().strip_prefix(&source).unwrap().iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");

@@ -1,0 +1,91 @@
+//! What `audit` and the default `check` see of a folder, held to what git itself sees.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::support::files::*;
+use crate::support::repo::{Repo, git};
+use crate::support::{forkfence, items, rules, run, text};
+
+const LAUNCH: &str = "claude -p 'Write the changelog'\n";
+
+fn launches(dir: &Path, home: &Path, command: &str) -> BTreeSet<String> {
+    let report = run(forkfence(dir, &[command, "--format", "json"]).env("HOME", home)).json();
+    items(&report["launches"]).iter().map(|launch| text(&launch["path"]).to_owned()).collect()
+}
+
+fn scripts(paths: &[&str]) -> Value {
+    Value::Object(paths.iter().map(|path| ((*path).to_owned(), json!(LAUNCH))).collect())
+}
+
+#[test]
+fn what_git_ignores_is_left_out_and_nothing_else() {
+    let repo = Repo::new(&json!({"README.md": "Hello\n"}));
+    repo.git(&["checkout", "-qf", "main"]);
+    let elsewhere = Folder::of(&json!({"excludes": "named-*.sh\n"}));
+    let linked = elsewhere.path().join("linked");
+    repo.git(&["worktree", "add", "-q", linked.to_str().unwrap()]);
+    repo.git(&["config", "core.excludesFile", elsewhere.path().join("excludes").to_str().unwrap()]);
+    write(repo.path(), &json!({".git/info/exclude": "private.sh\n!named-kept.sh\n"}));
+    let ignores = json!({
+        ".gitignore": "\u{feff}/top.sh\r\nbuild/\n*.gen.sh\n!keep.gen.sh\n{a,b}.sh\ndocs/**/old.sh\n\\#x.sh\n[unclosed\n!build/in.sh\n",
+        "pkg/.gitignore": "!*.gen.sh\n/own.sh\n",
+    });
+    let paths = "top.sh pkg/top.sh build/in.sh pkg/build/in.sh x.gen.sh keep.gen.sh pkg/deep/x.gen.sh a.sh {a,b}.sh \
+                 docs/old.sh docs/1/2/old.sh #x.sh pkg/own.sh pkg/deep/own.sh own.sh private.sh named-x.sh named-kept.sh";
+    for dir in [repo.path(), &linked] {
+        write(dir, &with(ignores.clone(), scripts(&Vec::from_iter(paths.split(' ')))));
+        let listed = String::from_utf8(git(dir, &["ls-files", "-o", "--exclude-standard", "*.sh"], b"").unwrap());
+        let expected: BTreeSet<String> = listed.unwrap().lines().map(str::to_owned).collect();
+        assert_eq!(expected.len(), 7, "{expected:?}");
+        for command in ["audit", "check"] {
+            assert_eq!(launches(dir, elsewhere.path(), command), expected, "{command} in {dir:?}");
+        }
+    }
+}
+
+#[test]
+fn the_users_own_patterns_count_in_a_repository_and_none_count_outside_one() {
+    let files = with(json!({".gitignore": "c.sh\n"}), scripts(&["a.sh", "b.sh", "c.sh"]));
+    let usual = json!({".config/git/ignore": "a.sh\n"});
+    let named = with(usual.clone(), json!({".gitconfig": "[core]\n\texcludesfile = ~/mine\n", "mine": "b.sh\n"}));
+    let repo = Repo::new(&json!({"README.md": "Hello\n"}));
+    write(repo.path(), &files);
+    let (usual, named, plain) = (Folder::of(&usual), Folder::of(&named), Folder::of(&files));
+    assert_eq!(Vec::from_iter(launches(repo.path(), usual.path(), "audit")), ["b.sh"]);
+    assert_eq!(Vec::from_iter(launches(repo.path(), named.path(), "audit")), ["a.sh"]);
+    std::fs::remove_dir_all(plain.path().join(".git")).unwrap();
+    assert_eq!(launches(plain.path(), named.path(), "audit").len(), 3);
+}
+
+#[test]
+fn a_tracked_file_counts_though_its_folder_is_ignored() {
+    let repo = Repo::new(&json!({".gitignore": "tools/\n", "tools/run.sh": "true\n"}));
+    repo.git(&["checkout", "-qf", "main"]);
+    write(repo.path(), &scripts(&["tools/run.sh", "tools/new.sh"]));
+    assert_eq!(Vec::from_iter(launches(repo.path(), repo.path(), "check")), ["tools/run.sh"]);
+}
+
+#[test]
+fn a_sparse_checkout_deletes_nothing() {
+    for index in ["--no-sparse-index", "--sparse-index"] {
+        let repo = Repo::new(&with(protected(), json!({"src/a.ts": "export {};\n"})));
+        repo.git(&["checkout", "-qf", "main"]);
+        repo.git(&["sparse-checkout", "set", index, "src"]);
+        assert!(!repo.path().join(SETTINGS).exists());
+        let report = repo.run(&["check", "--format", "json"]).json();
+        assert_eq!((rules(&report), text(&report["scopes"][0]["forks"])), (vec![], "closed"), "{index}");
+    }
+}
+
+#[test]
+fn a_file_that_became_a_folder_and_a_folder_that_became_a_file_are_both_seen() {
+    let repo = Repo::new(&json!({"a": "A file\n", "b.sh/inner": "In a folder\n"}));
+    repo.git(&["checkout", "-qf", "main"]);
+    repo.git(&["rm", "-rq", "a", "b.sh"]);
+    repo.git(&["reset", "-q"]);
+    write(repo.path(), &scripts(&["a/run.sh", "b.sh"]));
+    assert_eq!(Vec::from_iter(launches(repo.path(), repo.path(), "check")), ["a/run.sh", "b.sh"]);
+}
