@@ -1,15 +1,21 @@
-//! Compiles the weights files into tables, so that a run need not parse them.
+//! Compiles the weights files and the lexicon into tables, so that a run need not parse them.
 
+#[allow(dead_code)]
+#[path = "src/classify/phrases.rs"]
+mod phrases;
 #[allow(dead_code)]
 #[path = "src/classify/table.rs"]
 mod table;
 
 fn main() -> std::io::Result<()> {
-    let out = std::path::PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets it"));
     for name in ["role", "task", "mention"] {
-        let weights = format!("src/classify/{name}-weights.tsv");
-        println!("cargo::rerun-if-changed={weights}");
-        std::fs::write(out.join(name), table::compile(&std::fs::read_to_string(weights)?))?;
+        compile(&format!("src/classify/{name}-weights.tsv"), name, table::compile)?;
     }
-    Ok(())
+    compile("src/classify/lexicon.txt", "phrases", phrases::compile)
+}
+
+fn compile(source: &str, name: &str, compiler: fn(&str) -> Vec<u8>) -> std::io::Result<()> {
+    println!("cargo::rerun-if-changed={source}");
+    let out = std::path::PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets it"));
+    std::fs::write(out.join(name), compiler(&std::fs::read_to_string(source)?))
 }

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::lexicon::{Sighting, ideas};
-use super::words::Words;
+use super::words::{Term, Words};
 
 /// Where a term stands. Each slot is a column of the weights files. In a task, the name is its
 /// description, the summary is its prompt, and the body is the start of each sentence.
@@ -44,8 +44,7 @@ pub struct Subject<'a> {
 }
 
 pub struct Feature<'a> {
-    /// A stem, or an idea in square brackets.
-    pub term: &'a str,
+    pub term: Term<'a>,
     pub slot: Slot,
     pub value: f32,
     /// Where in the file it first stands. Empty for what the file does not say.
@@ -133,27 +132,35 @@ const TASK_SENTENCE: Emphasis =
     Emphasis { lead: Some(Slot::BodyLead), words: 2, weight: 1.0, half_at: 1.0, plain_within: 1, ..BODY };
 const MAX_TASK_SENTENCES: usize = 30;
 
+pub trait Sink {
+    /// A feature may come several times, and only the first counts.
+    fn take_all<'f>(&mut self, features: impl Iterator<Item = Feature<'f>>);
+
+    fn take(&mut self, feature: Feature) {
+        self.take_all(std::iter::once(feature));
+    }
+}
+
 pub trait Features {
-    /// Hands each feature to `take`. One may come several times, and only the first counts.
-    fn extract(&self, take: &mut impl FnMut(Feature));
+    fn extract(&self, sink: &mut impl Sink);
 
     /// The many weak features, which are needed only where the others leave doubt.
-    fn extract_details(&self, _take: &mut impl FnMut(Feature)) {}
+    fn extract_details(&self, _sink: &mut impl Sink) {}
 }
 
 impl Features for Subject<'_> {
-    fn extract(&self, take: &mut impl FnMut(Feature)) {
-        extract(self, take);
+    fn extract(&self, sink: &mut impl Sink) {
+        extract(self, sink);
     }
 
-    fn extract_details(&self, take: &mut impl FnMut(Feature)) {
+    fn extract_details(&self, sink: &mut impl Sink) {
         if self.genre != Genre::Task {
-            read(self.body, BODY, take);
+            read(self.body, BODY, sink);
             weigh(
                 &Words::of_pieces(self.body.text, headings(self.body.text), HEADINGS.words),
                 self.body,
                 HEADINGS,
-                take,
+                sink,
             );
         }
     }
@@ -169,8 +176,10 @@ pub struct Mention {
 }
 
 impl Features for Mention {
-    fn extract(&self, take: &mut impl FnMut(Feature)) {
-        self.signs.iter().for_each(|term| take(Feature { term, slot: Slot::Name, value: 1.0, span: 0..0 }));
+    fn extract(&self, sink: &mut impl Sink) {
+        self.signs
+            .iter()
+            .for_each(|sign| sink.take(Feature { term: Term::new(sign), slot: Slot::Name, value: 1.0, span: 0..0 }));
         let slots = [
             (Slot::Name, 0.8),
             (Slot::NameEnd, 0.8),
@@ -182,35 +191,42 @@ impl Features for Mention {
         for (text, (slot, value)) in self.passages.iter().zip(slots) {
             let words = Words::new(text, 40);
             let evened = (8.0 / words.stems().len().max(8) as f32).sqrt();
-            words.stems().for_each(|(term, _)| take(Feature { term, slot, value: value * evened, span: 0..0 }));
-            ideas(&words).iter().for_each(|found| take(Feature { term: found.idea, slot, value, span: 0..0 }));
+            words.stems().for_each(|(term, _)| sink.take(Feature { term, slot, value: value * evened, span: 0..0 }));
+            ideas(&words)
+                .iter()
+                .for_each(|found| sink.take(Feature { term: Term::new(found.idea), slot, value, span: 0..0 }));
         }
     }
 }
 
-fn extract(subject: &Subject, take: &mut impl FnMut(Feature)) {
+fn extract(subject: &Subject, sink: &mut impl Sink) {
     let genre = match subject.genre {
         Genre::Agent => "[agent]",
         Genre::Skill => "[skill]",
         Genre::Task => "[task]",
     };
-    take(Feature { term: genre, slot: Slot::Summary, value: 1.0, span: 0..0 });
+    sink.take(Feature { term: Term::new(genre), slot: Slot::Summary, value: 1.0, span: 0..0 });
     if subject.genre == Genre::Task {
-        read(subject.name, TASK_TITLE, take);
-        read(subject.body, TASK_PROMPT, take);
+        read(subject.name, TASK_TITLE, sink);
+        read(subject.body, TASK_PROMPT, sink);
         // A request is usually the first word of its sentence.
         let sentences =
             subject.body.text.split(['.', '\n', ':', ';', '?', '!', '。']).flat_map(|sentence| sentence.split(" and "));
         return sentences
             .take(MAX_TASK_SENTENCES)
-            .for_each(|text| read(Passage { text, offset: 0 }, TASK_SENTENCE, take));
+            .for_each(|text| read(Passage { text, offset: 0 }, TASK_SENTENCE, sink));
     }
-    read(subject.name, NAME, take);
+    read(subject.name, NAME, sink);
     let summary = subject.summary.text;
-    let examples = ["<example", "Examples:", "Example:"].iter().filter_map(|marker| summary.find(marker)).min();
+    let examples = memchr::memchr_iter(b'x', summary.as_bytes()).find_map(|x| {
+        let starts = |(marker, before): (&str, usize)| {
+            x.checked_sub(before).filter(|&at| summary.as_bytes()[at..].starts_with(marker.as_bytes()))
+        };
+        [("<example", 2), ("Examples:", 1), ("Example:", 1)].into_iter().find_map(starts)
+    });
     match &summary[..examples.filter(|&at| at > 20).unwrap_or(summary.len())] {
-        "" => read(from_title(subject.body), Emphasis { words: 40, ..SUMMARY }, take),
-        text => read(Passage { text, ..subject.summary }, SUMMARY, take),
+        "" => read(from_title(subject.body), Emphasis { words: 40, ..SUMMARY }, sink),
+        text => read(Passage { text, ..subject.summary }, SUMMARY, sink),
     }
     if let Some(Passage { text, offset }) = subject.tools {
         let term = if text.contains("Edit") || text.contains('*') {
@@ -220,7 +236,12 @@ fn extract(subject: &Subject, take: &mut impl FnMut(Feature)) {
         } else {
             "[cannot-write]"
         };
-        take(Feature { term, slot: Slot::Summary, value: 0.7, span: offset..offset + text.len() });
+        sink.take(Feature {
+            term: Term::new(term),
+            slot: Slot::Summary,
+            value: 0.7,
+            span: offset..offset + text.len(),
+        });
     }
 }
 
@@ -247,45 +268,49 @@ fn headings(body: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-fn read(passage: Passage, emphasis: Emphasis, take: &mut impl FnMut(Feature)) {
-    weigh(&Words::new(passage.text, emphasis.words), passage, emphasis, take);
+fn read(passage: Passage, emphasis: Emphasis, sink: &mut impl Sink) {
+    weigh(&Words::new(passage.text, emphasis.words), passage, emphasis, sink);
 }
 
-fn weigh(words: &Words, passage: Passage, emphasis: Emphasis, take: &mut impl FnMut(Feature)) {
+fn weigh(words: &Words, passage: Passage, emphasis: Emphasis, sink: &mut impl Sink) {
     let Emphasis { slot, weight, half_at, .. } = emphasis;
     let placed = |span: &Range<usize>| passage.offset + span.start..passage.offset + span.end;
-    let fade = |position: usize| 1.0 / (1.0 + position as f32 / half_at);
+    let fade = |position: usize| 1.0 / (1.0 + f32::from(position as u16) / half_at);
     // A long passage must not outweigh a short one by length alone. This sums the squared fades.
     let last = fade(words.tokens.len());
     let energy = words.tokens.len() as f32 * last + (1.0 - last * last) / 2.0;
     let evened = if slot == Slot::Name { 1.0 } else { (half_at * 0.8 / (energy + half_at * 0.1)).sqrt() };
-    for (position, (term, span)) in words.stems().enumerate() {
-        take(Feature { term, slot, value: weight * fade(position) * evened, span: placed(&span) });
-    }
+    let values = Vec::from_iter((0..words.tokens.len()).map(|position| weight * fade(position) * evened));
+    sink.take_all(words.stems().zip(values).map(|((term, span), value)| Feature {
+        term,
+        slot,
+        value,
+        span: placed(&span),
+    }));
 
     let mut totals: Vec<Feature> = Vec::with_capacity(32);
     let mut lead = None;
     for Sighting { idea, position, span } in ideas(words) {
         let value = weight * fade(position);
-        match totals.iter_mut().find(|total| std::ptr::eq(total.term, idea)) {
+        match totals.iter_mut().find(|total| std::ptr::eq(total.term.text, idea.as_bytes())) {
             Some(total) => total.value += value,
-            None => totals.push(Feature { term: idea, slot, value, span: placed(&span) }),
+            None => totals.push(Feature { term: Term::new(idea), slot, value, span: placed(&span) }),
         }
         let ends_name = emphasis.job_comes_last
             && ((span.start > 0 && span.end + 1 >= passage.text.len())
                 || passage.text[span.clone()].ends_with("iewer"));
         let opens = lead.is_none() && position < emphasis.plain_within;
         if (idea == "[judge-noun]" && (ends_name || opens)) || (idea == "[judge]" && opens) {
-            take(Feature { term: PLAINLY_JUDGES, slot, value: 1.0, span: placed(&span) });
+            sink.take(Feature { term: Term::new(PLAINLY_JUDGES), slot, value: 1.0, span: placed(&span) });
         }
         if let Some(lead_slot) =
             emphasis.lead.filter(|_| (lead.is_none() || emphasis.job_comes_last) && names_a_job(idea))
         {
             let value = if slot == Slot::Summary { 1.0 / (1.0 + position as f32 / 20.0) } else { value.sqrt() };
-            lead = Some(Feature { term: idea, slot: lead_slot, value, span: placed(&span) });
+            lead = Some(Feature { term: Term::new(idea), slot: lead_slot, value, span: placed(&span) });
         }
     }
     let all: f32 = totals.iter().map(|total| total.value).sum();
     let evened = if slot == Slot::Name { 1.0 } else { (2.0 / (2.0 + all)).sqrt() };
-    totals.into_iter().map(|total| Feature { value: total.value.sqrt() * evened, ..total }).chain(lead).for_each(take);
+    sink.take_all(totals.into_iter().map(|total| Feature { value: total.value.sqrt() * evened, ..total }).chain(lead));
 }

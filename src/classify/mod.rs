@@ -3,6 +3,7 @@
 pub mod features;
 mod lexicon;
 pub mod model;
+mod phrases;
 pub mod subject;
 pub mod table;
 mod words;

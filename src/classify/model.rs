@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use super::features::{Feature, Features, Slot};
+use super::features::{Feature, Features, Sink, Slot};
 use super::table::Table;
 
+/// What a weight is multiplied by: nothing, or a hundredth.
+static UNITS: [f32; 2] = [0.0, 0.01];
 const MAX_EVIDENCE: usize = 3;
 /// Outside these scores the body is not read. In cross-validation it overturns no such role.
 const IN_DOUBT: Range<f32> = -3.0..5.0;
@@ -34,11 +36,11 @@ impl<'a> Model<'a> {
             seen: vec![0; self.0.rows()],
             score: 0.0,
             stated: false,
-            parts: Vec::with_capacity(64),
+            parts: Vec::with_capacity(128),
         };
-        subject.extract(&mut |feature| sum.add(feature));
+        subject.extract(&mut sum);
         if IN_DOUBT.contains(&sum.score) {
-            subject.extract_details(&mut |feature| sum.add(feature));
+            subject.extract_details(&mut sum);
         }
         Verdict { score: sum.score, stated: sum.stated, spans: weightiest(sum.parts, sum.score > 0.0) }
     }
@@ -53,25 +55,37 @@ struct Sum<'a> {
     parts: Vec<(Range<usize>, f32)>,
 }
 
-impl Sum<'_> {
+impl Sink for Sum<'_> {
     #[inline(always)]
-    fn add(&mut self, Feature { term, slot, value, span }: Feature) {
-        let Some(row) = self.table.row_of(term) else { return };
-        let is_first = self.seen[row] >> slot as u8 & 1 == 0;
-        self.seen[row] |= 1 << slot as u8;
-        let part = self.table.weight(row, slot as usize) * value * f32::from(is_first);
-        self.score += part;
-        self.stated |= slot <= Slot::Summary
-            && matches!(term, "[judge]" | "[judge-noun]" | "[check]" | "[detect]" | "[verdict]" | "[studies-code]");
-        if part.abs() >= 0.1 && !span.is_empty() {
-            self.parts.push((span, part));
+    fn take_all<'f>(&mut self, features: impl Iterator<Item = Feature<'f>>) {
+        let (table, mut score) = (*self.table, self.score);
+        let seen = &mut self.seen[..table.rows()];
+        for Feature { term, slot, value, span } in features {
+            let (row, is_known) = table.row_of(term.key);
+            let is_first = !seen[row] >> slot as u8 & u8::from(is_known);
+            seen[row] |= is_first << slot as u8;
+            // A factor, because a branch here would mostly be mispredicted.
+            let part = f32::from(table.weight(row, slot as usize)) * UNITS[usize::from(is_first)] * value;
+            score += part;
+            if slot <= Slot::Summary && speaks_of_judging(term.text) {
+                self.stated = true;
+            }
+            if part.abs() >= 0.1 && !span.is_empty() {
+                self.parts.push((span, part));
+            }
         }
+        self.score = score;
     }
+}
+
+fn speaks_of_judging(term: &[u8]) -> bool {
+    term.starts_with(b"[")
+        && matches!(term, b"[judge]" | b"[judge-noun]" | b"[check]" | b"[detect]" | b"[verdict]" | b"[studies-code]")
 }
 
 fn weightiest(mut parts: Vec<(Range<usize>, f32)>, for_reviewer: bool) -> Vec<Range<usize>> {
     parts.sort_by_key(|(span, _)| span.start);
-    let mut phrases: Vec<(Range<usize>, f32)> = Vec::new();
+    let mut phrases: Vec<(Range<usize>, f32)> = Vec::with_capacity(parts.len());
     for (span, part) in parts {
         let part = if for_reviewer { part } else { -part };
         match phrases.last_mut().filter(|(last, _)| span.start < last.end) {
@@ -79,6 +93,7 @@ fn weightiest(mut parts: Vec<(Range<usize>, f32)>, for_reviewer: bool) -> Vec<Ra
             None => phrases.push((span, part)),
         }
     }
+    phrases.retain(|(_, sum)| *sum > 0.2);
     phrases.sort_by(|a, b| b.1.total_cmp(&a.1));
-    phrases.into_iter().take(MAX_EVIDENCE).filter(|(_, sum)| *sum > 0.2).map(|(span, _)| span).collect()
+    phrases.into_iter().take(MAX_EVIDENCE).map(|(span, _)| span).collect()
 }

@@ -2,20 +2,41 @@
 
 use std::ops::Range;
 
+use wide::u8x16;
+
+use super::phrases::is_unspaced;
+use super::table::key;
+
 /// Cutting words short stands in for stemming, in every language at once.
 const STEM_LETTERS: usize = 6;
-
-/// Japanese, Chinese and Korean, which are read two characters at a time.
-pub fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}')
-}
+const LOWER_CASE: u8 = 0x20;
 
 /// The common scripts and symbols are told without Unicode's tables, which are slow.
 fn is_letter(c: char) -> bool {
     match c {
-        'А'..='я' | 'ぁ'..='ゖ' | 'ァ'..='ヺ' | '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' => true,
-        '\u{2000}'..='\u{2bff}' | '、' | '。' | '\u{1f000}'..='\u{1faff}' => false,
+        'à'..='ö'
+        | 'А'..='я'
+        | 'ぁ'..='ゖ'
+        | 'ァ'..='ヺ'
+        | 'ー'
+        | '\u{4e00}'..='\u{9fff}'
+        | '\u{ac00}'..='\u{d7a3}' => true,
+        '\u{2000}'..='\u{2bff}' | '、' | '。' | '，' | '：' | '（' | '）' | '\u{1f000}'..='\u{1faff}' => false,
         _ => c.is_alphabetic(),
+    }
+}
+
+/// A stem, or an idea in square brackets.
+#[derive(Clone, Copy)]
+pub struct Term<'a> {
+    pub text: &'a [u8],
+    /// What the weights are looked up by.
+    pub key: u64,
+}
+
+impl<'a> Term<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text: text.as_bytes(), key: key(text.as_bytes()) }
     }
 }
 
@@ -24,12 +45,14 @@ pub struct Token {
     /// In the normalised text.
     pub stem: Range<usize>,
     pub source: Range<usize>,
+    key: u64,
 }
 
 pub struct Words {
     /// In lower case, with one space after each word.
-    pub text: String,
+    pub text: Vec<u8>,
     pub tokens: Vec<Token>,
+    limit: usize,
 }
 
 impl Words {
@@ -41,131 +64,151 @@ impl Words {
     /// The first `limit` tokens of some pieces of `source`.
     pub fn of_pieces(source: &str, pieces: impl Iterator<Item = Range<usize>>, limit: usize) -> Self {
         let room = limit.min(source.len() / 2 + 1);
-        let mut splitter =
-            Splitter { text: Vec::with_capacity(room * 9 + 16), tokens: Vec::with_capacity(room), limit };
+        let mut words = Self { text: Vec::with_capacity(room * 9 + 16), tokens: Vec::with_capacity(room), limit };
         for piece in pieces {
-            if splitter.is_full() {
+            if words.is_full() {
                 break;
             }
-            splitter.add(&source[..piece.end], piece.start);
+            words.add(source, piece);
         }
-        Self {
-            text: String::from_utf8(splitter.text).expect("only whole characters are added"),
-            tokens: splitter.tokens,
-        }
+        words
     }
 
     /// Each stem, and its place in the source.
-    pub fn stems(&self) -> impl ExactSizeIterator<Item = (&str, Range<usize>)> {
-        self.tokens.iter().map(|token| (&self.text[token.stem.clone()], token.source.clone()))
+    pub fn stems(&self) -> impl ExactSizeIterator<Item = (Term<'_>, Range<usize>)> {
+        let term = |token: &Token| Term { text: &self.text[token.stem.clone()], key: token.key };
+        self.tokens.iter().map(move |token| (term(token), token.source.clone()))
     }
-}
 
-/// Sixteen bytes are looked at together, since a branch on each would mostly be mispredicted.
-const EACH_BYTE: u128 = u128::MAX / 255;
-const TOP_BITS: u128 = EACH_BYTE * 0x80;
-const LOWER_CASE: u128 = EACH_BYTE * 0x20;
-
-#[inline(always)]
-fn sixteen(bytes: &[u8], at: usize) -> u128 {
-    u128::from_le_bytes(bytes[at..].first_chunk().copied().unwrap_or_else(|| padded(&bytes[at..])))
-}
-
-#[cold]
-pub fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
-    std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(b' '))
-}
-
-/// The top bit of each byte that is a small ASCII letter.
-fn small_letters(bytes: u128) -> u128 {
-    let low = bytes & !TOP_BITS;
-    (low + EACH_BYTE * u128::from(0x80 - b'a')) & !(low + EACH_BYTE * u128::from(0x7f - b'z')) & !bytes & TOP_BITS
-}
-
-fn first_marked(top_bits: u128) -> usize {
-    top_bits.trailing_zeros() as usize / 8
-}
-
-struct Splitter {
-    text: Vec<u8>,
-    tokens: Vec<Token>,
-    limit: usize,
-}
-
-impl Splitter {
     fn is_full(&self) -> bool {
         self.tokens.len() >= self.limit
     }
 
-    fn add(&mut self, source: &str, mut at: usize) {
-        let bytes = source.as_bytes();
-        while at < bytes.len() && !self.is_full() {
-            let ahead = sixteen(bytes, at);
-            let gap = first_marked(small_letters(ahead | LOWER_CASE) | ahead & TOP_BITS);
-            at += gap;
-            if gap == 16 {
-                continue;
+    fn add(&mut self, source: &str, Range { start: mut at, end: stop }: Range<usize>) {
+        while at < stop && !self.is_full() {
+            let Runs { mut starts, mut ends, foreign } = Runs::find(source.as_bytes(), at..stop);
+            while ends != 0 && !self.is_full() {
+                let (start, end) = (starts.trailing_zeros(), ends.trailing_zeros());
+                let mut run = at + start as usize..at + end as usize;
+                if run.len() < 16 && (foreign >> start) & !(u64::MAX << run.len()) == 0 {
+                    self.add_ascii(source.as_bytes(), run);
+                } else {
+                    while !run.is_empty() && !self.is_full() {
+                        run.start = self.add_by_character(&source[..stop], run.start);
+                    }
+                }
+                (starts, ends) = (starts & (starts - 1), ends & (ends - 1));
             }
-            // Descriptions often hold a literal `\n`.
-            if gap > 0 && bytes[at - 1] == b'\\' && bytes[at] == b'n' {
-                at += 1;
-                continue;
-            }
-            let word = sixteen(bytes, at);
-            let (letters, small) = (small_letters(word | LOWER_CASE), small_letters(word));
-            // A capital after a small letter starts a new word.
-            let length = first_marked(!letters & TOP_BITS | small << 8 & !small);
-            if length == 16 || bytes.get(at + length).is_some_and(|next| !next.is_ascii()) {
-                at = self.add_by_character(source, at);
-                continue;
-            }
-            let start = self.text.len();
-            self.text.extend_from_slice(&(word | LOWER_CASE).to_le_bytes());
-            self.text[start + length] = b' ';
-            self.text.truncate(start + length + 1);
-            self.tokens.push(Token { stem: start..start + length.min(STEM_LETTERS), source: at..at + length });
-            at += length;
+            // The last run may go on past the bytes that were looked at.
+            at = match starts.trailing_zeros() {
+                0 if !self.is_full() => self.add_by_character(&source[..stop], at),
+                start => at + start as usize,
+            };
         }
     }
 
-    fn push(&mut self, c: char) {
-        self.text.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes());
+    #[inline(always)]
+    fn add_ascii(&mut self, source: &[u8], word: Range<usize>) {
+        let lower = (u8x16::from_array(padded(&source[word.start..])) | u8x16::splat(LOWER_CASE)).to_array();
+        let (start, stem_length) = (self.text.len(), word.len().min(STEM_LETTERS));
+        self.text.extend_from_slice(&lower);
+        self.text[start + word.len()] = b' ';
+        self.text.truncate(start + word.len() + 1);
+        let key = short_key(&lower, stem_length);
+        self.tokens.push(Token { stem: start..start + stem_length, source: word, key });
     }
 
     /// Adds the word at `start`, if there is one, and says where to go on.
     fn add_by_character(&mut self, source: &str, start: usize) -> usize {
-        let first = source[start..].chars().next().unwrap_or(' ');
-        if !is_letter(first) {
-            return start + first.len_utf8();
+        match source[start..].chars().next().unwrap_or(' ') {
+            first if !is_letter(first) => start + first.len_utf8(),
+            first if is_unspaced(first) => self.add_unspaced(source, start),
+            _ => self.add_spaced(source, start),
         }
-        let unspaced = is_unspaced(first);
-        let mut token = Token { stem: self.text.len()..self.text.len(), source: start..start };
-        let mut previous = ' ';
+    }
+
+    /// Each two characters in a row are a token. All of these characters take three bytes.
+    fn add_unspaced(&mut self, source: &str, start: usize) -> usize {
+        let run = source[start..].chars().take_while(|&c| is_unspaced(c) && is_letter(c));
+        let length = 3 * run.take(self.limit - self.tokens.len() + 2).count();
+        let (first, size) = (self.text.len(), length.min(6));
+        self.text.extend_from_slice(&source.as_bytes()[start..start + length]);
+        self.text.push(b' ');
+        self.tokens.extend((0..(length / 3 - 1).max(1)).map(|index| 3 * index).map(|at| Token {
+            stem: first + at..first + at + size,
+            source: start + at..start + at + size,
+            key: short_key(&source.as_bytes()[start + at..], size),
+        }));
+        start + length
+    }
+
+    fn add_spaced(&mut self, source: &str, start: usize) -> usize {
+        let (mut stem, mut end, mut previous) = (self.text.len()..self.text.len(), start, ' ');
         for (index, c) in source[start..].chars().enumerate() {
-            let starts_another =
-                is_unspaced(c) != unspaced || (previous.is_ascii_lowercase() && c.is_ascii_uppercase());
-            if starts_another || !is_letter(c) || self.is_full() {
-                break;
-            }
-            if unspaced && index >= 2 {
-                let back = |range: &Range<usize>| range.end - previous.len_utf8()..range.end;
-                let next = Token { stem: back(&token.stem), source: back(&token.source) };
-                self.tokens.push(std::mem::replace(&mut token, next));
-            }
             match c {
-                _ if unspaced || c.is_ascii() || matches!(c, 'а'..='я') => self.push(c.to_ascii_lowercase()),
-                _ => c.to_lowercase().for_each(|lower| self.push(lower)),
+                'A'..='Z' if previous.is_ascii_lowercase() => break,
+                'a'..='z' | 'A'..='Z' => self.text.push(c as u8 | LOWER_CASE),
+                'а'..='я' | 'à'..='ö' => self.text.extend_from_slice(&source.as_bytes()[end..end + 2]),
+                _ if c.is_ascii() || is_unspaced(c) || !is_letter(c) => break,
+                _ => c.to_lowercase().for_each(|lower| self.text.extend(lower.encode_utf8(&mut [0; 4]).bytes())),
             }
-            token.source.end += c.len_utf8();
-            if unspaced || index < STEM_LETTERS {
-                token.stem.end = self.text.len();
+            end += c.len_utf8();
+            if index < STEM_LETTERS {
+                stem.end = self.text.len();
             }
             previous = c;
         }
-        let end = token.source.end;
-        self.tokens.push(token);
+        self.tokens.push(Token { key: key(&self.text[stem.clone()]), stem, source: start..end });
         self.text.push(b' ');
         end
+    }
+}
+
+/// The [`key`] of the first `length` bytes, which are fewer than eight.
+#[inline(always)]
+fn short_key(bytes: &[u8], length: usize) -> u64 {
+    u64::from_le_bytes(padded(bytes)) & !(u64::MAX << (8 * length))
+}
+
+/// The first `N` bytes, with spaces for any that are missing.
+#[inline(always)]
+pub fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    bytes.first_chunk().copied().unwrap_or_else(|| {
+        let mut padded = [b' '; N];
+        padded[..bytes.len()].copy_from_slice(bytes);
+        padded
+    })
+}
+
+/// The runs of letters and of bytes outside ASCII among 64 bytes, as a bit for each byte. A branch on
+/// each byte would mostly be mispredicted.
+struct Runs {
+    starts: u64,
+    /// The byte after each run.
+    ends: u64,
+    foreign: u64,
+}
+
+impl Runs {
+    #[inline(always)]
+    fn find(source: &[u8], piece: Range<usize>) -> Self {
+        let window: [u8; 64] = padded(&source[piece.start..]);
+        let mask = |test: fn(u8x16) -> u8x16| {
+            let sixteens = window.as_chunks().0.iter().map(|bytes| test(u8x16::from_array(*bytes)).to_bitmask());
+            sixteens.rfold(0, |mask, bits| mask << 16 | u64::from(bits))
+        };
+        let is_after_backslash = source[..piece.start].ends_with(b"\\");
+        // Descriptions often hold a literal `\n`.
+        let escapes = (mask(|bytes| bytes.simd_eq(b'\\')) << 1 | u64::from(is_after_backslash))
+            & mask(|bytes| bytes.simd_eq(b'n'));
+        let wanted = u64::MAX >> 64_usize.saturating_sub(piece.len()) & !escapes;
+        let small = mask(|bytes| (bytes - u8x16::splat(b'a')).simd_lt(26)) & wanted;
+        let capital = mask(|bytes| (bytes - u8x16::splat(b'A')).simd_lt(26)) & wanted;
+        let foreign = mask(|bytes| bytes) & wanted;
+        let inside = small | capital | foreign;
+        // A capital after a small letter starts a new word.
+        let splits = capital & small << 1;
+        Self { starts: inside & !(inside << 1) | splits, ends: !inside & inside << 1 | splits, foreign }
     }
 }
 
@@ -177,21 +220,35 @@ mod tests {
     fn words_split_at_case_script_and_punctuation() {
         let source = r"codeReviewer\nRévisions—Проверяет API를 代码审查";
         let words = Words::new(source, 20);
-        let (stems, spans): (Vec<_>, Vec<_>) = words.stems().map(|(stem, span)| (stem, &source[span])).unzip();
+        let (stems, spans): (Vec<_>, Vec<_>) =
+            words.stems().map(|(stem, span)| (str::from_utf8(stem.text).unwrap(), &source[span])).unzip();
         assert_eq!(stems, ["code", "review", "révisi", "провер", "api", "를", "代码", "码审", "审查"]);
         assert_eq!(spans, ["code", "Reviewer", "Révisions", "Проверяет", "API", "를", "代码", "码审", "审查"]);
     }
 
+    #[test]
+    fn a_literal_line_break_is_no_letter_wherever_it_stands() {
+        for gap in 0..140 {
+            let source = format!("a{}\\nb", " ".repeat(gap));
+            assert_eq!(Words::new(&source, 9).text, b"a b ", "{gap}");
+        }
+    }
+
     proptest::proptest! {
         #[test]
-        fn the_fast_path_agrees_with_reading_by_character(source in "([a-zA-Z@\\[`{ é語]|[a-z]{14,18}| {14,18}){0,30}") {
-            let mut slow = Splitter { text: Vec::new(), tokens: Vec::new(), limit: 999 };
+        fn a_stems_key_is_that_of_its_text(source in "[a-zA-Z éÖ語りЯя]{0,40}") {
+            Words::new(&source, 99).stems().for_each(|(term, _)| assert_eq!(term.key, key(term.text)));
+        }
+
+        #[test]
+        fn the_fast_path_agrees_with_reading_by_character(source in "([a-zA-Z@\\[`{ é語—]|[a-z]{14,18}|[a-z]{60,70}|語{19,24}| {14,18}){0,40}") {
+            let mut slow = Words { text: Vec::new(), tokens: Vec::new(), limit: 9999 };
             let mut at = 0;
             while at < source.len() {
                 at = slow.add_by_character(&source, at);
             }
-            let fast = Words::new(&source, 999);
-            assert_eq!((fast.text.into_bytes(), fast.tokens), (slow.text, slow.tokens));
+            let fast = Words::new(&source, 9999);
+            assert_eq!((fast.text, fast.tokens), (slow.text, slow.tokens));
         }
     }
 }

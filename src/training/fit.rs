@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::classify::features::{Feature, Features, Slot};
+use crate::classify::features::{Feature, Features, Sink, Slot};
 use crate::classify::table::SLOTS;
 
 const STEPS: usize = 150;
@@ -30,13 +30,19 @@ pub struct Recipe {
 
 impl Example {
     pub fn new(subject: &impl Features, source: &str, is_reviewer: bool, weight: f64) -> Self {
-        let mut features = BTreeMap::new();
-        let mut take = |feature: Feature| {
-            _ = features.entry((feature.term.to_owned(), feature.slot as usize)).or_insert(f64::from(feature.value))
-        };
-        subject.extract(&mut take);
-        subject.extract_details(&mut take);
-        Self { source: source.to_owned(), is_reviewer, weight, features }
+        let mut example = Self { source: source.to_owned(), is_reviewer, weight, features: BTreeMap::new() };
+        subject.extract(&mut example);
+        subject.extract_details(&mut example);
+        example
+    }
+}
+
+impl Sink for Example {
+    fn take_all<'f>(&mut self, features: impl Iterator<Item = Feature<'f>>) {
+        for Feature { term, slot, value, .. } in features {
+            let term = String::from_utf8_lossy(term.text).into_owned();
+            self.features.entry((term, slot as usize)).or_insert(value.into());
+        }
     }
 }
 
