@@ -3,15 +3,41 @@
 //! The measured table is `settings-schema.json`, in a small subset of JSON Schema. A key that it
 //! does not list is never at fault, nor is one beside the key that its `unlessBeside` names.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
+use foldhash::HashMap;
 use serde_json::Value as Schema;
+use serde_json::value::RawValue;
 
 use crate::syntax::{Node, Value};
 use crate::wording::code;
 
-static TABLE: LazyLock<Schema> =
+/// A file has few of the table's keys, so each entry is parsed when it is first needed.
+#[derive(serde::Deserialize)]
+struct Table {
+    #[serde(borrow)]
+    properties: HashMap<&'static str, Entry>,
+    #[serde(borrow, rename = "$defs")]
+    definitions: HashMap<&'static str, Entry>,
+}
+
+#[derive(serde::Deserialize)]
+#[serde(transparent)]
+struct Entry {
+    #[serde(borrow)]
+    source: &'static RawValue,
+    #[serde(skip)]
+    parsed: OnceLock<Schema>,
+}
+
+static TABLE: LazyLock<Table> =
     LazyLock::new(|| serde_json::from_str(include_str!("settings-schema.json")).expect("the table is valid JSON"));
+
+impl Entry {
+    fn schema(&self) -> &Schema {
+        self.parsed.get_or_init(|| serde_json::from_str(self.source.get()).expect("the table is valid JSON"))
+    }
+}
 
 #[derive(Debug)]
 pub struct Violation<'a> {
@@ -23,13 +49,15 @@ pub struct Violation<'a> {
 }
 
 pub fn check_settings(root: &Node) -> Option<Violation<'_>> {
-    check(root, &TABLE, "").or_else(|| misplaced_hooks(root))
+    check(root, &serde_json::json!({"type": "object"}), "")
+        .or_else(|| check_members(root, |key| TABLE.properties.get(key).map(Entry::schema), ""))
+        .or_else(|| misplaced_hooks(root))
 }
 
 /// An agent's frontmatter is held to the same standard for hooks, and to none for the rest.
 pub fn check_agent_hooks(root: &Node) -> Option<Violation<'_>> {
     let declared = root.get("hooks").and_then(|hooks| match &hooks.value {
-        Value::Map(_) => check(hooks, &TABLE["properties"]["hooks"], "hooks"),
+        Value::Map(_) => check(hooks, TABLE.properties["hooks"].schema(), "hooks"),
         Value::Null | Value::Bool(false) | Value::Number(0.0) => None,
         Value::String(text) if text.is_empty() => None,
         _ => Some(Violation {
@@ -49,7 +77,9 @@ fn misplaced_hooks(root: &Node) -> Option<Violation<'_>> {
 
 fn check<'a>(node: &'a Node, schema: &Schema, path: &str) -> Option<Violation<'a>> {
     if let Some(name) = schema["$ref"].as_str() {
-        return check(node, TABLE.pointer(name.trim_start_matches('#'))?, path);
+        let (section, key) = name.rsplit_once('/')?;
+        let section = if section == "#/$defs" { &TABLE.definitions } else { &TABLE.properties };
+        return check(node, section[key].schema(), path);
     }
     let subject = || if path.is_empty() { "The file".to_owned() } else { code(path) };
     let fault = |problem: String| {
@@ -68,7 +98,6 @@ fn check<'a>(node: &'a Node, schema: &Schema, path: &str) -> Option<Violation<'a
             .collect();
         return fault(format!("is {}, not {}", code(&node.to_js_string()), members.join(" or ")));
     }
-    let below = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
     let bound = |keyword: &str| schema[keyword].as_f64();
     match &node.value {
         Value::Number(number) if let Some(least) = bound("minimum").filter(|least| number < least) => {
@@ -103,14 +132,23 @@ fn check<'a>(node: &'a Node, schema: &Schema, path: &str) -> Option<Violation<'a
             if let Some(missing) = required.find(|key| node.get(key).is_none()) {
                 return fault(format!("has no `{missing}`"));
             }
-            node.live_members().into_iter().find_map(|member| {
-                let schema = schema["properties"].get(&member.key).or(schema.get("additionalProperties"))?;
-                let is_overridden = schema["unlessBeside"].as_str().is_some_and(|other| node.get(other).is_some());
-                check(&member.value, schema, &below(&member.key)).filter(|_| !is_overridden)
-            })
+            check_members(node, |key| schema["properties"].get(key).or(schema.get("additionalProperties")), path)
         }
         _ => None,
     }
+}
+
+fn check_members<'a, 's>(
+    node: &'a Node,
+    schema_of: impl Fn(&str) -> Option<&'s Schema>,
+    path: &str,
+) -> Option<Violation<'a>> {
+    node.live_members().into_iter().find_map(|member| {
+        let schema = schema_of(&member.key)?;
+        let is_overridden = schema["unlessBeside"].as_str().is_some_and(|other| node.get(other).is_some());
+        let below = if path.is_empty() { member.key.clone() } else { format!("{path}.{}", member.key) };
+        check(&member.value, schema, &below).filter(|_| !is_overridden)
+    })
 }
 
 /// If no choice fits, blames the one that the author most likely meant.

@@ -19,20 +19,28 @@ pub struct Reliance {
     pub asks_user: bool,
 }
 
-/// A way of leaning on the conversation, and words of which each of its wordings has one.
+/// A way of leaning on the conversation.
 struct Leaning {
+    /// Words of which each of its wordings has one.
     signs: &'static [&'static str],
+    /// The same, in lower case and rarer, for those whose signs are in many files. Compiling is slow.
+    cores: &'static [&'static str],
     source: &'static str,
     compiled: OnceLock<Regex>,
 }
 
 impl Leaning {
     const fn new(signs: &'static [&'static str], source: &'static str) -> Self {
-        Self { signs, source, compiled: OnceLock::new() }
+        Self { signs, cores: &[""], source, compiled: OnceLock::new() }
+    }
+
+    const fn with_cores(mut self, cores: &'static [&'static str]) -> Self {
+        self.cores = cores;
+        self
     }
 
     fn find(&self, text: &str) -> Option<Match> {
-        self.compiled.get_or_init(|| compile(self.source)).find(text)
+        signs::any(text, self.cores).then(|| self.compiled.get_or_init(|| compile(self.source)).find(text))?
     }
 }
 
@@ -40,31 +48,31 @@ static LEANINGS: [Leaning; 11] = [
     Leaning::new(
         &["onversation", "chat", "ession", "iscussion"],
         r"\b(earlier|previously|above|so far|already) in (this|the|our) (conversation|chat|session|discussion)\b",
-    ),
+    ).with_cores(&["earlier in ", "previously in ", "above in ", "so far in ", "already in "]),
     Leaning::new(
         &["iscussed", "greed", "ecided", "talked", "ettled"],
         r"\b(as|what|whatever|everything|anything|that|approach|plan|design|decisions?|changes?) (we|you and the user|the user and you)('ve| have| had)? (just |already )?(discussed|agreed|decided|talked about|settled)\b",
-    ),
+    ).with_cores(&["we discussed", "we agreed", "we decided", "we talked", "we settled", "we've ", "we ha", "we just", "we already", "and the user", "user and you"]),
     Leaning::new(
         &["iscussed", "greed", "ecided"],
         r"\bas (discussed|agreed|decided) (above|earlier|before|previously|with the user)\b|\b(discussed|agreed( on| upon)?|decided) (earlier|in this (conversation|chat|session))\b|\bagreed above\b",
-    ),
+    ).with_cores(&["as discussed", "as agreed", "as decided", "earlier", "ed in this", "on in this", "agreed above"]),
     Leaning::new(
         &["onversation", "chat", "iscussion"],
         r"\b(from|in|of|on|using|use|read|review|analy[sz]e|summari[sz]e|check|consider|given|through|at|see) (the|this|our) (current |whole |entire |full |preceding |previous |parent('s)? |main )?(conversation|chat|discussion) (history|so far|above|context)\b",
-    ),
+    ).with_cores(&["n history", "n so far", "n above", "n context", "chat history", "chat so far", "chat above", "chat context"]),
     Leaning::new(
         &["onversation", "iscussion"],
         r"\b(from|based on|review|analy[sz]e|summari[sz]e) (this|our|the (current|preceding|parent|above)) (whole |entire )?conversation\b|\bour (earlier|previous|prior) (conversation|discussion)\b",
-    ),
+    ).with_cores(&["this conversation", "our conversation", "whole conversation", "entire conversation", "current conversation", "preceding conversation", "parent conversation", "above conversation", "our earlier", "our previous", "our prior"]),
     Leaning::new(
         &["just"],
         r"\b(code|changes?|edits?|work|files?|patch) (that )?(you|we)('ve| have)? just (wrote|written|made|did|edited|changed)\b",
-    ),
+    ).with_cores(&["just wr", "just made", "just did", "just edited", "just changed"]),
     Leaning::new(
         &["left off", "onversation"],
         r"\bwhere we left off\b|\byou (have|share|inherit) (access to )?the (full|whole|entire|parent's) conversation\b",
-    ),
+    ).with_cores(&["we left off", "full conversation", "whole conversation", "entire conversation", "parent's conversation"]),
     Leaning::new(
         &["会話", "議論", "やり取り", "先ほど", "对话", "讨论", "商定", "所议", "대화", "앞서"],
         r"これまでの(会話|議論|やり取り)|先ほどの(会話|議論)|上記の会話|先ほど(合意|議論|話し)|(之前|上面|刚才|前面)的(对话|讨论)|如前所议|刚才(讨论|商定)|(이전|앞선|위의?|지금까지의) 대화|앞서 (논의|합의)",
@@ -107,12 +115,15 @@ pub fn first_reliance(document: &Document, with_questions: bool) -> Option<Relia
     let body = &document.text[document.body..];
     static SIGNS: LazyLock<Signs> =
         LazyLock::new(|| Signs::new(LEANINGS.iter().flat_map(|leaning| leaning.signs).copied()));
-    let found = SIGNS.find(body);
-    let occurs = |leaning: &&Leaning| {
-        let mut own = found.iter().filter(|(sign, _)| signs::any(sign, leaning.signs));
-        own.any(|&(_, at)| leaning.find(&signs::surroundings(body, at)).is_some())
-    };
-    let leanings: Vec<&Leaning> = LEANINGS.iter().filter(occurs).collect();
+    let mut occurs = [false; LEANINGS.len()];
+    for (sign, at) in SIGNS.find(body) {
+        let near = signs::surroundings(body, at);
+        for (leaning, occurs) in LEANINGS.iter().zip(&mut occurs) {
+            *occurs = *occurs || (signs::any(sign, leaning.signs) && leaning.find(&near).is_some());
+        }
+    }
+    let leanings: Vec<&Leaning> =
+        LEANINGS.iter().zip(occurs).filter_map(|(leaning, occurs)| occurs.then_some(leaning)).collect();
     if leanings.is_empty() && !with_questions {
         return None;
     }
@@ -141,4 +152,23 @@ pub fn first_reliance(document: &Document, with_questions: bool) -> Option<Relia
         }
     }
     None
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::strategy::{Strategy, ValueTree};
+
+    use super::*;
+
+    #[test]
+    fn every_wording_of_a_leaning_has_a_sign_and_a_core() {
+        let mut runner = proptest::test_runner::TestRunner::deterministic();
+        for leaning in &LEANINGS {
+            let wordings = proptest::string::string_regex(&leaning.source.replace(r"\b", "")).unwrap();
+            for _ in 0..2000 {
+                let wording = wordings.new_tree(&mut runner).unwrap().current();
+                assert!(signs::any(&wording, leaning.signs) && leaning.find(&wording).is_some(), "{wording}");
+            }
+        }
+    }
 }

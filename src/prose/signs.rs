@@ -24,6 +24,10 @@ impl Signs {
         Self { searcher: Searcher::new(&words), words }
     }
 
+    pub fn occur_in(&self, text: &str) -> bool {
+        self.searcher.as_ref().map_or_else(|| any(text, &self.words), |searcher| searcher.find(text).is_some())
+    }
+
     /// Each sign in `text`, and its offset.
     pub fn find(&self, text: &str) -> Vec<(&'static str, usize)> {
         match &self.searcher {

@@ -13,6 +13,7 @@ use crate::prose::pattern;
 use crate::prose::signs::{self, Signs};
 
 const FORK_WORDS: [&str; 9] = ["fork", "Fork", "FORK", "/subtask", "форк", "Форк", "フォーク", "포크", "bifurcado"];
+static FORK_SIGNS: LazyLock<Signs> = LazyLock::new(|| Signs::new(FORK_WORDS));
 /// A fork can also be described: something that takes the conversation with it.
 const TAKING_WORDS: [&str; 17] = [
     "inherit",
@@ -120,22 +121,21 @@ impl<'a> Reading<'a> {
             isolates: document.text.contains("context: fork") || document.field("context").is_some(),
             has_plain_mention: blocks
                 .iter()
-                .any(|block| signs::any(&block.text, &FORK_WORDS) && PLAIN_MENTION.is_match(&block.text)),
+                .any(|block| FORK_SIGNS.occur_in(&block.text) && PLAIN_MENTION.is_match(&block.text)),
             terms: Vec::new(),
         }
     }
 
     pub fn may_find_any_in(&self, block: &Block) -> bool {
-        signs::any(&block.text, &FORK_WORDS)
-            || signs::any(&block.text, &CONVERSATION_WORDS)
-            || block.text.contains("yourself")
-            || self.terms.iter().any(|term| block.text.contains(term))
+        static SIGNS: LazyLock<Signs> =
+            LazyLock::new(|| Signs::new(FORK_WORDS.into_iter().chain(CONVERSATION_WORDS).chain(["yourself"])));
+        SIGNS.occur_in(&block.text) || self.terms.iter().any(|term| block.text.contains(term))
     }
 
     /// Each mention in a sentence of a block, and whether it is of a forked subagent.
     pub fn mentions_in(&mut self, index: usize, sentence: &str) -> Vec<(Range<usize>, bool)> {
         // Each pattern takes a while to compile, and most need the word itself.
-        let names_forks = signs::any(sentence, &FORK_WORDS);
+        let names_forks = FORK_SIGNS.occur_in(sentence);
         let ours = self.ours_in(index, sentence, names_forks);
         if !ours.is_empty() {
             self.terms.extend(defined_term(sentence));
