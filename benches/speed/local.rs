@@ -29,9 +29,10 @@ pub fn audit() {
         let folder = Folder::of(&agents(count));
         let audit = || forkfence(folder.path(), &["audit"]);
         let cat = || program("cat", folder.path(), (0..count).map(path));
-        let [own, cat] = side_by_side(if count == 10 { 201 } else { 31 }, [&audit, &cat]);
+        let start = || forkfence(folder.path(), &["--version"]);
+        let [own, start, cat] = side_by_side(if count == 10 { 201 } else { 31 }, [&audit, &start, &cat]);
         println!(
-            "  {count} agents: {own:.1?} and {:.0} MB; cat {cat:.1?} ({:.1} times as long)",
+            "  {count} agents: {own:.1?} ({start:.1?} to start) and {:.0} MB; cat {cat:.1?} ({:.1} times as long)",
             peak_megabytes(audit()),
             own.div_duration_f64(cat)
         );
@@ -41,7 +42,7 @@ pub fn audit() {
                 println!("    {peer} is not on PATH; scripts/bench.sh installs it");
                 continue;
             }
-            let [own, other] = side_by_side(if count == 10 { 31 } else { 1 }, [&audit, &peer_command]);
+            let [own, other] = side_by_side(if count == 10 { 31 } else { 3 }, [&audit, &peer_command]);
             println!("    {peer} {other:.1?}, against {own:.1?} ({:.1} times as fast)", other.div_duration_f64(own));
         }
     }
@@ -52,26 +53,42 @@ fn check_topic(repo: &Repo) -> Command {
 }
 
 pub fn check() {
-    let source = |index: usize| {
-        (format!("src/p{}/m{}/f{index}.ts", index / 2000, index / 40), json!(format!("export const n = {index};\n")))
+    let line = |rng: &mut fastrand::Rng| format!("export const v{} = f{}({});\n", rng.u16(..), rng.u8(..), rng.u16(..));
+    for lines in [1, 60] {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let source = |index: usize| {
+            let text: String = (0..lines).map(|_| line(&mut rng)).collect();
+            (format!("src/p{}/m{}/f{index}.ts", index / 2000, index / 40), json!(text))
+        };
+        println!("  200 agents, and 100,000 source files of {lines} lines");
+        check_changes(&Repo::new(&with(agents(200), Value::Object((0..100_000).map(source).collect()))));
+    }
+}
+
+fn check_changes(repo: &Repo) {
+    let report = |what: &str, check: &dyn Fn() -> Command, peer: &[&str]| {
+        let [own, git] = side_by_side(11, [check, &|| program("git", repo.path(), peer)]);
+        println!("    {what}: {own:.1?}; git {} {git:.1?} ({:.1} times as long)", peer[0], own.div_duration_f64(git));
     };
-    let repo = Repo::new(&with(agents(200), Value::Object((0..100_000).map(source).collect())));
-    let listing = || program("git", repo.path(), ["ls-tree", "-r", "topic"]);
-    let report = |what: &str, check: &dyn Fn() -> Command| {
-        let [own, git] = side_by_side(11, [check, &listing]);
-        println!("  {what}: {own:.1?}; git ls-tree -r {git:.1?} ({:.1} times as long)", own.div_duration_f64(git));
-    };
+    let listing = ["ls-tree", "-r", "topic"];
     for (what, change) in [
-        ("the posture, so that every script is read", json!({SETTINGS: OPEN})),
+        ("the posture", json!({SETTINGS: OPEN})),
         ("a source file", json!({"src/p0/m0/f0.ts": "export {};\n"})),
         ("an agent", json!({path(0): agent(0) + "Be brief.\n"})),
     ] {
         repo.git(&["branch", "-f", "topic", "main"]);
         repo.commit("topic", &change);
-        report(&format!("a change to {what}, among 100,000 files and 200 agents"), &|| check_topic(&repo));
+        report(what, &|| check_topic(repo), &listing);
+        // Any script might start Claude Code, so each must be read.
+        if change.get(SETTINGS).is_some() {
+            report(what, &|| check_topic(repo), &["grep", "-l", "claude", "topic"]);
+        }
     }
     repo.git(&["checkout", "-qf", "topic"]);
-    report("the same in the working tree", &|| forkfence(repo.path(), &["check"]));
+    // Git distrusts an index that is no newer than its files, until the next command refreshes it.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    repo.git(&["status", "--porcelain"]);
+    report("an agent, in the working tree", &|| forkfence(repo.path(), &["check"]), &listing);
 }
 
 pub fn growth() {
