@@ -13,6 +13,15 @@ pub fn map<'a, T: Sync, U: Send>(items: &'a [T], work: impl Fn(&'a T) -> U + Syn
     items.par_iter().with_min_len(MIN_BATCH).with_max_len(4 * MIN_BATCH).map(work).collect()
 }
 
+/// For a few items that may each be much work.
+pub fn map_each_if<'a, T: Sync, U: Send>(
+    is_much: bool,
+    items: &'a [T],
+    work: impl Fn(&'a T) -> U + Sync + Send,
+) -> Vec<U> {
+    if is_much { items.par_iter().map(work).collect() } else { items.iter().map(work).collect() }
+}
+
 /// Gives the first error in the order of `items`.
 pub fn try_map<'a, T: Sync, U: Send>(
     items: &'a [T],

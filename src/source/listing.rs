@@ -1,10 +1,10 @@
 //! The paths of a folder on disk.
 
-use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use foldhash::{HashMap, HashSet};
 
 use super::folder::{Kind, relative};
 use super::ignores::{self, Ignores};
@@ -65,7 +65,7 @@ impl<'a> Listing<'a> {
 
     /// A link may lead into a folder that was not listed.
     pub fn add_link_targets(&mut self, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
-        let mut known = HashSet::new();
+        let mut known = HashSet::default();
         let mut next = 0;
         while let Some((link, kind)) = self.leaves.get(next) {
             next += 1;
@@ -114,9 +114,10 @@ impl<'a> Listing<'a> {
         }
         let mut ignores = dir.ignores.clone();
         ignores.iter_mut().filter(|_| has(ignores::FILE)).for_each(|ignores| ignores.add_file_in(&dir.path));
+        let known: HashMap<&str, &Entry> = dir.known.into_iter().flat_map(Dir::entries).collect();
         for (on_disk, kind) in &entries {
             let name = on_disk.to_string_lossy();
-            let known = match dir.known.and_then(|known| known.get(&name)) {
+            let known = match known.get(&*name) {
                 _ if name == ".git" => continue,
                 Some(Entry::Dir(known)) => Some(&**known),
                 Some(_) => continue,
