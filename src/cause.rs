@@ -6,6 +6,9 @@ use serde::Serialize;
 
 use crate::wording::code;
 
+/// A repair is a copy of its file, and trying it runs the rules again, so only so many are offered.
+pub const MAX_REPAIRS: usize = 12;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 pub struct Place {
     pub path: String,

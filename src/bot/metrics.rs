@@ -1,7 +1,8 @@
 //! Counters, in Prometheus's text format.
 
-use parking_lot::Mutex;
 use std::collections::BTreeMap;
+
+use parking_lot::Mutex;
 
 const HELP: [(&str, &str); 4] = [
     ("forkfence_deliveries_total", "Webhook deliveries, by what became of them."),

@@ -2,7 +2,7 @@
 
 mod finish;
 mod reach;
-mod repairs;
+pub mod repairs;
 
 use std::collections::HashMap;
 

@@ -6,17 +6,15 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::catalog::Rule;
+use crate::cause::MAX_REPAIRS;
 use crate::claude::layout::is_agent_path;
 use crate::finding::Finding;
 use crate::policy;
 use crate::project::Loader;
 use crate::rules::{self, Facts};
 
-/// Each trial runs the rules again, so a report with many repairs suggests only the first ones.
-const MAX_TRIALS: usize = 12;
-
 /// A file's path, and its whole text once repaired.
-type Repair = (String, Arc<str>);
+pub type Repair = (String, Arc<str>);
 /// An edit changes a line's text, so findings are compared without it.
 type Kind<'a> = (Rule, &'a str);
 
@@ -26,7 +24,6 @@ pub fn keep_those_that_work(
     loader: &mut Loader,
     scripts: &[String],
 ) -> Result<()> {
-    let repair_of = |finding: &Finding| Some((finding.cause.place.path.clone(), finding.cause.repaired.clone()?));
     let mut seen = HashSet::new();
     let mut waiting: Vec<Repair> =
         findings.iter().filter_map(repair_of).filter(|repair| seen.insert(repair.clone())).collect();
@@ -35,11 +32,7 @@ pub fn keep_those_that_work(
     // For each repair that raises nothing, the findings that are left with it.
     let mut harmless: HashMap<Repair, Arc<[Finding]>> = HashMap::new();
 
-    // A repair to one agent does not bear on another, so one trial serves a repair to each.
-    let together: Vec<Repair> =
-        BTreeMap::from_iter(waiting.iter().rev().filter(|(path, _)| is_agent_path(path)).cloned())
-            .into_iter()
-            .collect();
+    let together = one_to_each_agent(&waiting);
     if together.len() > 1
         && let Some(after) = trial(&together, facts, loader, scripts)?
     {
@@ -52,7 +45,7 @@ pub fn keep_those_that_work(
             harmless.extend(blameless.map(|repair| (repair.clone(), after.clone())));
         }
     }
-    for repair in waiting.into_iter().take(MAX_TRIALS) {
+    for repair in waiting.into_iter().take(MAX_REPAIRS) {
         let after = trial(std::slice::from_ref(&repair), facts, loader, scripts)?;
         harmless
             .extend(after.filter(|after| !after.iter().any(|finding| is_new(&finding))).map(|after| (repair, after)));
@@ -70,6 +63,15 @@ pub fn keep_those_that_work(
         .filter(|(_, works)| !works)
         .for_each(|(finding, _)| finding.cause.repaired = None);
     Ok(())
+}
+
+pub fn repair_of(finding: &Finding) -> Option<Repair> {
+    Some((finding.cause.place.path.clone(), finding.cause.repaired.clone()?))
+}
+
+/// The first repair to each agent, by path. They do not bear on each other, so they can go in together.
+pub fn one_to_each_agent(repairs: &[Repair]) -> Vec<Repair> {
+    Vec::from_iter(BTreeMap::from_iter(repairs.iter().rev().filter(|(path, _)| is_agent_path(path)).cloned()))
 }
 
 fn kind(finding: &Finding) -> Kind<'_> {

@@ -1,8 +1,8 @@
 //! Agent definitions, and whether a call by name would run one.
 
-use foldhash::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use super::deny::{self, DenyRule};

@@ -1,12 +1,12 @@
 //! Every folder's settings, agents and skills, loaded once, and the scope that each folder gives.
 
-use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, ensure};
+use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::SETTINGS_PATH;
 use super::agent::{self, Agent, Obstacle};

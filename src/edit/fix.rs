@@ -1,11 +1,10 @@
 //! `fix`: applies each repair that clears a finding and raises no other, until none is left.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 
 use super::{Plan, prompts_that_ask_for_forks, settings};
 use crate::catalog::{Level, Rule};
+use crate::check::repairs::{one_to_each_agent, repair_of};
 use crate::check::{self, Options};
 use crate::claude::layout::is_agent_path;
 use crate::claude::posture::Forks;
@@ -60,13 +59,13 @@ fn is_same(one: &Finding, other: &Finding) -> bool {
     one.rule == other.rule && one.subject == other.subject
 }
 
-/// With the first repair applied, or one to each agent, since those do not bear on each other.
+/// With the first repair applied, or if that is to an agent, one to each agent.
 fn repaired(snapshot: &Snapshot, report: &Report, level: Level) -> Result<Option<Snapshot>> {
-    let causes = report.findings.iter().filter(|finding| finding.counts_as(level)).map(|finding| &finding.cause);
-    let mut repairs = causes.filter_map(|cause| Some((&*cause.place.path, &**cause.repaired.as_ref()?)));
-    let Some(first) = repairs.next() else { return Ok(None) };
-    let others = repairs.filter(|(path, _)| is_agent_path(first.0) && is_agent_path(path));
-    snapshot.with_texts(BTreeMap::from_iter(others.chain([first])))
+    let repairs =
+        Vec::from_iter(report.findings.iter().filter(|finding| finding.counts_as(level)).filter_map(repair_of));
+    let Some(first) = repairs.first() else { return Ok(None) };
+    let chosen = if is_agent_path(&first.0) { one_to_each_agent(&repairs) } else { vec![first.clone()] };
+    snapshot.with_texts(chosen.iter().map(|(path, text)| (&**path, &**text)))
 }
 
 /// Forks are closed only where nothing is declared, so that a choice to open them stands.

@@ -62,6 +62,7 @@ impl Rewrite {
                 fs::read(&target).unwrap_or_default() == self.old && !target.is_symlink(),
                 "it is not the file that was read"
             );
+            #[cfg_attr(not(unix), expect(unused_mut))]
             let mut builder = tempfile::Builder::new();
             #[cfg(unix)]
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));

@@ -1,12 +1,12 @@
 //! File contents from the API, a hundred to a request.
 
-use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use base64::Engine;
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
 

@@ -1,11 +1,11 @@
 //! Central policies, read from the default branch of their repositories.
 
-use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use super::blobs::Encoded;
 use super::{Client, Endpoint};

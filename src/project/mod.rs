@@ -2,8 +2,9 @@
 
 mod loader;
 
-use foldhash::HashMap;
 use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
 
 use crate::cause::Place;
 use crate::classify::Role;

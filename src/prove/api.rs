@@ -1,7 +1,6 @@
 //! A scripted Messages API on loopback. It plays the model: it makes one call, then looks for the
 //! parent's canary in what the child sends.
 
-use parking_lot::{Mutex, MutexGuard};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -9,6 +8,7 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::Uri;
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 
 /// Said only to the parent.

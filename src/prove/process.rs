@@ -66,6 +66,7 @@ impl Claude {
 }
 
 /// Ends the process group that we started, however the run ends.
+#[cfg_attr(not(unix), expect(dead_code))]
 struct Group(Option<u32>);
 
 impl Drop for Group {

@@ -3,7 +3,7 @@
 use super::change::Change;
 use super::opening;
 use crate::catalog::Rule;
-use crate::cause::{Cause, Place};
+use crate::cause::{Cause, MAX_REPAIRS, Place};
 use crate::classify::{self, Confidence};
 use crate::claude::posture::Forks;
 use crate::claude::{FOREGROUND_VARIABLE, FORK_RULE, FORK_VARIABLE};
@@ -11,9 +11,6 @@ use crate::finding::{Claim, Finding};
 use crate::launch::{Launch, Style};
 use crate::syntax::text;
 use crate::wording::code;
-
-/// Each repair is a copy of its script, and only the first few are tried.
-const MAX_REPAIRS: usize = 12;
 
 fn finding(rule: Rule, launch: &Launch, predicate: &str, cause: Cause) -> Finding {
     let claim = Claim::Whole(format!("The launch at {} {predicate}", launch.place.quoted()));

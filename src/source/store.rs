@@ -1,10 +1,10 @@
 //! File contents by id, fetched in batches and remembered.
 
-use foldhash::{HashMap, HashSet};
-use parking_lot::Mutex;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use foldhash::{HashMap, HashSet};
+use parking_lot::Mutex;
 
 use crate::syntax::text::decode;
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{logical_lines, run_recipe};
-use crate::claude::flags::Word;
+use crate::claude::flags::{UNKNOWN, Word};
 use crate::launch::shell::Environment;
 use crate::launch::{Script, change_dir};
 use crate::source::path;
@@ -62,7 +62,9 @@ pub fn read(path: &str, text: &str, script: &mut Script) {
             let first = pieces.next().unwrap_or_default().to_owned();
             pieces.fold(first, |filled, piece| match piece.split_once("}}") {
                 Some((name, rest)) => {
-                    filled + variables.get(name.trim()).map_or("\u{FFFC}", |value| &value.text) + rest
+                    filled
+                        + &variables.get(name.trim()).map_or_else(|| UNKNOWN.to_string(), |value| value.text.clone())
+                        + rest
                 }
                 None => filled + "{{" + piece,
             })

@@ -51,11 +51,11 @@ impl Site<'_> {
 
     /// Nearly every bare "fork" in real files is some other kind of fork.
     pub fn may_ask(&self) -> bool {
-        self.is_ours
-            || (!self.reading.isolates
-                && self.sentence().len() < MAX_BARE_SENTENCE_BYTES
-                && !is_of_other_forks(self.sentence())
-                && self.own_job() == Some(Job::Review))
+        self.is_ours || (self.may_be_ours() && self.own_job() == Some(Job::Review))
+    }
+
+    fn may_be_ours(&self) -> bool {
+        !self.reading.isolates && self.sentence().len() < MAX_BARE_SENTENCE_BYTES && !is_of_other_forks(self.sentence())
     }
 
     fn own_job(&self) -> Option<Job> {
@@ -99,7 +99,7 @@ impl Site<'_> {
             (true, false) if own_job == Some(Job::Work) => 1.0,
             (true, false) if reads_as_request => -0.25,
             (true, false) => 1.5,
-            (false, _) if asks && !is_warned_of && self.may_ask() => 0.25,
+            (false, _) if asks && !is_warned_of && self.may_be_ours() && own_job == Some(Job::Review) => 0.25,
             (false, _) => f32::INFINITY,
         };
         let flags = [
