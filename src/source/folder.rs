@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::listing::Listing;
+use super::listing::{Leaf, Listing};
 use super::{Backend, Blob, Dir, Entry, Id, MAX_FILE_BYTES, Snapshot, Store, path};
 use crate::parallel;
 
@@ -33,10 +33,11 @@ pub fn relative(path: &Path, root: &Path) -> String {
 /// The folder as a program started in `focus` would find it. Git-ignored files are left out, apart
 /// from `focus` itself and the names in `always`, which are read whole wherever they stand.
 pub fn snapshot(root: &Path, focus: &str, always: &[&str]) -> Result<Snapshot> {
+    let git_dir = [".git", ".jj"].map(|name| root.join(name)).into_iter().find(|dir| dir.exists());
     let mut listing = Listing::new(root, always);
-    listing.add_unignored("", None)?;
+    listing.add_unignored("", git_dir.as_deref(), None)?;
     if !listing.dirs.iter().any(|dir| dir == focus) {
-        listing.add_unignored(focus, None)?;
+        listing.add_unignored(focus, git_dir.as_deref(), None)?;
     }
     listing.add_link_targets(|link| link.split('/').any(|part| always.contains(&part)))?;
     Ok(into_snapshot(listing))
@@ -59,20 +60,22 @@ pub fn sparse(root: &Path, paths: &[String]) -> Result<Snapshot> {
 
 fn into_snapshot(listing: Listing) -> Snapshot {
     let Listing { root, mut leaves, .. } = listing;
-    leaves.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-    leaves.dedup();
-    let entry = |index: usize, path: &str, kind: Kind| {
+    leaves.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+    leaves.dedup_by(|a, b| a.path == b.path);
+    let entry = |index: usize, leaf: &Leaf| {
         let id = Disk::id(index);
         // Only a name with no ending needs its mode, to be known for a script.
-        let executable =
-            || !path::name(path).contains('.') && root.join(path).metadata().is_ok_and(|meta| is_executable(&meta));
-        match kind {
+        let executable = || {
+            !path::name(&leaf.path).contains('.')
+                && leaf.on_disk(root).metadata().is_ok_and(|meta| is_executable(&meta))
+        };
+        match leaf.kind {
             Kind::File => Entry::File { id, executable: executable() },
             Kind::Symlink => Entry::Symlink(id),
             Kind::Submodule => Entry::Submodule,
         }
     };
-    let edits = leaves.iter().enumerate().map(|(index, (path, kind))| (path, Some(entry(index, path, *kind))));
+    let edits = leaves.iter().enumerate().map(|(index, leaf)| (&leaf.path, Some(entry(index, leaf))));
     let tree = Dir::default().edited(edits.collect());
     Snapshot::new(tree, Store::new(Disk { root: root.to_owned(), leaves }))
 }
@@ -100,7 +103,7 @@ pub fn read(path: &Path, kind: Kind) -> Result<Blob> {
 /// Hashing every file would mean reading it, so a file's id is its place in the listing.
 struct Disk {
     root: PathBuf,
-    leaves: Vec<(String, Kind)>,
+    leaves: Vec<Leaf>,
 }
 
 impl Disk {
@@ -115,8 +118,8 @@ impl Backend for Disk {
     fn fetch(&self, ids: &[Id], deliver: &(dyn Fn(Id, Blob) -> Result<()> + Sync)) -> Result<()> {
         let fetch = |id: &Id| {
             let index = u64::from_le_bytes(id.as_bytes()[..8].try_into()?);
-            let (path, kind) = self.leaves.get(index as usize).context("a file is missing from the listing")?;
-            deliver(*id, read(&self.root.join(path), *kind)?)
+            let leaf = self.leaves.get(index as usize).context("a file is missing from the listing")?;
+            deliver(*id, read(&leaf.on_disk(&self.root), leaf.kind)?)
         };
         parallel::try_map(ids, fetch).map(drop)
     }

@@ -151,7 +151,8 @@ impl Repository {
             let path = entry.path(&index).to_string().trim_end_matches('/').to_owned();
             sparse.push((path, Some(Entry::Dir(self.tree(entry.id)?))));
         }
-        let tree = WorkingTree { root: &root, index: &index, uncommitted: &self.uncommitted };
+        let tree =
+            WorkingTree { root: &root, git_dir: self.git.git_dir(), index: &index, uncommitted: &self.uncommitted };
         Ok(Snapshot::new(tree.read(&Dir::default().edited(sparse))?.within_limit()?, self.store.clone()))
     }
 }

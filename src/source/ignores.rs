@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use gix::config::Source;
 use gix::glob::pattern::Case;
 use gix_ignore::Search;
 
@@ -16,58 +15,60 @@ pub const FILE: &str = ".gitignore";
 #[derive(Clone)]
 pub struct Ignores<'a> {
     root: &'a Path,
+    /// `None` outside a repository, where nothing is ignored.
+    git_dir: Option<&'a Path>,
     /// Those of each `.gitignore`, from the root down.
     nested: Vec<Arc<Search>>,
-    /// The user's own, and those of `.git/info/exclude`. `None` outside a repository.
-    standing: Option<Arc<OnceLock<Search>>>,
+    /// Those that git's settings and `.git/info/exclude` give, and whether case counts.
+    standing: Arc<OnceLock<(Search, Case)>>,
 }
 
 impl<'a> Ignores<'a> {
     /// The patterns that the folders above `dir` give it.
-    pub fn above(root: &'a Path, dir: &str) -> Self {
-        let is_repository = [".git", ".jj"].iter().any(|name| root.join(name).exists());
-        let mut ignores = Self { root, nested: Vec::new(), standing: is_repository.then(Arc::default) };
+    pub fn above(root: &'a Path, git_dir: Option<&'a Path>, dir: &str) -> Self {
+        let mut ignores = Self { root, git_dir, nested: Vec::new(), standing: Arc::default() };
         for above in Vec::from_iter(path::ancestors(dir).skip(1)).into_iter().rev() {
-            ignores.add_file_in(above);
+            ignores.add_file_in(&root.join(above), above);
         }
         ignores
     }
 
-    pub fn add_file_in(&mut self, dir: &str) {
-        let (file, mut search) = (self.root.join(dir).join(FILE), Search::default());
-        if self.standing.is_some()
+    pub fn add_file_in(&mut self, on_disk: &Path, dir: &str) {
+        let (file, mut search) = (on_disk.join(FILE), Search::default());
+        if self.git_dir.is_some()
             && file.symlink_metadata().is_ok_and(|metadata| metadata.is_file())
             && let Some(bytes) = read(&file, Kind::File).ok().and_then(|blob| blob.bytes())
-            && search.add_patterns_buffer(&bytes, file, Some(self.root), Default::default()).is_ok()
+            && search
+                .add_patterns_buffer(&bytes, path::join(dir, FILE), Some(Path::new("")), Default::default())
+                .is_ok()
         {
             self.nested.push(Arc::new(search));
         }
     }
 
     pub fn cover(&self, path: &str, is_dir: bool) -> bool {
-        let standing = self.standing.iter().map(|standing| standing.get_or_init(|| read_standing(self.root)));
-        let mut searches = self.nested.iter().rev().map(|search| &**search).chain(standing);
+        let Some(git_dir) = self.git_dir else { return false };
+        let (standing, case) = self
+            .standing
+            .get_or_init(|| read_standing(self.root, git_dir).unwrap_or((Search::default(), Case::Sensitive)));
+        let mut searches = self.nested.iter().rev().map(|search| &**search).chain([standing]);
         searches
-            .find_map(|search| search.pattern_matching_relative_path(path.into(), Some(is_dir), Case::Sensitive))
+            .find_map(|search| search.pattern_matching_relative_path(path.into(), Some(is_dir), *case))
             .is_some_and(|found| !found.pattern.is_negative())
     }
 }
 
-fn read_standing(root: &Path) -> Search {
-    // A linked working tree has a file for `.git`, and shares the main one's patterns.
-    let dot_git = root.join(".git");
-    let own = gix::discover::path::from_gitdir_file(&dot_git).unwrap_or(dot_git);
-    let common = gix::discover::path::from_plain_file_relative_to_file(&own.join("commondir"));
-    let git_dir = common.and_then(Result::ok).unwrap_or(own);
-
-    let (home, mut variable) = (std::env::home_dir(), |name: &str| std::env::var_os(name));
-    let personal = [Source::User, Source::Git, Source::System].map(|source| source.storage_location(&mut variable));
-    let named = std::iter::once(git_dir.join("config")).chain(personal.into_iter().flatten()).find_map(|config| {
-        let named = gix::config::File::from_path_no_includes(config, Source::User).ok()?.path("core.excludesFile")?;
-        named
-            .interpolate(gix::config::path::interpolate::Context { home_dir: home.as_deref(), ..Default::default() })
-            .ok()
-    });
-    let excludes = named.map(|file| root.join(file)).or_else(|| gix::path::env::xdg_config("ignore", &mut variable));
-    Search::from_git_dir(&git_dir, excludes, &mut Vec::new(), Default::default()).unwrap_or_default()
+fn read_standing(root: &Path, git_dir: &Path) -> Option<(Search, Case)> {
+    let git = gix::open(git_dir).ok()?;
+    let config = git.config_snapshot();
+    let excludes = match config.string("core.excludesFile") {
+        Some(named) if named.is_empty() => None,
+        Some(_) => config.trusted_path("core.excludesFile").ok().flatten().map(|file| root.join(file)),
+        None => gix::path::env::xdg_config("ignore", &mut |name| std::env::var_os(name)),
+    };
+    let search = Search::from_git_dir(git.common_dir(), excludes, &mut Vec::new(), Default::default());
+    Some((
+        search.unwrap_or_default(),
+        if config.boolean("core.ignoreCase") == Some(true) { Case::Fold } else { Case::Sensitive },
+    ))
 }

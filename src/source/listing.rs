@@ -17,8 +17,25 @@ pub struct Listing<'a> {
     always: &'a [&'a str],
     /// A submodule that is not checked out is an empty folder, known only by `.gitmodules`.
     submodules: HashSet<String>,
-    pub leaves: Vec<(String, Kind)>,
+    pub leaves: Vec<Leaf>,
     pub dirs: Vec<String>,
+}
+
+pub struct Leaf {
+    pub path: String,
+    pub kind: Kind,
+    /// Where it is, if `path` stands in for a name that is not UTF-8.
+    misspelt: Option<Box<Path>>,
+}
+
+impl Leaf {
+    fn new(path: String, kind: Kind, on_disk: impl FnOnce() -> PathBuf) -> Self {
+        Self { misspelt: path.contains(char::REPLACEMENT_CHARACTER).then(|| on_disk().into()), path, kind }
+    }
+
+    pub fn on_disk(&self, root: &Path) -> PathBuf {
+        self.misspelt.as_deref().map_or_else(|| root.join(&self.path), Path::to_owned)
+    }
 }
 
 /// A folder that is still to be listed.
@@ -33,7 +50,7 @@ struct Pending<'a> {
 
 #[derive(Default)]
 struct Contents<'a> {
-    leaves: Vec<(String, Kind)>,
+    leaves: Vec<Leaf>,
     dirs: Vec<Pending<'a>>,
 }
 
@@ -47,8 +64,8 @@ impl<'a> Listing<'a> {
     }
 
     /// Lists what git does not ignore below the folder `dir`, apart from the files in `known`.
-    pub fn add_unignored(&mut self, dir: &str, known: Option<&'a Dir>) -> Result<()> {
-        let ignores = Some(Ignores::above(self.root, dir));
+    pub fn add_unignored(&mut self, dir: &str, git_dir: Option<&'a Path>, known: Option<&'a Dir>) -> Result<()> {
+        let ignores = Some(Ignores::above(self.root, git_dir, dir));
         self.add_below(Pending { on_disk: self.root.join(dir), path: dir.to_owned(), ignores, known })
     }
 
@@ -59,7 +76,7 @@ impl<'a> Listing<'a> {
         if kind.is_dir() {
             return self.add_below(Pending { on_disk: start.to_owned(), path, ignores: None, known: None });
         }
-        self.leaves.extend(leaf_kind(kind).map(|kind| (path, kind)));
+        self.leaves.extend(leaf_kind(kind).map(|kind| Leaf::new(path, kind, || start.to_owned())));
         Ok(())
     }
 
@@ -67,10 +84,10 @@ impl<'a> Listing<'a> {
     pub fn add_link_targets(&mut self, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
         let mut known = HashSet::default();
         let mut next = 0;
-        while let Some((link, kind)) = self.leaves.get(next) {
+        while let Some(leaf) = self.leaves.get(next) {
             next += 1;
-            let target =
-                (*kind == Kind::Symlink && is_wanted(link)).then(|| self.root.join(link).canonicalize().ok()).flatten();
+            let is_followed = leaf.kind == Kind::Symlink && is_wanted(&leaf.path);
+            let target = is_followed.then(|| leaf.on_disk(self.root).canonicalize().ok()).flatten();
             if let Some(target) = target
                 .filter(|target| target.starts_with(self.root) && target != self.root && known.insert(target.clone()))
             {
@@ -99,7 +116,7 @@ impl<'a> Listing<'a> {
     }
 
     fn list(&self, dir: &Pending<'a>) -> Result<Contents<'a>> {
-        within_depth(dir.path.matches('/').count())?;
+        within_depth(dir.path.split('/').count())?;
         let named =
             |entry: std::io::Result<fs::DirEntry>| entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?)));
         let entries: Vec<_> = fs::read_dir(&dir.on_disk)
@@ -107,16 +124,20 @@ impl<'a> Listing<'a> {
             .with_context(|| format!("cannot list {}", dir.on_disk.display()))?;
         let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
         let mut contents = Contents::default();
-        let is_submodule = has(".git") || (entries.is_empty() && self.submodules.contains(&dir.path));
+        let is_submodule = (has(".git") && dir.on_disk.join(".git").exists())
+            || (entries.is_empty() && self.submodules.contains(&dir.path));
         if is_submodule && !dir.path.is_empty() && dir.known.is_none() {
-            contents.leaves.push((dir.path.clone(), Kind::Submodule));
+            contents.leaves.push(Leaf::new(dir.path.clone(), Kind::Submodule, || dir.on_disk.clone()));
             return Ok(contents);
         }
         let mut ignores = dir.ignores.clone();
-        ignores.iter_mut().filter(|_| has(ignores::FILE)).for_each(|ignores| ignores.add_file_in(&dir.path));
+        ignores
+            .iter_mut()
+            .filter(|_| has(ignores::FILE))
+            .for_each(|ignores| ignores.add_file_in(&dir.on_disk, &dir.path));
         let known: HashMap<&str, &Entry> = dir.known.into_iter().flat_map(Dir::entries).collect();
-        for (on_disk, kind) in &entries {
-            let name = on_disk.to_string_lossy();
+        for (raw_name, kind) in &entries {
+            let name = raw_name.to_string_lossy();
             let known = match known.get(&*name) {
                 _ if name == ".git" => continue,
                 Some(Entry::Dir(known)) => Some(&**known),
@@ -128,14 +149,10 @@ impl<'a> Listing<'a> {
             if ignores.is_some_and(|ignores| ignores.cover(&path, kind.is_dir())) {
                 continue;
             }
+            let on_disk = || dir.on_disk.join(raw_name);
             match kind.is_dir() {
-                true => contents.dirs.push(Pending {
-                    on_disk: dir.on_disk.join(on_disk),
-                    path,
-                    ignores: ignores.cloned(),
-                    known,
-                }),
-                false => contents.leaves.extend(leaf_kind(*kind).map(|kind| (path, kind))),
+                true => contents.dirs.push(Pending { on_disk: on_disk(), path, ignores: ignores.cloned(), known }),
+                false => contents.leaves.extend(leaf_kind(*kind).map(|kind| Leaf::new(path, kind, on_disk))),
             }
         }
         Ok(contents)

@@ -1,10 +1,11 @@
 //! What committing everything that git does not ignore would give.
 
 use std::collections::HashMap;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use gix::bstr::ByteSlice;
 use gix::index::entry::{Flags, Stat};
 use gix::index::fs::Metadata;
@@ -12,7 +13,7 @@ use parking_lot::RwLock;
 
 use super::folder::{self, Kind};
 use super::listing::Listing;
-use super::{Dir, Entry, Id, blob_id};
+use super::{Dir, Entry, Id, blob_id, path};
 use crate::parallel;
 
 /// Where to find the files that git has no object for.
@@ -20,6 +21,7 @@ pub type Uncommitted = RwLock<HashMap<Id, (PathBuf, Kind)>>;
 
 pub struct WorkingTree<'a> {
     pub root: &'a Path,
+    pub git_dir: &'a Path,
     pub index: &'a gix::index::State,
     pub uncommitted: &'a Uncommitted,
 }
@@ -28,44 +30,49 @@ impl WorkingTree<'_> {
     /// `sparse` holds the folders that the index names only by their tree.
     pub fn read(&self, sparse: &Dir) -> Result<Arc<Dir>> {
         let files = Vec::from_iter(self.index.entries().iter().filter(|entry| !entry.mode.is_sparse()));
-        let tracked = parallel::try_map(&files, |entry| {
-            let path = entry.path(self.index).to_str_lossy();
-            self.tracked(&path, entry).map(|entry| (path, entry))
+        let mut tracked =
+            parallel::try_map(&files, |entry| Ok((entry.path(self.index).to_str_lossy(), self.tracked(entry)?)))?;
+        // A file that a sparse checkout left out may have been written since.
+        sparse.walk(&mut String::new(), &mut |dir, name, entry| {
+            let path = path::join(dir, name);
+            let file = self.root.join(&path);
+            if let Entry::Dir(_) = entry {
+                return Ok(file.is_dir());
+            }
+            tracked.extend(self.as_it_is(file)?.map(|entry| (path.into(), Some(entry))));
+            Ok(false)
         })?;
         let tracked = sparse.edited(tracked);
+
         let mut untracked = Listing::new(self.root, &[]);
-        untracked.add_unignored("", Some(&tracked))?;
-        let untracked = parallel::try_map(&untracked.leaves, |(path, kind)| match kind {
-            Kind::Submodule => Ok((path, Some(Entry::Submodule))),
-            _ => self
-                .look_at(path)
-                .map(|(file, metadata)| self.hash(file, &metadata))
-                .transpose()
-                .map(|entry| (path, entry)),
+        untracked.add_unignored("", Some(self.git_dir), Some(&tracked))?;
+        let untracked = parallel::try_map(&untracked.leaves, |leaf| match leaf.kind {
+            Kind::Submodule => Ok((&leaf.path, Some(Entry::Submodule))),
+            _ => Ok((&leaf.path, self.as_it_is(leaf.on_disk(self.root))?)),
         })?;
         Ok(tracked.edited(untracked))
     }
 
-    fn look_at(&self, path: &str) -> Option<(PathBuf, Metadata)> {
-        let mut file = PathBuf::with_capacity(self.root.as_os_str().len() + 1 + path.len());
-        file.extend([self.root, Path::new(path)]);
-        let metadata = Metadata::from_path_no_follow(&file).ok().filter(|metadata| !metadata.is_dir())?;
-        Some((file, metadata))
-    }
-
-    fn tracked(&self, path: &str, entry: &gix::index::Entry) -> Result<Option<Entry>> {
+    fn tracked(&self, entry: &gix::index::Entry) -> Result<Option<Entry>> {
         let as_indexed = Entry::from_mode(entry.mode.bits(), entry.id);
         let is_untouched = |metadata: &Metadata| {
             Stat::from_fs(metadata)
                 .is_ok_and(|stat| stat == entry.stat && !stat.is_racy(self.index.timestamp(), Default::default()))
         };
-        Ok(match self.look_at(path) {
+        let path = entry.path(self.index).to_path().context("git's index has a path that this system cannot open")?;
+        let mut file = PathBuf::with_capacity(self.root.as_os_str().len() + 1 + path.as_os_str().len());
+        file.extend([self.root, path]);
+        Ok(match look_at(&file)? {
             _ if as_indexed == Entry::Submodule => Some(as_indexed),
             // A sparse checkout leaves files out without deleting them.
             None => entry.flags.contains(Flags::SKIP_WORKTREE).then_some(as_indexed),
-            Some((_, metadata)) if is_untouched(&metadata) => Some(as_indexed),
-            Some((file, metadata)) => Some(self.hash(file, &metadata)?),
+            Some(metadata) if is_untouched(&metadata) => Some(as_indexed),
+            Some(metadata) => Some(self.hash(file, &metadata)?),
         })
+    }
+
+    fn as_it_is(&self, file: PathBuf) -> Result<Option<Entry>> {
+        look_at(&file)?.map(|metadata| self.hash(file, &metadata)).transpose()
     }
 
     fn hash(&self, file: PathBuf, metadata: &Metadata) -> Result<Entry> {
@@ -78,5 +85,14 @@ impl WorkingTree<'_> {
         } else {
             Entry::File { id, executable: metadata.is_executable() }
         })
+    }
+}
+
+/// `None` if there is no file or symlink there.
+fn look_at(file: &Path) -> Result<Option<Metadata>> {
+    match Metadata::from_path_no_follow(file) {
+        Ok(metadata) => Ok((metadata.is_file() || metadata.is_symlink()).then_some(metadata)),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("cannot open {}", file.display())),
     }
 }

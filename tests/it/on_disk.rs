@@ -1,6 +1,8 @@
 //! What `audit` and the default `check` see of a folder, held to what git itself sees.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -69,7 +71,7 @@ fn a_tracked_file_counts_though_its_folder_is_ignored() {
 }
 
 #[test]
-fn a_sparse_checkout_deletes_nothing() {
+fn a_sparse_checkout_deletes_nothing_and_hides_no_edit() {
     for index in ["--no-sparse-index", "--sparse-index"] {
         let repo = Repo::new(&with(protected(), json!({"src/a.ts": "export {};\n"})));
         repo.git(&["checkout", "-qf", "main"]);
@@ -77,6 +79,8 @@ fn a_sparse_checkout_deletes_nothing() {
         assert!(!repo.path().join(SETTINGS).exists());
         let report = repo.run(&["check", "--format", "json"]).json();
         assert_eq!((rules(&report), text(&report["scopes"][0]["forks"])), (vec![], "closed"), "{index}");
+        write(repo.path(), &json!({SETTINGS: trailing_comma()}));
+        assert_eq!(repo.run(&["check"]).code, 1, "{index}");
     }
 }
 
@@ -88,4 +92,51 @@ fn a_file_that_became_a_folder_and_a_folder_that_became_a_file_are_both_seen() {
     repo.git(&["reset", "-q"]);
     write(repo.path(), &scripts(&["a/run.sh", "b.sh"]));
     assert_eq!(Vec::from_iter(launches(repo.path(), repo.path(), "check")), ["a/run.sh", "b.sh"]);
+}
+
+#[test]
+fn gits_settings_decide_what_is_ignored() {
+    let home = Folder::of(&json!({
+        ".config/git/ignore": "a.sh\n", "mine": "b.sh\n", "included": "[core]\n\texcludesFile = ~/mine\n",
+    }));
+    for (key, value, seen) in [
+        ("include.path", "~/included", &["a.sh", "c.sh"][..]),
+        ("core.excludesFile", "", &["a.sh", "b.sh", "c.sh"]),
+        ("core.ignoreCase", "true", &["b.sh"]),
+    ] {
+        let repo = Repo::new(&json!({"README.md": "Hello\n"}));
+        write(repo.path(), &with(json!({".gitignore": "C.SH\n"}), scripts(&["a.sh", "b.sh", "c.sh"])));
+        repo.git(&["config", key, value]);
+        for command in ["audit", "check"] {
+            assert_eq!(Vec::from_iter(launches(repo.path(), home.path(), command)), seen, "{command} with {key}");
+        }
+    }
+}
+
+#[test]
+fn a_name_that_is_not_utf8_or_a_dangling_git_link_hides_nothing() {
+    let repo = Repo::new(&json!({"README.md": "Hello\n"}));
+    write(repo.path(), &with(json!({"pkg/.git": {"symlink": "nowhere"}}), scripts(&["pkg/a.sh"])));
+    let dir = repo.path().join(OsStr::from_bytes(b"caf\xe9"));
+    std::fs::create_dir(&dir).unwrap();
+    for (name, text) in [(".gitignore", "old.sh\n"), ("old.sh", LAUNCH), ("new.sh", LAUNCH)] {
+        std::fs::write(dir.join(name), text).unwrap();
+    }
+    let seen = |command| Vec::from_iter(launches(repo.path(), repo.path(), command));
+    let untracked = [seen("audit"), seen("check")];
+    repo.git(&["add", "caf*"]);
+    for seen in untracked.into_iter().chain([seen("check")]) {
+        assert_eq!(seen, ["caf\u{fffd}/new.sh", "pkg/a.sh"]);
+    }
+}
+
+#[test]
+fn every_source_has_the_same_limit_on_depth() {
+    for (depth, code) in [(256, 0), (257, 2)] {
+        let repo = Repo::new(&json!({"README.md": "Hello\n"}));
+        let files = json!({"a/".repeat(depth) + "x": "Deep\n"});
+        repo.commit("topic", &files);
+        write(repo.path(), &files);
+        assert_eq!([repo.check().code, repo.run(&["check"]).code, repo.run(&["audit"]).code], [code; 3], "{depth}");
+    }
 }
