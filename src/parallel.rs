@@ -1,16 +1,33 @@
 //! Work on many files at once.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
 use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// For fewer items than this, starting threads takes longer than the work.
 const MIN_BATCH: usize = 32;
+/// Each thread takes memory, and more than these gain little.
+const MAX_THREADS: usize = 8;
+
+/// `None` where no thread can be started.
+static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS)).build().ok()
+});
+
+fn pool_if(is_worth_it: bool) -> Option<&'static ThreadPool> {
+    is_worth_it.then(|| POOL.as_ref())?
+}
 
 pub fn map<'a, T: Sync, U: Send>(items: &'a [T], work: impl Fn(&'a T) -> U + Sync + Send) -> Vec<U> {
-    if items.len() < 2 * MIN_BATCH {
-        return items.iter().map(work).collect();
+    match pool_if(items.len() >= 2 * MIN_BATCH) {
+        Some(pool) => {
+            pool.install(|| items.par_iter().with_min_len(MIN_BATCH).with_max_len(4 * MIN_BATCH).map(work).collect())
+        }
+        None => items.iter().map(work).collect(),
     }
-    items.par_iter().with_min_len(MIN_BATCH).with_max_len(4 * MIN_BATCH).map(work).collect()
 }
 
 /// For a few items that may each be much work.
@@ -19,7 +36,10 @@ pub fn map_each_if<'a, T: Sync, U: Send>(
     items: &'a [T],
     work: impl Fn(&'a T) -> U + Sync + Send,
 ) -> Vec<U> {
-    if is_much { items.par_iter().map(work).collect() } else { items.iter().map(work).collect() }
+    match pool_if(is_much) {
+        Some(pool) => pool.install(|| items.par_iter().map(work).collect()),
+        None => items.iter().map(work).collect(),
+    }
 }
 
 /// Gives the first error in the order of `items`.
@@ -36,14 +56,11 @@ pub fn try_map_with<'a, T: Sync, Tool, U: Send>(
     tool: impl Fn() -> Tool + Sync + Send,
     work: impl Fn(&Tool, &'a T) -> Result<U> + Sync + Send,
 ) -> Result<Vec<U>> {
-    let batch = |items: &'a [T]| {
+    let batches = Vec::from_iter(items.chunks(MIN_BATCH.max(items.len() / 128)));
+    let batches = map_each_if(items.len() >= 2 * MIN_BATCH, &batches, |&items| {
         let tool = tool();
         items.iter().map(|item| work(&tool, item)).collect::<Result<Vec<U>>>()
-    };
-    if items.len() < 2 * MIN_BATCH {
-        return batch(items);
-    }
-    let batches: Vec<_> = items.par_chunks(MIN_BATCH.max(items.len() / 128)).map(batch).collect();
+    });
     let mut all = Vec::with_capacity(items.len());
     for batch in batches {
         all.append(&mut batch?);
@@ -53,7 +70,7 @@ pub fn try_map_with<'a, T: Sync, Tool, U: Send>(
 
 /// Frees what was made of `items` items, on another thread if that would take a while.
 pub fn discard(items: usize, value: impl Send + 'static) {
-    if items >= 2 * MIN_BATCH {
-        rayon::spawn(move || drop(value));
+    if let Some(pool) = pool_if(items >= 2 * MIN_BATCH) {
+        pool.spawn(move || drop(value));
     }
 }

@@ -58,7 +58,8 @@ pub fn html(text: &str) -> String {
 
 /// JSON with the one sequence that a runner obeys anywhere in a line spelt another way.
 pub fn json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string_pretty(value).unwrap_or_default().replace("##[", "##\\u005b") + "\n"
+    let json = serde_json::to_string_pretty(value).unwrap_or_default() + "\n";
+    if json.contains("##[") { json.replace("##[", "##\\u005b") } else { json }
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! SARIF 2.1.0, for code scanning.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::{Report, escape};
@@ -19,16 +20,33 @@ pub fn render(report: &Report) -> String {
             "defaultConfiguration": {"level": rule.default_level()},
         })
     };
-    escape::json(&json!({
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {"driver": {"name": "forkfence", "version": env!("CARGO_PKG_VERSION"), "rules": Rule::ALL.iter().map(rule).collect::<Vec<_>>()}},
-            "columnKind": "unicodeCodePoints",
-            "properties": {"claudeCode": report.claude_code, "notes": report.notes},
-            "results": report.findings.iter().map(result).collect::<Vec<_>>(),
-        }],
-    }))
+    let head = json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0"});
+    let about = json!({
+        "tool": {"driver": {"name": "forkfence", "version": env!("CARGO_PKG_VERSION"), "rules": Rule::ALL.iter().map(rule).collect::<Vec<_>>()}},
+        "columnKind": "unicodeCodePoints",
+        "properties": {"claudeCode": report.claude_code, "notes": report.notes},
+    });
+    escape::json(&Log { head, runs: [Run { about, results: &report.findings }] })
+}
+
+#[derive(Serialize)]
+struct Log<'a> {
+    #[serde(flatten)]
+    head: Value,
+    runs: [Run<'a>; 1],
+}
+
+#[derive(Serialize)]
+struct Run<'a> {
+    #[serde(flatten)]
+    about: Value,
+    #[serde(serialize_with = "one_by_one")]
+    results: &'a [Finding],
+}
+
+/// As a tree of values, a result takes many times the memory of its text.
+fn one_by_one<S: Serializer>(findings: &[Finding], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(findings.iter().map(result))
 }
 
 fn result(finding: &Finding) -> Value {

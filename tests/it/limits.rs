@@ -1,5 +1,6 @@
 //! Past a limit, the answer is clear and never a silent pass. Each run has 512 MB.
 
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -8,13 +9,24 @@ use crate::support::files::*;
 use crate::support::repo::{Repo, git};
 use crate::support::{BINARY, Ran, rules, run, text};
 
+fn in_512_mb(dir: &Path, arguments: &str) -> Ran {
+    let script = format!("ulimit -d 524288 && exec \"$0\" {arguments}");
+    run(Command::new("sh").args(["-c", &script, BINARY]).current_dir(dir).env_clear())
+}
+
 fn check_in_512_mb(repo: &Repo) -> Ran {
-    let script = "ulimit -d 524288 && exec \"$0\" check --base main --head topic --format json";
-    run(Command::new("sh")
-        .args(["-c", script, BINARY])
-        .current_dir(repo.path())
-        .env_clear()
-        .env("RAYON_NUM_THREADS", "2"))
+    in_512_mb(repo.path(), "check --base main --head topic --format json")
+}
+
+#[test]
+fn a_finding_for_each_of_40000_reviewers_can_be_written() {
+    let body = "Read the diff and list defects.\n".repeat(90);
+    let agent = |n| (format!(".claude/agents/a{n}.md"), json!(reviewer(&format!("a{n}-reviewer")) + &body));
+    let folder = Folder::of(&Value::Object((0..40_000).map(agent).collect()));
+    for format in ["json", "sarif"] {
+        let Ran { code, stdout, stderr } = in_512_mb(folder.path(), &format!("audit --format {format}"));
+        assert!(code == 1 && stdout.matches("\"reviewer-forkable\"").count() >= 40_000, "{format}: {code} {stderr}");
+    }
 }
 
 #[test]
