@@ -56,7 +56,8 @@ pub fn compile(lexicon: &str) -> Vec<u8> {
             let text = entry.trim_end_matches('*');
             let ends_a_word = text.len() == entry.len() && !text.starts_with(is_unspaced);
             let length = text.len() + usize::from(ends_a_word);
-            let head = cut(u64::from_le_bytes(std::array::from_fn(|at| text.bytes().nth(at).unwrap_or(b' '))), length);
+            let padded = std::array::from_fn(|at| text.as_bytes().get(at).copied().unwrap_or(b' '));
+            let head = cut(u64::from_le_bytes(padded), length);
             let opening = OPENINGS.iter().position(|opening| *opening <= length).expect("a phrase has three bytes");
             let place = place(head, OPENINGS[opening]);
             filter[place] |= 1 << opening;
