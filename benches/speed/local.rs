@@ -88,7 +88,9 @@ fn check_changes(repo: &Repo) {
     // Git distrusts an index that is no newer than its files, until the next command refreshes it.
     std::thread::sleep(std::time::Duration::from_secs(1));
     repo.git(&["status", "--porcelain"]);
-    report("an agent, in the working tree", &|| forkfence(repo.path(), &["check"]), &listing);
+    for peer in [&listing[..], &["status", "--porcelain"]] {
+        report("an agent, in the working tree", &|| forkfence(repo.path(), &["check"]), peer);
+    }
 }
 
 pub fn growth() {

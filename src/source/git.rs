@@ -6,11 +6,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use foldhash::{HashMap, HashSet};
 use gix::bstr::ByteSlice;
+use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 
 use super::folder;
-use super::working_tree::{Uncommitted, WorkingTree};
+use super::working_tree::{Uncommitted, WorkingTree, read_index};
 use super::{Backend, Blob, Dir, Entry, Id, MAX_FILE_BYTES, Snapshot, Store, within_depth};
 use crate::parallel;
+
+const DELTA_CACHE_BYTES: usize = 2 << 20;
 
 pub struct Repository {
     git: gix::Repository,
@@ -118,7 +121,7 @@ impl Repository {
                 break;
             }
             within_depth(depth)?;
-            let trees = parallel::try_map_with(&level, || git.to_thread_local(), |git, &id| Tree::read(git, id))?;
+            let trees = parallel::try_map_with(&level, || reader(&git), |git, &id| Tree::read(git, id))?;
             let below = trees.iter().flat_map(|tree| &tree.subtrees).map(|(_, id)| *id).collect();
             listed.extend(std::mem::replace(&mut level, below).into_iter().zip(trees));
         }
@@ -142,10 +145,7 @@ impl Repository {
             .workdir()
             .context("a bare repository has no working tree; name a commit with --head")?
             .canonicalize()?;
-        // As git does, this trusts the index without its checksum.
-        let index =
-            gix::index::File::at_or_default(self.git.index_path(), self.git.object_hash(), true, Default::default())
-                .context("cannot read git's index")?;
+        let index = read_index(&self.git)?;
         let mut sparse = Vec::new();
         for entry in index.entries().iter().filter(|entry| entry.mode.is_sparse()) {
             let path = entry.path(&index).to_string().trim_end_matches('/').to_owned();
@@ -155,6 +155,13 @@ impl Repository {
             WorkingTree { root: &root, git_dir: self.git.git_dir(), index: &index, uncommitted: &self.uncommitted };
         Ok(Snapshot::new(tree.read(&Dir::default().edited(sparse))?.within_limit()?, self.store.clone()))
     }
+}
+
+/// A handle for one thread. Without a cache, each object is rebuilt from the far end of its chain of deltas.
+fn reader(git: &gix::ThreadSafeRepository) -> gix::Repository {
+    let mut git = git.to_thread_local();
+    git.objects.set_pack_cache(|| Box::new(MemoryCappedHashmap::new(DELTA_CACHE_BYTES)));
+    git
 }
 
 #[derive(Default)]
@@ -197,6 +204,6 @@ impl Backend for Objects {
             };
             deliver(id, blob)
         };
-        parallel::try_map_with(ids, || self.git.to_thread_local(), fetch).map(drop)
+        parallel::try_map_with(ids, || reader(&self.git), fetch).map(drop)
     }
 }

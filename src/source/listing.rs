@@ -3,12 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use foldhash::{HashMap, HashSet};
 
 use super::folder::{Kind, relative};
 use super::ignores::{self, Ignores};
-use super::{Dir, Entry, MAX_ENTRIES, path, within_depth};
+use super::{Dir, Entry, path, within_depth, within_size};
 use crate::parallel;
 
 pub struct Listing<'a> {
@@ -107,10 +107,7 @@ impl<'a> Listing<'a> {
                 self.leaves.extend(leaves);
                 level.extend(dirs);
             }
-            ensure!(
-                self.leaves.len() <= MAX_ENTRIES,
-                "the folder has more than {MAX_ENTRIES} files, which is past the limit"
-            );
+            within_size(self.leaves.len() + self.dirs.len())?;
         }
         Ok(())
     }
@@ -124,9 +121,11 @@ impl<'a> Listing<'a> {
             .with_context(|| format!("cannot list {}", dir.on_disk.display()))?;
         let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
         let mut contents = Contents::default();
-        let is_submodule = (has(".git") && dir.on_disk.join(".git").exists())
-            || (entries.is_empty() && self.submodules.contains(&dir.path));
-        if is_submodule && !dir.path.is_empty() && dir.known.is_none() {
+        let is_submodule = || {
+            (has(".git") && gix::discover::is_git(&dir.on_disk.join(".git")).is_ok())
+                || (entries.is_empty() && self.submodules.contains(&dir.path))
+        };
+        if !dir.path.is_empty() && dir.known.is_none() && is_submodule() {
             contents.leaves.push(Leaf::new(dir.path.clone(), Kind::Submodule, || dir.on_disk.clone()));
             return Ok(contents);
         }

@@ -18,7 +18,7 @@ use anyhow::Result;
 
 pub use allowance::Allowance;
 pub use store::{Backend, Blob, Id, MAX_FILE_BYTES, Store, blob_id, sha256};
-pub use tree::{Changed, Dir, Entry, MAX_ENTRIES, within_depth};
+pub use tree::{Changed, Dir, Entry, within_depth, within_size};
 
 /// Linux gives up on a path after this many symlinks, and so Claude Code does.
 const MAX_SYMLINK_HOPS: usize = 40;

@@ -10,7 +10,7 @@ use super::{Allowance, Id, path};
 use crate::parallel;
 
 /// The most entries that one tree may have, counting a repeated folder each time.
-pub const MAX_ENTRIES: usize = 2_000_000;
+const MAX_ENTRIES: usize = 2_000_000;
 const MAX_DEPTH: usize = 256;
 const MAX_CHANGES: usize = 300_000;
 /// From here on, edits are shared out among threads.
@@ -18,6 +18,11 @@ const MANY_EDITS: usize = 10_000;
 
 pub fn within_depth(depth: usize) -> Result<()> {
     ensure!(depth <= MAX_DEPTH, "folders nest more than {MAX_DEPTH} deep, which is past the limit");
+    Ok(())
+}
+
+pub fn within_size(entries: usize) -> Result<()> {
+    ensure!(entries <= MAX_ENTRIES, "there are more than {MAX_ENTRIES} files and folders, which is past the limit");
     Ok(())
 }
 
@@ -94,10 +99,7 @@ impl Dir {
 
     /// Refuses a tree that would take too long to walk, such as one folder repeated inside itself.
     pub fn within_limit(self: Arc<Self>) -> Result<Arc<Self>> {
-        ensure!(
-            self.size <= MAX_ENTRIES,
-            "the repository has more than {MAX_ENTRIES} files and folders, which is past the limit"
-        );
+        within_size(self.size)?;
         Ok(self)
     }
 

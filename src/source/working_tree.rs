@@ -1,7 +1,8 @@
 //! What committing everything that git does not ignore would give.
 
 use std::collections::HashMap;
-use std::io::ErrorKind;
+use std::fs::File;
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,11 +14,23 @@ use parking_lot::RwLock;
 
 use super::folder::{self, Kind};
 use super::listing::Listing;
-use super::{Dir, Entry, Id, blob_id, path};
+use super::{Dir, Entry, Id, blob_id, path, within_size};
 use crate::parallel;
 
 /// Where to find the files that git has no object for.
 pub type Uncommitted = RwLock<HashMap<Id, (PathBuf, Kind)>>;
+
+pub fn read_index(git: &gix::Repository) -> Result<gix::index::File> {
+    // The header counts the entries, so too many are refused before they take any memory.
+    let mut header = [0; 12];
+    let _ = File::open(git.index_path()).and_then(|mut file| file.read_exact(&mut header));
+    if let [b'D', b'I', b'R', b'C', _, _, _, _, count @ ..] = header {
+        within_size(u32::from_be_bytes(count) as usize)?;
+    }
+    // As git does, this trusts the index without its checksum.
+    gix::index::File::at_or_default(git.index_path(), git.object_hash(), true, Default::default())
+        .context("cannot read git's index")
+}
 
 pub struct WorkingTree<'a> {
     pub root: &'a Path,

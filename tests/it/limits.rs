@@ -171,6 +171,13 @@ fn a_tree_that_repeats_itself_exits_2() {
 }
 
 #[test]
+fn an_index_past_the_limit_exits_2() {
+    let repo = repeated(&protected(), &json!({"a": "", "b": "", "c": ""}), 6);
+    repo.git(&["read-tree", "topic"]);
+    in_512_mb(repo.path(), "check").assert_could_not("more than 2000000 files and folders");
+}
+
+#[test]
 fn many_files_that_each_expand_exit_2() {
     let aliases = format!("---\na: &a [{}]\nb: [{}]\n", "x,".repeat(500), "*a,".repeat(500));
     let agents = (0..40).map(|index| {

@@ -131,6 +131,21 @@ fn a_name_that_is_not_utf8_or_a_dangling_git_link_hides_nothing() {
 }
 
 #[test]
+fn only_a_real_repository_hides_its_folder() {
+    let repo = Repo::new(&json!({"README.md": "Hello\n"}));
+    repo.git(&["init", "-q", "nested"]);
+    repo.git(&["worktree", "add", "-q", "linked"]);
+    let pretenders = json!({"folder/.git/x": "", "file/.git": "", "stale/.git": "gitdir: ../gone\n"});
+    let all = ["nested/a.sh", "linked/a.sh", "file/a.sh", "folder/a.sh", "stale/a.sh"];
+    write(repo.path(), &with(pretenders, scripts(&all)));
+    let listed = repo.git(&["ls-files", "-o", "*.sh"]);
+    assert_eq!(Vec::from_iter(listed.lines()), all[2..]);
+    for command in ["audit", "check"] {
+        assert_eq!(Vec::from_iter(launches(repo.path(), repo.path(), command)), all[2..], "{command}");
+    }
+}
+
+#[test]
 fn every_source_has_the_same_limit_on_depth() {
     for (depth, code) in [(256, 0), (257, 2)] {
         let repo = Repo::new(&json!({"README.md": "Hello\n"}));
