@@ -17,12 +17,16 @@ static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
     ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS)).build().ok()
 });
 
+fn are_many(items: usize) -> bool {
+    items >= 2 * MIN_BATCH
+}
+
 fn pool_if(is_worth_it: bool) -> Option<&'static ThreadPool> {
     is_worth_it.then(|| POOL.as_ref())?
 }
 
 pub fn map<'a, T: Sync, U: Send>(items: &'a [T], work: impl Fn(&'a T) -> U + Sync + Send) -> Vec<U> {
-    match pool_if(items.len() >= 2 * MIN_BATCH) {
+    match pool_if(are_many(items.len())) {
         Some(pool) => {
             pool.install(|| items.par_iter().with_min_len(MIN_BATCH).with_max_len(4 * MIN_BATCH).map(work).collect())
         }
@@ -57,7 +61,7 @@ pub fn try_map_with<'a, T: Sync, Tool, U: Send>(
     work: impl Fn(&Tool, &'a T) -> Result<U> + Sync + Send,
 ) -> Result<Vec<U>> {
     let batches = Vec::from_iter(items.chunks(MIN_BATCH.max(items.len() / 128)));
-    let batches = map_each_if(items.len() >= 2 * MIN_BATCH, &batches, |&items| {
+    let batches = map_each_if(are_many(items.len()), &batches, |&items| {
         let tool = tool();
         items.iter().map(|item| work(&tool, item)).collect::<Result<Vec<U>>>()
     });
@@ -70,7 +74,7 @@ pub fn try_map_with<'a, T: Sync, Tool, U: Send>(
 
 /// Frees what was made of `items` items, on another thread if that would take a while.
 pub fn discard(items: usize, value: impl Send + 'static) {
-    if let Some(pool) = pool_if(items >= 2 * MIN_BATCH) {
+    if let Some(pool) = pool_if(are_many(items)) {
         pool.spawn(move || drop(value));
     }
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::phrases::{Phrases, is_unspaced};
-use super::words::{Token, Words, padded};
+use super::phrases::{Phrases, head_of, is_unspaced};
+use super::words::{Token, Words};
 
 static PHRASES: Phrases =
     Phrases::new(include_str!("lexicon.txt"), include_bytes!(concat!(env!("OUT_DIR"), "/phrases")));
@@ -21,7 +21,7 @@ pub struct Sighting {
 /// In order, and none overlapping another.
 pub fn ideas(words: &Words) -> Vec<Sighting> {
     let Words { text, tokens, .. } = words;
-    let head = |start: usize| u64::from_le_bytes(padded(&text[start..]));
+    let head = |start: usize| head_of(&text[start..]);
     // The last character of an unspaced run starts no token, and may still be a phrase.
     let ends_run =
         |head: u64| head & 0x80 != 0 && matches!(head.to_le_bytes(), [0xe3..=0xed, _, _, 0xe3..=0xed, _, _, b' ', _]);

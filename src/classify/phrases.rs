@@ -30,8 +30,25 @@ pub struct Phrase {
     pub idea: &'static str,
 }
 
-/// The first `length` bytes of a head, which is the first eight bytes of a text.
-fn cut(head: u64, length: usize) -> u64 {
+/// The first `N` bytes, with spaces for any that are missing.
+#[inline(always)]
+pub fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    bytes.first_chunk().copied().unwrap_or_else(|| {
+        let mut padded = [b' '; N];
+        padded[..bytes.len()].copy_from_slice(bytes);
+        padded
+    })
+}
+
+/// The first eight bytes of a text.
+#[inline(always)]
+pub fn head_of(text: &[u8]) -> u64 {
+    u64::from_le_bytes(padded(text))
+}
+
+/// The first `length` bytes of a head. `length` is not zero.
+#[inline(always)]
+pub fn cut(head: u64, length: usize) -> u64 {
     head & u64::MAX >> (64 - 8 * length.min(8))
 }
 
@@ -56,8 +73,7 @@ pub fn compile(lexicon: &str) -> Vec<u8> {
             let text = entry.trim_end_matches('*');
             let ends_a_word = text.len() == entry.len() && !text.starts_with(is_unspaced);
             let length = text.len() + usize::from(ends_a_word);
-            let padded = std::array::from_fn(|at| text.as_bytes().get(at).copied().unwrap_or(b' '));
-            let head = cut(u64::from_le_bytes(padded), length);
+            let head = cut(head_of(text.as_bytes()), length);
             let opening = OPENINGS.iter().position(|opening| *opening <= length).expect("a phrase has three bytes");
             let place = place(head, OPENINGS[opening]);
             filter[place] |= 1 << opening;

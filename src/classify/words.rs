@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use wide::u8x16;
 
-use super::phrases::is_unspaced;
+use super::phrases::{cut, head_of, is_unspaced, padded};
 use super::table::key;
 
 /// Cutting words short stands in for stemming, in every language at once.
@@ -167,17 +167,7 @@ impl Words {
 /// The [`key`] of the first `length` bytes, which are fewer than eight.
 #[inline(always)]
 fn short_key(bytes: &[u8], length: usize) -> u64 {
-    u64::from_le_bytes(padded(bytes)) & !(u64::MAX << (8 * length))
-}
-
-/// The first `N` bytes, with spaces for any that are missing.
-#[inline(always)]
-pub fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
-    bytes.first_chunk().copied().unwrap_or_else(|| {
-        let mut padded = [b' '; N];
-        padded[..bytes.len()].copy_from_slice(bytes);
-        padded
-    })
+    cut(head_of(bytes), length)
 }
 
 /// The runs of letters and of bytes outside ASCII among 64 bytes, as a bit for each byte. A branch on

@@ -20,19 +20,23 @@ pub fn render(report: &Report) -> String {
             "defaultConfiguration": {"level": rule.default_level()},
         })
     };
-    let head = json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0"});
     let about = json!({
         "tool": {"driver": {"name": "forkfence", "version": env!("CARGO_PKG_VERSION"), "rules": Rule::ALL.iter().map(rule).collect::<Vec<_>>()}},
         "columnKind": "unicodeCodePoints",
         "properties": {"claudeCode": report.claude_code, "notes": report.notes},
     });
-    escape::json(&Log { head, runs: [Run { about, results: &report.findings }] })
+    escape::json(&Log {
+        schema: "https://json.schemastore.org/sarif-2.1.0.json",
+        version: "2.1.0",
+        runs: [Run { about, results: &report.findings }],
+    })
 }
 
 #[derive(Serialize)]
 struct Log<'a> {
-    #[serde(flatten)]
-    head: Value,
+    #[serde(rename = "$schema")]
+    schema: &'static str,
+    version: &'static str,
     runs: [Run<'a>; 1],
 }
 

@@ -130,10 +130,11 @@ impl<'a> Listing<'a> {
             return Ok(contents);
         }
         let mut ignores = dir.ignores.clone();
-        ignores
-            .iter_mut()
-            .filter(|_| has(ignores::FILE))
-            .for_each(|ignores| ignores.add_file_in(&dir.on_disk, &dir.path));
+        if let Some(ignores) = &mut ignores
+            && has(ignores::FILE)
+        {
+            ignores.add_file_in(&dir.on_disk, &dir.path);
+        }
         let known: HashMap<&str, &Entry> = dir.known.into_iter().flat_map(Dir::entries).collect();
         for (raw_name, kind) in &entries {
             let name = raw_name.to_string_lossy();
