@@ -1,7 +1,7 @@
 - id: forkfence
   name: forkfence
   description: Says when a commit lets Claude Code hand a review to a fork.
-  entry: forkfence check --base HEAD
-  language: rust
+  entry: native/pre-commit.sh
+  language: script
   pass_filenames: false
   always_run: true

@@ -72,6 +72,18 @@ impl Rule {
         Self::ALL.iter().copied().find(|rule| rule.name() == name)
     }
 
+    /// Unless a policy sets its level, some of its findings are only warnings.
+    pub fn has_minor_cases(self) -> bool {
+        matches!(
+            self,
+            Self::ReviewerUnavailable
+                | Self::ConfigUnreadable
+                | Self::SettingsDiscarded
+                | Self::PostureRemoved
+                | Self::LaunchForkable
+        )
+    }
+
     /// The rule's section of the manual, which is also what `explain` prints.
     pub fn page(self) -> &'static str {
         let mut sections = include_str!("../docs/rules.md").split("\n## ");

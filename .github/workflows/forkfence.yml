@@ -8,6 +8,7 @@ on:
   push:
     branches: [main]
 permissions:
+  actions: write # to turn an earlier red run green after an approval
   contents: read
   pull-requests: write
 concurrency:

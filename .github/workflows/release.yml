@@ -6,6 +6,7 @@ concurrency: release
 jobs:
   binaries:
     strategy:
+      fail-fast: false
       matrix:
         include:
           - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu, flags: -C target-feature=+crt-static }
@@ -38,6 +39,8 @@ jobs:
 
   publish:
     needs: binaries
+    # A platform that fails to build is left out.
+    if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04
     permissions:
       contents: write # the tags and the release
@@ -52,5 +55,9 @@ jobs:
         with:
           path: ${{ runner.temp }}/binaries
           merge-multiple: true
-      - name: Publish the image, and tag a commit whose action.yml pulls it by digest
+      - name: Publish the image and the binaries, and tag a commit that names them
+        env:
+          IMAGE: ${{ vars.FORKFENCE_IMAGE }}
+          REGISTRY_USER: ${{ vars.FORKFENCE_REGISTRY_USER }}
+          REGISTRY_PASSWORD: ${{ secrets.FORKFENCE_REGISTRY_PASSWORD }} # zizmor: ignore[secrets-outside-env]
         run: scripts/release.sh "$RUNNER_TEMP/binaries"

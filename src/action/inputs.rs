@@ -8,6 +8,13 @@ use crate::policy::central::Imposed;
 use crate::variables::variable;
 use crate::wording::code;
 
+pub const DEPENDABOT_HINT: &str = "A run for Dependabot gets no Actions secrets, so the token is empty here; \
+                                   store it as a Dependabot secret too, under the same name";
+
+pub fn is_dependabots() -> bool {
+    variable("GITHUB_ACTOR").is_some_and(|actor| actor == "dependabot[bot]")
+}
+
 pub struct Inputs {
     pub token: String,
     pub policy_token: Option<String>,
@@ -30,7 +37,8 @@ impl Inputs {
         let choice = |name: &str| input(name).map(|value| value.trim().to_lowercase());
         Ok(Self {
             token: input("github-token").or_else(|| variable("GITHUB_TOKEN")).ok_or_else(|| {
-                anyhow!("the input `github-token` is empty; leave it out to use the workflow's token")
+                let hint = if is_dependabots() { format!(". {DEPENDABOT_HINT}") } else { String::new() };
+                anyhow!("the input `github-token` is empty; leave it out to use the workflow's token{hint}")
             })?,
             policy_token: input("policy-token"),
             fail_on: match choice("fail-on").as_deref() {

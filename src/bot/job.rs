@@ -1,5 +1,6 @@
 //! Jobs, and which events ask for them. They are stored as JSON, so fields are only ever added.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -22,6 +23,8 @@ pub enum Task {
     Pull {
         number: u64,
         head_hint: String,
+        /// When the event says that it last changed. A reply from before then is stale.
+        updated_at: Option<Timestamp>,
     },
     MergeGroup(MergeGroup),
     Push(Push),
@@ -56,8 +59,13 @@ impl Job {
         fn field<T: serde::de::DeserializeOwned>(payload: &Value, pointer: &str) -> serde_json::Result<T> {
             T::deserialize(payload.pointer(pointer).unwrap_or(&Value::Null))
         }
-        let pull =
-            |pull: &Value| Ok(Task::Pull { number: field(pull, "/number")?, head_hint: field(pull, "/head/sha")? });
+        let pull = |pull: &Value| {
+            Ok(Task::Pull {
+                number: field(pull, "/number")?,
+                head_hint: field(pull, "/head/sha")?,
+                updated_at: field(pull, "/updated_at")?,
+            })
+        };
         let tasks = match (event, payload["action"].as_str().unwrap_or_default()) {
             ("pull_request", "opened" | "reopened" | "synchronize" | "closed")
             | ("pull_request_review", "dismissed") => vec![pull(&payload["pull_request"])?],
@@ -88,7 +96,7 @@ impl Job {
                     .filter_map(|pull| pull["number"].as_u64());
                 let numbers = listed.chain(payload[event]["external_id"].as_str().and_then(|id| id.parse().ok()));
                 numbers
-                    .map(|number| Task::Pull { number, head_hint: sha.clone() })
+                    .map(|number| Task::Pull { number, head_hint: sha.clone(), updated_at: None })
                     .chain([Task::Rerun { sha: sha.clone() }])
                     .collect()
             }

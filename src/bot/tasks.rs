@@ -1,6 +1,7 @@
 //! What each kind of job does. All of it may be done twice, since a crash can come at any moment.
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::job::{Job, Task};
 use super::{Bot, check_run};
@@ -14,12 +15,13 @@ use crate::report::escape;
 
 /// One failed attempt is not worth a red check. After this many, the check run says why.
 const QUIET_ATTEMPTS: i64 = 1;
+const ATTEMPTS_IN_DOUBT: i64 = 4;
 
 pub fn run(bot: &Bot, job: &Job, attempts: i64) -> Result<()> {
     let client = bot.app.installation(job.installation);
     let work = Work { bot, job, client: &client, attempts };
     match &job.task {
-        Task::Pull { number, head_hint } => work.pull_request(*number, head_hint),
+        Task::Pull { number, head_hint, updated_at } => work.pull_request(*number, head_hint, *updated_at),
         Task::MergeGroup(group) => work.check(&group.head_sha, |judge| judge.merge_group(group), |_| Ok(())),
         Task::Push(push) => work.push(push),
         Task::Rerun { sha } => {
@@ -88,7 +90,7 @@ impl Work<'_> {
         if may_pass { Err(error) } else { Ok(()) }
     }
 
-    fn pull_request(&self, number: u64, head_hint: &str) -> Result<()> {
+    fn pull_request(&self, number: u64, head_hint: &str, updated_at: Option<Timestamp>) -> Result<()> {
         let pull = match Pull::get(self.client, &self.job.repository, number) {
             Ok(pull) => pull,
             // The hint may be from a late event, and must not displace a newer head's verdict.
@@ -101,6 +103,11 @@ impl Work<'_> {
             }
             Err(error) => return self.could_not_check(head_hint, error),
         };
+        // Times are in whole seconds, so an equal one does not say which of two heads is the newer.
+        let is_in_doubt = pull.head.sha != head_hint && updated_at.is_some() && pull.updated_at == updated_at;
+        if pull.is_older_than(updated_at) || (is_in_doubt && self.attempts < ATTEMPTS_IN_DOUBT) {
+            return Err(ApiError::Outage("its reply is older than its event".to_owned()).into());
+        }
         if !pull.is_open() {
             return runtime().block_on(self.bot.database.withdraw(self.job));
         }
@@ -120,13 +127,18 @@ impl Work<'_> {
             return Ok(());
         }
         let outcome = self.judge().push(push);
-        let is_watched =
-            outcome.as_ref().map_or_else(|error| ApiError::of(error).is_none(), |report| report.is_watched);
+        let is_watched = outcome.as_ref().map_or_else(|error| ApiError::of(error).is_none(), Report::is_watched);
         if is_watched || push.forced {
             self.enqueue(
                 pulls
                     .into_iter()
-                    .map(|pull| self.job.with(Task::Pull { number: pull.number, head_hint: pull.head.sha }))
+                    .map(|pull| {
+                        self.job.with(Task::Pull {
+                            number: pull.number,
+                            head_hint: pull.head.sha,
+                            updated_at: pull.updated_at,
+                        })
+                    })
                     .collect(),
             )?;
         }

@@ -1,13 +1,16 @@
 //! The pipeline: from snapshots, through policy, loading and the rules, to a report.
 
 mod finish;
+mod policies;
 mod reach;
 pub mod repairs;
 
 use std::collections::HashMap;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
+use crate::catalog::{Level, Rule};
+use crate::cause::Cause;
 use crate::claude::SETTINGS_PATH;
 use crate::claude::version::Version;
 use crate::policy::central::{self, Central, Imposed};
@@ -16,8 +19,9 @@ use crate::project::{Loader, Project};
 use crate::report::Report;
 use crate::rules::{self, Facts};
 use crate::source::merge::Merge;
-use crate::source::{Snapshot, path};
+use crate::source::{Changed, Snapshot, path};
 use crate::wording::{code, listed};
+use policies::{Gap, Policies};
 
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
@@ -53,37 +57,51 @@ impl<'a> Options<'a> {
 pub fn check(merge: &Merge, options: &Options) -> Result<Report> {
     let changes = merge.base.changes(&merge.merged)?;
     reach::prefetch(&merge.base, &changes)?;
-    let head_policy = policy::read(&merge.merged)?;
-    let mut notes = Vec::new();
-    let base_policy = match policy::read(&merge.base)? {
-        Ok(file) => file,
-        Err(cause) if head_policy.is_err() => bail!(
-            "the base's policy is unreadable at {}:{}: {} Repair it in a pull request of its own",
-            cause.place.path,
-            cause.place.line,
-            cause.text
-        ),
-        Err(_) => {
-            notes.push("The base's policy is unreadable and this change repairs it, so the defaults apply.".to_owned());
-            PolicyFile { exists: true, ..PolicyFile::default() }
-        }
-    };
-    let (policy, central_failure) = match options.policy(&base_policy) {
-        Ok(policy) => (policy, None),
-        Err(error) => (Policy::new(Vec::new(), &PolicyFile::default())?, Some(error)),
-    };
-
-    let mut loader = Loader::new(&policy, options.version(&policy), "");
-    let (mut base_layout, mut head_layout) = (loader.layout(&merge.base)?, loader.layout(&merge.merged)?);
-    let reach = reach::Reach::of(merge, &changes, [&base_layout, &head_layout], &loader)?;
-    match central_failure {
-        Some(error) if reach.is_watched() => return Err(error),
-        Some(error) => notes.push(format!(
+    let Policies { base, head, gap, mut notes } = Policies::of(merge, options)?;
+    let mut report = compare(merge, &changes, &base, &head, options)?;
+    match gap {
+        Some(Gap { error, is_repaired: false }) if report.is_watched() => return Err(error),
+        Some(Gap { error, is_repaired: false }) => notes.push(format!(
             "Nothing that forkfence watches is changed, so it passes without the central policy: {}.",
             code(&format!("{error:#}"))
         )),
-        None => {}
+        // A private central policy looks missing too, and might have failed the rest of the change.
+        Some(Gap { error, .. })
+            if report.watched.iter().any(|path| *path != base.own.origin) && !fails_apart_from_policy(&report) =>
+        {
+            return Err(error.context("repair `extends` in a pull request of its own"));
+        }
+        _ => {}
     }
+    if let Ok(proposed) = &head
+        && report.watched.contains(&proposed.own.origin)
+        && fails_apart_from_policy(&report)
+        && !fails_apart_from_policy(&compare(merge, &changes, proposed, &head, options)?)
+    {
+        notes.push(
+            "This change would pass under the policy that it proposes, but the base's policy judges it. \
+             Merge the policy first, in a pull request of its own."
+                .to_owned(),
+        );
+    }
+    report.notes.splice(0..0, notes);
+    Ok(report)
+}
+
+fn fails_apart_from_policy(report: &Report) -> bool {
+    report.findings.iter().any(|finding| finding.counts_as(Level::Error) && finding.rule != Rule::PolicyWeakened)
+}
+
+fn compare(
+    merge: &Merge,
+    changes: &[Changed],
+    policy: &Policy,
+    head_policy: &Result<Policy, Cause>,
+    options: &Options,
+) -> Result<Report> {
+    let mut loader = Loader::new(policy, options.version(policy), "");
+    let (mut base_layout, mut head_layout) = (loader.layout(&merge.base)?, loader.layout(&merge.merged)?);
+    let reach = reach::Reach::of(merge, changes, [&base_layout, &head_layout], &loader)?;
     if options.frugal && !reach.is_watched() {
         base_layout.keep_only_settings();
         head_layout.keep_only_settings();
@@ -102,32 +120,34 @@ pub fn check(merge: &Merge, options: &Options) -> Result<Report> {
         head: &head,
         is_audit: false,
         renames: &renames,
-        policy: &policy,
-        base_policy: &base_policy,
-        head_policy: &head_policy,
+        policy,
+        head_policy,
+        is_watched: reach.is_watched(),
         touches_settings_or_agents,
     };
     let mut report = judge(&facts, &mut loader, &scripts, merge, options)?;
     let conflicts: Vec<String> =
         merge.conflicts.iter().filter(|path| reach.watches(path)).map(|path| code(path)).collect();
-    report.is_watched = reach.is_watched();
+    report.watched = reach.watched();
     report.provisional = !conflicts.is_empty();
-    notes.extend(report.provisional.then(|| {
-        format!(
-            "This result is provisional: {} conflicts with the base, and the head's side was taken.",
-            listed(&conflicts)
-        )
-    }));
-    report.notes.splice(0..0, notes);
+    report.notes.splice(
+        0..0,
+        report.provisional.then(|| {
+            format!(
+                "This result is provisional: {} conflicts with the base, and the head's side was taken.",
+                listed(&conflicts)
+            )
+        }),
+    );
     loader.finish([base, head]);
     Ok(report)
 }
 
 /// Reports the state of one tree as if all of it were new. `focus` is the first scope.
 pub fn audit(snapshot: &Snapshot, focus: &str, options: &Options) -> Result<Report> {
-    let head_policy = policy::read(snapshot)?;
-    let own = head_policy.clone().unwrap_or_default();
-    let mut policy = options.policy(&own)?;
+    let own = policy::read(snapshot)?;
+    let mut policy = options.policy(&own.clone().unwrap_or_default())?;
+    let head_policy = own.map(|_| policy.clone());
     if !focus.is_empty() {
         policy.unignore(&path::join(focus, SETTINGS_PATH))?;
     }
@@ -141,8 +161,8 @@ pub fn audit(snapshot: &Snapshot, focus: &str, options: &Options) -> Result<Repo
         is_audit: true,
         renames: &HashMap::new(),
         policy: &policy,
-        base_policy: &own,
         head_policy: &head_policy,
+        is_watched: true,
         touches_settings_or_agents: true,
     };
     let report = judge(&facts, &mut loader, &scripts, &merge, options);
@@ -159,7 +179,7 @@ pub fn load_offline(snapshot: &Snapshot, focus: &str, version: Option<Version>) 
 
 fn judge(facts: &Facts, loader: &mut Loader, scripts: &[String], merge: &Merge, options: &Options) -> Result<Report> {
     let mut outcome = rules::apply(facts);
-    repairs::keep_those_that_work(&mut outcome.findings, facts, loader, scripts)?;
+    repairs::keep_those_that_work(&mut outcome.findings, facts, loader, scripts, options)?;
     finish::place(&mut outcome.findings, merge)?;
     outcome.notes.extend(finish::waive(&mut outcome.findings, facts, options.today));
     outcome.notes.extend(facts.policy.notes.iter().cloned().chain(loader.version.caveat()));

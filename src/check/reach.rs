@@ -92,6 +92,12 @@ impl<'a> Reach<'a> {
         !self.watched.is_empty() || self.changes_loose_settings
     }
 
+    pub fn watched(&self) -> Vec<String> {
+        let is_watched =
+            |path: &&String| self.watched.contains(path.as_str()) || (self.changes_loose_settings && is_json(path));
+        self.changes.iter().map(|change| &change.path).filter(is_watched).cloned().collect()
+    }
+
     pub fn watches(&self, path: &str) -> bool {
         self.watched.contains(path) || is_claude_path(path)
     }

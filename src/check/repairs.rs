@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::{Options, policies};
 use crate::catalog::Rule;
 use crate::cause::MAX_REPAIRS;
 use crate::claude::layout::is_agent_path;
@@ -23,6 +24,7 @@ pub fn keep_those_that_work(
     facts: &Facts,
     loader: &mut Loader,
     scripts: &[String],
+    options: &Options,
 ) -> Result<()> {
     let mut seen = HashSet::new();
     let mut waiting: Vec<Repair> =
@@ -34,7 +36,7 @@ pub fn keep_those_that_work(
 
     let together = one_to_each_agent(&waiting);
     if together.len() > 1
-        && let Some(after) = trial(&together, facts, loader, scripts)?
+        && let Some(after) = trial(&together, facts, loader, scripts, options)?
     {
         let is_repaired = |path: &&String| together.binary_search_by(|(other, _)| other.cmp(path)).is_ok();
         let blame =
@@ -46,7 +48,7 @@ pub fn keep_those_that_work(
         }
     }
     for repair in waiting.into_iter().take(MAX_REPAIRS) {
-        let after = trial(std::slice::from_ref(&repair), facts, loader, scripts)?;
+        let after = trial(std::slice::from_ref(&repair), facts, loader, scripts, options)?;
         harmless
             .extend(after.filter(|after| !after.iter().any(|finding| is_new(&finding))).map(|after| (repair, after)));
     }
@@ -85,10 +87,20 @@ fn tally(findings: &[Finding]) -> HashMap<Kind<'_>, usize> {
 }
 
 /// The findings with some files replaced. `None` if one cannot be, or if a launch goes missing.
-fn trial(repairs: &[Repair], facts: &Facts, loader: &mut Loader, scripts: &[String]) -> Result<Option<Arc<[Finding]>>> {
+fn trial(
+    repairs: &[Repair],
+    facts: &Facts,
+    loader: &mut Loader,
+    scripts: &[String],
+    options: &Options,
+) -> Result<Option<Arc<[Finding]>>> {
     let texts = repairs.iter().map(|(path, text)| (&**path, &**text));
     let Some(snapshot) = facts.head.snapshot.with_texts(texts)? else { return Ok(None) };
-    let (head, head_policy) = (loader.load(&snapshot, scripts)?, policy::read(&snapshot)?);
+    let head = loader.load(&snapshot, scripts)?;
+    let head_policy = match facts.head_policy {
+        Ok(policy) => Ok(policy.clone()),
+        Err(_) => policies::proposed(policy::read(&snapshot)?, options)?,
+    };
     let is_whole = head.launches.len() == facts.head.launches.len();
     Ok(is_whole.then(|| rules::apply(&Facts { head: &head, head_policy: &head_policy, ..*facts }).findings.into()))
 }

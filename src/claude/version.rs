@@ -20,6 +20,12 @@ impl Version {
         self >= if unattended { Self(2, 1, 302) } else { Self(2, 1, 232) }
     }
 
+    pub fn forks_like(self, other: Self) -> bool {
+        let behaviour =
+            |version: Self| (version.names_forks(), [false, true].map(|case| version.forks_by_default(case)));
+        behaviour(self) == behaviour(other)
+    }
+
     /// What a report must say of a version outside the measured range.
     pub fn caveat(self) -> Option<String> {
         let nearest = self.clamp(Self::OLDEST_MEASURED, Self::MEASURED);

@@ -7,8 +7,10 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::pull::{self, Pull, Review, User, login};
+use super::trees::{Revisions, Trees};
 use super::{Client, encode};
 use crate::finding::Waived;
+use crate::source::Entry;
 use crate::wording::code;
 
 #[derive(Deserialize)]
@@ -29,6 +31,13 @@ struct Membership {
     state: String,
 }
 
+pub struct Approval {
+    pub waived: Waived,
+    /// The commit that was approved. Since then, at most the base has been merged in.
+    pub commit: String,
+    pub given_at: Timestamp,
+}
+
 pub struct Approvals<'a> {
     pub client: &'a Client,
     /// Reading a team's members takes more than the workflow's token has.
@@ -40,7 +49,7 @@ pub struct Approvals<'a> {
 
 impl Approvals<'_> {
     /// The approval that counts, if there is one. Why others do not count goes to `notes`.
-    pub fn find(&self, pull: &Pull, notes: &mut Vec<String>) -> Result<Option<Waived>> {
+    pub fn find(&self, pull: &Pull, trees: &mut Trees, notes: &mut Vec<String>) -> Result<Option<Approval>> {
         let reviews: Vec<Review> =
             self.client.list(&format!("{}/reviews", pull::route(self.repository, pull.number)))?;
         // A later request for changes, or a dismissal, replaces an approval. A comment does not.
@@ -51,15 +60,16 @@ impl Approvals<'_> {
             if !self.is_approver(who, notes) {
                 continue;
             }
-            match self.objection(pull, who, review)? {
+            let (Some(commit), Some(given_at)) = (review.commit_id.clone(), review.submitted_at) else { continue };
+            let waived = Waived {
+                by: format!("@{who}"),
+                reason: format!("approved #{} at {commit:.7}", pull.number),
+                until: None,
+            };
+            let approval = Approval { waived, commit, given_at };
+            match self.objection(pull, who, &approval, trees)? {
                 Some(why) => notes.push(format!("The approval by {} waives nothing: {why}.", code(who))),
-                None => {
-                    return Ok(Some(Waived {
-                        by: format!("@{who}"),
-                        reason: format!("approved #{} at {:.7}", pull.number, pull.head.sha),
-                        until: None,
-                    }));
-                }
+                None => return Ok(Some(approval)),
             }
         }
         Ok(None)
@@ -88,15 +98,21 @@ impl Approvals<'_> {
         }
     }
 
-    fn objection(&self, pull: &Pull, who: &str, review: &Review) -> Result<Option<&'static str>> {
+    fn objection(
+        &self,
+        pull: &Pull,
+        who: &str,
+        approval: &Approval,
+        trees: &mut Trees,
+    ) -> Result<Option<&'static str>> {
         if who.eq_ignore_ascii_case(login(&pull.user)) {
             return Ok(Some("they opened the pull request"));
         }
-        let Some(approved_at) = review.submitted_at.filter(|_| review.commit_id.as_ref() == Some(&pull.head.sha))
-        else {
+        let approved_at = approval.given_at;
+        if approval.commit != pull.head.sha && !only_merges_base(pull, &approval.commit, trees)? {
             return Ok(Some("it is for an earlier commit"));
-        };
-        let push = self.last_push(pull)?;
+        }
+        let push = self.push_of(pull, &approval.commit)?;
         if who.eq_ignore_ascii_case(login(&push.actor)) {
             return Ok(Some("they pushed last"));
         }
@@ -113,17 +129,41 @@ impl Approvals<'_> {
     }
 
     /// A commit's own author and committer are whatever its maker wrote, so only GitHub's record will do.
-    fn last_push(&self, pull: &Pull) -> Result<Activity> {
+    fn push_of(&self, pull: &Pull, commit: &str) -> Result<Activity> {
         let repository =
             pull.head.repo.as_ref().context("the head's repository is deleted, so who pushed last is unknown")?;
         let newest_first: Vec<Activity> = self.client.get(&format!(
-            "/repos/{}/activity?ref={}&per_page=30",
+            "/repos/{}/activity?ref={}&per_page=100",
             repository.full_name,
             encode(&format!("refs/heads/{}", pull.head.name))
         ))?;
         newest_first
             .into_iter()
-            .find(|activity| activity.after == pull.head.sha)
+            .find(|activity| activity.after == commit)
             .context("GitHub has no record of who pushed last")
     }
+}
+
+/// Whether the head holds exactly what merging more of the base into `approved` gives.
+fn only_merges_base(pull: &Pull, approved: &str, trees: &mut Trees) -> Result<bool> {
+    let (_, taken_in) = trees.history().compare(pull.base_revision(), &pull.head.sha)?;
+    let (_, started_from) = trees.history().compare(&taken_in, approved)?;
+    if started_from == taken_in {
+        return Ok(false);
+    }
+    let update = Revisions { ancestor: Some(started_from), base: Some(taken_in), head: Some(approved.to_owned()) };
+    let (expected, head) = (trees.merge(&update)?, trees.snapshot(&pull.head.sha)?);
+    // A file that was merged line by line has no git id yet, so its bytes are compared.
+    for change in expected.merged.changes(&head)? {
+        let (Some(Entry::File { id: old, executable }), Some(Entry::File { id: new, executable: is_now })) =
+            (change.old, change.new)
+        else {
+            return Ok(false);
+        };
+        let bytes = head.store.read(new)?.bytes();
+        if executable != is_now || bytes.is_none() || bytes != head.store.read(old)?.bytes() {
+            return Ok(false);
+        }
+    }
+    Ok(expected.conflicts.is_empty())
 }

@@ -8,7 +8,6 @@ use anyhow::{Context, Result};
 use base64::Engine;
 use parking_lot::Mutex;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::{ApiError, Client};
 use crate::source::{Backend, Blob, Id, MAX_FILE_BYTES, blob_id};
@@ -45,11 +44,12 @@ impl Blobs {
     }
 
     fn batch(&self, ids: &[Id], deliver: &dyn Fn(Id, Blob) -> Result<()>) -> Result<()> {
-        let texts = if ids.len() > 1 { self.texts(ids)? } else { serde_json::Value::Null };
+        let texts = if ids.len() > 1 { self.texts(ids)? } else { Vec::new() };
         for (index, &id) in ids.iter().enumerate() {
             // GraphQL gives text, so it may have re-encoded or cut a file. The id shows whether it did.
-            let exact = texts[format!("f{index}")]["text"]
-                .as_str()
+            let exact = texts
+                .get(index)
+                .and_then(|blob| blob["text"].as_str())
                 .map(str::as_bytes)
                 .filter(|bytes| blob_id(id.kind(), bytes) == Some(id));
             let blob = match exact {
@@ -63,26 +63,16 @@ impl Blobs {
         Ok(())
     }
 
-    fn texts(&self, ids: &[Id]) -> Result<serde_json::Value> {
+    fn texts(&self, ids: &[Id]) -> Result<Vec<serde_json::Value>> {
         if self.graphql_refused.load(Ordering::Relaxed) {
-            return Ok(serde_json::Value::Null);
+            return Ok(Vec::new());
         }
-        let fields: String = ids
-            .iter()
-            .enumerate()
-            .map(|(index, id)| format!("f{index}: object(oid: \"{id}\") {{ ... on Blob {{ text }} }} "))
-            .collect();
-        let query = format!(
-            "query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {fields}}} }}"
-        );
-        let (owner, name) = self.repository.split_once('/').unwrap_or_default();
-        match self.client.graphql(&query, json!({"owner": owner, "name": name})) {
-            Ok(mut data) => Ok(data["repository"].take()),
-            Err(error) if ApiError::refusal(&error).is_none() => Err(error),
-            Err(_) => {
+        match self.client.objects(&self.repository, ids, "... on Blob { text }") {
+            Err(error) if ApiError::refusal(&error).is_some() => {
                 self.graphql_refused.store(true, Ordering::Relaxed);
-                Ok(serde_json::Value::Null)
+                Ok(Vec::new())
             }
+            texts => texts,
         }
     }
 }

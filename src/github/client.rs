@@ -1,5 +1,6 @@
 //! A blocking client over octocrab, with pages, and retries only where they are safe.
 
+use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::endpoint::{Endpoint, runtime};
-use super::error::{ApiError, outage};
+use super::error::{ApiError, unanswered};
 use crate::wording::excerpt;
 
 const ATTEMPTS: u32 = 3;
@@ -127,6 +128,21 @@ impl Client {
         }
     }
 
+    /// What `selection` gives for each of a repository's git objects. Null for one that is missing.
+    pub fn objects(&self, repository: &str, ids: &[impl Display], selection: &str) -> Result<Vec<Value>> {
+        let fields: String = ids
+            .iter()
+            .enumerate()
+            .map(|(index, id)| format!("f{index}: object(oid: \"{id}\") {{ {selection} }} "))
+            .collect();
+        let query = format!(
+            "query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {fields}}} }}"
+        );
+        let (owner, name) = repository.split_once('/').unwrap_or_default();
+        let mut data = self.graphql(&query, json!({"owner": owner, "name": name}))?;
+        Ok((0..ids.len()).map(|index| data["repository"][format!("f{index}")].take()).collect())
+    }
+
     /// Who our comments are posted as, without `[bot]`.
     pub fn login(&self) -> Result<&str> {
         if let Some(login) = self.login.get() {
@@ -193,9 +209,9 @@ impl Client {
             message: "the token or the address has characters that HTTP does not allow".to_owned(),
         })?;
         let exchange = async {
-            let (parts, body) = crab.execute(request).await.map_err(|error| outage(&error))?.into_parts();
+            let (parts, body) = crab.execute(request).await.map_err(|error| unanswered(&error))?.into_parts();
             let bytes =
-                Limited::new(body, MAX_REPLY_BYTES).collect().await.map_err(|error| outage(&*error))?.to_bytes();
+                Limited::new(body, MAX_REPLY_BYTES).collect().await.map_err(|error| unanswered(&*error))?.to_bytes();
             Ok((parts, bytes))
         };
         let timed = runtime().block_on(async { tokio::time::timeout(*timeout, exchange).await });

@@ -11,6 +11,8 @@ pub enum ApiError {
     /// No whole answer came, or GitHub failed. The request may have taken effect.
     Outage(String),
     RateLimited(Duration),
+    /// The server's certificate is not trusted, which no retry will cure.
+    Untrusted(String),
     Refused {
         status: u16,
         message: String,
@@ -48,6 +50,11 @@ impl std::fmt::Display for ApiError {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::Outage(what) => write!(f, "GitHub did not answer properly ({what}); try again later"),
+            Self::Untrusted(why) => write!(
+                f,
+                "GitHub's certificate is not trusted ({why}); behind a private certificate authority, \
+                 set SSL_CERT_FILE to a file that holds its certificate"
+            ),
             Self::RateLimited(wait) => write!(f, "GitHub's rate limit is used up; try again in {} s", wait.as_secs()),
             Self::Refused { status: 401, message } => {
                 write!(f, "GitHub rejected the token (401 {message}); check that it is set and has not expired")
@@ -60,9 +67,12 @@ impl std::fmt::Display for ApiError {
     }
 }
 
-pub(super) fn outage(error: &(dyn std::error::Error + 'static)) -> ApiError {
+/// The failure of a request that got no whole reply.
+pub(super) fn unanswered(error: &(dyn std::error::Error + 'static)) -> ApiError {
     let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-    ApiError::Outage(excerpt(root.to_string().lines().next().unwrap_or_default(), 200))
+    let why = excerpt(root.to_string().lines().next().unwrap_or_default(), 200);
+    // rustls's own error is wrapped in I/O errors that hide its type.
+    if why.contains("invalid peer certificate") { ApiError::Untrusted(why) } else { ApiError::Outage(why) }
 }
 
 /// How long to wait, if a refusal is a rate limit and not a missing permission.

@@ -22,9 +22,24 @@ pub struct MergeGroup {
 }
 
 impl MergeGroup {
-    /// The queue names its branches `gh-readonly-queue/BASE/pr-NUMBER-SHA`.
     pub fn pull_number(&self) -> Option<u64> {
-        self.head_ref.rsplit('/').next()?.strip_prefix("pr-")?.split('-').next()?.parse().ok()
+        Some(QueueEntry::named(&self.head_ref)?.number)
+    }
+}
+
+/// The merge queue names its branches `gh-readonly-queue/TARGET/pr-NUMBER-PARENT`.
+pub struct QueueEntry<'a> {
+    pub target: &'a str,
+    pub number: u64,
+    /// The commit of the entry before it, or of the target.
+    pub parent: &'a str,
+}
+
+impl<'a> QueueEntry<'a> {
+    pub fn named(reference: &'a str) -> Option<Self> {
+        let (target, entry) = reference.split_once("gh-readonly-queue/")?.1.rsplit_once("/pr-")?;
+        let (number, parent) = entry.split_once('-')?;
+        Some(Self { target, number: number.parse().ok()?, parent })
     }
 }
 

@@ -1,23 +1,33 @@
 //! The check of a pull request, a merge group or a push, with approvals applied.
 
 use anyhow::Result;
+use jiff::Timestamp;
+use serde::Deserialize;
 
 use super::approval::Approvals;
 use super::central::Policies;
-use super::event::{MergeGroup, Push};
+use super::event::{MergeGroup, Push, QueueEntry};
+use super::history::Object;
 use super::pull::Pull;
-use super::trees::Trees;
-use super::{ApiError, Client};
+use super::trees::{Revisions, Trees};
+use super::{ApiError, Client, encode};
 use crate::catalog::Level;
 use crate::check::{self, Options};
 use crate::claude::version::Version;
+use crate::finding::Finding;
 use crate::policy::central::Imposed;
 use crate::report::Report;
-use crate::source::merge::Merge;
 use crate::wording::code;
 
 /// A push is searched for merged pull requests through this many of its newest commits.
 const MAX_COMMITS_SEARCHED: usize = 30;
+
+#[derive(Deserialize)]
+struct Reference {
+    #[serde(rename = "ref")]
+    name: String,
+    object: Object,
+}
 
 pub struct Judge<'a> {
     client: &'a Client,
@@ -30,6 +40,8 @@ pub struct Judge<'a> {
     pub imposed: Option<Imposed>,
     /// A look-up of approvals met an outage, so a later check may waive more.
     pub approvals_unread: bool,
+    /// When the approval that was applied was given.
+    pub approved_at: Option<Timestamp>,
 }
 
 impl<'a> Judge<'a> {
@@ -43,6 +55,7 @@ impl<'a> Judge<'a> {
             version: None,
             imposed: None,
             approvals_unread: false,
+            approved_at: None,
         }
     }
 
@@ -56,8 +69,18 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn check(&self, merge: &Merge) -> Result<Report> {
-        check::check(merge, &self.options(true))
+    fn check(&mut self, revisions: &Revisions) -> Result<Report> {
+        if let Some(outline) = self.trees.outline(revisions)? {
+            let mut report = check::check(&outline, &self.options(true))?;
+            if !report.is_watched() {
+                report.notes.push(
+                    "The tree is too large for GitHub to list at once, so unchanged folders were not read.".to_owned(),
+                );
+                return Ok(report);
+            }
+        }
+        let merge = self.trees.merge(revisions)?;
+        check::check(&merge, &self.options(true))
     }
 
     pub fn audit(&mut self, revision: &str) -> Result<Report> {
@@ -66,63 +89,80 @@ impl<'a> Judge<'a> {
     }
 
     pub fn pull_request(&mut self, pull: &Pull) -> Result<Report> {
-        // Once it is merged, its base branch holds it, and would show no change.
-        let base = if pull.is_open() { &pull.base.name } else { &pull.base.sha };
-        let merge = self.trees.merge(base, &pull.head.sha)?;
-        let mut report = self.check(&merge)?;
+        let mut report = self.check(&self.trees.revisions(pull.base_revision(), &pull.head.sha)?)?;
         self.apply_approvals(&mut report, false, |_| Ok(vec![pull.clone()]));
         Ok(report)
     }
 
     pub fn merge_group(&mut self, group: &MergeGroup) -> Result<Report> {
-        let merge = self.trees.direct(&group.base_sha, &group.head_sha)?;
-        let mut report = self.check(&merge)?;
-        self.apply_approvals(&mut report, true, |judge| {
-            group.pull_number().map(|number| Pull::get(judge.client, judge.repository, number)).into_iter().collect()
-        });
+        let report = self.queued_since(&group.base_sha, group)?;
+        let Some(entry) = QueueEntry::named(&group.head_ref) else { return Ok(report) };
+        // A queue may need only its last entry to pass, so each entry answers for those before it too.
+        let (_, start) = self.trees.history().compare(entry.target, &group.base_sha)?;
+        if start == group.base_sha || report.fails_at(Level::Error) {
+            return Ok(report);
+        }
+        let mut whole = self.queued_since(&start, group)?;
+        whole
+            .notes
+            .push("This includes the pull requests ahead in the merge queue, which would merge with it.".to_owned());
+        Ok(whole)
+    }
+
+    fn queued_since(&mut self, start: &str, group: &MergeGroup) -> Result<Report> {
+        let mut report = self.check(&Revisions::direct(Some(start), Some(&group.head_sha)))?;
+        self.apply_approvals(&mut report, true, |judge| judge.queued_pulls(start, group));
         Ok(report)
     }
 
+    fn queued_pulls(&self, start: &str, group: &MergeGroup) -> Result<Vec<Pull>> {
+        let Some(last) = QueueEntry::named(&group.head_ref) else { return Ok(Vec::new()) };
+        let mut queue: Vec<Reference> = Vec::new();
+        if group.base_sha != start {
+            let branches = encode(&format!("heads/gh-readonly-queue/{}/", last.target));
+            queue = self.client.get(&format!("/repos/{}/git/matching-refs/{branches}", self.repository))?;
+        }
+        let before = |entry: &QueueEntry| {
+            let reference = queue.iter().find(|other| other.object.sha == entry.parent && entry.parent != start)?;
+            QueueEntry::named(&reference.name)
+        };
+        let entries = std::iter::successors(Some(last), before).take(queue.len() + 1);
+        entries.map(|entry| Pull::get(self.client, self.repository, entry.number)).collect()
+    }
+
     pub fn push(&mut self, push: &Push) -> Result<Report> {
-        let (merge, note) = self.pushed_change(push)?;
-        let mut report = self.check(&merge)?;
+        let (mut report, note) = self.pushed_change(push)?;
         report.notes.extend(note.map(str::to_owned));
         self.apply_approvals(&mut report, true, |judge| judge.merged_by(push));
         Ok(report)
     }
 
-    fn pushed_change(&mut self, push: &Push) -> Result<(Merge, Option<&'static str>)> {
+    fn pushed_change(&mut self, push: &Push) -> Result<(Report, Option<&'static str>)> {
         if push.is_deletion() {
-            return Ok((
-                Merge::direct(self.trees.empty(), self.trees.empty()),
-                Some("The push deletes a ref, so there is nothing to check."),
-            ));
+            let note = "The push deletes a ref, so there is nothing to check.";
+            return Ok((self.check(&Revisions::direct(None, None))?, Some(note)));
         }
         let default_branch = &push.repository.default_branch;
         let is_side_branch = push.branch() != Some(default_branch) && !default_branch.is_empty();
         let is_missing = |error: &anyhow::Error| matches!(ApiError::refusal(error), Some(404 | 422));
         // A rebased branch takes in the default branch's commits, which are not its doing.
         if is_side_branch && (push.is_first() || push.forced) {
-            match self.trees.merge(default_branch, push.head()) {
+            match self.trees.revisions(default_branch, push.head()) {
                 Err(error) if is_missing(&error) => {}
-                merge => {
-                    return Ok((
-                        merge?,
-                        Some("The push starts or rewrites a branch, so it is compared with the default branch."),
-                    ));
+                revisions => {
+                    let note = "The push starts or rewrites a branch, so it is compared with the default branch.";
+                    return Ok((self.check(&revisions?)?, Some(note)));
                 }
             }
         }
         if !push.is_first() {
-            match self.trees.direct(&push.before, push.head()) {
+            match self.check(&Revisions::direct(Some(&push.before), Some(push.head()))) {
                 Err(error) if push.forced && is_missing(&error) => {}
-                merge => return Ok((merge?, None)),
+                report => return Ok((report?, None)),
             }
         }
-        Ok((
-            Merge::direct(self.trees.empty(), self.trees.snapshot(push.head())?),
-            Some("There is no earlier commit to compare with, so everything counts as new."),
-        ))
+        let note = "There is no earlier commit to compare with, so everything counts as new.";
+        Ok((self.check(&Revisions::direct(None, Some(push.head())))?, Some(note)))
     }
 
     fn merged_by(&self, push: &Push) -> Result<Vec<Pull>> {
@@ -173,33 +213,25 @@ impl<'a> Judge<'a> {
             repository: self.repository,
             approvers: &report.approvers,
         };
-        let Some(waived) = approvals.find(pull, &mut report.notes)? else { return Ok(()) };
-        // What the pull request does on its own, to the commit that it started from. Whatever it does
-        // only together with other changes, nobody has approved.
-        let own = match only_own {
-            true => {
-                let (_, ancestor) = self.trees.compare(&pull.base.sha, &pull.head.sha)?;
-                let alone = self.trees.direct(&ancestor, &pull.head.sha)?;
-                Some(
-                    self.check(&alone)?
-                        .findings
-                        .iter()
-                        .map(|finding| (finding.rule, finding.subject.clone(), finding.level))
-                        .collect::<Vec<_>>(),
-                )
-            }
-            false => None,
-        };
+        let Some(approval) = approvals.find(pull, &mut self.trees, &mut report.notes)? else { return Ok(()) };
+        // What the approved commit does on its own, to the commit that it started from. Whatever it
+        // does only together with other changes, nobody has approved.
+        let mut alone = None;
+        if only_own || approval.commit != pull.head.sha {
+            let (_, ancestor) = self.trees.history().compare(pull.base_revision(), &approval.commit)?;
+            alone = Some(self.check(&Revisions::direct(Some(&ancestor), Some(&approval.commit)))?);
+        }
         for finding in report.findings.iter_mut().filter(|finding| finding.counts_as(Level::Error)) {
-            let is_own = |(rule, subject, level): &(crate::catalog::Rule, String, Level)| {
-                *rule == finding.rule
-                    && *subject == finding.subject
-                    && (*level == Level::Error || rule.default_level() == Level::Warning)
+            let is_same = |own: &Finding| {
+                own.rule == finding.rule
+                    && own.subject == finding.subject
+                    && (own.level == Level::Error || own.rule.default_level() == Level::Warning)
             };
-            if own.as_ref().is_none_or(|own| own.iter().any(is_own)) {
-                finding.waived = Some(waived.clone());
+            if alone.as_ref().is_none_or(|alone| alone.findings.iter().any(is_same)) {
+                finding.waived = Some(approval.waived.clone());
             }
         }
+        self.approved_at = Some(approval.given_at);
         Ok(())
     }
 }

@@ -7,10 +7,13 @@ mod client;
 mod endpoint;
 mod error;
 pub mod event;
+mod history;
 pub mod hunks;
 pub mod judge;
+mod listings;
 mod marker;
 pub mod pull;
+pub mod reruns;
 pub mod review;
 pub mod trees;
 

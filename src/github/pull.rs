@@ -36,6 +36,7 @@ pub struct Pull {
     pub user: Option<User>,
     pub head: Branch,
     pub base: Branch,
+    pub updated_at: Option<Timestamp>,
     pub merged_at: Option<String>,
     pub merge_commit_sha: Option<String>,
 }
@@ -53,6 +54,16 @@ pub struct Review {
 impl Pull {
     pub fn get(client: &Client, repository: &str, number: u64) -> Result<Self> {
         client.get(&route(repository, number))
+    }
+
+    /// GitHub's replies can lag behind its events.
+    pub fn is_older_than(&self, updated_at: Option<Timestamp>) -> bool {
+        self.updated_at.is_some() && self.updated_at < updated_at
+    }
+
+    /// Once it is merged, its base branch holds it, and would show no change.
+    pub fn base_revision(&self) -> &str {
+        if self.is_open() { &self.base.name } else { &self.base.sha }
     }
 
     pub fn is_open(&self) -> bool {

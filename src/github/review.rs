@@ -126,7 +126,8 @@ impl Poster<'_> {
     /// A late run must not write over what a newer one said.
     fn is_current(&self) -> Result<bool> {
         let now = Pull::get(self.client, self.repository, self.pull.number)?;
-        Ok(now.is_open() && now.head.sha == self.pull.head.sha && now.base.name == self.pull.base.name)
+        let is_same = now.is_open() && now.head.sha == self.pull.head.sha && now.base.name == self.pull.base.name;
+        Ok(is_same || now.is_older_than(self.pull.updated_at))
     }
 
     fn edit(&self, comment: &Comment, body: &str) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Central policy: following `extends`, and what a repository may change of it.
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 
 use super::file::{Item, PolicyFile};
 use super::{PATH, loosening};
@@ -12,6 +12,18 @@ const MAX_CHAIN: usize = 5;
 pub trait Central: Sync {
     /// The path and the text of a repository's policy. `None` if it has none that we can see.
     fn fetch(&self, repository: &str) -> Result<Option<(String, String)>>;
+}
+
+/// A central policy that is missing, unreadable or in a cycle. Unlike an outage, it takes an edit to mend.
+#[derive(Debug)]
+pub struct Broken(String);
+
+impl std::error::Error for Broken {}
+
+impl std::fmt::Display for Broken {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
 }
 
 /// A policy that holds whatever the repository says.
@@ -67,10 +79,13 @@ impl Resolver<'_> {
     fn follow(&mut self, repository: &str, required: bool, trail: &mut Vec<String>) -> Result<()> {
         let name = repository.to_lowercase();
         if trail.contains(&name) {
-            bail!("the policies extend each other in a cycle ({} -> {name}); remove one `extends`", trail.join(" -> "));
+            let cycle = trail.join(" -> ");
+            bail!(Broken(format!(
+                "the policies extend each other in a cycle ({cycle} -> {name}); remove one `extends`"
+            )));
         }
         if trail.len() > MAX_CHAIN {
-            bail!("`extends` is followed through at most {MAX_CHAIN} repositories; shorten the chain");
+            bail!(Broken(format!("`extends` is followed through at most {MAX_CHAIN} repositories; shorten the chain")));
         }
         if self.done.contains(&name) {
             return Ok(());
@@ -82,9 +97,9 @@ impl Resolver<'_> {
             .with_context(|| format!("cannot read the central policy in {repository}"))?
         {
             Some((path, text)) => self.add(&format!("{repository}:{path}"), &text, trail)?,
-            None if required => bail!(
+            None if required => bail!(Broken(format!(
                 "cannot read the central policy in {repository}: it has no {PATH}, or the token cannot see it (pass `policy-token`)"
-            ),
+            ))),
             None => return Ok(()),
         }
         self.done.push(name);
@@ -93,7 +108,7 @@ impl Resolver<'_> {
 
     fn add(&mut self, origin: &str, text: &str, trail: &mut Vec<String>) -> Result<()> {
         let file = PolicyFile::parse(origin, text).map_err(|cause| {
-            anyhow!("the central policy is unreadable at {origin}:{}: {}", cause.place.line, cause.text)
+            Broken(format!("the central policy is unreadable at {origin}:{}: {}", cause.place.line, cause.text))
         })?;
         if let Some(parent) = &file.extends {
             self.follow(&parent.value, true, trail)?;
@@ -135,7 +150,7 @@ pub fn overlay(upper: &PolicyFile, lower: &PolicyFile, notes: &mut Vec<String>) 
             "waivers" => combined.waivers.clone_from(&upper.waivers),
             _ => combined
                 .rules
-                .retain(|Item { value: (rule, level), place: at }| at != place || *level >= upper.level(*rule)),
+                .retain(|Item { value: (rule, level), place: at }| at != place || *level >= upper.levels(*rule)[1]),
         }
     }
     combined

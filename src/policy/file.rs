@@ -39,7 +39,7 @@ impl Require {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Waiver {
     pub rule: Rule,
     /// `None` is every subject.
@@ -47,12 +47,15 @@ pub struct Waiver {
     pub reason: String,
     /// The last day on which it holds, in UTC.
     pub until: Date,
+    pub until_line: u32,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct PolicyFile {
     /// False for the defaults that stand in where there is no file.
     pub exists: bool,
+    /// How messages name the file.
+    pub origin: String,
     pub extends: Option<Item<String>>,
     pub allow: Vec<Item<String>>,
     pub claude_code: Option<Item<Version>>,
@@ -70,8 +73,24 @@ impl PolicyFile {
         self.rules.iter().rfind(|item| item.value.0 == rule)
     }
 
-    pub fn level(&self, rule: Rule) -> Level {
-        self.set_level(rule).map_or(rule.default_level(), |item| item.value.1)
+    /// The levels that a rule's mildest and gravest findings get.
+    pub fn levels(&self, rule: Rule) -> [Level; 2] {
+        match self.set_level(rule) {
+            Some(item) => [item.value.1; 2],
+            None if rule == Rule::PolicyWeakened && !self.approvers.is_empty() => [Level::Error; 2],
+            None if rule.has_minor_cases() => [Level::Warning, rule.default_level()],
+            None => [rule.default_level(); 2],
+        }
+    }
+
+    /// Waivers that the first release accepted, and read as ending in the first millennium.
+    pub fn short_years(&self) -> impl Iterator<Item = &Item<Waiver>> {
+        self.waivers.iter().filter(|waiver| waiver.value.until.year() < 1000)
+    }
+
+    pub fn extends_same(&self, other: &Self) -> bool {
+        let parent = |file: &Self| file.extends.as_ref().map(|parent| parent.value.to_lowercase());
+        parent(self) == parent(other)
     }
 
     pub fn version(&self) -> Version {

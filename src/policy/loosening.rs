@@ -1,8 +1,9 @@
 //! The ways in which one policy is looser than another.
 
+use super::Policy;
 use super::file::{Item, PolicyFile};
 use crate::catalog::Rule;
-use crate::cause::Cause;
+use crate::cause::{Cause, Place};
 use crate::wording::code;
 
 pub struct Loosening {
@@ -44,10 +45,18 @@ pub fn between(old: &PolicyFile, new: &PolicyFile) -> Vec<Loosening> {
             );
         }
     }
-    for &rule in Rule::ALL.iter().filter(|&&rule| new.level(rule) < old.level(rule)) {
-        let text =
-            format!("It lowers `{}` from {} to {}.", rule.name(), old.level(rule).name(), new.level(rule).name());
-        changed(old.set_level(rule), new.set_level(rule), text).into_iter().for_each(|cause| note("rules", cause));
+    for &rule in Rule::ALL {
+        let mut levels = old.levels(rule).into_iter().zip(new.levels(rule)).rev();
+        let Some((before, after)) = levels.find(|(before, after)| after < before) else { continue };
+        let text = format!("It lowers `{}` from {} to {}.", rule.name(), before.name(), after.name());
+        match (changed(old.set_level(rule), new.set_level(rule), text), old.approvers.first()) {
+            (Some(cause), _) => note("rules", cause),
+            (None, Some(approver)) => {
+                let text = "It drops the last of the `approvers`, so the policy could be loosened with no approval.";
+                note("approvers", Cause::removed(approver.place.clone(), text));
+            }
+            (None, None) => {}
+        }
     }
     let required = |file: &PolicyFile| file.require.as_ref().map(|item| item.value);
     if let Some(before) = required(old).filter(|&before| required(new) < Some(before)) {
@@ -60,15 +69,40 @@ pub fn between(old: &PolicyFile, new: &PolicyFile) -> Vec<Loosening> {
             .into_iter()
             .for_each(|cause| note("claude_code", cause));
     }
-    if let Some(before) = old
-        .extends
-        .as_ref()
-        .filter(|before| new.extends.as_ref().is_none_or(|after| !after.value.eq_ignore_ascii_case(&before.value)))
-    {
-        let text = format!("It no longer extends {}.", code(&before.value));
-        changed(Some(before), new.extends.as_ref(), text).into_iter().for_each(|cause| note("extends", cause));
-    }
     found
+}
+
+/// What a change loosens, by what is in force before and after. Each cause is in the repository's own file.
+pub fn of_change(old: &Policy, new: &Policy) -> Vec<Cause> {
+    // `allow` binds the repositories that extend this one, whatever binds this one.
+    let with_own_allow = |side: &Policy| PolicyFile { allow: side.own.allow.clone(), ..side.settings.clone() };
+    let (before, after) = (with_own_allow(old), with_own_allow(new));
+    let mut causes: Vec<Cause> = between(&before, &after).into_iter().map(|loosening| loosening.cause).collect();
+
+    // Where forks were closed only by an old default, a newer version makes opening them an old problem.
+    if !before.approvers.is_empty()
+        && after.version() > before.version()
+        && !after.version().forks_like(before.version())
+    {
+        let text =
+            format!("It assumes Claude Code {}, which forks differently from {}.", after.version(), before.version());
+        causes.extend(changed(before.claude_code.as_ref(), after.claude_code.as_ref(), text));
+    }
+
+    let is_own = |cause: &Cause| [old, new].iter().any(|side| side.own.origin == cause.place.path);
+    let (mut own, central): (Vec<Cause>, Vec<Cause>) = causes.into_iter().partition(is_own);
+    match &old.own.extends {
+        Some(parent) if !old.own.extends_same(&new.own) => {
+            let text = format!("It no longer extends {}.", code(&parent.value));
+            own.extend(changed(Some(parent), new.own.extends.as_ref(), text));
+        }
+        _ => {
+            let place =
+                new.own.extends.as_ref().map_or_else(|| Place::new(super::PATH, 1), |parent| parent.place.clone());
+            own.extend(central.into_iter().map(|cause| Cause::new(place.clone(), cause.text)));
+        }
+    }
+    own
 }
 
 /// On the new line if there is one, or else on the old.

@@ -18,7 +18,11 @@ pub use reader::repository;
 
 pub const PATH: &str = ".github/forkfence.yml";
 
+#[derive(Clone)]
 pub struct Policy {
+    /// The repository's own file.
+    pub own: PolicyFile,
+    /// What is in force.
     pub settings: PolicyFile,
     /// What the repository asked for and did not get.
     pub notes: Vec<String>,
@@ -61,6 +65,7 @@ impl Policy {
             reviewers: globs(&settings.reviewers, false)?,
             workers: globs(&settings.workers, false)?,
             ignore: globs(&settings.ignore, true)?,
+            own: own.clone(),
             settings,
             notes,
         })
@@ -89,6 +94,14 @@ impl Policy {
             (true, true) => Some(is_named_in(&self.settings.reviewers) || !is_named_in(&self.settings.workers)),
             (is_reviewer, is_worker) => (is_reviewer || is_worker).then_some(is_reviewer),
         }
+    }
+
+    /// The repository's own `reviewers` entries that match none of `names`.
+    pub fn idle_reviewers<'a>(&'a self, names: &'a [&str]) -> impl Iterator<Item = &'a Item<String>> {
+        self.own.reviewers.iter().filter(|item| {
+            let Ok(glob) = globs(std::slice::from_ref(item), false) else { return false };
+            !names.iter().any(|name| glob.is_match(name) || glob.is_match(name.rsplit(':').next().unwrap_or(name)))
+        })
     }
 
     pub fn provenance(&self) -> Vec<Provenance> {

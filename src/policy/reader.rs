@@ -37,7 +37,7 @@ impl PolicyFile {
         let reader = Reader { origin, source };
         let root = yaml::parse(source)
             .map_err(|error| reader.fault(error.line, format!("This is not valid YAML ({})", code(&error.message))))?;
-        let mut file = Self { exists: true, ..Self::default() };
+        let mut file = Self { exists: true, origin: origin.to_owned(), ..Self::default() };
         for member in reader.members(&root, "The policy", &KEYS)? {
             let (key, node) = (&*member.key, &member.value);
             match key {
@@ -164,6 +164,7 @@ impl Reader<'_> {
                 .map(|item| item.value),
             reason: self.item(needed("reason")?, "reason", plain)?.value,
             until: self.item(needed("until")?, "until", date)?.value,
+            until_line: needed("until")?.line,
         };
         Ok(Item { value, place: Place::new(self.origin, node.line) })
     }

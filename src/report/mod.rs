@@ -28,8 +28,8 @@ pub struct Report {
     pub is_audit: bool,
     /// The merge has conflicts in files that matter.
     pub provisional: bool,
-    /// The change touches a file that forkfence watches.
-    pub is_watched: bool,
+    /// The changed files that matter.
+    pub watched: Vec<String>,
     pub scopes: Vec<ScopeEntry>,
     pub launches: Vec<LaunchEntry>,
     pub findings: Vec<Finding>,
@@ -53,7 +53,7 @@ impl Report {
             claude_code,
             is_audit: facts.is_audit,
             provisional: false,
-            is_watched: true,
+            watched: Vec::new(),
             scopes: facts.head.scopes.iter().map(|scope| ScopeEntry::new(facts.head, scope)).collect(),
             launches: launches.collect(),
             findings: outcome.findings,
@@ -62,6 +62,10 @@ impl Report {
             policy: facts.policy.provenance(),
             approvers: facts.policy.settings.approvers.iter().map(|item| item.value.clone()).collect(),
         }
+    }
+
+    pub fn is_watched(&self) -> bool {
+        !self.watched.is_empty()
     }
 
     pub fn count(&self, level: Level) -> usize {

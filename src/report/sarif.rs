@@ -16,6 +16,7 @@ pub fn render(report: &Report) -> String {
         json!({
             "id": rule.name(),
             "shortDescription": {"text": rule.summary()},
+            "fullDescription": {"text": rule.summary()},
             "help": {"text": rule.page(), "markdown": rule.page()},
             "defaultConfiguration": {"level": rule.default_level()},
         })
@@ -50,25 +51,31 @@ struct Run<'a> {
 
 /// As a tree of values, a result takes many times the memory of its text.
 fn one_by_one<S: Serializer>(findings: &[Finding], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(findings.iter().map(result))
+    // Code scanning ignores `suppressions`, and would open an alert for what is waived.
+    serializer.collect_seq(findings.iter().filter(|finding| finding.waived.is_none()).map(result))
 }
 
 fn result(finding: &Finding) -> Value {
     let place = &finding.cause.place;
     // A removed line has no place in the head, so it is reported at the top of its file.
-    let region = match finding.cause.side {
-        Side::Head => json!({"startLine": place.line, "startColumn": place.column.unwrap_or(1)}),
-        Side::Base => json!({"startLine": 1}),
+    let (line, start, length) = match finding.cause.side {
+        Side::Head => (
+            place.line,
+            place.column.unwrap_or(1),
+            finding.source_line.as_deref().map_or(0, |line| line.chars().count()),
+        ),
+        Side::Base => (1, 1, 0),
     };
-    let suppression = |waived: &crate::finding::Waived| json!({"kind": "external", "justification": format!("{} ({})", waived.reason, waived.by)});
+    let region =
+        json!({"startLine": line, "startColumn": start, "endLine": line, "endColumn": start.max(length as u32) + 1});
     json!({
         "ruleId": finding.rule.name(),
         "level": finding.level,
         // Brackets would make a link, and braces a placeholder.
         "message": {"text": finding.message().replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")},
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": utf8_percent_encode(&place.path, NOT_IN_A_PATH).to_string()}, "region": region}}],
-        "partialFingerprints": {"forkfence/v1": finding.fingerprint()},
-        "suppressions": finding.waived.iter().map(suppression).collect::<Vec<_>>(),
+        "partialFingerprints": {"primaryLocationLineHash": format!("{}:1", finding.fingerprint()), "forkfence/v1": finding.fingerprint()},
+        "suppressions": [],
         "properties": {"subject": finding.subject, "side": finding.cause.side, "line": place.line},
     })
 }

@@ -13,7 +13,7 @@ use crate::claude::posture::Forks;
 use crate::claude::scope::Scope;
 use crate::finding::Finding;
 use crate::launch::Launch;
-use crate::policy::{Policy, PolicyFile};
+use crate::policy::Policy;
 use crate::project::{Instruction, Project};
 use crate::source::path;
 
@@ -25,8 +25,8 @@ pub struct Facts<'a> {
     /// Old path to new path.
     pub renames: &'a HashMap<String, String>,
     pub policy: &'a Policy,
-    pub base_policy: &'a PolicyFile,
-    pub head_policy: &'a Result<PolicyFile, Cause>,
+    pub head_policy: &'a Result<Policy, Cause>,
+    pub is_watched: bool,
     pub touches_settings_or_agents: bool,
 }
 

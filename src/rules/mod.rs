@@ -79,6 +79,7 @@ pub fn apply(facts: &Facts) -> Outcome {
         .into_iter()
         .chain(launches::newly_unknown(&change))
         .chain(policy::already_unmet(&change))
+        .chain(policy::idle_lines(&change))
         .collect();
     Outcome { shifts: shifts::find(&change, &findings), findings, notes }
 }

@@ -2,12 +2,13 @@
 
 use super::change::Change;
 use super::opening;
-use crate::catalog::{Level, Rule};
+use crate::catalog::Rule;
 use crate::cause::{Cause, Place};
 use crate::finding::{Claim, Finding};
 use crate::policy::workflow::Step;
-use crate::policy::{self, Item, Require, loosening};
+use crate::policy::{self, Item, Require, Waiver, loosening};
 use crate::project::Project;
+use crate::wording::code;
 
 /// The requirement, if the root falls short of it, and whether that is none of the change's doing.
 fn shortfall<'a>(change: &'a Change) -> Option<(&'a Item<Require>, bool)> {
@@ -58,20 +59,19 @@ pub fn weakened(change: &Change) -> Vec<Finding> {
     let mut causes: Vec<(&str, Cause)> = Vec::new();
     match change.head_policy {
         _ if change.is_audit => {}
-        Ok(head) if change.base_policy.exists && !head.exists => causes.push((
+        Ok(head) if change.policy.own.exists && !head.own.exists => causes.push((
             "The policy is deleted",
             Cause::removed(Place::new(policy::PATH, 1), "The defaults would apply from here on."),
         )),
-        Ok(head) => causes.extend(
-            loosening::between(change.base_policy, head)
-                .into_iter()
-                .map(|loosening| ("The policy is loosened", loosening.cause)),
-        ),
+        Ok(head) => {
+            let loosened = loosening::of_change(change.policy, head);
+            causes.extend(loosened.into_iter().map(|cause| ("The policy is loosened", cause)));
+        }
         Err(_) => {}
     }
     let defused = change.base.forkfence_steps.iter().filter_map(|step| defusal(step, &change.head.forkfence_steps));
     causes.extend(defused.map(|cause| ("The forkfence workflow is weakened", cause)));
-    let level = if change.policy.settings.approvers.is_empty() { Level::Warning } else { Level::Error };
+    let level = change.policy.settings.levels(Rule::PolicyWeakened)[1];
     let finding = |(headline, cause): (&str, Cause)| {
         let (subject, detail) = (cause.place.path.clone(), cause.text.clone());
         Finding {
@@ -113,5 +113,36 @@ pub fn invalid(change: &Change) -> Vec<Finding> {
             cause.clone(),
         )
     };
-    change.head_policy.as_ref().err().map(finding).into_iter().collect()
+    let head = match change.head_policy {
+        Ok(head) => head,
+        Err(cause) => return vec![finding(cause)],
+    };
+    let is_new = |new: &&Item<Waiver>| {
+        !change
+            .policy
+            .own
+            .short_years()
+            .any(|old| (old.value.rule, old.value.until) == (new.value.rule, new.value.until))
+    };
+    let short_year = |waiver: &Item<Waiver>| {
+        let text = "The year of `until` needs four digits, as in `2027-03-01`.";
+        finding(&Cause::new(Place::new(&waiver.place.path, waiver.value.until_line), text))
+    };
+    head.own.short_years().filter(is_new).map(short_year).collect()
+}
+
+/// Lines of the proposed policy that would do nothing.
+pub fn idle_lines(change: &Change) -> Vec<String> {
+    let Ok(head) = change.head_policy else { return Vec::new() };
+    let mut notes: Vec<String> =
+        head.notes.iter().filter(|note| !change.policy.notes.contains(note)).cloned().collect();
+    let configuration = &change.head.configuration;
+    let agents = configuration.all_agents().map(|(_, agent)| &*agent.definition.name);
+    let names: Vec<&str> = agents.chain(configuration.all_skills().map(|(_, skill)| &*skill.definition.name)).collect();
+    if change.is_watched {
+        notes.extend(head.idle_reviewers(&names).map(|item| {
+            format!("{} under `reviewers` at {} matches no agent or skill.", code(&item.value), item.place.quoted())
+        }));
+    }
+    notes
 }

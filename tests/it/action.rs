@@ -1,7 +1,7 @@
 //! The Action: its events, inputs, outputs and surroundings.
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::action::{Scene, step};
 use crate::support::files::*;
@@ -228,4 +228,87 @@ fn sarif_fingerprints_survive_a_move_of_the_line() {
     let before = fingerprints();
     scene.push(json!({SETTINGS: format!("\n\n{}", trailing_comma())}));
     assert_eq!((before.len(), fingerprints()), (3, before));
+}
+
+#[test]
+fn sarif_has_what_code_scanning_reads_and_nothing_that_is_waived() {
+    let waiver = "waivers: [{rule: posture-removed, reason: Trial, until: 2999-01-01}]\n";
+    let step = Scene::new(with(protected(), json!({POLICY: waiver})), json!({SETTINGS: OPEN})).run();
+    assert_eq!(step.rules(), ["reviewer-forkable"]);
+    let (run, fields) = (&step.sarif["runs"][0], ["startLine", "startColumn", "endLine", "endColumn"]);
+    let region = &run["results"][0]["locations"][0]["physicalLocation"]["region"];
+    assert!(fields.iter().all(|field| region[field].is_u64()), "{region}");
+    assert!(run["results"][0]["partialFingerprints"]["primaryLocationLineHash"].is_string());
+    assert!(run["tool"]["driver"]["rules"][0]["fullDescription"]["text"].is_string());
+}
+
+#[test]
+fn a_pushs_sarif_keeps_old_alerts_open() {
+    let repo = Repo::new(&with(protected(), json!({SETTINGS: OPEN})));
+    let (github, before) = (GitHub::hosting(&repo), repo.tip("main"));
+    repo.commit("main", &json!({"README.md": "New\n"}));
+    let step = step(&github, "push", &github.push_event(REPOSITORY, "main", &before, false), &[]);
+    assert_eq!((step.ran.code, step.rules()), (0, vec!["reviewer-forkable"]));
+}
+
+#[test]
+fn a_base_with_an_empty_tree_is_checked() {
+    let repo = Repo::new(&json!({}));
+    repo.commit("topic", &json!({REVIEWER: reviewer("change-review")}));
+    assert_eq!(Scene::of(repo).run().rules(), ["reviewer-forkable"]);
+}
+
+#[test]
+fn a_comparison_that_times_out_is_made_from_the_histories() {
+    let scene = Scene::new(with(protected(), json!({SETTINGS: OPEN})), json!({"a": "a"}));
+    scene.repo.commit("main", &json!({"b": "b"}));
+    scene.update_branch("author");
+    scene.repo.commit("main", &json!({SETTINGS: CLOSED}));
+    (0..120).for_each(|index| _ = scene.repo.commit("main", &json!({"c": index.to_string()})));
+    scene.github.state().is_compare_slow = true;
+    assert_eq!(scene.run().ran.code, 0, "what the base did since is not the head's doing");
+    scene.push(json!({REVIEWER: "Broken.\n"}));
+    assert_eq!(scene.run().ran.code, 1);
+}
+
+#[test]
+fn a_truncated_tree_costs_about_as_much_as_the_folders_that_changed() {
+    let folders = (0..1200).map(|index| (format!("{index}/a.txt"), json!(index.to_string()))).collect();
+    let nested = json!({"700/.claude/agents/a.md": reviewer("nested-review"), "700/.claude/settings.json": "{}"});
+    let base =
+        with(with(with(protected(), Value::Object(folders)), nested), json!({".claude/settings.local.json": CLOSED}));
+    let scene = Scene::new(base, json!({"README.md": "New\n", "3/a.txt": "x"}));
+    scene.github.state().tree_limit = Some(1000);
+    let harmless = (scene.run().ran.code, scene.github.requests().len());
+    scene.push(json!({".claude/settings.local.json": null}));
+    let watched = scene.run();
+    assert!(watched.summary.contains("`nested-review`"), "{watched:?}");
+    let costs = [harmless, (watched.ran.code, scene.github.requests().len())];
+    assert!(matches!(costs, [(0, ..=14), (1, ..=35)]), "{costs:?}");
+}
+
+#[test]
+fn a_stale_reply_about_the_pull_request_does_not_cost_the_review() {
+    let scene = Scene::new(protected(), json!({"a": "a"}));
+    let stale = scene.github.pull_event(REPOSITORY, "pull_request", 1)["pull_request"].take();
+    scene.push(json!({SETTINGS: OPEN}));
+    scene.github.state().stale_pulls = vec![stale; 2];
+    assert_eq!((scene.run().ran.code, scene.pull().reviews.len()), (1, 1));
+}
+
+#[test]
+fn a_private_certificate_authority_is_named_as_the_cause_and_can_be_trusted() {
+    let scene = failing();
+    let front = crate::support::tls::Front::before(&scene.github.url());
+    let api = ("GITHUB_API_URL", &*front.url);
+    let refused = scene.run_with(&[api]).ran;
+    refused.assert_could_not("SSL_CERT_FILE");
+    assert!(!refused.stderr.contains("try again"), "{refused:?}");
+    assert_eq!(scene.run_with(&[api, ("SSL_CERT_FILE", &front.authority())]).ran.code, 1);
+}
+
+#[test]
+fn the_fake_refuses_a_query_that_githubs_schema_does_not_allow() {
+    use crate::support::github::contract::validate_query;
+    assert!(validate_query("{ viewer { login } }").is_ok() && validate_query("{ viewer { logon } }").is_err());
 }

@@ -1,8 +1,8 @@
 //! Approvals that waive errors, and the merge queue.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::action::{Scene, step};
+use crate::support::action::{Scene, Step, step};
 use crate::support::files::*;
 use crate::support::github::{Fault, ORG_TOKEN, REPOSITORY};
 
@@ -42,7 +42,7 @@ fn these_approvals_waive_nothing() {
             "they pushed last",
         ),
         (|scene| scene.github.retarget(REPOSITORY, 1, "main"), "base branch has changed"),
-        (|scene| scene.github.change_pull(REPOSITORY, 1, |pull| pull.reviews[0]["state"] = json!("DISMISSED")), ""),
+        (Scene::dismiss_approvals, ""),
         (|scene| scene.github.review(REPOSITORY, 1, "lead", "CHANGES_REQUESTED", ""), ""),
         (
             |scene| {
@@ -98,4 +98,78 @@ fn two_harmless_pull_requests_that_together_open_forks_are_caught_even_if_approv
     assert_eq!(scene.run().rules(), Vec::<&str>::new());
     scene.repo.commit("main", &json!({local: null}));
     assert_eq!(queue_and_merge(&scene), [1, 1]);
+}
+
+/// The required check through a pull request's whole life. `fix` is the push that mends it.
+pub fn whole_life(scene: &Scene, fix: Value, runner: &dyn Fn(&str, &Value, &[(&str, &str)]) -> Step) {
+    let approve = || scene.github.review(REPOSITORY, 1, "lead", "APPROVED", "");
+    let is_green_after = |event: &str| scene.is_green_after(event, runner);
+    scene.github.state().may_rerun = true;
+    assert!(!is_green_after("pull_request"), "opened");
+    approve();
+    assert!(is_green_after("pull_request_review"), "approved");
+    scene.repo.commit("main", &json!({"elsewhere.txt": "x"}));
+    scene.update_branch("lead");
+    assert!(is_green_after("pull_request"), "updated");
+    scene.dismiss_approvals();
+    assert!(!is_green_after("pull_request_review"), "dismissed");
+    scene.push(fix);
+    assert!(is_green_after("pull_request"), "fixed");
+}
+
+#[test]
+fn the_required_check_follows_an_approval_with_no_manual_step() {
+    let scene = failing("'@lead'");
+    let runner =
+        |event: &str, payload: &Value, variables: &[(&str, &str)]| step(&scene.github, event, payload, variables);
+    whole_life(&scene, json!({SETTINGS: CLOSED}), &runner);
+
+    scene.push(json!({SETTINGS: OPEN}));
+    assert!(!scene.is_green_after("pull_request", &runner) && !scene.is_green_after("pull_request_review", &runner));
+    scene.github.review(REPOSITORY, 1, "lead", "APPROVED", "");
+    assert!(scene.is_green_after("pull_request_review", &runner), "two red runs in one concurrency group");
+}
+
+#[test]
+fn a_token_that_cannot_rerun_says_what_to_press() {
+    let scene = failing("'@lead'");
+    let runner =
+        |event: &str, payload: &Value, variables: &[(&str, &str)]| step(&scene.github, event, payload, variables);
+    assert!(!scene.is_green_after("pull_request", &runner));
+    scene.github.review(REPOSITORY, 1, "lead", "APPROVED", "");
+    assert!(!scene.is_green_after("pull_request_review", &runner));
+    let body = scene.pull().reviews[0]["body"].to_string();
+    assert!(
+        body.contains("/actions/runs/0") && body.contains("Re-run all jobs") && body.contains("actions: write"),
+        "{body}"
+    );
+}
+
+#[test]
+fn an_update_of_the_branch_keeps_an_approval_only_for_what_was_approved() {
+    let code_after = |on_main: Value, slipped_in: Value| {
+        let scene = approved();
+        scene.repo.commit("main", &on_main);
+        scene.update_branch("author");
+        scene.push(slipped_in);
+        scene.run().ran.code
+    };
+    assert_eq!(code_after(json!({"a": "a"}), json!({})), 0);
+    assert_eq!(code_after(json!({SETTINGS: format!("\n{CLOSED}")}), json!({})), 0, "a file that both sides changed");
+    assert_eq!(code_after(json!({"a": "a"}), json!({"b": "b"})), 1, "more than the base came in");
+    assert_eq!(code_after(json!({".claude/agents/b.md": reviewer("b-review")}), json!({})), 1, "a new finding");
+}
+
+#[test]
+fn a_harmless_entry_carries_no_failing_one_through_the_queue() {
+    let last_entry = |scene: Scene| {
+        let Scene { repo, github } = &scene;
+        let first = repo.merge(&format!("gh-readonly-queue/main/pr-1-{}", repo.tip("main")), "topic");
+        repo.commit("harmless", &json!({"a": "a"}));
+        let number = github.open(REPOSITORY, "harmless");
+        repo.git(&["branch", "queue", &first]);
+        let event = github.merge_group_event(REPOSITORY, number, &first, &repo.merge("queue", "harmless"));
+        step(github, "merge_group", &event, &[]).ran.code
+    };
+    assert_eq!([last_entry(failing("'@lead'")), last_entry(approved())], [1, 0]);
 }

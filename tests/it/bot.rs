@@ -61,6 +61,16 @@ fn a_pull_request_gets_a_check_run_and_the_review_and_a_late_event_changes_nothi
 }
 
 #[test]
+fn a_stale_reply_does_not_leave_the_new_commit_without_a_check_run() {
+    let served = Served::failing();
+    let stale = served.scene.github.pull_event(REPOSITORY, "pull_request", 1)["pull_request"].take();
+    served.scene.push(json!({SETTINGS: CLOSED}));
+    served.scene.github.state().stale_pulls = vec![stale; 2];
+    served.announce(1, json!({"action": "synchronize"}));
+    assert_eq!(served.conclusion("topic"), "success");
+}
+
+#[test]
 fn a_push_or_a_new_base_rechecks_and_a_shared_commit_gets_the_worst_verdict() {
     let served = Served::new(json!({SETTINGS: OPEN}), json!({REVIEWER: reviewer("change-review")}));
     let Scene { repo, github } = &served.scene;

@@ -2,48 +2,66 @@
 
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::action::Scene;
+use crate::support::action::{Scene, Step};
 use crate::support::files::*;
 use crate::support::github::{REPOSITORY, TOKEN};
+use crate::support::repo::Repo;
 use crate::support::run;
 
-#[test]
-#[ignore = "needs the image"]
-fn the_entrypoint_posts_the_review() {
+fn in_container(scene: &Scene, event: &str, payload: &Value, more: &[(&str, &str)]) -> Step {
     let variable = |name: &str| std::env::var(name).expect(name);
-    let scene = Scene::new(protected(), json!({SETTINGS: trailing_comma()}));
-    let workspace =
-        Folder::of(&json!({"event.json": scene.github.pull_event(REPOSITORY, "pull_request", 1).to_string()}));
+    let workspace = Folder::of(&json!({"event.json": payload.to_string()}));
     // By name, so that the image must resolve one.
     let api = scene.github.url().replace("127.0.0.1", "localhost");
     let variables = [
-        ("GITHUB_EVENT_NAME", "pull_request"),
+        ("GITHUB_EVENT_NAME", event),
         ("GITHUB_EVENT_PATH", "/github/workspace/event.json"),
         ("GITHUB_OUTPUT", "outputs"),
+        ("GITHUB_STEP_SUMMARY", "summary"),
         ("GITHUB_REPOSITORY", REPOSITORY),
         ("GITHUB_API_URL", &api),
         ("INPUT_GITHUB-TOKEN", TOKEN),
     ];
     let mut buildah = Command::new("buildah");
-    buildah.args(shell_words::split(&variable("FORKFENCE_TEST_BUILDAH")).unwrap()).args([
-        "run",
-        "--workingdir",
-        "/github/workspace",
-    ]);
-    buildah
-        .arg(format!("--volume={}:/github/workspace", workspace.path().display()))
-        .args(variables.map(|(name, value)| format!("--env={name}={value}")));
+    buildah.args(shell_words::split(&variable("FORKFENCE_TEST_BUILDAH")).unwrap());
+    buildah.args(["run", "--workingdir", "/github/workspace"]);
+    buildah.arg(format!("--volume={}:/github/workspace", workspace.path().display()));
+    buildah.args(variables.iter().chain(more).map(|(name, value)| format!("--env={name}={value}")));
     let ran = run(buildah.args([
         &variable("FORKFENCE_TEST_CONTAINER"),
         "--",
         &variable("FORKFENCE_TEST_ENTRYPOINT"),
         "action",
     ]));
+    Step { ran, outputs: workspace.read("outputs"), summary: workspace.read("summary"), sarif: Value::Null }
+}
+
+#[test]
+#[ignore = "needs the image"]
+fn the_entrypoint_posts_the_review() {
+    let scene = Scene::new(protected(), json!({SETTINGS: trailing_comma()}));
+    let step = in_container(&scene, "pull_request", &scene.github.pull_event(REPOSITORY, "pull_request", 1), &[]);
     assert_eq!(
-        (ran.code, &*workspace.read("outputs"), scene.pull().comments.len()),
+        (step.ran.code, &*step.outputs, scene.pull().comments.len()),
         (1, "verdict=fail\nerrors=3\nwarnings=0\n", 1),
-        "{ran:?}"
+        "{step:?}"
     );
+}
+
+/// `FORKFENCE_TEST_REPOSITORY` names a clone whose files and history to start from.
+#[test]
+#[ignore = "needs the image"]
+fn the_required_check_goes_through_a_pull_requests_whole_life() {
+    let repo = Repo::new(&json!({}));
+    if let Ok(clone) = std::env::var("FORKFENCE_TEST_REPOSITORY") {
+        repo.git(&["fetch", "-q", "--update-head-ok", &clone, "+HEAD:main"]);
+    }
+    repo.commit("main", &with(protected(), json!({POLICY: "approvers: ['@lead']\n"})));
+    repo.commit("topic", &json!({SETTINGS: OPEN}));
+    let scene = Scene::of(repo);
+    crate::approvals::whole_life(&scene, json!({SETTINGS: CLOSED}), &|event, payload, more| {
+        in_container(&scene, event, payload, more)
+    });
 }

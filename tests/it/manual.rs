@@ -109,3 +109,13 @@ fn each_module_imports_only_those_listed_before_it() {
         }
     }
 }
+
+#[test]
+fn the_rulesets_are_ones_that_github_accepts() {
+    for (file, route) in [("ruleset", "/orgs/acme/rulesets"), ("repository-ruleset", "/repos/acme/app/rulesets")] {
+        let ruleset: serde_json::Value = serde_json::from_str(&read(&format!("docs/{file}.json"))).unwrap();
+        crate::support::github::contract::identify("POST", route, &Default::default(), &ruleset).unwrap();
+        // The description says this in words only.
+        assert_eq!(ruleset["conditions"]["repository_name"].is_object(), file == "ruleset");
+    }
+}

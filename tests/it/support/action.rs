@@ -18,9 +18,8 @@ pub struct Step {
 impl Step {
     /// The rules of the findings that are not waived, sorted and each once.
     pub fn rules(&self) -> Vec<&str> {
-        let standing =
-            items(&self.sarif["runs"][0]["results"]).iter().filter(|result| items(&result["suppressions"]).is_empty());
-        standing.map(|result| text(&result["ruleId"])).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+        let results = items(&self.sarif["runs"][0]["results"]).iter();
+        results.map(|result| text(&result["ruleId"])).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 }
 
@@ -80,6 +79,31 @@ impl Scene {
 
     pub fn run_with(&self, variables: &[(&str, &str)]) -> Step {
         step(&self.github, "pull_request", &self.github.pull_event(REPOSITORY, "pull_request", 1), variables)
+    }
+
+    /// Sends an event about the pull request, lets `runner` run all that follows from it, and says
+    /// whether the required check is then green.
+    pub fn is_green_after(&self, event: &str, runner: &dyn Fn(&str, &Value, &[(&str, &str)]) -> Step) -> bool {
+        self.github.queue_run(event, self.github.pull_event(REPOSITORY, event, 1));
+        while let Some((id, run)) = self.github.start_run() {
+            let step = runner(&run.event, &run.payload, &[("GITHUB_RUN_ID", &id.to_string())]);
+            assert!(step.ran.code < 2, "{step:?}");
+            self.github.finish_run(id, step.ran.code == 0);
+        }
+        self.github.is_green(&self.repo.tip("topic"))
+    }
+
+    /// Presses "Update branch".
+    pub fn update_branch(&self, by: &str) {
+        self.repo.merge("topic", "main");
+        self.github.record_push(REPOSITORY, "topic", by);
+    }
+
+    pub fn dismiss_approvals(&self) {
+        self.github.change_pull(REPOSITORY, 1, |pull| {
+            let approvals = pull.reviews.iter_mut().filter(|review| review["state"] == "APPROVED");
+            approvals.for_each(|review| review["state"] = json!("DISMISSED"));
+        });
     }
 
     pub fn pull(&self) -> super::github::Pull {

@@ -1,6 +1,7 @@
 //! Files for test repositories. A set of files is a JSON object, as in `tests/cases`: a value is
 //! text, null for a deletion, `{"base64"}`, `{"symlink"}` or `{"submodule"}`.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use base64::Engine;
@@ -70,6 +71,15 @@ impl Folder {
 
     pub fn audit(&self) -> Value {
         self.run(&["audit", "--format", "json"]).json()
+    }
+
+    /// With each of `programs` a shell script that can be run.
+    pub fn with_programs(self, programs: &[(&str, &str)]) -> Self {
+        for (name, script) in programs {
+            write(self.path(), &json!({*name: format!("#!/bin/sh\n{script}\n")}));
+            std::fs::set_permissions(self.path().join(name), PermissionsExt::from_mode(0o755)).unwrap();
+        }
+        self
     }
 
     pub fn read(&self, path: &str) -> String {

@@ -5,6 +5,7 @@ pub mod bot;
 pub mod files;
 pub mod github;
 pub mod repo;
+pub mod tls;
 
 use std::path::Path;
 use std::process::{Command, Stdio};

@@ -1,11 +1,13 @@
-//! Checks each request against GitHub's OpenAPI description, and gives its published events.
+//! Checks each request against GitHub's OpenAPI description or GraphQL schema, and gives its published events.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use apollo_compiler::validation::Valid;
+use apollo_compiler::{ExecutableDocument, Schema};
 use serde_json::Value;
 
-use crate::support::{items, json_lines, text};
+use crate::support::{items, json_lines, read, text};
 
 struct Operation {
     description: Value,
@@ -18,7 +20,8 @@ static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         // These may hold slashes.
         let path = ["{path}", "{basehead}", "{branch}", "{tree_sha}"]
             .iter()
-            .fold(text(&description["path"]).to_owned(), |path, name| path.replace(name, "(.+)"));
+            .fold(text(&description["path"]).to_owned(), |path, name| path.replace(name, "(.+)"))
+            .replace("refs/{ref}", "refs/(.+)");
         let route =
             regex::Regex::new(&format!("^{}$", regex::Regex::new(r"\{\w+\}").unwrap().replace_all(&path, "([^/]+)")))
                 .unwrap();
@@ -57,6 +60,12 @@ pub fn identify(
     let decoded =
         |part: regex::Match| percent_encoding::percent_decode_str(part.as_str()).decode_utf8_lossy().into_owned();
     Ok((id, parameters.iter().skip(1).flatten().map(decoded).collect()))
+}
+
+pub fn validate_query(query: &str) -> Result<(), String> {
+    static SCHEMA: LazyLock<Valid<Schema>> =
+        LazyLock::new(|| Schema::parse_and_validate(read("tests/data/github/schema.graphql"), "schema").unwrap());
+    ExecutableDocument::parse_and_validate(&SCHEMA, query, "query").map(drop).map_err(|error| error.to_string())
 }
 
 pub fn example(event: &str) -> Value {

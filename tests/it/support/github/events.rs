@@ -34,6 +34,6 @@ impl GitHub {
     }
 
     pub fn merge_group_event(&self, repository: &str, number: u64, base: &str, head: &str) -> Value {
-        self.event(repository, "merge_group", json!({"merge_group": {"base_sha": base, "head_sha": head, "head_ref": format!("refs/heads/gh-readonly-queue/main/pr-{number}-{base}")}}))
+        self.event(repository, "merge_group", json!({"merge_group": {"base_sha": base, "head_sha": head, "base_ref": "refs/heads/main", "head_ref": format!("refs/heads/gh-readonly-queue/main/pr-{number}-{base}")}}))
     }
 }

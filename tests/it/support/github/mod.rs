@@ -2,10 +2,11 @@
 //! rule, signs Apps in, and fails on demand. A request that breaks the API's description fails the test.
 
 mod app;
-mod contract;
+pub mod contract;
 mod events;
 mod objects;
 mod pulls;
+mod runs;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
@@ -51,6 +52,7 @@ pub struct Hosted {
     pub is_private: bool,
     pub pulls: BTreeMap<u64, Pull>,
     pub check_runs: Vec<Value>,
+    pub runs: Vec<runs::Run>,
     /// Newest last.
     pub pushes: Vec<Value>,
     pub rules: Vec<Value>,
@@ -64,6 +66,12 @@ pub struct State {
     pub log: Vec<&'static str>,
     pub faults: Option<Faults>,
     pub is_read_only: bool,
+    /// The workflow has `actions: write`.
+    pub may_rerun: bool,
+    /// Comparing commits takes too long.
+    pub is_compare_slow: bool,
+    /// What `pulls/get` answers next, as a lagging replica would.
+    pub stale_pulls: Vec<Value>,
     pub is_enterprise: bool,
     /// A recursive tree with more entries is truncated.
     pub tree_limit: Option<usize>,
@@ -178,6 +186,9 @@ impl State {
                 &body,
             )?,
         };
+        if operation == "graphql" {
+            contract::validate_query(text(&body["query"]))?;
+        }
         let is_of_repository = path.contains("/repos/") || !body["variables"]["owner"].is_null();
         let repository = if is_of_repository { parameters[..2].join("/") } else { String::new() };
         let token = request
@@ -275,6 +286,7 @@ impl State {
             {
                 (200, json!({"state": "active"}))
             }
+            _ if call.operation.starts_with("actions/") => self.answer_of_runs(call),
             _ if is_hidden => refusal(404, "Not Found"),
             _ => self
                 .answer_of_objects(call)

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Call, Reply, State};
+use super::{Call, Reply, State, refusal};
 use crate::support::files::encoded;
 use crate::support::repo::{git, tip};
-use crate::support::text;
+use crate::support::{items, text};
 
 /// GitHub lists no more files of a pull request than this.
 const MAX_FILES: usize = 3000;
@@ -41,6 +41,31 @@ impl State {
             "repos/get-content" => content(
                 self.git(repository, &["cat-file", "blob", &format!("{}:{first}", self.resolve(repository, "main"))])?,
             ),
+            "repos/compare-commits-with-basehead" if self.is_compare_slow => {
+                return Some(refusal(422, "Server Error: Sorry, this diff is taking too long to generate."));
+            }
+            "repos/list-commits" => {
+                let start = self.resolve(repository, &call.query["sha"]);
+                let commit = |line: &str| {
+                    let ids: Vec<&str> = line.split_whitespace().collect();
+                    let parents: Vec<Value> = ids[2..].iter().map(|id| json!({"sha": id})).collect();
+                    json!({"sha": ids[0], "commit": {"tree": {"sha": ids[1]}}, "parents": parents})
+                };
+                self.git_text(repository, &["log", "--date-order", "--format=%H %T %P", &start])?
+                    .lines()
+                    .map(commit)
+                    .collect()
+            }
+            "git/list-matching-refs" => {
+                let format = "--format=%(refname) %(objectname)";
+                let refs =
+                    String::from_utf8(git(&self.repositories[repository].git, &["for-each-ref", format], b"")?).ok()?;
+                let matching = refs.lines().filter(|line| line.starts_with(&format!("refs/{first}")));
+                matching
+                    .filter_map(|line| line.split_once(' '))
+                    .map(|(name, id)| json!({"ref": name, "object": {"sha": id}}))
+                    .collect()
+            }
             "repos/compare-commits-with-basehead" => {
                 let (base, head) = first
                     .split_once("...")
@@ -51,23 +76,31 @@ impl State {
             "repos/get-branch" => {
                 json!({"protected": !self.repositories[repository].protection.is_null(), "protection": self.repositories[repository].protection})
             }
-            "graphql" => {
-                let mut found = json!({});
-                for field in
-                    text(&call.body["query"]).split("} } ").filter_map(|field| field.split_once(": object(oid: \""))
-                {
-                    // Like GitHub, it gives no text for a binary file and re-encodes any other.
-                    let bytes = self.git(repository, &["cat-file", "blob", field.1.split('"').next()?])?;
-                    found[field.0.rsplit(' ').next()?] =
-                        json!({"text": (!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes))});
-                }
-                json!({"data": {"repository": found}})
-            }
+            "graphql" => json!({"data": {"repository": self.objects(repository, text(&call.body["query"]))?}}),
             _ => return None,
         };
         Some((200, body))
     }
 
+    fn objects(&mut self, repository: &str, query: &str) -> Option<Value> {
+        let mut found = json!({});
+        for field in regex::Regex::new(r#"(\w+): object\(oid: "(\w+)"\)"#).unwrap().captures_iter(query) {
+            found[&field[1]] = if query.contains("on Tree") {
+                let entry = |row: &Value| {
+                    let mode = u32::from_str_radix(text(&row["mode"]), 8).unwrap();
+                    json!({"name": row["path"], "mode": mode, "oid": row["sha"], "size": row["size"].as_u64().unwrap_or(0)})
+                };
+                json!({"entries": items(&self.tree(repository, &field[2], false)?["tree"]).iter().map(entry).collect::<Value>()})
+            } else {
+                // Like GitHub, it gives no text for a binary file and re-encodes any other.
+                let bytes = self.git(repository, &["cat-file", "blob", &field[2]])?;
+                json!({"text": (!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes))})
+            };
+        }
+        Some(found)
+    }
+
+    /// `None`, and so a 404, for the empty tree too.
     fn tree(&mut self, repository: &str, id: &str, recursive: bool) -> Option<Value> {
         let listing = self.git_text(repository, &["ls-tree", if recursive { "-zlrt" } else { "-zl" }, id])?;
         let row = |line: &str| {
@@ -78,7 +111,7 @@ impl State {
         let mut rows: Vec<Value> = listing.split('\0').filter_map(row).collect();
         let limit = self.tree_limit.filter(|limit| recursive && rows.len() > *limit);
         rows.truncate(limit.unwrap_or(usize::MAX));
-        Some(json!({"sha": id, "tree": rows, "truncated": limit.is_some()}))
+        (!rows.is_empty()).then(|| json!({"sha": id, "tree": rows, "truncated": limit.is_some()}))
     }
 
     /// The files of a three-dot diff, each with its patch.

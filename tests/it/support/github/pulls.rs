@@ -89,6 +89,7 @@ impl State {
             "number": number, "state": if pull.is_closed { "closed" } else { "open" }, "user": {"login": pull.author},
             "head": side(&pull.branch, &self.resolve(repository, &pull.branch)), "base": side(&pull.base, &pull.base_sha),
             "merged_at": pull.merge_commit.as_ref().map(|_| "2026-01-01T00:00:00Z"), "merge_commit_sha": pull.merge_commit,
+            "updated_at": self.repositories[repository].pushes.last().map(|push| &push["timestamp"]),
         }))
     }
 
@@ -106,6 +107,7 @@ impl State {
             return Some(refusal(422, "Body is too long (maximum is 65536 characters)"));
         }
         let body = match call.operation {
+            "pulls/get" if let Some(stale) = self.stale_pulls.pop() => stale,
             "pulls/get" => self.pull_json(repository, number)?,
             "pulls/list" => all(self)
                 .into_iter()

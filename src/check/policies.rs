@@ -1,0 +1,81 @@
+//! The policy that judges a change, and the one that the change would leave.
+
+use anyhow::{Result, bail};
+
+use super::Options;
+use crate::cause::Cause;
+use crate::policy::central::Broken;
+use crate::policy::{self, Policy, PolicyFile};
+use crate::source::merge::Merge;
+use crate::wording::code;
+
+pub struct Policies {
+    pub base: Policy,
+    /// The error is the line that makes it unreadable.
+    pub head: Result<Policy, Cause>,
+    pub gap: Option<Gap>,
+    pub notes: Vec<String>,
+}
+
+/// The base's central policy cannot be had, so `base` lacks it.
+pub struct Gap {
+    pub error: anyhow::Error,
+    /// The change drops or corrects the `extends` that leads to it.
+    pub is_repaired: bool,
+}
+
+impl Policies {
+    pub fn of(merge: &Merge, options: &Options) -> Result<Self> {
+        let (head_file, mut notes) = (policy::read(&merge.merged)?, Vec::new());
+        let base_file = match policy::read(&merge.base)? {
+            Ok(file) => file,
+            Err(cause) if head_file.is_err() => bail!(
+                "the base's policy is unreadable at {}:{}: {} Repair it in a pull request of its own",
+                cause.place.path,
+                cause.place.line,
+                cause.text
+            ),
+            Err(_) => {
+                notes.push(
+                    "The base's policy is unreadable and this change repairs it, so the defaults apply.".to_owned(),
+                );
+                PolicyFile { exists: true, ..PolicyFile::default() }
+            }
+        };
+        let (base, gap) = match options.policy(&base_file) {
+            Ok(policy) => (policy, None),
+            Err(error)
+                if error.is::<Broken>() && head_file.as_ref().is_ok_and(|head| !head.extends_same(&base_file)) =>
+            {
+                let mut policy = options.policy(&PolicyFile { extends: None, ..base_file.clone() })?;
+                policy.own = base_file;
+                notes.push(format!(
+                    "This change is judged without the base's central policy: {}.",
+                    code(&error.to_string())
+                ));
+                (policy, Some(Gap { error, is_repaired: true }))
+            }
+            Err(error) => {
+                let defaults = Policy::new(Vec::new(), &PolicyFile::default())?;
+                let gap = Some(Gap { error, is_repaired: false });
+                return Ok(Self { head: Ok(defaults.clone()), base: defaults, gap, notes });
+            }
+        };
+        Ok(Self { head: proposed(head_file, options)?, base, gap, notes })
+    }
+}
+
+/// What would be in force with `file`. An `extends` that leads nowhere makes it unreadable.
+pub fn proposed(file: Result<PolicyFile, Cause>, options: &Options) -> Result<Result<Policy, Cause>> {
+    let file = match file {
+        Ok(file) => file,
+        Err(cause) => return Ok(Err(cause)),
+    };
+    match (options.policy(&file), &file.extends) {
+        (Err(error), Some(parent)) if error.is::<Broken>() => {
+            let text = format!("Every later check would stop at this `extends`: {}.", code(&error.to_string()));
+            Ok(Err(Cause::new(parent.place.clone(), text)))
+        }
+        (policy, _) => Ok(Ok(policy?)),
+    }
+}
