@@ -4,8 +4,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::support::files::{Folder, SETTINGS, with};
-use crate::support::repo::Repo;
-use crate::support::{items, json_lines, rules, text};
+use crate::support::{items, json_lines, text};
 
 /// Fails with every case for which `judge` gives two different answers.
 fn assert_all<T: PartialEq + std::fmt::Debug>(file: &str, judge: impl Fn(&Value) -> (T, T) + Sync) {
@@ -74,22 +73,6 @@ fn wrong_values_discard_settings_as_they_do_in_claude_code() {
         .map(|(_, case)| case)
         .collect();
     assert_eq!(misses, Vec::<&Value>::new());
-}
-
-#[test]
-fn pull_requests_get_their_verdicts() {
-    assert_all("tests/cases/pull-requests.jsonl", |case| {
-        let ran = Repo::of_case(case).check();
-        let report = if ran.code == 2 { Value::Null } else { ran.json() };
-        let mut must: Vec<String> = items(&case["must"]).iter().map(|rule| text(rule).to_owned()).collect();
-        must.sort();
-        let got = rules(&report)
-            .into_iter()
-            .map(str::to_owned)
-            .filter(|rule| case["silent"] == true || must.contains(rule))
-            .collect();
-        ((case["exit"].as_i64().unwrap_or(ran.code.into()), must), (ran.code.into(), got))
-    });
 }
 
 #[test]

@@ -21,6 +21,7 @@ mod on_disk;
 mod policy;
 mod properties;
 mod prove;
+mod pull_requests;
 mod real_claude;
 mod release;
 mod released;
