@@ -1,17 +1,17 @@
 //! Compiles the weights files and the lexicon into tables, so that a run need not parse them.
 
 #[allow(dead_code)]
-#[path = "src/classify/phrases.rs"]
+#[path = "src/language/roles/phrases.rs"]
 mod phrases;
 #[allow(dead_code)]
-#[path = "src/classify/table.rs"]
+#[path = "src/language/roles/table.rs"]
 mod table;
 
 fn main() -> std::io::Result<()> {
     for name in ["role", "task", "mention"] {
-        compile(&format!("src/classify/{name}-weights.tsv"), name, table::compile)?;
+        compile(&format!("src/language/roles/{name}-weights.tsv"), name, table::compile)?;
     }
-    compile("src/classify/lexicon.txt", "phrases", phrases::compile)
+    compile("src/language/roles/lexicon.txt", "phrases", phrases::compile)
 }
 
 fn compile(source: &str, name: &str, compiler: fn(&str) -> Vec<u8>) -> std::io::Result<()> {

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use anyhow::Result;
 use jiff::civil::Date;
 
-use crate::cause::Side;
-use crate::finding::{Finding, Suggestion, Waived};
+use crate::base::cause::Side;
+use crate::base::finding::{Finding, Suggestion, Waived};
+use crate::base::wording::code;
 use crate::rules::Facts;
 use crate::source::merge::Merge;
-use crate::syntax::text;
-use crate::wording::code;
+use crate::source::syntax::text;
 
 pub fn place(findings: &mut [Finding], merge: &Merge) -> Result<()> {
     let mut texts: HashMap<(Side, String), String> = HashMap::new();

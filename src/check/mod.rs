@@ -9,18 +9,18 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use crate::catalog::{Level, Rule};
-use crate::cause::Cause;
+use crate::base::catalog::{Level, Rule};
+use crate::base::cause::Cause;
+use crate::base::wording::{code, listed};
 use crate::claude::SETTINGS_PATH;
 use crate::claude::version::Version;
+use crate::map::{Loader, Project};
 use crate::policy::central::{self, Central, Imposed};
 use crate::policy::{self, Policy, PolicyFile};
-use crate::project::{Loader, Project};
 use crate::report::Report;
 use crate::rules::{self, Facts};
 use crate::source::merge::Merge;
 use crate::source::{Changed, Snapshot, path};
-use crate::wording::{code, listed};
 use policies::{Gap, Policies};
 
 #[derive(Clone, Copy)]

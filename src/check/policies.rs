@@ -3,11 +3,11 @@
 use anyhow::{Result, bail};
 
 use super::Options;
-use crate::cause::Cause;
+use crate::base::cause::Cause;
+use crate::base::wording::code;
 use crate::policy::central::Broken;
 use crate::policy::{self, Policy, PolicyFile};
 use crate::source::merge::Merge;
-use crate::wording::code;
 
 pub struct Policies {
     pub base: Policy,

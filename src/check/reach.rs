@@ -7,8 +7,8 @@ use anyhow::Result;
 use crate::claude::layout::{Layout, is_claude_path};
 use crate::claude::settings::State;
 use crate::launch;
+use crate::map::{Loader, Project};
 use crate::policy;
-use crate::project::{Loader, Project};
 use crate::source::merge::Merge;
 use crate::source::{Changed, Entry, Snapshot, path, renames};
 

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Options, policies};
-use crate::catalog::Rule;
-use crate::cause::MAX_REPAIRS;
+use crate::base::catalog::Rule;
+use crate::base::cause::MAX_REPAIRS;
+use crate::base::finding::Finding;
 use crate::claude::layout::is_agent_path;
-use crate::finding::Finding;
+use crate::map::Loader;
 use crate::policy;
-use crate::project::Loader;
 use crate::rules::{self, Facts};
 
 /// A file's path, and its whole text once repaired.

@@ -10,12 +10,12 @@ use super::document::{Definition, Document};
 use super::frontmatter::Frontmatter;
 use super::schema;
 use super::tools::{self, Toolless};
-use crate::cause::{Cause, Place};
-use crate::parallel;
+use crate::base::cause::{Cause, Place};
+use crate::base::parallel;
+use crate::base::wording::{code, listed};
 use crate::source::path;
-use crate::syntax::Value;
-use crate::syntax::text;
-use crate::wording::{code, listed};
+use crate::source::syntax::Value;
+use crate::source::syntax::text;
 
 const MAX_AGENT_BYTES: usize = 1 << 20;
 const MAX_NAME_UNITS: usize = 256;

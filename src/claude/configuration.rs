@@ -18,10 +18,10 @@ use super::scope::Scope;
 use super::settings::{Settings, State};
 use super::skill::Skill;
 use super::version::Version;
-use crate::cause::{Cause, Place};
-use crate::parallel;
+use crate::base::cause::{Cause, Place};
+use crate::base::parallel;
+use crate::base::wording::code;
 use crate::source::{Found, Id, Snapshot, Store, path};
-use crate::wording::code;
 
 const MAX_PARSED_BYTES: usize = 160 << 20;
 const MAX_PARSED_SETTINGS_BYTES: usize = 64 << 20;

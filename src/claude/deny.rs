@@ -1,6 +1,6 @@
 //! Deny rules, matched as exactly as Claude Code matches them.
 
-use crate::cause::Place;
+use crate::base::cause::Place;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct DenyRule {

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::frontmatter::{self, Frontmatter};
-use crate::cause::{Cause, Place};
+use crate::base::cause::{Cause, Place};
+use crate::base::wording::code;
+use crate::source::syntax::Node;
+use crate::source::syntax::text;
 use crate::source::{Blob, Id, Unseen, is_lfs_pointer};
-use crate::syntax::Node;
-use crate::syntax::text;
-use crate::wording::code;
 
 #[derive(Debug)]
 pub struct Document {

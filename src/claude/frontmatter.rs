@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::syntax::text::{is_js_space, line_at};
-use crate::syntax::{Node, SyntaxError, yaml};
+use crate::source::syntax::text::{is_js_space, line_at};
+use crate::source::syntax::{Node, SyntaxError, yaml};
 
 #[derive(Debug)]
 pub enum Frontmatter {
@@ -86,7 +86,7 @@ fn needs_quotes(value: &str) -> bool {
     let is_list = || {
         value.starts_with('[')
             && value.ends_with(']')
-            && parse(value).is_ok_and(|node| matches!(node.value, crate::syntax::Value::List(_)))
+            && parse(value).is_ok_and(|node| matches!(node.value, crate::source::syntax::Value::List(_)))
     };
     special && !is_quoted(value) && !is_list()
 }

@@ -1,6 +1,6 @@
 //! The run-time guard as it stands in a settings file: the forms that `init` writes.
 
-use crate::syntax::Node;
+use crate::source::syntax::Node;
 
 pub const MATCHER: &str = "Agent|Task";
 

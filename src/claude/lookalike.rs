@@ -1,18 +1,17 @@
 //! Lines of a settings file that look like a declaration and do not do what they say.
 
 use super::deny::DenyRule;
-use super::settings::{Settings, place_of};
 use super::version::Version;
 use super::{FORK_RULE, FORK_VARIABLE, guard, switch};
-use crate::cause::{Cause, Place};
-use crate::syntax::text::splice;
-use crate::syntax::{Member, Node, Value};
-use crate::wording::code;
+use crate::base::cause::{Cause, Place};
+use crate::base::wording::code;
+use crate::source::syntax::text::splice;
+use crate::source::syntax::{Member, Node, Value};
 
 const MAX_REPORTED: usize = 20;
 
-pub fn find(settings: &Settings, root: &Node, version: Version) -> Vec<Cause> {
-    let mut search = Search { settings, root, version, found: Vec::new() };
+pub fn find(path: &str, source: &str, root: &Node, version: Version) -> Vec<Cause> {
+    let mut search = Search { path, source, root, version, found: Vec::new() };
     search.visit(root, &mut Vec::new());
     for hook in guard::hooks(root) {
         if let Some(defect) = hook.defect {
@@ -23,7 +22,8 @@ pub fn find(settings: &Settings, root: &Node, version: Version) -> Vec<Cause> {
 }
 
 struct Search<'a> {
-    settings: &'a Settings,
+    path: &'a str,
+    source: &'a str,
     root: &'a Node,
     version: Version,
     found: Vec<Cause>,
@@ -32,9 +32,9 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn note(&mut self, node: &Node, text: String, replacement: Option<&str>) {
         if self.found.len() < MAX_REPORTED {
-            let Settings { path, text: source, .. } = self.settings;
+            let Self { path, source, .. } = *self;
             let repaired = replacement.map(|with| splice(source, node.span.clone(), with));
-            self.found.push(Cause::new(place_of(path, source, node), text).with_repair(repaired));
+            self.found.push(Cause::new(node.place(path, source), text).with_repair(repaired));
         }
     }
 

@@ -30,13 +30,13 @@ pub const DEFAULT_AGENT: &str = "general-purpose";
 pub fn is_fork_type(name: &str) -> bool {
     let letters = name
         .chars()
-        .filter(|&c| !crate::syntax::text::is_js_space(c) && !matches!(c, '-' | '_' | '\u{2010}'..='\u{2015}'));
+        .filter(|&c| !crate::source::syntax::text::is_js_space(c) && !matches!(c, '-' | '_' | '\u{2010}'..='\u{2015}'));
     unicode_normalization::UnicodeNormalization::nfkc(letters).flat_map(char::to_lowercase).eq("fork".chars())
 }
 
 /// What a switch in the environment says: `None` for a value that is neither on nor off.
 pub fn switch(value: &str) -> Option<bool> {
-    match value.trim_matches(crate::syntax::text::is_js_space).to_lowercase().as_str() {
+    match value.trim_matches(crate::source::syntax::text::is_js_space).to_lowercase().as_str() {
         "0" | "false" | "no" | "off" => Some(false),
         "1" | "true" | "yes" | "on" => Some(true),
         _ => None,

@@ -8,8 +8,8 @@ use super::deny::DenyRule;
 use super::settings::{Setting, Settings, State};
 use super::version::Version;
 use super::{FOREGROUND_VARIABLE, FORK_VARIABLE, switch};
-use crate::cause::Place;
-use crate::wording::code;
+use crate::base::cause::Place;
+use crate::base::wording::code;
 
 /// From the weakest to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -9,8 +9,8 @@ use foldhash::HashMap;
 use serde_json::Value as Schema;
 use serde_json::value::RawValue;
 
-use crate::syntax::{Node, Value};
-use crate::wording::code;
+use crate::base::wording::code;
+use crate::source::syntax::{Node, Value};
 
 /// A file has few of the table's keys, so each entry is parsed when it is first needed.
 #[derive(serde::Deserialize)]
@@ -223,7 +223,8 @@ fn repair(node: &Node, schema: &Schema) -> Option<String> {
     let unquoted =
         matches!(serde_json::from_str(text), Ok(Schema::Bool(_) | Schema::Number(_))).then(|| text.trim().to_owned());
     let wrapped = (!text.contains(',')).then(|| format!("[{quoted}]"));
-    let fits =
-        |candidate: &String| crate::syntax::json::parse(candidate).is_ok_and(|node| check(&node, schema, "").is_none());
+    let fits = |candidate: &String| {
+        crate::source::syntax::json::parse(candidate).is_ok_and(|node| check(&node, schema, "").is_none())
+    };
     [recased, unquoted, wrapped].into_iter().flatten().find(fits)
 }

@@ -9,8 +9,8 @@ use super::posture::Posture;
 use super::settings::Settings;
 use super::skill::Skill;
 use super::version::Version;
-use crate::cause::Cause;
-use crate::wording::code;
+use crate::base::cause::Cause;
+use crate::base::wording::code;
 
 pub struct Scope {
     pub dir: String,

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use super::deny::DenyRule;
 use super::version::Version;
 use super::{FORK_VARIABLE, guard, lookalike, schema};
-use crate::cause::{Cause, Place};
+use crate::base::cause::{Cause, Place};
+use crate::base::wording::code;
+use crate::source::syntax::text::{self, splice};
+use crate::source::syntax::{Node, Value, json};
 use crate::source::{Blob, Unseen, is_lfs_pointer};
-use crate::syntax::text::{self, column_at, splice};
-use crate::syntax::{Node, Value, json};
-use crate::wording::code;
 
 const MAX_SETTINGS_BYTES: usize = 2 << 20;
 const MAX_DENY_RULES: usize = 10_000;
@@ -106,14 +106,14 @@ impl Settings {
         };
         if let Some(violation) = schema::check_settings(&root) {
             let repaired = violation.repair.map(|repair| splice(&text, violation.node.span.clone(), &repair));
-            let cause = Cause::new(place_of(path, &text, violation.node), violation.message).with_repair(repaired);
+            let cause = Cause::new(violation.node.place(path, &text), violation.message).with_repair(repaired);
             return Self::discarded(path, text, cause);
         }
         let mut settings = Self::declared_in(path, text, &root);
         if settings.deny.len() > MAX_DENY_RULES {
             return Self::unseen(path, Unseen::OverLimit(format!("it has more than {MAX_DENY_RULES} deny rules")));
         }
-        settings.lookalikes = lookalike::find(&settings, &root, version);
+        settings.lookalikes = lookalike::find(path, &settings.text, &root, version);
         settings
     }
 
@@ -177,8 +177,4 @@ impl Settings {
         let root = json::parse(&self.text).ok()?;
         Some(splice(&self.text, root.at(&["env", FORK_VARIABLE])?.span.clone(), "\"0\""))
     }
-}
-
-pub(super) fn place_of(path: &str, text: &str, node: &Node) -> Place {
-    Place::new(path, node.line).at_column(column_at(text, node.span.start))
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::document::{Defect, Definition};
-use crate::cause::Cause;
-use crate::syntax::text;
-use crate::syntax::{Node, Value};
-use crate::wording::code;
+use crate::base::cause::Cause;
+use crate::base::wording::code;
+use crate::source::syntax::text;
+use crate::source::syntax::{Node, Value};
 
 const MAX_SKILL_BYTES: usize = 1_000_000;
 
@@ -46,7 +46,7 @@ impl Skill {
             _ => (line, "This line does not set `context`".to_owned()),
         };
         let cause = Cause::new(
-            crate::cause::Place::new(&definition.real_path, line),
+            crate::base::cause::Place::new(&definition.real_path, line),
             format!("{problem}, so {INLINE}. Only `context: fork` isolates it."),
         );
         Some(cause.with_repair(text::replace_line(source, line, "context: fork")))

@@ -1,6 +1,6 @@
 //! Hooks in the wrong place, which make Claude Code discard a settings file or skip an agent.
 
-use crate::syntax::{Member, Node, Value};
+use crate::source::syntax::{Member, Node, Value};
 
 /// Hooks that can refuse a call. Claude Code would rather load nothing than load a file without them.
 const GATE_EVENTS: [&str; 3] = ["PreToolUse", "PermissionRequest", "PreSkillShellCommand"];

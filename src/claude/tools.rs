@@ -2,7 +2,7 @@
 
 use super::deny::{self, DenyRule};
 use super::document::Document;
-use crate::syntax::Node;
+use crate::source::syntax::Node;
 
 /// The tools that a subagent can be given on the measured version.
 const AVAILABLE: [&str; 17] = [

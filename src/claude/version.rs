@@ -44,7 +44,11 @@ impl FromStr for Version {
             text.trim().trim_start_matches('v').split('.').map(|part| part.parse().ok()).collect();
         match parts.as_deref() {
             Some(&[major, minor, patch]) => Ok(Self(major, minor, patch)),
-            _ => Err(format!("{} is not a Claude Code version such as {}", crate::wording::code(text), Self::MEASURED)),
+            _ => Err(format!(
+                "{} is not a Claude Code version such as {}",
+                crate::base::wording::code(text),
+                Self::MEASURED
+            )),
         }
     }
 }

@@ -9,9 +9,9 @@ use serde::Deserialize;
 use super::pull::{self, Pull, Review, User, login};
 use super::trees::{Revisions, Trees};
 use super::{Client, encode};
-use crate::finding::Waived;
+use crate::base::finding::Waived;
+use crate::base::wording::code;
 use crate::source::Entry;
-use crate::wording::code;
 
 #[derive(Deserialize)]
 struct Activity {

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::blobs::Encoded;
 use super::{Client, Endpoint};
 use crate::policy::central::Central;
-use crate::syntax::text;
+use crate::source::syntax::text;
 
 /// Remembers what it read, so keep one no longer than a policy may be stale.
 #[derive(Default)]
@@ -37,7 +37,7 @@ impl Policies {
 }
 
 pub fn token_from_env() -> Option<String> {
-    ["GH_TOKEN", "GITHUB_TOKEN"].into_iter().find_map(crate::variables::variable)
+    ["GH_TOKEN", "GITHUB_TOKEN"].into_iter().find_map(crate::base::variables::variable)
 }
 
 impl Central for Policies {

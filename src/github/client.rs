@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::endpoint::{Endpoint, runtime};
 use super::error::{ApiError, unanswered};
-use crate::wording::excerpt;
+use crate::base::wording::excerpt;
 
 const ATTEMPTS: u32 = 3;
 const PAGE_SIZE: usize = 100;

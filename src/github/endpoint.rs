@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use octocrab::service::middleware::reqwest_connector::ReqwestConnector;
 use octocrab::{AuthState, Octocrab, OctocrabBuilder};
 
-use crate::variables::variable;
+use crate::base::variables::variable;
 
 pub fn runtime() -> &'static tokio::runtime::Runtime {
     static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use http::HeaderMap;
 
-use crate::wording::excerpt;
+use crate::base::wording::excerpt;
 
 #[derive(Debug)]
 pub enum ApiError {

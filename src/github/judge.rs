@@ -11,13 +11,13 @@ use super::history::Object;
 use super::pull::Pull;
 use super::trees::{Revisions, Trees};
 use super::{ApiError, Client, encode};
-use crate::catalog::Level;
+use crate::base::catalog::Level;
+use crate::base::finding::Finding;
+use crate::base::wording::code;
 use crate::check::{self, Options};
 use crate::claude::version::Version;
-use crate::finding::Finding;
 use crate::policy::central::Imposed;
 use crate::report::Report;
-use crate::wording::code;
 
 /// A push is searched for merged pull requests through this many of its newest commits.
 const MAX_COMMITS_SEARCHED: usize = 30;

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{ApiError, Client};
-use crate::wording::code;
+use crate::base::wording::code;
 
 #[derive(Deserialize)]
 struct Runs {

@@ -12,7 +12,7 @@ use super::hunks::Hunks;
 use super::marker::Marker;
 use super::pull::{self, Pull, Review, User, login};
 use super::{ApiError, Client};
-use crate::cause::Side;
+use crate::base::cause::Side;
 use crate::report::{Group, Report, markdown};
 
 /// More would meet GitHub's abuse limits. The rest go in the body.

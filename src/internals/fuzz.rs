@@ -3,22 +3,22 @@
 use anyhow::Result;
 
 use crate::check::{self, Options};
-use crate::classify::{Genre, Role};
 use crate::claude::SETTINGS_PATH;
 use crate::claude::agent::Agent;
 use crate::claude::document::Document;
 use crate::claude::settings::Settings;
 use crate::claude::version::Version;
-use crate::delegations::transcript::Transcript;
+use crate::commands::delegations::transcript::Transcript;
 use crate::github::hunks::Hunks;
+use crate::language;
+use crate::language::roles::{Genre, Role};
 use crate::launch::{self, Kind};
 use crate::policy::central::Central;
 use crate::policy::{self, PolicyFile};
-use crate::prose;
 use crate::report::{annotations, json, markdown, text};
 use crate::source::merge::Merge;
+use crate::source::syntax::text::decode;
 use crate::source::{Blob, Entry, Snapshot, sha256};
-use crate::syntax::text::decode;
 
 const AGENT: &str = ".claude/agents/change-review.md";
 const SKILL: &str = ".claude/skills/review/SKILL.md";
@@ -58,9 +58,9 @@ pub fn fuzz(reader: &str, input: &[u8]) {
         }
         "instructions" => {
             let document = document();
-            assert!(prose::fork_requests(&document).found.is_sorted_by_key(|request| request.line));
-            prose::first_reliance(&document, true);
-            prose::callers(["reviewer"].into_iter(), &[&document]);
+            assert!(language::fork_requests(&document).found.is_sorted_by_key(|request| request.line));
+            language::first_reliance(&document, true);
+            language::callers(["reviewer"].into_iter(), &[&document]);
             check(&["CLAUDE.md"], input);
         }
         // The first byte picks the kind of file.

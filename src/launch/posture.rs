@@ -5,7 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Invocation, Output, Style, change_dir};
-use crate::cause::Place;
+use crate::base::cause::Place;
+use crate::base::wording::code;
 use crate::claude::configuration::Configuration;
 use crate::claude::deny::DenyRule;
 use crate::claude::flags::{Flags, UNKNOWN, Word};
@@ -14,9 +15,8 @@ use crate::claude::posture::{Forks, Posture};
 use crate::claude::settings::{Setting, Settings};
 use crate::claude::version::Version;
 use crate::claude::{FORK_VARIABLE, switch};
+use crate::source::syntax::text;
 use crate::source::{Found, Snapshot, path};
-use crate::syntax::text;
-use crate::wording::code;
 
 const MAX_SOURCE_CHARS: usize = 2000;
 

@@ -6,8 +6,8 @@ use super::shell::{self, Environment};
 use super::{Invocation, Kind, ROOT, Script, Style, absolute, change_dir, program};
 use crate::claude::flags::{UNKNOWN, Word};
 use crate::source::path;
-use crate::syntax::text::LineIndex;
-use crate::syntax::{Node, Value, yaml};
+use crate::source::syntax::text::LineIndex;
+use crate::source::syntax::{Node, Value, yaml};
 
 const MAX_FILLED_BYTES: usize = 4096;
 

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 
 use super::file::{Item, PolicyFile};
 use super::{PATH, loosening};
-use crate::wording::code;
+use crate::base::wording::code;
 
 const MAX_CHAIN: usize = 5;
 

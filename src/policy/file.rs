@@ -2,8 +2,8 @@
 
 use jiff::civil::Date;
 
-use crate::catalog::{Level, Rule};
-use crate::cause::Place;
+use crate::base::catalog::{Level, Rule};
+use crate::base::cause::Place;
 use crate::claude::posture::{Forks, Posture};
 use crate::claude::version::Version;
 

@@ -2,9 +2,9 @@
 
 use super::Policy;
 use super::file::{Item, PolicyFile};
-use crate::catalog::Rule;
-use crate::cause::{Cause, Place};
-use crate::wording::code;
+use crate::base::catalog::Rule;
+use crate::base::cause::{Cause, Place};
+use crate::base::wording::code;
 
 pub struct Loosening {
     pub key: &'static str,

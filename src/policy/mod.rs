@@ -10,9 +10,9 @@ use anyhow::Result;
 use globset::{GlobSet, GlobSetBuilder};
 use serde::Serialize;
 
-use crate::cause::{Cause, Place};
+use crate::base::cause::{Cause, Place};
+use crate::source::syntax::text;
 use crate::source::{Found, Snapshot};
-use crate::syntax::text;
 pub use file::{Item, PolicyFile, Require, Waiver};
 pub use reader::repository;
 
@@ -132,7 +132,7 @@ impl Policy {
         all.extend(lists.into_iter().flat_map(|(key, list)| of(key, list, String::clone)));
         all.extend(of(
             "rules",
-            crate::catalog::Rule::ALL.iter().filter_map(|&rule| settings.set_level(rule)),
+            crate::base::catalog::Rule::ALL.iter().filter_map(|&rule| settings.set_level(rule)),
             |(rule, level)| format!("{}: {}", rule.name(), level.name()),
         ));
         all.extend(of("waivers", &settings.waivers, |waiver| {

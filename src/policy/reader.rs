@@ -6,11 +6,11 @@ use globset::{Glob, GlobBuilder};
 use jiff::civil::Date;
 
 use super::file::{Item, PolicyFile, Require, Waiver};
-use crate::catalog::{Level, Rule, nearest};
-use crate::cause::{Cause, Place};
-use crate::syntax::text;
-use crate::syntax::{Member, Node, Value, yaml};
-use crate::wording::code;
+use crate::base::catalog::{Level, Rule, nearest};
+use crate::base::cause::{Cause, Place};
+use crate::base::wording::code;
+use crate::source::syntax::text;
+use crate::source::syntax::{Member, Node, Value, yaml};
 
 const KEYS: [&str; 11] = [
     "version",
@@ -93,7 +93,7 @@ impl Reader<'_> {
             if let Err(problem) = one_of(&member.key, known) {
                 let line = text::line(self.source, member.line).unwrap_or_default();
                 let right = nearest(&member.key, known.iter().copied())
-                    .filter(|right| strsim::levenshtein(right, &crate::wording::excerpt(&member.key, 64)) <= 2);
+                    .filter(|right| strsim::levenshtein(right, &crate::base::wording::excerpt(&member.key, 64)) <= 2);
                 let repaired = right.and_then(|right| {
                     text::replace_line(self.source, member.line, &line.replacen(&member.key, right, 1))
                 });

@@ -1,8 +1,8 @@
 //! The workflow steps that run forkfence, and what keeps each from blocking a merge.
 
-use crate::cause::Place;
-use crate::syntax::{Member, Node, Value, yaml};
-use crate::wording::code;
+use crate::base::cause::Place;
+use crate::base::wording::code;
+use crate::source::syntax::{Member, Node, Value, yaml};
 
 /// Something about a step, as a key to compare by, with its line and its description.
 #[derive(Clone, Debug)]

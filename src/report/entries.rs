@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use crate::cause::Place;
-use crate::classify::{Confidence, Evidence, Role};
+use crate::base::cause::Place;
+use crate::base::parallel;
 use crate::claude::posture::Forks;
 use crate::claude::scope::Scope;
-use crate::parallel;
-use crate::project::Project;
+use crate::language::roles::{Confidence, Evidence, Role};
+use crate::map::Project;
 use crate::source::path;
 
 #[derive(Serialize)]

@@ -67,7 +67,7 @@ mod tests {
     use pulldown_cmark::{Event, Options, Parser, Tag};
 
     use super::*;
-    use crate::wording::code;
+    use crate::base::wording::code;
 
     proptest::proptest! {
         #[test]

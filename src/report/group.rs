@@ -1,8 +1,8 @@
 //! One cause, one comment: the findings of a line, said once.
 
-use crate::catalog::Rule;
-use crate::finding::{Claim, Finding, Suggestion};
-use crate::wording::{code, listed};
+use crate::base::catalog::Rule;
+use crate::base::finding::{Claim, Finding, Suggestion};
+use crate::base::wording::{code, listed};
 
 /// The findings that one line causes.
 pub struct Group<'a> {

@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 use super::{LaunchEntry, Report, ScopeEntry, escape};
-use crate::catalog::{Level, Rule};
-use crate::cause::{Place, Side};
+use crate::base::catalog::{Level, Rule};
+use crate::base::cause::{Place, Side};
+use crate::base::finding::{Finding, Suggestion, Waived};
 use crate::claude::version::Version;
-use crate::finding::{Finding, Suggestion, Waived};
 use crate::policy::Provenance;
 
 #[derive(Serialize)]

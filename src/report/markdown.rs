@@ -2,9 +2,9 @@
 
 use super::escape::{fence, markdown, markdown_cell};
 use super::{Group, Report};
-use crate::catalog::Level;
-use crate::cause::Side;
-use crate::wording::code;
+use crate::base::catalog::Level;
+use crate::base::cause::Side;
+use crate::base::wording::code;
 
 const MAX_TABLE_ROWS: usize = 200;
 

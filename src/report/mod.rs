@@ -12,13 +12,13 @@ pub mod text;
 
 use std::collections::HashMap;
 
-use crate::catalog::Level;
-use crate::cause::Place;
+use crate::base::catalog::Level;
+use crate::base::cause::Place;
+use crate::base::finding::Finding;
+use crate::base::wording::{code, counted};
 use crate::claude::version::Version;
-use crate::finding::Finding;
 use crate::policy::Provenance;
 use crate::rules::{Facts, Outcome, Shift};
-use crate::wording::{code, counted};
 pub use entries::LaunchEntry;
 use entries::{RoleEntry, ScopeEntry};
 pub use group::Group;

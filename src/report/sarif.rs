@@ -5,9 +5,9 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::{Report, escape};
-use crate::catalog::Rule;
-use crate::cause::Side;
-use crate::finding::Finding;
+use crate::base::catalog::Rule;
+use crate::base::cause::Side;
+use crate::base::finding::Finding;
 
 const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 

@@ -5,10 +5,10 @@ use unicode_width::UnicodeWidthStr;
 
 use super::escape::one_line;
 use super::{Group, Report};
-use crate::catalog::Level;
-use crate::cause::Side;
-use crate::parallel;
-use crate::wording::excerpt;
+use crate::base::catalog::Level;
+use crate::base::cause::Side;
+use crate::base::parallel;
+use crate::base::wording::excerpt;
 
 const MAX_COLUMN_WIDTH: usize = 44;
 

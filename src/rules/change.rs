@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, HashMap};
 use foldhash::HashSet;
 
 use super::pairing::{Pair, pair_up};
-use crate::cause::Cause;
-use crate::classify::{Confidence, Role};
+use crate::base::cause::Cause;
+use crate::base::finding::Finding;
 use crate::claude::agent::Agent;
 use crate::claude::document::Definition;
 use crate::claude::posture::Forks;
 use crate::claude::scope::Scope;
-use crate::finding::Finding;
+use crate::language::roles::{Confidence, Role};
 use crate::launch::Launch;
+use crate::map::{Instruction, Project};
 use crate::policy::Policy;
-use crate::project::{Instruction, Project};
 use crate::source::path;
 
 /// What the rules are given. An audit has an empty base.
@@ -59,7 +59,11 @@ impl ScopePair<'_> {
 
     /// " in `pkg`", or nothing for the root.
     pub fn place_words(&self) -> String {
-        if self.head.dir.is_empty() { String::new() } else { format!(" in {}", crate::wording::code(&self.head.dir)) }
+        if self.head.dir.is_empty() {
+            String::new()
+        } else {
+            format!(" in {}", crate::base::wording::code(&self.head.dir))
+        }
     }
 }
 

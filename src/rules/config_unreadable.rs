@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use super::change::Change;
-use crate::catalog::Rule;
-use crate::cause::{Cause, Place};
-use crate::classify::Confidence;
-use crate::finding::{Claim, Finding};
-use crate::project::Project;
+use crate::base::catalog::Rule;
+use crate::base::cause::{Cause, Place};
+use crate::base::finding::{Claim, Finding};
+use crate::base::wording::code;
+use crate::language::roles::Confidence;
+use crate::map::Project;
 use crate::source::{Unseen, path};
-use crate::wording::code;
 
 struct Hidden {
     place: Place,

@@ -3,13 +3,13 @@
 use foldhash::HashSet;
 
 use super::change::Change;
-use crate::catalog::Rule;
-use crate::cause::{Cause, Place};
+use crate::base::catalog::Rule;
+use crate::base::cause::{Cause, Place};
+use crate::base::finding::{Claim, Finding};
+use crate::base::parallel;
+use crate::base::wording::code;
 use crate::claude::document::Definition;
-use crate::finding::{Claim, Finding};
-use crate::parallel;
-use crate::project::Project;
-use crate::wording::code;
+use crate::map::Project;
 
 pub fn reviewers(change: &Change) -> Vec<Finding> {
     find(change, Rule::ReviewerExpectsContext, |project| {

@@ -1,14 +1,14 @@
 //! `review-forked` and `fork-unavailable`: an instruction asks for a fork.
 
 use super::change::Change;
-use crate::catalog::Rule;
-use crate::cause::{Cause, Place};
+use crate::base::catalog::Rule;
+use crate::base::cause::{Cause, Place};
+use crate::base::finding::{Claim, Finding};
+use crate::base::parallel;
 use crate::claude::posture::Forks;
-use crate::finding::{Claim, Finding};
-use crate::parallel;
-use crate::project::{Instruction, Project};
-use crate::prose::ForkRequest;
-use crate::syntax::text;
+use crate::language::ForkRequest;
+use crate::map::{Instruction, Project};
+use crate::source::syntax::text;
 
 pub fn review_forked(change: &Change) -> Vec<Finding> {
     let advice = "Call a reviewer by name instead: a named agent always starts fresh.";
@@ -66,7 +66,7 @@ fn findings(
             let line = text::line(&definition.document.text, request.line).unwrap_or_default();
             let cause = Cause::new(Place::new(&definition.real_path, request.line), advice);
             Finding::new(rule, &definition.real_path, Claim::Whole(headline.to_owned()), cause)
-                .with_detail(&crate::wording::excerpt(line, 300))
+                .with_detail(&crate::base::wording::excerpt(line, 300))
         };
         instruction.fork_requests().found.iter().filter(|request| fires(request)).map(finding).collect()
     };

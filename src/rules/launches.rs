@@ -2,20 +2,20 @@
 
 use super::change::Change;
 use super::opening;
-use crate::catalog::Rule;
-use crate::cause::{Cause, MAX_REPAIRS, Place};
-use crate::classify::{self, Confidence};
+use crate::base::catalog::Rule;
+use crate::base::cause::{Cause, MAX_REPAIRS, Place};
+use crate::base::finding::{Claim, Finding};
+use crate::base::wording::code;
 use crate::claude::posture::Forks;
 use crate::claude::{FOREGROUND_VARIABLE, FORK_RULE, FORK_VARIABLE};
-use crate::finding::{Claim, Finding};
+use crate::language::roles::{self, Confidence};
 use crate::launch::{Launch, Style};
-use crate::syntax::text;
-use crate::wording::code;
+use crate::source::syntax::text;
 
 fn finding(rule: Rule, launch: &Launch, predicate: &str, cause: Cause) -> Finding {
     let claim = Claim::Whole(format!("The launch at {} {predicate}", launch.place.quoted()));
     Finding::new(rule, &launch.place.path, claim, cause)
-        .with_detail(&crate::wording::excerpt(&format!("{} {}", launch.prompt, launch.source), 300))
+        .with_detail(&crate::base::wording::excerpt(&format!("{} {}", launch.prompt, launch.source), 300))
 }
 
 pub fn forkable(change: &Change) -> Vec<Finding> {
@@ -40,7 +40,7 @@ pub fn forkable(change: &Change) -> Vec<Finding> {
             || [Some(new), old]
                 .into_iter()
                 .flatten()
-                .any(|launch| !launch.prompt.is_empty() && classify::is_review_task(&launch.prompt, &launch.prompt));
+                .any(|launch| !launch.prompt.is_empty() && roles::is_review_task(&launch.prompt, &launch.prompt));
         let predicate = if held.is_some() { "can now fork" } else { "escapes the repository's posture, and can fork" };
         let was_unknown = old.is_some_and(|old| old.forks.is_none());
         findings.push(

@@ -18,8 +18,8 @@ mod skill_isolation_lost;
 
 use std::collections::HashSet;
 
-use crate::catalog::Level;
-use crate::finding::Finding;
+use crate::base::catalog::Level;
+use crate::base::finding::Finding;
 use change::Change;
 pub use change::Facts;
 pub use shifts::Shift;

@@ -1,15 +1,15 @@
 //! `no-landing-spot`: unnamed delegation is refused, and no general agent can take it.
 
 use super::change::Change;
-use crate::catalog::Rule;
-use crate::cause::Cause;
+use crate::base::catalog::Rule;
+use crate::base::cause::Cause;
+use crate::base::finding::{Claim, Finding};
+use crate::base::wording::code;
 use crate::claude::DEFAULT_AGENT;
 use crate::claude::agent::Agent;
 use crate::claude::deny::DenyRule;
 use crate::claude::scope::Scope;
-use crate::finding::{Claim, Finding};
-use crate::project::Project;
-use crate::wording::code;
+use crate::map::Project;
 
 const GENERAL_NAMES: [&str; 7] = ["general", "generalist", "generic", "default", "fallback", "worker", "helper"];
 const GENERAL_PHRASES: [&str; 17] = [

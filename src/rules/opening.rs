@@ -1,13 +1,13 @@
 //! The one line that took a scope's posture away, which several rules point to.
 
 use super::change::{Change, ScopePair};
-use crate::cause::{Cause, Place};
+use crate::base::cause::{Cause, Place};
+use crate::base::wording::code;
 use crate::claude::posture::Forks;
 use crate::claude::scope::Scope;
 use crate::claude::settings::State;
 use crate::claude::{FORK_RULE, FORK_VARIABLE, SETTINGS_PATH, switch};
 use crate::source::{Entry, path};
-use crate::wording::code;
 
 /// How to close forks in a scope.
 pub fn advice(scope: &Scope) -> String {

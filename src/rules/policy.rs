@@ -2,13 +2,13 @@
 
 use super::change::Change;
 use super::opening;
-use crate::catalog::Rule;
-use crate::cause::{Cause, Place};
-use crate::finding::{Claim, Finding};
+use crate::base::catalog::Rule;
+use crate::base::cause::{Cause, Place};
+use crate::base::finding::{Claim, Finding};
+use crate::base::wording::code;
+use crate::map::Project;
 use crate::policy::workflow::Step;
 use crate::policy::{self, Item, Require, Waiver, loosening};
-use crate::project::Project;
-use crate::wording::code;
 
 /// The requirement, if the root falls short of it, and whether that is none of the change's doing.
 fn shortfall<'a>(change: &'a Change) -> Option<(&'a Item<Require>, bool)> {

@@ -2,12 +2,12 @@
 
 use super::change::{Change, ScopePair};
 use super::opening;
-use crate::catalog::Rule;
-use crate::cause::{Cause, Place};
+use crate::base::catalog::Rule;
+use crate::base::cause::{Cause, Place};
+use crate::base::finding::{Claim, Finding};
 use crate::claude::posture::Forks;
 use crate::claude::{FORK_VARIABLE, switch};
-use crate::finding::{Claim, Finding};
-use crate::project::Project;
+use crate::map::Project;
 use crate::source::path;
 
 pub fn removed(change: &Change) -> Vec<Finding> {

@@ -4,12 +4,12 @@ use foldhash::HashMap;
 
 use super::change::{Change, ScopePair, pair_definitions};
 use super::opening;
-use crate::catalog::Rule;
-use crate::cause::Cause;
-use crate::classify::{Confidence, Role};
+use crate::base::catalog::Rule;
+use crate::base::cause::Cause;
+use crate::base::finding::{Claim, Finding};
 use crate::claude::agent::Agent;
-use crate::finding::{Claim, Finding};
-use crate::project::Project;
+use crate::language::roles::{Confidence, Role};
+use crate::map::Project;
 
 pub fn find(change: &Change) -> Vec<Finding> {
     let already_forkable = std::cell::LazyCell::new(|| already_forkable(change));
@@ -72,7 +72,7 @@ fn arrival(change: &Change, pair: &ScopePair, old: Option<&Agent>, new: &Agent) 
     let own_settings = pair.head.settings.last().filter(|layer| is_template && layer.path.starts_with(&pair.head.dir));
     let place = own_settings.map_or_else(
         || definition.place_of(if renamed { "name" } else { "description" }),
-        |layer| crate::cause::Place::new(&layer.path, 1),
+        |layer| crate::base::cause::Place::new(&layer.path, 1),
     );
     let state = match pair.head.dir.is_empty() {
         true => "Forks are open in this repository.".to_owned(),

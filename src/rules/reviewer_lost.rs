@@ -5,15 +5,15 @@ use std::cell::LazyCell;
 use foldhash::HashSet;
 
 use super::change::{Change, ScopePair, pair_definitions};
-use crate::catalog::Rule;
-use crate::cause::{Cause, Place};
-use crate::classify::Confidence;
+use crate::base::catalog::Rule;
+use crate::base::cause::{Cause, Place};
+use crate::base::finding::{Claim, Finding};
+use crate::base::wording::code;
 use crate::claude::agent::Agent;
 use crate::claude::document::{Definition, Document};
-use crate::finding::{Claim, Finding};
-use crate::prose::{self, Callers};
+use crate::language::roles::Confidence;
+use crate::language::{self, Callers};
 use crate::source::path;
-use crate::wording::code;
 
 /// The file is still there, and a call would not run it.
 pub fn unavailable(change: &Change) -> Vec<Finding> {
@@ -85,7 +85,7 @@ pub fn deleted_or_renamed(change: &Change) -> Vec<Finding> {
     let prompts: Vec<Document> =
         change.head.launches.iter().map(|launch| Document::from_text(&*launch.prompt)).collect();
     let [in_instructions, in_prompts] = [Vec::from_iter(instructions), Vec::from_iter(&prompts)]
-        .map(|documents| prose::callers(lost.iter().map(|lost| &*lost.old.definition.name), &documents));
+        .map(|documents| language::callers(lost.iter().map(|lost| &*lost.old.definition.name), &documents));
     let mut findings = Vec::new();
     for Lost { pair, old, new, confidence } in lost {
         let name = &old.definition.name;

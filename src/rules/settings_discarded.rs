@@ -1,10 +1,10 @@
 //! `settings-discarded`: Claude Code now ignores a whole settings file.
 
 use super::change::Change;
-use crate::catalog::Rule;
+use crate::base::catalog::Rule;
+use crate::base::finding::{Claim, Finding};
 use crate::claude::posture::Forks;
 use crate::claude::settings::State;
-use crate::finding::{Claim, Finding};
 
 pub fn find(change: &Change) -> Vec<Finding> {
     let base_layers = change.base.scopes.iter().flat_map(|scope| &scope.settings);

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use super::change::Change;
+use crate::base::finding::Finding;
+use crate::base::wording::code;
 use crate::claude::agent::Agent;
 use crate::claude::posture::Forks;
 use crate::claude::scope::Scope;
-use crate::finding::Finding;
-use crate::project::Project;
-use crate::wording::code;
+use crate::map::Project;
 
 #[derive(Clone, Debug)]
 pub struct Shift {

@@ -1,13 +1,13 @@
 //! `skill-isolation-lost`: a review skill that ran fresh now runs inline.
 
 use super::change::{Change, pair_definitions};
-use crate::catalog::Rule;
-use crate::cause::Cause;
-use crate::classify::Confidence;
+use crate::base::catalog::Rule;
+use crate::base::cause::Cause;
+use crate::base::finding::{Claim, Finding};
+use crate::base::wording::code;
 use crate::claude::skill::Skill;
-use crate::finding::{Claim, Finding};
-use crate::syntax::text;
-use crate::wording::code;
+use crate::language::roles::Confidence;
+use crate::source::syntax::text;
 
 pub fn find(change: &Change) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -47,5 +47,5 @@ fn cause(change: &Change, old: &Skill, new: &Skill) -> Cause {
         .fields()
         .and_then(|_| text::replace_line(source, 1, &format!("---{}context: fork", text::newline(source))));
     let text = format!("This file takes the place of {}, and has no `context: fork`.", code(&before.path));
-    Cause::new(crate::cause::Place::new(&after.real_path, 1), text).with_repair(isolated)
+    Cause::new(crate::base::cause::Place::new(&after.real_path, 1), text).with_repair(isolated)
 }

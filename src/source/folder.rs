@@ -1,21 +1,13 @@
 //! Snapshots of a folder on disk.
 
-use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use super::disk::{Kind, is_executable, read, relative};
 use super::listing::{Leaf, Listing};
-use super::{Backend, Blob, Dir, Entry, Id, MAX_FILE_BYTES, Snapshot, Store, path};
-use crate::parallel;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    File,
-    Symlink,
-    Submodule,
-}
+use super::{Backend, Blob, Dir, Entry, Id, Snapshot, Store, path};
+use crate::base::parallel;
 
 /// The root that holds `dir`, and the path from the one to the other.
 pub fn locate(dir: &Path) -> Result<(PathBuf, String)> {
@@ -23,11 +15,6 @@ pub fn locate(dir: &Path) -> Result<(PathBuf, String)> {
     ensure!(dir.is_dir(), "{} is not a folder", dir.display());
     let root = dir.ancestors().find(|above| above.join(".git").exists()).unwrap_or(&dir);
     Ok((root.to_owned(), relative(&dir, root)))
-}
-
-pub fn relative(path: &Path, root: &Path) -> String {
-    let rest = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
-    if cfg!(windows) { rest.replace('\\', "/") } else { rest.into_owned() }
 }
 
 /// The folder as a program started in `focus` would find it. Git-ignored files are left out, apart
@@ -78,26 +65,6 @@ fn into_snapshot(listing: Listing) -> Snapshot {
     let edits = leaves.iter().enumerate().map(|(index, leaf)| (&leaf.path, Some(entry(index, leaf))));
     let tree = Dir::default().edited(edits.collect());
     Snapshot::new(tree, Store::new(Disk { root: root.to_owned(), leaves }))
-}
-
-pub fn is_executable(metadata: &fs::Metadata) -> bool {
-    #[cfg(unix)]
-    return std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o100 != 0;
-    #[cfg(not(unix))]
-    return metadata.is_file();
-}
-
-/// A file's bytes, or a symlink's target.
-pub fn read(path: &Path, kind: Kind) -> Result<Blob> {
-    let read = || -> std::io::Result<Blob> {
-        if kind == Kind::Symlink {
-            return Ok(Blob::new(relative(&fs::read_link(path)?, Path::new("")).as_bytes()));
-        }
-        let mut bytes = Vec::with_capacity(16 << 10);
-        fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-        Ok(Blob::new(&bytes))
-    };
-    read().with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// Hashing every file would mean reading it, so a file's id is its place in the listing.

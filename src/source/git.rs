@@ -8,10 +8,10 @@ use foldhash::{HashMap, HashSet};
 use gix::bstr::ByteSlice;
 use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 
-use super::folder;
+use super::disk;
 use super::working_tree::{Uncommitted, WorkingTree, read_index};
 use super::{Backend, Blob, Dir, Entry, Id, MAX_FILE_BYTES, Snapshot, Store, within_depth};
-use crate::parallel;
+use crate::base::parallel;
 
 const DELTA_CACHE_BYTES: usize = 2 << 20;
 
@@ -198,7 +198,7 @@ impl Backend for Objects {
         let fetch = |git: &gix::Repository, &id: &Id| {
             let missing = || format!("blob {id} is missing; is this a partial clone?");
             let blob = match uncommitted.get(&id) {
-                Some((path, kind)) => folder::read(path, *kind)?,
+                Some((path, kind)) => disk::read(path, *kind)?,
                 None if git.find_header(id).with_context(missing)?.size() > MAX_FILE_BYTES => Blob::TooLarge,
                 None => Blob::new(&git.find_blob(id).with_context(missing)?.data),
             };

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use gix::glob::pattern::Case;
 use gix_ignore::Search;
 
-use super::folder::{Kind, read};
+use super::disk::{Kind, read};
 use super::path;
 
 pub const FILE: &str = ".gitignore";

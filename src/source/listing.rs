@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use foldhash::{HashMap, HashSet};
 
-use super::folder::{Kind, relative};
+use super::disk::{Kind, relative};
 use super::ignores::{self, Ignores};
 use super::{Dir, Entry, path, within_depth, within_size};
-use crate::parallel;
+use crate::base::parallel;
 
 pub struct Listing<'a> {
     pub root: &'a Path,

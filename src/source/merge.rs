@@ -185,7 +185,7 @@ mod tests {
     }
 
     fn text(merge: &Merge, path: &str) -> Option<String> {
-        merge.merged.bytes(path).unwrap().map(|bytes| crate::syntax::text::decode(&bytes))
+        merge.merged.bytes(path).unwrap().map(|bytes| crate::source::syntax::text::decode(&bytes))
     }
 
     #[test]

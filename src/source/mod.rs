@@ -1,6 +1,7 @@
 //! A repository at one moment, whether it came from a folder, from git objects or from an API.
 
 mod allowance;
+pub mod disk;
 pub mod folder;
 pub mod git;
 mod ignores;
@@ -9,6 +10,7 @@ pub mod merge;
 pub mod path;
 pub mod renames;
 mod store;
+pub mod syntax;
 mod tree;
 mod working_tree;
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 
-use crate::syntax::text::decode;
+use crate::source::syntax::text::decode;
 
 pub type Id = gix::ObjectId;
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::{Allowance, Id, path};
-use crate::parallel;
+use crate::base::parallel;
 
 /// The most entries that one tree may have, counting a repeated folder each time.
 const MAX_ENTRIES: usize = 2_000_000;

@@ -12,10 +12,10 @@ use gix::index::entry::{Flags, Stat};
 use gix::index::fs::Metadata;
 use parking_lot::RwLock;
 
-use super::folder::{self, Kind};
+use super::disk::{self, Kind};
 use super::listing::Listing;
 use super::{Dir, Entry, Id, blob_id, path, within_size};
-use crate::parallel;
+use crate::base::parallel;
 
 /// Where to find the files that git has no object for.
 pub type Uncommitted = RwLock<HashMap<Id, (PathBuf, Kind)>>;
@@ -91,7 +91,7 @@ impl WorkingTree<'_> {
     fn hash(&self, file: PathBuf, metadata: &Metadata) -> Result<Entry> {
         let (kind, hash) = (if metadata.is_symlink() { Kind::Symlink } else { Kind::File }, self.index.object_hash());
         // Files too large to read are all alike to us, so they share an id.
-        let id = folder::read(&file, kind)?.bytes().and_then(|bytes| blob_id(hash, &bytes)).unwrap_or(Id::null(hash));
+        let id = disk::read(&file, kind)?.bytes().and_then(|bytes| blob_id(hash, &bytes)).unwrap_or(Id::null(hash));
         self.uncommitted.write().insert(id, (file, kind));
         Ok(if kind == Kind::Symlink {
             Entry::Symlink(id)

@@ -36,7 +36,7 @@ fn a_thousand_repositories_cost_at_most_five_requests_each_despite_a_rate_limit(
 
 #[test]
 fn it_says_whether_the_check_is_really_required() {
-    let workflow = std::fs::read_to_string(format!("{ROOT}/src/edit/workflow.yml")).unwrap();
+    let workflow = std::fs::read_to_string(format!("{ROOT}/src/commands/edit/workflow.yml")).unwrap();
     let [armed, defused] = [workflow.clone(), format!("{workflow}        with: {{fail-on: never}}\n")]
         .map(|text| Repo::new(&json!({".github/workflows/f.yml": text})));
     let github = GitHub::new();

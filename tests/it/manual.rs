@@ -39,7 +39,7 @@ fn the_readmes_commands_do_what_it_says() {
 #[test]
 fn the_readme_shows_the_real_workflow_and_a_real_comment() {
     let readme = read("README.md");
-    assert_eq!(blocks(&readme, "yaml").next().unwrap(), read("src/edit/workflow.yml").trim_end());
+    assert_eq!(blocks(&readme, "yaml").next().unwrap(), read("src/commands/edit/workflow.yml").trim_end());
     let example = |path: &str| read(&format!("examples/stray-comma/{path}"));
     let agents =
         json!({REVIEWER: example(REVIEWER), ".claude/agents/gate-verify.md": example(".claude/agents/gate-verify.md")});
@@ -86,7 +86,7 @@ fn the_manual_names_every_command_and_input_and_its_policy_is_valid() {
 #[test]
 fn each_module_imports_only_those_listed_before_it() {
     let page = read("docs/architecture.md");
-    let rows = page.lines().filter(|line| line.starts_with("| ")).filter_map(|row| row.split('|').nth(2));
+    let rows = page.lines().filter(|line| line.starts_with("| ")).filter_map(|row| row.split('|').nth(1));
     let order: Vec<&str> = rows.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
     let paths = regex::Regex::new(r"crate::(\w+|\{[^}]*\})").unwrap();
     let source = Path::new(ROOT).join("src");

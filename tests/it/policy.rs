@@ -183,7 +183,7 @@ fn a_central_policy_that_cannot_be_read_stops_only_changes_to_watched_files() {
 
 #[test]
 fn defusing_the_workflow_weakens_the_policy_and_tidying_it_does_not() {
-    let workflow = std::fs::read_to_string(format!("{ROOT}/src/edit/workflow.yml")).unwrap();
+    let workflow = std::fs::read_to_string(format!("{ROOT}/src/commands/edit/workflow.yml")).unwrap();
     let is_weakened = |head: Value| {
         rules(&Repo::of_case(&json!({"base": {WORKFLOW: workflow}, "head": head})).check().json())
             == ["policy-weakened"]

@@ -29,7 +29,7 @@ fn commented_on() -> Scene {
 fn its_workflow_is_kept_and_may_be_upgraded() {
     let repo = crate::support::repo::Repo::of_case(&json!({
         "base": {WORKFLOW: stored("workflow.yml")},
-        "head": {WORKFLOW: read("src/edit/workflow.yml")},
+        "head": {WORKFLOW: read("src/commands/edit/workflow.yml")},
     }));
     assert_eq!(repo.check().json()["findings"], json!([]));
     let folder = Folder::of(&json!({WORKFLOW: stored("workflow.yml")}));

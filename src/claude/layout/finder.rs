@@ -6,10 +6,10 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::{Components, Folder, Layout, Located, MEMORY_FILES, Memory, Plugin, is_claude_path};
-use crate::cause::{Cause, Place};
+use crate::base::cause::{Cause, Place};
 use crate::claude::{SETTINGS_PATH, imports};
+use crate::source::syntax::{Node, json, text};
 use crate::source::{Allowance, Dir, Entry, Found, Snapshot, Unseen, path};
-use crate::syntax::{Node, json, text};
 
 /// Files that people write in the belief that they are settings.
 const MISPLACED_SETTINGS: [&str; 7] = [

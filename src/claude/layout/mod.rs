@@ -4,7 +4,7 @@ mod finder;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::cause::Cause;
+use crate::base::cause::Cause;
 use crate::source::{Found, Id, path};
 
 /// Names that Claude Code reads even where git ignores them.

@@ -4,7 +4,7 @@ use super::run_if_relevant;
 use crate::launch::Script;
 use crate::launch::shell::Environment;
 use crate::source::path;
-use crate::syntax::{Node, json};
+use crate::source::syntax::{Node, json};
 
 pub fn read(path: &str, text: &str, script: &mut Script) {
     match json::parse(text) {

@@ -1,0 +1,101 @@
+//! One rule firing for one subject. Every report is rendered from these.
+
+use ring::digest::{SHA256, digest};
+
+use crate::base::catalog::{Level, Rule};
+use crate::base::cause::Cause;
+use crate::base::wording::code;
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub rule: Rule,
+    pub level: Level,
+    /// It rests on a guess, so no policy makes it an error.
+    pub is_guess: bool,
+    /// An agent's or a skill's name, a scope's folder or a file's path.
+    pub subject: String,
+    /// Tells apart findings of one rule and subject, and survives edits elsewhere in the file.
+    pub detail: String,
+    /// What is said of the subject. It reads the same after one name or several.
+    pub claim: Claim,
+    pub cause: Cause,
+    pub waived: Option<Waived>,
+    /// The text of the cause's line.
+    pub source_line: Option<String>,
+    pub suggestion: Option<Suggestion>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Claim {
+    /// Follows the subject's name, or several names.
+    OfSubject(&'static str),
+    Whole(String),
+}
+
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Waived {
+    /// The policy file and line, or the approver's login.
+    pub by: String,
+    pub reason: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<String>,
+}
+
+/// Whole lines of the head to replace. It has been tried, and clears the finding.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub struct Suggestion {
+    pub start_line: u32,
+    pub end_line: u32,
+    /// Each line ends in a line feed, so that empty text deletes the lines.
+    pub text: String,
+}
+
+impl Finding {
+    pub fn new(rule: Rule, subject: &str, claim: Claim, cause: Cause) -> Self {
+        Self {
+            rule,
+            level: rule.default_level(),
+            is_guess: false,
+            subject: subject.to_owned(),
+            detail: String::new(),
+            claim,
+            cause,
+            waived: None,
+            source_line: None,
+            suggestion: None,
+        }
+    }
+
+    pub fn with_detail(self, detail: &str) -> Self {
+        Self { detail: detail.to_owned(), ..self }
+    }
+
+    pub fn warning_if(self, is_minor: bool) -> Self {
+        Self { level: if is_minor { Level::Warning } else { self.level }, ..self }
+    }
+
+    pub fn guess_if(self, is_guess: bool) -> Self {
+        Self { is_guess: self.is_guess || is_guess, ..self }.warning_if(is_guess)
+    }
+
+    pub fn counts_as(&self, level: Level) -> bool {
+        self.level == level && self.waived.is_none()
+    }
+
+    pub fn headline(&self) -> String {
+        match &self.claim {
+            Claim::OfSubject(predicate) => format!("{} {predicate}", code(&self.subject)),
+            Claim::Whole(sentence) => sentence.clone(),
+        }
+    }
+
+    pub fn message(&self) -> String {
+        format!("{}. {}", self.headline(), self.cause.text)
+    }
+
+    /// The same for the same problem in every run, wherever its line moves.
+    pub fn fingerprint(&self) -> String {
+        let hash = digest(&SHA256, [self.rule.name(), &self.subject, &self.detail].join("\0").as_bytes());
+        hash.as_ref()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+}

@@ -1,0 +1,101 @@
+//! The command line: a thin door onto the pipeline.
+
+mod args;
+mod editing;
+mod explain;
+mod local;
+mod surveys;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::base::catalog::Level;
+use crate::claude::guard::Options;
+use crate::commands::bot;
+use crate::report::{self, Report, escape};
+use args::{Cli, Command, Format, ServeTask};
+
+pub fn run() -> ExitCode {
+    let command = Cli::parse().command;
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .finish()
+        .with(Targets::new().with_target("forkfence", tracing::Level::INFO).with_default(tracing::Level::WARN))
+        .init();
+    // A bug must not pass for a verdict, and a panic's own status would be neither 1 nor 2.
+    match std::panic::catch_unwind(|| dispatch(command)) {
+        Ok(Ok(true)) => ExitCode::SUCCESS,
+        Ok(Ok(false)) => ExitCode::from(1),
+        Ok(Err(error)) => {
+            eprintln!("forkfence: {}", escape::error(&error));
+            ExitCode::from(2)
+        }
+        Err(_) => ExitCode::from(2),
+    }
+}
+
+/// Whether the command passed.
+fn dispatch(command: Command) -> Result<bool> {
+    match command {
+        Command::Check { base, head, format, assumptions } => {
+            show(local::check(base.as_deref(), head.as_deref(), &assumptions)?, format)
+        }
+        Command::Audit { dir, format, assumptions } => show(local::audit(&dir, &assumptions)?, format),
+        Command::Explain { topic, format } => print(&explain::explain(topic.as_deref(), format)?).map(|()| true),
+        Command::Init(init) => editing::init(&init).map(|()| true),
+        Command::Fix { dir, dry_run, assumptions } => editing::fix(&dir, dry_run, &assumptions),
+        Command::Replay { range, format, assumptions } => surveys::replay(&range, format, &assumptions).map(|()| true),
+        Command::Fleet { org, launches, format, assumptions } => {
+            surveys::fleet(&org, launches, format, &assumptions).map(|()| true)
+        }
+        Command::Delegations { dir, format } => surveys::delegations(&dir, format).map(|()| true),
+        Command::Prove(prove) => surveys::prove(&prove),
+        Command::Hook { redirect, manifest } => {
+            print(&crate::commands::hook::run(Options { redirect, manifest })?).map(|()| true)
+        }
+        Command::Serve { listen, task: None } => bot::serve(listen).map(|()| true),
+        Command::Serve { listen, task: Some(ServeTask::Setup { url, org, dir }) } => {
+            bot::setup(listen, &url, org.as_deref(), &dir).map(|()| true)
+        }
+        Command::Serve { task: Some(ServeTask::Export), .. } => bot::export().map(|()| true),
+        Command::Action => crate::commands::action::run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "forkfence", &mut script);
+            print(&String::from_utf8(script)?).map(|()| true)
+        }
+    }
+}
+
+fn show(report: Report, format: Format) -> Result<bool> {
+    let failed = report.fails_at(Level::Error);
+    print(&match format {
+        Format::Text => report::text::render(&report),
+        Format::Json => report::json::render(&report),
+        Format::Markdown => report::markdown::render(&report, failed, usize::MAX),
+        Format::Github => report::annotations::render(&report) + &report::text::closing_lines(&report),
+        Format::Sarif => report::sarif::render(&report),
+    })?;
+    Ok(!failed)
+}
+
+/// Colour is dropped in a pipe and under `NO_COLOR`. A reader that has left is no error.
+fn print(text: &str) -> Result<()> {
+    let written = match anstream::AutoStream::choice(&std::io::stdout()) {
+        anstream::ColorChoice::Never if text.contains('\x1b') => {
+            std::io::stdout().write_all(anstream::adapter::strip_str(text).to_string().as_bytes())
+        }
+        anstream::ColorChoice::Never => std::io::stdout().write_all(text.as_bytes()),
+        _ => anstream::stdout().write_all(text.as_bytes()),
+    };
+    match written {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,12 @@
+//! The doors onto the pipeline.
+
+mod action;
+mod bot;
+pub mod cli;
+pub mod delegations;
+mod edit;
+mod fleet;
+mod hook;
+mod prove;
+mod replay;
+mod running;

@@ -1,0 +1,39 @@
+//! What instructions in plain language ask for.
+
+mod blocks;
+mod callers;
+mod context;
+mod forks;
+pub mod roles;
+mod signs;
+mod stance;
+
+use regex_automata::meta::Regex;
+
+pub use callers::{Callers, callers};
+pub use context::{Reliance, first_reliance};
+#[cfg(feature = "internals")]
+pub use forks::candidates;
+pub use forks::{ForkRequest, ForkRequests, fork_requests};
+
+/// Unicode's own class of non-letters is slow to compile, and this one covers the nine languages.
+const NOT_A_LETTER: &str = r"[^0-9A-Z_a-z\u{c0}-\u{7ff}\u{3040}-\u{d7af}]";
+
+/// For lower-case text. `\b` and `\w` in it are ASCII.
+fn compile(source: &str) -> Regex {
+    let source = source.replace(r"\b", r"(?-u:\b)").replace(r"\w", "[a-z0-9_]").replace(r"\W", NOT_A_LETTER);
+    // Each is run on a few sentences at most, so nothing is built to make it run faster.
+    Regex::builder()
+        .configure(Regex::config().auto_prefilter(false).onepass(false))
+        .build(&source)
+        .expect("the pattern is valid")
+}
+
+/// A regular expression of alternatives, compiled on first use.
+macro_rules! pattern {
+    ($name:ident, $($alternative:expr),+ $(,)?) => {
+        static $name: std::sync::LazyLock<regex_automata::meta::Regex> =
+            std::sync::LazyLock::new(|| $crate::language::compile(&[$($alternative),+].join("|")));
+    };
+}
+use pattern;

@@ -1,0 +1,103 @@
+//! Roles: whether an agent, a skill or a task mainly judges work that someone else did.
+
+pub mod features;
+mod lexicon;
+pub mod model;
+mod phrases;
+pub mod subject;
+pub mod table;
+mod words;
+
+use serde::Serialize;
+
+use crate::base::wording::{code, excerpt, listed};
+use crate::claude::document::Document;
+use crate::source::syntax::text::line_at;
+pub use features::Genre;
+pub use lexicon::{Job, jobs};
+use model::{Model, ROLES, TASKS};
+
+/// From here on, a score is safe to block on. Chosen by cross-validation.
+const HIGH_SCORE: f32 = 2.5;
+/// A role that crosses the line by a smaller step than this was a near tie.
+const NEAR_TIE: f32 = 2.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Confidence {
+    Low,
+    High,
+    Declared,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Evidence {
+    pub line: u32,
+    pub text: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Role {
+    pub is_reviewer: bool,
+    pub confidence: Confidence,
+    /// Log-odds of being a reviewer.
+    pub score: f32,
+    pub evidence: Vec<Evidence>,
+}
+
+impl Role {
+    pub fn of(genre: Genre, name: &str, document: &Document) -> Self {
+        Self::by(&ROLES, genre, name, document)
+    }
+
+    pub fn by(model: &Model, genre: Genre, name: &str, document: &Document) -> Self {
+        let verdict = model.judge(&subject::of_document(genre, name, document));
+        let evidence = verdict.spans.into_iter().map(|span| match span.start.checked_sub(subject::OUTSIDE) {
+            Some(start) => Evidence { line: 1, text: name[start..start + span.len()].to_owned() },
+            None => Evidence { line: line_at(&document.text, span.start), text: excerpt(&document.text[span], 40) },
+        });
+        let is_plain = verdict.score.abs() >= HIGH_SCORE && (verdict.stated || verdict.score < 0.0);
+        let confidence = if is_plain { Confidence::High } else { Confidence::Low };
+        Self { is_reviewer: verdict.score > 0.0, confidence, score: verdict.score, evidence: evidence.collect() }
+    }
+
+    pub fn declared(is_reviewer: bool) -> Self {
+        Self {
+            is_reviewer,
+            confidence: Confidence::Declared,
+            score: if is_reviewer { f32::MAX } else { f32::MIN },
+            evidence: Vec::new(),
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        if self.is_reviewer { "reviewer" } else { "worker" }
+    }
+
+    pub fn confidence_name(&self) -> &'static str {
+        match self.confidence {
+            Confidence::Low => "low",
+            Confidence::High => "high",
+            Confidence::Declared => "declared",
+        }
+    }
+
+    /// Whether an edit really changed the job, and did not just tip a near tie.
+    pub fn differs_from(&self, other: &Self) -> bool {
+        self.is_reviewer != other.is_reviewer && (self.score - other.score).abs() >= NEAR_TIE
+    }
+
+    pub fn reason(&self) -> String {
+        let phrases: Vec<String> = self.evidence.iter().map(|evidence| code(&evidence.text)).collect();
+        match self.confidence {
+            Confidence::Declared => "the policy says so".to_owned(),
+            _ if phrases.is_empty() => "nothing in it speaks of judging work".to_owned(),
+            _ => listed(&phrases),
+        }
+    }
+}
+
+/// Whether a delegated task is mainly a review.
+pub fn is_review_task(description: &str, prompt: &str) -> bool {
+    TASKS.judge(&subject::of_task(description, prompt)).score > 0.0
+}
