@@ -2,8 +2,8 @@
 
 use ring::digest::{SHA256, digest};
 
-use crate::base::catalog::{Level, Rule};
 use crate::base::cause::Cause;
+use crate::base::rule::{Level, Rule};
 use crate::base::wording::code;
 
 #[derive(Clone, Debug)]
@@ -19,10 +19,21 @@ pub struct Finding {
     /// What is said of the subject. It reads the same after one name or several.
     pub claim: Claim,
     pub cause: Cause,
+    /// One edit elsewhere that clears it. Findings with the same one are one message.
+    pub remedy: Option<Remedy>,
+    /// It is one of many alike, which are one message.
+    pub shares_a_message: bool,
     pub waived: Option<Waived>,
     /// The text of the cause's line.
     pub source_line: Option<String>,
     pub suggestion: Option<Suggestion>,
+}
+
+/// Closing forks in one scope.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Remedy {
+    pub dir: String,
+    pub has_settings: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,12 +65,14 @@ impl Finding {
     pub fn new(rule: Rule, subject: &str, claim: Claim, cause: Cause) -> Self {
         Self {
             rule,
-            level: rule.default_level(),
+            level: rule.level,
             is_guess: false,
             subject: subject.to_owned(),
             detail: String::new(),
             claim,
             cause,
+            remedy: None,
+            shares_a_message: false,
             waived: None,
             source_line: None,
             suggestion: None,
@@ -68,6 +81,14 @@ impl Finding {
 
     pub fn with_detail(self, detail: &str) -> Self {
         Self { detail: detail.to_owned(), ..self }
+    }
+
+    pub fn with_remedy(self, remedy: Option<Remedy>) -> Self {
+        Self { remedy, ..self }
+    }
+
+    pub fn sharing_a_message(self) -> Self {
+        Self { shares_a_message: true, ..self }
     }
 
     pub fn warning_if(self, is_minor: bool) -> Self {
@@ -95,7 +116,7 @@ impl Finding {
 
     /// The same for the same problem in every run, wherever its line moves.
     pub fn fingerprint(&self) -> String {
-        let hash = digest(&SHA256, [self.rule.name(), &self.subject, &self.detail].join("\0").as_bytes());
+        let hash = digest(&SHA256, [self.rule.name, &self.subject, &self.detail].join("\0").as_bytes());
         hash.as_ref()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
     }
 }

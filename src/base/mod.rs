@@ -1,9 +1,8 @@
 //! The few types and helpers that every stage shares.
 
-pub mod catalog;
 pub mod cause;
 pub mod finding;
-pub mod parallel;
+pub mod rule;
 pub mod signals;
 pub mod variables;
 pub mod wording;

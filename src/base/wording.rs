@@ -46,6 +46,12 @@ pub fn counted(count: usize, noun: &str) -> String {
     }
 }
 
+/// The candidate that a misspelt word most resembles.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word: String = word.chars().take(64).collect();
+    candidates.into_iter().max_by(|a, b| strsim::jaro_winkler(&word, a).total_cmp(&strsim::jaro_winkler(&word, b)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -77,13 +77,13 @@ pub fn waive(findings: &mut [Finding], facts: &Facts, today: Date) -> Vec<String
         let covered: Vec<&mut Finding> = findings.iter_mut().filter(covers).collect();
         let named = format!(
             "The waiver of `{}`{} at {}",
-            waiver.rule.name(),
+            waiver.rule.name,
             waiver.subject.as_ref().map(|subject| format!(" for {}", code(subject))).unwrap_or_default(),
             item.place.quoted()
         );
         if waiver.until < today {
             notes.push(format!("{named} expired on {}.", waiver.until));
-        } else if covered.is_empty() && facts.is_audit {
+        } else if covered.is_empty() && facts.sides.is_audit {
             // A check sees only what is new, so there a waiver with nothing to waive is the norm.
             notes.push(format!("{named} is unused."));
         } else {

@@ -1,5 +1,6 @@
-//! The pipeline: from snapshots, through policy, loading and the rules, to a report.
+//! The pipeline: from snapshots, through policy, the two maps and the rules, to a report.
 
+mod comparison;
 mod finish;
 mod policies;
 mod reach;
@@ -9,18 +10,19 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use crate::base::catalog::{Level, Rule};
-use crate::base::cause::Cause;
-use crate::base::wording::{code, listed};
+use crate::base::rule::Level;
+use crate::base::wording::code;
 use crate::claude::SETTINGS_PATH;
 use crate::claude::version::Version;
-use crate::map::{Loader, Project};
+use crate::launch::starts::Programs;
+use crate::map::{CallReader, Loader, Map, Sides};
 use crate::policy::central::{self, Central, Imposed};
 use crate::policy::{self, Policy, PolicyFile};
 use crate::report::Report;
 use crate::rules::{self, Facts};
 use crate::source::merge::Merge;
 use crate::source::{Changed, Snapshot, path};
+use comparison::{Judgement, compare};
 use policies::{Gap, Policies};
 
 #[derive(Clone, Copy)]
@@ -45,7 +47,7 @@ impl<'a> Options<'a> {
     }
 
     pub fn policy(&self, own: &PolicyFile) -> Result<Policy> {
-        Policy::new(central::above(own, self.repository, self.imposed, self.central)?, own)
+        Policy::new(central::above(own, self.repository, self.imposed, self.central, rules::ALL)?, own)
     }
 
     pub fn version(&self, policy: &Policy) -> Version {
@@ -57,27 +59,13 @@ impl<'a> Options<'a> {
 pub fn check(merge: &Merge, options: &Options) -> Result<Report> {
     let changes = merge.base.changes(&merge.merged)?;
     reach::prefetch(&merge.base, &changes)?;
-    let Policies { base, head, gap, mut notes } = Policies::of(merge, options)?;
-    let mut report = compare(merge, &changes, &base, &head, options)?;
-    match gap {
-        Some(Gap { error, is_repaired: false }) if report.is_watched() => return Err(error),
-        Some(Gap { error, is_repaired: false }) => notes.push(format!(
-            "Nothing that forkfence watches is changed, so it passes without the central policy: {}.",
-            code(&format!("{error:#}"))
-        )),
-        // A private central policy looks missing too, and might have failed the rest of the change.
-        Some(Gap { error, .. })
-            if report.watched.iter().any(|path| *path != base.own.origin) && !fails_apart_from_policy(&report) =>
-        {
-            return Err(error.context("repair `extends` in a pull request of its own"));
-        }
-        _ => {}
+    let mut policies = Policies::of(merge, options)?;
+    let mut report = compare(merge, &changes, &policies.base, &policies.head, options)?;
+    let mut notes = std::mem::take(&mut policies.notes);
+    if let Some(gap) = policies.gap.take() {
+        notes.extend(without_central_policy(gap, &report, &policies.base)?);
     }
-    if let Ok(proposed) = &head
-        && report.watched.contains(&proposed.own.origin)
-        && fails_apart_from_policy(&report)
-        && !fails_apart_from_policy(&compare(merge, &changes, proposed, &head, options)?)
-    {
+    if passes_under_its_own_policy(&report, merge, &changes, &policies, options)? {
         notes.push(
             "This change would pass under the policy that it proposes, but the base's policy judges it. \
              Merge the policy first, in a pull request of its own."
@@ -88,64 +76,54 @@ pub fn check(merge: &Merge, options: &Options) -> Result<Report> {
     Ok(report)
 }
 
-fn fails_apart_from_policy(report: &Report) -> bool {
-    report.findings.iter().any(|finding| finding.counts_as(Level::Error) && finding.rule != Rule::PolicyWeakened)
+/// A report that was made without the central policy stands only if that policy could not have failed it.
+fn without_central_policy(Gap { error, is_repaired }: Gap, report: &Report, base: &Policy) -> Result<Option<String>> {
+    if !is_repaired && report.is_watched() {
+        return Err(error);
+    }
+    if !is_repaired {
+        let cause = code(&format!("{error:#}"));
+        return Ok(Some(format!(
+            "Nothing that forkfence watches is changed, so it passes without the central policy: {cause}."
+        )));
+    }
+    // A private central policy looks missing too, and might have failed the rest of the change.
+    if report.watched.iter().any(|path| *path != base.own.origin) && !fails_apart_from_policy(report) {
+        return Err(error.context("repair `extends` in a pull request of its own"));
+    }
+    Ok(None)
 }
 
-fn compare(
+fn passes_under_its_own_policy(
+    report: &Report,
     merge: &Merge,
     changes: &[Changed],
-    policy: &Policy,
-    head_policy: &Result<Policy, Cause>,
+    policies: &Policies,
     options: &Options,
-) -> Result<Report> {
-    let mut loader = Loader::new(policy, options.version(policy), "");
-    let (mut base_layout, mut head_layout) = (loader.layout(&merge.base)?, loader.layout(&merge.merged)?);
-    let reach = reach::Reach::of(merge, changes, [&base_layout, &head_layout], &loader)?;
-    if options.frugal && !reach.is_watched() {
-        base_layout.keep_only_settings();
-        head_layout.keep_only_settings();
-    }
-    merge.base.store.prefetch(base_layout.files().chain(head_layout.files()).filter_map(|file| file.id()))?;
-    let (mut base, mut head) =
-        (loader.project(&merge.base, &base_layout)?, loader.project(&merge.merged, &head_layout)?);
-    let scripts = reach.scripts(&base, &head, &loader)?;
-    loader.add_scripts(&mut base, &scripts)?;
-    loader.add_scripts(&mut head, &scripts)?;
+) -> Result<bool> {
+    let Ok(proposed) = &policies.head else { return Ok(false) };
+    Ok(report.watched.contains(&proposed.own.origin)
+        && fails_apart_from_policy(report)
+        && !fails_apart_from_policy(&compare(merge, changes, proposed, &policies.head, options)?))
+}
 
-    let renames = reach.renames()?;
-    let touches_settings_or_agents = reach.touches_settings_or_agents;
-    let facts = Facts {
-        base: &base,
-        head: &head,
-        is_audit: false,
-        renames: &renames,
-        policy,
-        head_policy,
-        is_watched: reach.is_watched(),
-        touches_settings_or_agents,
-    };
-    let mut report = judge(&facts, &mut loader, &scripts, merge, options)?;
-    let conflicts: Vec<String> =
-        merge.conflicts.iter().filter(|path| reach.watches(path)).map(|path| code(path)).collect();
-    report.watched = reach.watched();
-    report.provisional = !conflicts.is_empty();
-    report.notes.splice(
-        0..0,
-        report.provisional.then(|| {
-            format!(
-                "This result is provisional: {} conflicts with the base, and the head's side was taken.",
-                listed(&conflicts)
-            )
-        }),
-    );
-    loader.finish([base, head]);
-    Ok(report)
+fn fails_apart_from_policy(report: &Report) -> bool {
+    report.findings.iter().any(|finding| finding.counts_as(Level::Error) && !finding.rule.needs_approval)
 }
 
 /// Reports the state of one tree as if all of it were new. `focus` is the first scope.
 pub fn audit(snapshot: &Snapshot, focus: &str, options: &Options) -> Result<Report> {
-    let own = policy::read(snapshot)?;
+    audit_with(snapshot, focus, options, |_, report| report)
+}
+
+/// As [`audit`], for a caller that needs the map too.
+pub fn audit_with<T>(
+    snapshot: &Snapshot,
+    focus: &str,
+    options: &Options,
+    finish: impl FnOnce(&Map, Report) -> T,
+) -> Result<T> {
+    let own = policy::read(snapshot, rules::ALL)?;
     let mut policy = options.policy(&own.clone().unwrap_or_default())?;
     let head_policy = own.map(|_| policy.clone());
     if !focus.is_empty() {
@@ -153,38 +131,28 @@ pub fn audit(snapshot: &Snapshot, focus: &str, options: &Options) -> Result<Repo
     }
     let mut loader = Loader::new(&policy, options.version(&policy), focus);
     let merge = Merge::direct(snapshot.emptied(), snapshot.clone());
-    let scripts = if options.frugal { Vec::new() } else { loader.scripts_below(snapshot, "")? };
-    let (base, head) = (loader.load(&merge.base, &[])?, loader.load(snapshot, &scripts)?);
-    let facts = Facts {
-        base: &base,
-        head: &head,
-        is_audit: true,
-        renames: &HashMap::new(),
-        policy: &policy,
-        head_policy: &head_policy,
-        is_watched: true,
-        touches_settings_or_agents: true,
-    };
-    let report = judge(&facts, &mut loader, &scripts, &merge, options);
-    loader.finish([base, head]);
-    report
+    let programs = if options.frugal { None } else { Some(Programs::All) };
+    let (base, mut head) = (loader.load(&merge.base, None)?, loader.load(snapshot, programs)?);
+    let reader = CallReader::for_maps([&base, &head])?;
+    head.chart(&reader, None)?;
+    let sides = Sides { base: &base, head: &head, is_audit: true, renames: &HashMap::new() };
+    let facts =
+        Facts { sides, policy: &policy, head_policy: &head_policy, is_watched: true, touches_settings_or_agents: true };
+    let report = Judgement { facts, loader: &mut loader, reader: &reader, programs, options }
+        .report(rules::apply(&facts), &merge)?;
+    Ok(finish(&head, report))
 }
 
-/// One scope's files, classified by the repository's own policy alone so that no network is needed.
-pub fn load_offline(snapshot: &Snapshot, focus: &str, version: Option<Version>) -> Result<Project> {
-    let policy =
-        Policy::new(Vec::new(), &PolicyFile { ignore: Vec::new(), ..policy::read(snapshot)?.unwrap_or_default() })?;
-    Loader::new(&policy, version.unwrap_or(policy.settings.version()), focus).load(snapshot, &[])
-}
-
-fn judge(facts: &Facts, loader: &mut Loader, scripts: &[String], merge: &Merge, options: &Options) -> Result<Report> {
-    let mut outcome = rules::apply(facts);
-    repairs::keep_those_that_work(&mut outcome.findings, facts, loader, scripts, options)?;
-    finish::place(&mut outcome.findings, merge)?;
-    outcome.notes.extend(finish::waive(&mut outcome.findings, facts, options.today));
-    outcome.notes.extend(facts.policy.notes.iter().cloned().chain(loader.version.caveat()));
-    if facts.head.snapshot.entry(".github/forkfence.yaml").is_some() {
-        outcome.notes.push(format!("`.github/forkfence.yaml` is not read. The policy belongs in `{}`.", policy::PATH));
-    }
-    Ok(Report::new(facts, outcome, loader.version))
+/// One scope's sessions, classified by the repository's own policy alone so that no network is needed.
+pub fn load_offline(
+    snapshot: &Snapshot,
+    focus: &str,
+    version: Option<Version>,
+    programs: Option<Programs>,
+) -> Result<Map> {
+    let policy = Policy::new(
+        Vec::new(),
+        &PolicyFile { ignore: Vec::new(), ..policy::read(snapshot, rules::ALL)?.unwrap_or_default() },
+    )?;
+    Loader::new(&policy, version.unwrap_or(policy.settings.version()), focus).load(snapshot, programs)
 }

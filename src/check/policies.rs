@@ -26,8 +26,8 @@ pub struct Gap {
 
 impl Policies {
     pub fn of(merge: &Merge, options: &Options) -> Result<Self> {
-        let (head_file, mut notes) = (policy::read(&merge.merged)?, Vec::new());
-        let base_file = match policy::read(&merge.base)? {
+        let (head_file, mut notes) = (policy::read(&merge.merged, crate::rules::ALL)?, Vec::new());
+        let base_file = match policy::read(&merge.base, crate::rules::ALL)? {
             Ok(file) => file,
             Err(cause) if head_file.is_err() => bail!(
                 "the base's policy is unreadable at {}:{}: {} Repair it in a pull request of its own",

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Options, policies};
-use crate::base::catalog::Rule;
+use super::comparison::Judgement;
+use super::policies;
 use crate::base::cause::MAX_REPAIRS;
 use crate::base::finding::Finding;
-use crate::claude::layout::is_agent_path;
-use crate::map::Loader;
+use crate::base::rule::Rule;
+use crate::map::Sides;
 use crate::policy;
 use crate::rules::{self, Facts};
 
@@ -19,13 +19,7 @@ pub type Repair = (String, Arc<str>);
 /// An edit changes a line's text, so findings are compared without it.
 type Kind<'a> = (Rule, &'a str);
 
-pub fn keep_those_that_work(
-    findings: &mut [Finding],
-    facts: &Facts,
-    loader: &mut Loader,
-    scripts: &[String],
-    options: &Options,
-) -> Result<()> {
+pub fn keep_those_that_work(findings: &mut [Finding], judgement: &mut Judgement) -> Result<()> {
     let mut seen = HashSet::new();
     let mut waiting: Vec<Repair> =
         findings.iter().filter_map(repair_of).filter(|repair| seen.insert(repair.clone())).collect();
@@ -34,9 +28,9 @@ pub fn keep_those_that_work(
     // For each repair that raises nothing, the findings that are left with it.
     let mut harmless: HashMap<Repair, Arc<[Finding]>> = HashMap::new();
 
-    let together = one_to_each_agent(&waiting);
+    let together = one_to_each_file(&waiting);
     if together.len() > 1
-        && let Some(after) = trial(&together, facts, loader, scripts, options)?
+        && let Some(after) = trial(&together, judgement)?
     {
         let is_repaired = |path: &&String| together.binary_search_by(|(other, _)| other.cmp(path)).is_ok();
         let blame =
@@ -48,7 +42,7 @@ pub fn keep_those_that_work(
         }
     }
     for repair in waiting.into_iter().take(MAX_REPAIRS) {
-        let after = trial(std::slice::from_ref(&repair), facts, loader, scripts, options)?;
+        let after = trial(std::slice::from_ref(&repair), judgement)?;
         harmless
             .extend(after.filter(|after| !after.iter().any(|finding| is_new(&finding))).map(|after| (repair, after)));
     }
@@ -71,9 +65,11 @@ pub fn repair_of(finding: &Finding) -> Option<Repair> {
     Some((finding.cause.place.path.clone(), finding.cause.repaired.clone()?))
 }
 
-/// The first repair to each agent, by path. They do not bear on each other, so they can go in together.
-pub fn one_to_each_agent(repairs: &[Repair]) -> Vec<Repair> {
-    Vec::from_iter(BTreeMap::from_iter(repairs.iter().rev().filter(|(path, _)| is_agent_path(path)).cloned()))
+/// The first repair to each agent, skill and settings file, by path. They seldom bear on each other,
+/// so they can go in together.
+pub fn one_to_each_file(repairs: &[Repair]) -> Vec<Repair> {
+    let stands_alone = |path: &str| path.ends_with(".md") || path.contains(".claude/settings");
+    Vec::from_iter(BTreeMap::from_iter(repairs.iter().rev().filter(|(path, _)| stands_alone(path)).cloned()))
 }
 
 fn kind(finding: &Finding) -> Kind<'_> {
@@ -87,20 +83,17 @@ fn tally(findings: &[Finding]) -> HashMap<Kind<'_>, usize> {
 }
 
 /// The findings with some files replaced. `None` if one cannot be, or if a launch goes missing.
-fn trial(
-    repairs: &[Repair],
-    facts: &Facts,
-    loader: &mut Loader,
-    scripts: &[String],
-    options: &Options,
-) -> Result<Option<Arc<[Finding]>>> {
-    let texts = repairs.iter().map(|(path, text)| (&**path, &**text));
-    let Some(snapshot) = facts.head.snapshot.with_texts(texts)? else { return Ok(None) };
-    let head = loader.load(&snapshot, scripts)?;
+fn trial(repairs: &[Repair], judgement: &mut Judgement) -> Result<Option<Arc<[Finding]>>> {
+    let (facts, texts) = (judgement.facts, repairs.iter().map(|(path, text)| (&**path, &**text)));
+    let Sides { base, head: untouched, renames, is_audit } = facts.sides;
+    let Some(snapshot) = untouched.snapshot.with_texts(texts)? else { return Ok(None) };
+    let mut head = judgement.loader.load(&snapshot, judgement.programs)?;
+    head.chart(judgement.reader, (!is_audit).then_some((base, renames)))?;
     let head_policy = match facts.head_policy {
         Ok(policy) => Ok(policy.clone()),
-        Err(_) => policies::proposed(policy::read(&snapshot)?, options)?,
+        Err(_) => policies::proposed(policy::read(&snapshot, rules::ALL)?, judgement.options)?,
     };
-    let is_whole = head.launches.len() == facts.head.launches.len();
-    Ok(is_whole.then(|| rules::apply(&Facts { head: &head, head_policy: &head_policy, ..*facts }).findings.into()))
+    let sides = Sides { head: &head, ..facts.sides };
+    let is_whole = head.launches.len() == untouched.launches.len();
+    Ok(is_whole.then(|| rules::apply(&Facts { sides, head_policy: &head_policy, ..facts }).findings.into()))
 }

@@ -6,12 +6,11 @@ use foldhash::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use super::deny::{self, DenyRule};
-use super::document::{Definition, Document};
+use super::document::{Definition, Document, Origin};
 use super::frontmatter::Frontmatter;
 use super::schema;
 use super::tools::{self, Toolless};
 use crate::base::cause::{Cause, Place};
-use crate::base::parallel;
 use crate::base::wording::{code, listed};
 use crate::source::path;
 use crate::source::syntax::Value;
@@ -23,8 +22,8 @@ const MAX_NAME_UNITS: usize = 256;
 #[derive(Clone, Debug)]
 pub struct Agent {
     pub definition: Arc<Definition>,
-    /// It is defined in a folder above the scope.
-    pub inherited: bool,
+    pub origin: Origin,
+    /// What keeps it from running in any session that finds it.
     pub obstacle: Option<Obstacle>,
 }
 
@@ -38,11 +37,13 @@ pub struct Obstacle {
     pub loaded: bool,
 }
 
-impl Agent {
-    pub fn callable(&self) -> bool {
-        self.obstacle.is_none()
+impl Obstacle {
+    pub fn certain(cause: Cause) -> Self {
+        Self { cause, certain: true, loaded: true }
     }
+}
 
+impl Agent {
     pub fn loaded(&self) -> bool {
         self.obstacle.as_ref().is_none_or(|obstacle| obstacle.loaded)
     }
@@ -53,7 +54,7 @@ impl Agent {
         let name = declared.unwrap_or(path::stem(&path)).to_owned();
         let definition = Definition { name, path, real_path, document };
         let fault = load_fault(&definition);
-        Self::new(definition, fault)
+        Self::new(definition, Origin::default(), fault)
     }
 
     /// A plugin's agent, which needs no frontmatter. `prefix` is the plugin and the subfolders.
@@ -62,19 +63,66 @@ impl Agent {
         let name = format!("{prefix}:{}", declared.as_deref().unwrap_or(path::stem(&path)));
         let definition = Definition { name, path, real_path, document };
         let fault = definition.document.defect.as_ref().and_then(|_| definition.frontmatter_fault(SKIPPED));
-        Self::new(definition, fault)
+        Self::new(definition, Origin { is_plugin: true, ..Origin::default() }, fault)
     }
 
-    fn new(definition: Definition, fault: Option<Cause>) -> Self {
+    fn new(definition: Definition, origin: Origin, fault: Option<Cause>) -> Self {
         let obstacle =
             fault.map(|cause| Obstacle { cause, certain: definition.document.unseen().is_none(), loaded: false });
-        Self { definition: Arc::new(definition), inherited: false, obstacle }
+        Self { definition: Arc::new(definition), origin, obstacle }
+    }
+
+    /// The key that keeps `tool` from it, if one does.
+    pub fn lacks(&self, tool: &str) -> Option<&'static str> {
+        let document = &self.definition.document;
+        let (allowed, disallowed) = (tools::listed(document, "tools"), tools::listed(document, "disallowedTools"));
+        // Only for the Agent tool does a rule with brackets take the whole tool away.
+        if disallowed
+            .iter()
+            .any(|entry| deny::canonical(entry) == tool || (tool == "Agent" && tools::tool_of(entry) == tool))
+        {
+            return Some("disallowedTools");
+        }
+        let is_allowed = allowed.is_empty() || allowed.iter().any(|entry| [tool, "*"].contains(&tools::tool_of(entry)));
+        (!is_allowed).then_some("tools")
+    }
+
+    /// `user`, `project` or `local`, if it keeps a memory.
+    pub fn memory(&self) -> Option<&str> {
+        self.definition.document.field("memory")?.as_str().filter(|kind| matches!(*kind, "user" | "project" | "local"))
+    }
+
+    /// Where its memory would be in the repository, for a session in `dir` or at the root.
+    pub fn memory_folder(&self, dir: &str) -> Vec<String> {
+        let folder = match self.memory() {
+            Some("project") => ".claude/agent-memory",
+            Some("local") => ".claude/agent-memory-local",
+            _ => return Vec::new(),
+        };
+        [dir, ""].map(|dir| format!("{}/{}", path::join(dir, folder), self.definition.name.replace(':', "-"))).into()
+    }
+
+    /// The skills whose text it starts with.
+    pub fn preloads(&self) -> Vec<&str> {
+        tools::listed(&self.definition.document, "skills")
+    }
+
+    /// Why `rules` refuse a call to it, or leave it with no tools.
+    pub fn refusal(&self, rules: &[DenyRule], has_mcp_servers: bool) -> Option<Obstacle> {
+        if let Some(rule) = rules.iter().find(|rule| rule.denies_agent(&self.definition.name)) {
+            return Some(Obstacle::certain(denial(rule)));
+        }
+        let why = tools::toolless(&self.definition.document, rules, has_mcp_servers)?;
+        Some(Obstacle {
+            certain: !matches!(why, Toolless::Unknown(_)),
+            ..Obstacle::certain(no_tools(&self.definition, why))
+        })
     }
 
     /// Run as the main conversation, the agents that this one may delegate to. `None` is all.
     pub fn delegates_only_to(&self) -> Option<Vec<&str>> {
         let document = &self.definition.document;
-        if tools::listed(document, "disallowedTools").into_iter().any(|entry| deny::canonical(entry) == "Agent") {
+        if self.lacks("Agent") == Some("disallowedTools") {
             return Some(Vec::new());
         }
         document.field("tools")?;
@@ -123,30 +171,19 @@ fn load_fault(definition: &Definition) -> Option<Cause> {
     Some(fault(Place::new(&definition.real_path, line), &violation.message)?.with_repair(repaired))
 }
 
-/// Marks the agents that are shadowed, denied or left with no tools. Later agents beat earlier ones.
-pub fn settle(agents: &mut [Agent], rules: &[&DenyRule], has_mcp_servers: bool) {
+/// Later agents beat earlier ones of their name.
+pub fn mark_shadowed(agents: &mut [Agent]) {
     let loaded = agents.iter().filter(|agent| agent.loaded());
-    let winners: HashMap<&str, &Definition> =
-        loaded.map(|agent| (&*agent.definition.name, &*agent.definition)).collect();
-    let obstacle = |Agent { definition, obstacle, .. }: &Agent| {
-        let certain = |cause| Obstacle { cause, certain: true, loaded: true };
-        if obstacle.is_some() {
-            obstacle.clone()
-        } else if let Some(winner) = winners.get(&*definition.name).filter(|winner| !is_same_file(winner, definition)) {
+    let winners: HashMap<String, Arc<Definition>> =
+        loaded.map(|agent| (agent.definition.name.clone(), agent.definition.clone())).collect();
+    for Agent { definition, obstacle, .. } in agents.iter_mut().filter(|agent| agent.obstacle.is_none()) {
+        let winner = &winners[&definition.name];
+        if !is_same_file(winner, definition) {
             let text =
                 format!("{} has the same name, and takes the place of {}.", code(&winner.path), code(&definition.path));
-            Some(certain(Cause::new(winner.place_of("name"), text)))
-        } else if let Some(rule) = rules.iter().find(|rule| rule.denies_agent(&definition.name)) {
-            Some(certain(denial(rule)))
-        } else {
-            tools::toolless(&definition.document, rules, has_mcp_servers).map(|why| Obstacle {
-                certain: !matches!(why, Toolless::Unknown(_)),
-                ..certain(no_tools(definition, why))
-            })
+            *obstacle = Some(Obstacle::certain(Cause::new(winner.place_of("name"), text)));
         }
-    };
-    let obstacles = parallel::map(agents, obstacle);
-    agents.iter_mut().zip(obstacles).for_each(|(agent, obstacle)| agent.obstacle = obstacle);
+    }
 }
 
 /// Two links to one file, or two copies of it, hide nothing from each other.
@@ -154,7 +191,7 @@ fn is_same_file(one: &Definition, other: &Definition) -> bool {
     one.real_path == other.real_path || one.document.text == other.document.text
 }
 
-fn denial(rule: &DenyRule) -> Cause {
+pub(super) fn denial(rule: &DenyRule) -> Cause {
     let advice =
         if rule.denies_every_agent() { " It denies every agent; `Agent(fork)` denies forks alone." } else { "" };
     Cause::new(rule.place.clone(), format!("The deny rule {} refuses the call.{advice}", code(&rule.text)))

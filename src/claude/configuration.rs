@@ -1,75 +1,39 @@
-//! Every folder's settings, agents and skills, loaded once, and the scope that each folder gives.
+//! Every folder's settings, agents, skills and plugin, loaded once for all sessions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, ensure};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use super::SETTINGS_PATH;
-use super::agent::{self, Agent, Obstacle};
-use super::deny::DenyRule;
-use super::document::{Defect, Definition, Document};
-use super::layout::{Components, Folder, Layout, Located, Plugin};
+use super::agent::{Agent, Obstacle};
+use super::document::{Definition, Origin};
+use super::documents::Documents;
+use super::layout::{Components, Folder, Layout, Located, Marketplace, Plugin};
 use super::posture::Posture;
-use super::scope::Scope;
+use super::roster::Roster;
 use super::settings::{Settings, State};
 use super::skill::Skill;
 use super::version::Version;
 use crate::base::cause::{Cause, Place};
-use crate::base::parallel;
 use crate::base::wording::code;
-use crate::source::{Found, Id, Snapshot, Store, path};
+use crate::source::{Found, Snapshot, path};
 
-const MAX_PARSED_BYTES: usize = 160 << 20;
 const MAX_PARSED_SETTINGS_BYTES: usize = 64 << 20;
+const LOCAL_SETTINGS_PATH: &str = ".claude/settings.local.json";
 
-/// Documents by id, so that the two sides of a change parse each file once.
-#[derive(Default)]
-pub struct Documents {
-    by_id: HashMap<Id, Arc<Document>>,
-    weight: AtomicUsize,
-}
-
-impl Documents {
-    fn parse(&mut self, layout: &Layout, store: &Store) -> Result<()> {
-        store.prefetch(layout.files().filter_map(Located::id))?;
-        let unparsed: HashSet<Id> =
-            layout.documents().filter_map(Located::id).filter(|id| !self.by_id.contains_key(id)).collect();
-        let parse = |&id: &Id| {
-            let is_within_limit = self.weight.load(Ordering::Relaxed) <= MAX_PARSED_BYTES;
-            let document = is_within_limit.then(|| store.read(id)).transpose()?.map(|blob| Document::read(id, blob));
-            self.weight.fetch_add(document.as_ref().map_or(0, Document::weight), Ordering::Relaxed);
-            Ok(document.map(|document| (id, Arc::new(document))))
-        };
-        let parsed = parallel::map(&Vec::from_iter(unparsed), parse).into_iter().collect::<Result<Vec<_>>>()?;
-        ensure!(
-            *self.weight.get_mut() <= MAX_PARSED_BYTES,
-            "the agents, skills and instructions take more than {} MiB once parsed, which is past the limit",
-            MAX_PARSED_BYTES >> 20
-        );
-        self.by_id.extend(parsed.into_iter().flatten());
-        Ok(())
-    }
-
-    fn get(&self, file: &Located) -> Arc<Document> {
-        match &file.found {
-            Found::File { id, .. } if let Some(document) = self.by_id.get(id) => document.clone(),
-            Found::Unseen { why, .. } => Arc::new(Document::defective(Defect::Unseen(why.clone()))),
-            _ => Arc::new(Document::defective(Defect::DanglingLink)),
-        }
-    }
-
-    fn definition(&self, name: String, file: &Located) -> Arc<Definition> {
-        Arc::new(Definition {
-            name,
-            path: file.path.clone(),
-            real_path: file.real_path().to_owned(),
-            document: self.get(file),
-        })
-    }
+/// Where a session looks for agents and skills.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Sources {
+    pub dir: Option<String>,
+    pub has_agents: bool,
+    pub has_skills: bool,
+    /// A plugin's own folder stands for the sessions of those who install it.
+    pub has_own_plugin: bool,
+    pub plugins: Vec<String>,
 }
 
 /// The contents of one folder's `.claude` and plugin.
@@ -79,14 +43,18 @@ struct Contents {
     local_settings: Option<Arc<Settings>>,
     agents: Vec<Agent>,
     skills: Vec<Skill>,
+    plugin_name: Option<String>,
+    plugin_hooks: Option<Arc<Settings>>,
     plugin_agents: Vec<Agent>,
     plugin_skills: Vec<Skill>,
 }
 
-/// A snapshot's configuration, from which any folder's scope can be had.
+/// A snapshot's configuration, from which any session can be made.
 pub struct Configuration {
     snapshot: Snapshot,
-    version: Version,
+    pub version: Version,
+    marketplaces: Vec<Marketplace>,
+    rosters: Mutex<HashMap<Sources, Arc<Roster>>>,
     folders: BTreeMap<String, Contents>,
     /// By real path, since many launches may name one file.
     parsed_settings: Mutex<HashMap<String, Arc<Settings>>>,
@@ -106,6 +74,8 @@ impl Configuration {
         let mut configuration = Self {
             snapshot: snapshot.clone(),
             version,
+            marketplaces: layout.marketplaces.clone(),
+            rosters: Mutex::default(),
             folders: BTreeMap::new(),
             parsed_settings: Mutex::default(),
             memories: memories.collect(),
@@ -148,13 +118,15 @@ impl Configuration {
     }
 
     fn contents(&self, folder: &Folder, documents: &Documents) -> Result<Contents> {
-        let skills = |parts: &Components, prefix: &str| -> Vec<Skill> {
+        let skills = |parts: &Components, prefix: &str, plugin_fault: &Option<Cause>| -> Vec<Skill> {
             let all =
                 parts.commands.iter().map(|named| (named, true)).chain(parts.skills.iter().map(|named| (named, false)));
             let skill = |((name, file), is_command): (&(String, Located), bool)| Skill {
                 definition: documents.definition(format!("{prefix}{name}"), file),
-                inherited: false,
+                origin: Origin { is_plugin: !prefix.is_empty(), is_inherited: false },
                 is_command,
+                plugin_fault: plugin_fault.clone(),
+                side_files: parts.side_files.get(&file.path).cloned().unwrap_or_default(),
             };
             all.map(skill).collect()
         };
@@ -164,12 +136,19 @@ impl Configuration {
         let mut contents = Contents {
             settings: folder.settings.as_ref().map(|file| self.settings_at(file)).transpose()?,
             local_settings: folder.local_settings.as_ref().map(|file| self.settings_at(file)).transpose()?,
-            agents: parallel::map(&folder.own.agents, agent),
-            skills: skills(&folder.own, ""),
+            agents: folder.own.agents.par_iter().map(agent).collect(),
+            skills: skills(&folder.own, "", &None),
             ..Contents::default()
         };
-        if let Some(Plugin { name: plugin, components: parts, fault }) = &folder.plugin {
-            contents.plugin_skills = skills(parts, &format!("{plugin}:"));
+        if let Some(Plugin { name: plugin, components: parts, fault, hooks }) = &folder.plugin {
+            contents.plugin_name = Some(plugin.clone());
+            if let Some((file, id)) =
+                hooks.as_ref().and_then(|file| Some((file, file.id()?))).filter(|_| fault.is_none())
+            {
+                contents.plugin_hooks =
+                    Some(Arc::new(Settings::of_plugin_hooks(file.real_path(), &self.snapshot.store.text(id)?)));
+            }
+            contents.plugin_skills = skills(parts, &format!("{plugin}:"), fault);
             for (relative, file) in &parts.agents {
                 let prefix = format!("{plugin}:{}", path::parent(relative).replace('/', ":"));
                 contents.plugin_agents.push(Agent::in_plugin(
@@ -180,7 +159,6 @@ impl Configuration {
                 ));
             }
             if let Some(cause) = fault {
-                contents.plugin_skills.clear();
                 contents.plugin_agents.iter_mut().for_each(|agent| {
                     agent.obstacle = Some(Obstacle { cause: cause.clone(), certain: true, loaded: false })
                 });
@@ -206,66 +184,114 @@ impl Configuration {
         })
     }
 
+    /// The settings files of a session in `dir`, each with its source, from the highest precedence down.
     /// Started in a subfolder, Claude Code skips the root's `settings.json` but keeps its local file.
-    pub fn local_settings(&self, dir: &str) -> Vec<Arc<Settings>> {
-        let dirs = std::iter::once("").chain((!dir.is_empty()).then_some(dir));
-        dirs.filter_map(|dir| self.folders.get(dir)?.local_settings.clone()).collect()
+    pub fn settings_paths(dir: &str) -> Vec<(&'static str, String)> {
+        let mut paths = vec![("local", LOCAL_SETTINGS_PATH.to_owned())];
+        if !dir.is_empty() {
+            paths.push(("local", path::join(dir, LOCAL_SETTINGS_PATH)));
+        }
+        paths.push(("project", path::join(dir, SETTINGS_PATH)));
+        paths
     }
 
-    pub fn project_settings(&self, dir: &str) -> Option<Arc<Settings>> {
-        self.folders.get(dir)?.settings.clone()
-    }
-
-    pub fn settings(&self, dir: &str) -> Vec<Arc<Settings>> {
-        self.local_settings(dir).into_iter().chain(self.project_settings(dir)).collect()
+    /// What is committed at one of [`Self::settings_paths`].
+    pub fn settings_file(&self, path: &str) -> Option<Arc<Settings>> {
+        let folder = self.folders.get(path::parent(path::parent(path)))?;
+        if path.ends_with(SETTINGS_PATH) { folder.settings.clone() } else { folder.local_settings.clone() }
     }
 
     /// The posture that a folder's settings give, leaving its agents aside.
-    pub fn scope_posture(&self, dir: &str) -> Posture {
-        Posture::of(&self.settings(dir), self.version, false)
+    pub fn settings_posture(&self, dir: &str) -> Posture {
+        let layers: Vec<_> =
+            Self::settings_paths(dir).iter().filter_map(|(_, path)| self.settings_file(path)).collect();
+        Posture::of(&layers, self.version, false)
     }
 
-    pub fn scope(&self, dir: &str) -> Scope {
-        let settings = self.settings(dir);
-        let mut scope = Scope {
-            dir: dir.to_owned(),
-            posture: Posture::of(&settings, self.version, false),
-            settings,
-            agents: Vec::new(),
-            skills: Vec::new(),
-        };
+    pub fn has_mcp_servers(&self, dir: &str) -> bool {
+        path::ancestors(dir).any(|above| self.snapshot.entry(&path::join(above, ".mcp.json")).is_some())
+    }
 
-        let mut chain: Vec<(&str, &Contents)> =
-            path::ancestors(dir).filter_map(|above| Some((above, self.folders.get(above)?))).collect();
-        chain.reverse();
-        for (above, folder) in chain {
-            let inherited = above != dir;
-            let (agents, skills) =
-                if inherited { (&[][..], &[][..]) } else { (&folder.plugin_agents[..], &folder.plugin_skills[..]) };
-            scope.agents.extend(folder.agents.iter().chain(agents).map(|agent| Agent { inherited, ..agent.clone() }));
-            scope.skills.extend(
-                folder
-                    .skills
-                    .iter()
-                    .chain(skills)
-                    .filter(|skill| skill.loads())
-                    .map(|skill| Skill { inherited, ..skill.clone() }),
+    pub fn plugin_name(&self, dir: &str) -> Option<&str> {
+        self.folders.get(dir)?.plugin_name.as_deref()
+    }
+
+    pub fn has_plugin(&self, name: &str) -> bool {
+        self.folders.values().any(|folder| folder.plugin_name.as_deref() == Some(name))
+    }
+
+    pub fn has_marketplace(&self, name: &str) -> bool {
+        self.marketplaces.iter().any(|marketplace| marketplace.name == name)
+    }
+
+    pub fn plugin_hooks(&self, dir: &str) -> Option<Arc<Settings>> {
+        self.folders.get(dir)?.plugin_hooks.clone()
+    }
+
+    /// The folders of the plugins that `settings` enable through a marketplace in the repository,
+    /// and of those that stand among the skills.
+    pub fn enabled_plugins(&self, dir: Option<&str>, settings: &[Arc<Settings>]) -> Vec<String> {
+        let switches: BTreeMap<&String, bool> = settings
+            .iter()
+            .rev()
+            .flat_map(|layer| &layer.enabled_plugins)
+            .map(|(id, setting)| (id, setting.value))
+            .collect();
+        let mut plugins: Vec<String> = Vec::new();
+        for (name, market) in switches.iter().filter(|(_, is_on)| **is_on).filter_map(|(id, _)| id.split_once('@')) {
+            let declared = settings.iter().find_map(|layer| layer.marketplaces.get(market));
+            let is_meant = |marketplace: &&Marketplace| match declared {
+                Some(folder) => {
+                    path::normalize(&path::join(dir.unwrap_or_default(), folder)).as_ref() == Some(&marketplace.dir)
+                }
+                None => marketplace.name == market,
+            };
+            let offers = self.marketplaces.iter().filter(is_meant).flat_map(|marketplace| &marketplace.offers);
+            plugins.extend(offers.filter(|offer| offer.name == name).map(|offer| offer.dir.clone()));
+        }
+        if let Some(dir) = dir {
+            let among_skills = path::join(dir, ".claude/skills/");
+            let below =
+                self.folders.range(among_skills.clone()..).take_while(|(plugin, _)| plugin.starts_with(&among_skills));
+            plugins.extend(below.filter(|(_, folder)| folder.plugin_name.is_some()).map(|(plugin, _)| plugin.clone()));
+        }
+        plugins
+    }
+
+    /// The line of a marketplace that offers the plugin of this name.
+    pub fn offer_of(&self, plugin: &str) -> Option<&Place> {
+        let mut offers = self.marketplaces.iter().flat_map(|marketplace| &marketplace.offers);
+        offers.find(|offer| offer.name == plugin).map(|offer| &offer.place)
+    }
+
+    pub fn roster(&self, sources: Sources) -> Arc<Roster> {
+        self.rosters.lock().entry(sources).or_insert_with_key(|sources| Arc::new(self.gather(sources))).clone()
+    }
+
+    fn gather(&self, sources: &Sources) -> Roster {
+        let (mut agents, mut skills) = (Vec::new(), Vec::new());
+        let mut add = |dir: &str, more_agents: &[Agent], more_skills: &[Skill]| {
+            let is_inherited = Some(dir) != sources.dir.as_deref();
+            let seen = |origin: Origin| Origin { is_inherited, ..origin };
+            agents.extend(more_agents.iter().map(|agent| Agent { origin: seen(agent.origin), ..agent.clone() }));
+            skills.extend(more_skills.iter().map(|skill| Skill { origin: seen(skill.origin), ..skill.clone() }));
+        };
+        for above in Vec::from_iter(sources.dir.iter().flat_map(|dir| path::ancestors(dir))).into_iter().rev() {
+            let Some(folder) = self.folders.get(above) else { continue };
+            add(
+                above,
+                if sources.has_agents { &folder.agents } else { &[] },
+                if sources.has_skills { &folder.skills } else { &[] },
             );
         }
-        let has_mcp_servers =
-            path::ancestors(dir).any(|above| self.snapshot.entry(&path::join(above, ".mcp.json")).is_some());
-        let rules: Vec<&DenyRule> =
-            scope.settings.iter().flat_map(|layer| &layer.deny).filter(|rule| rule.bears_on_agents()).collect();
-        agent::settle(&mut scope.agents, &rules, has_mcp_servers);
-        scope.apply_side_effects(self.version);
-
-        // Any skill beats any command of its name, and a nearer folder beats one further up.
-        scope.skills.sort_by_key(|skill| !skill.is_command);
-        let winners: BTreeMap<String, Skill> =
-            scope.skills.drain(..).map(|skill| (skill.definition.name.clone(), skill)).collect();
-        scope.skills =
-            winners.into_values().filter(|skill| scope.skill_override(&skill.definition.name) != Some("off")).collect();
-        scope
+        let mut plugins: BTreeSet<&String> = sources.plugins.iter().collect();
+        if sources.has_own_plugin {
+            plugins.extend(&sources.dir);
+        }
+        for (dir, folder) in plugins.into_iter().filter_map(|dir| self.folders.get_key_value(dir)) {
+            add(dir, &folder.plugin_agents, &folder.plugin_skills);
+        }
+        Roster::new(agents, skills)
     }
 
     /// Settings that are out of sight, each with its folder.

@@ -39,6 +39,14 @@ pub struct Definition {
     pub document: Arc<Document>,
 }
 
+/// How a session comes by a definition.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Origin {
+    pub is_plugin: bool,
+    /// It is defined in another folder than the session's: one above it, or a plugin that it enables.
+    pub is_inherited: bool,
+}
+
 impl Document {
     pub fn read(id: Id, blob: Blob) -> Self {
         let Some(bytes) = blob.clone().bytes() else {

@@ -1,6 +1,8 @@
-//! Claude Code's command line, as far as it bears on forks.
+//! Claude Code's command line, as far as it bears on reviews.
 
-use super::deny;
+use std::collections::BTreeMap;
+
+use super::{deny, switch};
 
 /// Stands in a word for text that cannot be known without running something.
 pub const UNKNOWN: char = '\u{FFFC}';
@@ -59,9 +61,10 @@ const SUBCOMMANDS: [&str; 26] = [
     "update",
     "upgrade",
 ];
-const TAKE_ONE: [&str; 27] = [
+const TAKE_ONE: [&str; 29] = [
     "--agent",
     "--agents",
+    "--append-subagent-system-prompt",
     "--append-system-prompt",
     "--append-system-prompt-file",
     "--autocompact",
@@ -87,6 +90,7 @@ const TAKE_ONE: [&str; 27] = [
     "--settings",
     "--system-prompt",
     "--system-prompt-file",
+    "--system-prompt-snapshot",
 ];
 const MAY_TAKE_ONE: [&str; 7] = ["--debug", "-d", "--from-pr", "--resume", "-r", "--worktree", "-w"];
 /// These take every following word, a prompt included.
@@ -114,8 +118,22 @@ pub struct Flags {
     pub setting_sources: Option<Word>,
     pub output_format: Option<Word>,
     pub agent: Option<Word>,
+    /// `--agents`: definitions as JSON, or a file of them.
+    pub agents: Option<Word>,
+    pub plugin_dirs: Vec<Word>,
+    /// Text that is added to the system prompt, or replaces it.
+    pub instructions: Vec<Word>,
+    pub instruction_files: Vec<Word>,
+    /// Each of these is the line of its flag.
+    pub replaces_system_prompt: Option<u32>,
     pub bare: Option<u32>,
-    pub hooks_off: bool,
+    pub safe_mode: Option<u32>,
+    pub skills_off: Option<u32>,
+    pub continues: Option<u32>,
+    pub resume: Option<Word>,
+    pub session_id: Option<Word>,
+    pub keeps_no_session: bool,
+    pub has_own_worktree: bool,
     /// The line of words that could be any flags.
     pub open_ended: Option<u32>,
 }
@@ -125,7 +143,8 @@ impl Flags {
         let mut flags = Self::default();
         let mut words = words.iter().peekable();
         while let Some(word) = words.next() {
-            if !word.text.starts_with('-') || word.text.contains('\n') && !word.text.contains('=') {
+            let name = word.text.split('=').next().unwrap_or_default();
+            if !name.starts_with('-') || name.contains('\n') {
                 flags.positional(word);
                 continue;
             }
@@ -189,23 +208,53 @@ impl Flags {
             "--agent" => self.agent = values.pop(),
             "--bare" => self.bare = Some(line),
             "--restricted" => self.setting_sources = Some(Word::new("", line)),
-            "--safe-mode" => self.hooks_off = true,
+            "--safe-mode" => self.safe_mode = Some(line),
+            "--disable-slash-commands" => self.skills_off = Some(line),
+            "--agents" => self.agents = values.pop(),
+            "--plugin-dir" => self.plugin_dirs.extend(values),
+            "--append-system-prompt" => self.instructions.extend(values),
+            "--append-system-prompt-file" => self.instruction_files.extend(values),
+            "--system-prompt" | "--system-prompt-file" => {
+                self.replaces_system_prompt = Some(line);
+                if name.ends_with("file") { &mut self.instruction_files } else { &mut self.instructions }
+                    .extend(values);
+            }
+            "--continue" => self.continues = Some(line),
+            "--resume" | "-r" => self.resume = values.pop().filter(|session| !session.text.is_empty()),
+            "--session-id" => self.session_id = values.pop(),
+            "--no-session-persistence" => self.keeps_no_session = true,
+            "--worktree" | "-w" => self.has_own_worktree = true,
             _ if name.contains(UNKNOWN) => self.open_ended = Some(line),
             // Short flags may be joined, as in `-cp`.
-            _ => {
-                self.print |= name
-                    .strip_prefix('-')
-                    .is_some_and(|letters| letters.contains('p') && letters.chars().all(|c| "cdp".contains(c)))
+            _ if let Some(letters) = name.strip_prefix('-')
+                && letters.chars().all(|c| "cdp".contains(c)) =>
+            {
+                self.print |= letters.contains('p');
+                if letters.contains('c') {
+                    self.continues = Some(line);
+                }
             }
+            _ => {}
         }
     }
 
-    /// The line of a `--tools` list that leaves out the Agent tool.
-    pub fn withholds_agent_tool(&self) -> Option<u32> {
+    /// The line of a `--tools` list that leaves out `tool`.
+    pub fn withholds(&self, tool: &str) -> Option<u32> {
         let tools = self.tools.as_ref()?;
         let is_default = matches!(&tools[..], [only] if only.text == "default");
-        let may_grant = tools.iter().any(|tool| deny::canonical(&tool.text) == "Agent" || !tool.is_known());
+        let may_grant = tools.iter().any(|given| deny::canonical(&given.text) == tool || !given.is_known());
         (!is_default && !may_grant).then(|| tools[0].line)
+    }
+
+    /// Takes in the variables that act as flags do.
+    pub fn add_switches(&mut self, env: &BTreeMap<String, Word>) {
+        let line_if_on =
+            |name: &str| env.get(name).filter(|value| switch(&value.text) == Some(true)).map(|value| value.line);
+        self.bare = self.bare.or(line_if_on("CLAUDE_CODE_SIMPLE"));
+        self.safe_mode = self.safe_mode.or(line_if_on("CLAUDE_CODE_SAFE_MODE"));
+        if let Some(line) = line_if_on("CLAUDE_CODE_RESTRICTED") {
+            self.set("--restricted", Vec::new(), line);
+        }
     }
 
     /// Whether `--setting-sources` lets `source` load: `user`, `project` or `local`.

@@ -4,20 +4,28 @@ pub mod agent;
 pub mod configuration;
 pub mod deny;
 pub mod document;
+pub mod documents;
 pub mod flags;
 pub mod frontmatter;
 pub mod guard;
+pub mod hooks;
 pub mod imports;
 pub mod layout;
 mod lookalike;
 pub mod posture;
+pub mod roster;
 mod schema;
-pub mod scope;
+pub mod session;
 pub mod settings;
 pub mod skill;
+pub mod start;
 mod stray_hooks;
 mod tools;
 pub mod version;
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::source::syntax::text::is_js_space;
 
 pub const FORK_VARIABLE: &str = "CLAUDE_CODE_FORK_SUBAGENT";
 pub const FOREGROUND_VARIABLE: &str = "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS";
@@ -26,17 +34,32 @@ pub const SETTINGS_PATH: &str = ".claude/settings.json";
 /// The agent that takes a call which names none.
 pub const DEFAULT_AGENT: &str = "general-purpose";
 
-/// Whether a call with this `subagent_type` asks for a fork. Case, width and separators do not count.
+/// Agents that Claude Code has without any file.
+pub const BUILT_IN_AGENTS: [&str; 7] =
+    [DEFAULT_AGENT, "Explore", "Plan", "claude", "claude-code-guide", "statusline-setup", "fork"];
+/// Review commands that it has without any file, and whether each starts fresh.
+pub const BUILT_IN_REVIEWS: [(&str, bool); 5] =
+    [("code-review", true), ("review", true), ("security-review", false), ("verify", false), ("simplify", false)];
+
+/// What a call matches an agent's name by. Case, width and separators do not count.
+pub fn name_key(name: &str) -> String {
+    let letters = name.chars().filter(|&c| !is_js_space(c) && !matches!(c, '-' | '_' | '\u{2010}'..='\u{2015}'));
+    letters.nfkc().flat_map(char::to_lowercase).collect()
+}
+
+/// A name without its plugin or its folder.
+pub fn short_name(name: &str) -> &str {
+    name.rsplit(':').next().unwrap_or(name)
+}
+
+/// Whether a call with this `subagent_type` asks for a fork.
 pub fn is_fork_type(name: &str) -> bool {
-    let letters = name
-        .chars()
-        .filter(|&c| !crate::source::syntax::text::is_js_space(c) && !matches!(c, '-' | '_' | '\u{2010}'..='\u{2015}'));
-    unicode_normalization::UnicodeNormalization::nfkc(letters).flat_map(char::to_lowercase).eq("fork".chars())
+    name_key(name) == "fork"
 }
 
 /// What a switch in the environment says: `None` for a value that is neither on nor off.
 pub fn switch(value: &str) -> Option<bool> {
-    match value.trim_matches(crate::source::syntax::text::is_js_space).to_lowercase().as_str() {
+    match value.trim_matches(is_js_space).to_lowercase().as_str() {
         "0" | "false" | "no" | "off" => Some(false),
         "1" | "true" | "yes" | "on" => Some(true),
         _ => None,

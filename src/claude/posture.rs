@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::deny::DenyRule;
 use super::settings::{Setting, Settings, State};
 use super::version::Version;
-use super::{FOREGROUND_VARIABLE, FORK_VARIABLE, switch};
+use super::{FORK_VARIABLE, switch};
 use crate::base::cause::Place;
 use crate::base::wording::code;
 
@@ -43,8 +43,6 @@ pub struct Posture {
     pub side_effect: Option<Setting<String>>,
     /// Fork mode is on, whether or not a rule then refuses each fork.
     pub fork_mode: bool,
-    /// Subagents run in the background.
-    pub background: bool,
     /// A settings file is out of sight, so `open` is only a guess.
     pub unseen: bool,
 }
@@ -57,7 +55,8 @@ impl Posture {
         let fork_mode = variable
             .as_ref()
             .and_then(|variable| switch(&variable.value))
-            .unwrap_or(version.forks_by_default(unattended));
+            .unwrap_or(version.forks_by_default(unattended))
+            && version.has_forks();
         let stops =
             |rule: &&DenyRule| if version.names_forks() { rule.denies_forks() } else { rule.denies_every_agent() };
         let rule = layers.iter().flat_map(|layer| &layer.deny).find(stops).cloned();
@@ -69,12 +68,8 @@ impl Posture {
             (None, Some(_)) if fork_mode => Forks::Guarded,
             _ => Forks::Closed,
         };
-        let delegates = !rule.as_ref().is_some_and(DenyRule::denies_every_agent);
-        let background = fork_mode
-            && delegates
-            && env(FOREGROUND_VARIABLE).and_then(|variable| switch(&variable.value)) != Some(true);
         let unseen = layers.iter().any(|layer| matches!(layer.state, State::Unseen(_)));
-        let mut posture = Self { forks, variable, rule, guard, side_effect: None, fork_mode, background, unseen };
+        let mut posture = Self { forks, variable, rule, guard, side_effect: None, fork_mode, unseen };
         if let Some(rule) = layers.iter().find_map(|layer| layer.asks_first.as_ref()) {
             posture.close(
                 rule.place.clone(),

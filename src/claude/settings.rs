@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::deny::DenyRule;
+use super::hooks::{self, Hook};
 use super::version::Version;
 use super::{FORK_VARIABLE, guard, lookalike, schema};
 use crate::base::cause::{Cause, Place};
@@ -41,14 +42,45 @@ pub struct Settings {
     pub hooks_disabled: Option<Setting<bool>>,
     /// The agent that the main conversation runs as.
     pub main_agent: Option<Setting<String>>,
-    pub skill_overrides: BTreeMap<String, String>,
+    pub skill_overrides: BTreeMap<String, Setting<String>>,
+    pub hooks: Vec<Hook>,
+    /// By `plugin@marketplace`.
+    pub enabled_plugins: BTreeMap<String, Setting<bool>>,
+    /// The folder of each marketplace that is one, by name.
+    pub marketplaces: BTreeMap<String, String>,
+    pub is_memory_on: Option<bool>,
     /// What looks like a declaration and is not one.
     pub lookalikes: Vec<Cause>,
+}
+
+/// Whether a JSON file sets anything that can bear on a launch.
+pub fn may_be_settings(bytes: &[u8]) -> bool {
+    let keys = [
+        "CLAUDE_CODE_",
+        "\"deny\"",
+        "\"disableAllHooks\"",
+        "\"PreToolUse\"",
+        "\"skillOverrides\"",
+        "\"enabledPlugins\"",
+    ];
+    keys.iter().any(|key| memchr::memmem::find(bytes, key.as_bytes()).is_some())
 }
 
 impl Settings {
     pub fn unseen(path: &str, why: Unseen) -> Self {
         Self::empty(path, String::new(), State::Unseen(why))
+    }
+
+    /// A layer that says nothing yet.
+    pub fn blank() -> Self {
+        Self::empty("", String::new(), State::Loaded)
+    }
+
+    /// A plugin's file of hooks, which can set nothing else.
+    pub fn of_plugin_hooks(path: &str, text: &str) -> Self {
+        let Ok(root) = json::parse(text) else { return Self::blank() };
+        let Self { hooks, guard, .. } = Self::declared_in(path, String::new(), &root);
+        Self { path: path.to_owned(), hooks, guard, ..Self::blank() }
     }
 
     fn empty(path: &str, text: String, state: State) -> Self {
@@ -63,6 +95,10 @@ impl Settings {
             hooks_disabled: None,
             main_agent: None,
             skill_overrides: BTreeMap::new(),
+            hooks: Vec::new(),
+            enabled_plugins: BTreeMap::new(),
+            marketplaces: BTreeMap::new(),
+            is_memory_on: None,
             lookalikes: Vec::new(),
         }
     }
@@ -141,8 +177,26 @@ impl Settings {
                 .get("agent")
                 .and_then(|node| Some(Setting { value: node.as_str()?.to_owned(), place: place(node) })),
             skill_overrides: members("skillOverrides")
-                .map(|member| (member.key.clone(), member.value.to_js_string()))
+                .map(|member| {
+                    (member.key.clone(), Setting { value: member.value.to_js_string(), place: place(&member.value) })
+                })
                 .collect(),
+            hooks: hooks::declared_in(path, root),
+            enabled_plugins: members("enabledPlugins")
+                .map(|member| {
+                    (
+                        member.key.clone(),
+                        Setting { value: member.value.value != Value::Bool(false), place: place(&member.value) },
+                    )
+                })
+                .collect(),
+            marketplaces: members("extraKnownMarketplaces")
+                .filter(|member| {
+                    member.value.get("source").is_some_and(|source| source.str_at("source") == Some("directory"))
+                })
+                .filter_map(|member| Some((member.key.clone(), member.value.at(&["source", "path"])?.to_js_string())))
+                .collect(),
+            is_memory_on: root.get("autoMemoryEnabled").map(|node| node.value != Value::Bool(false)),
             ..Self::empty(path, text, State::Loaded)
         }
     }
@@ -170,6 +224,29 @@ impl Settings {
     pub fn weight(&self) -> usize {
         self.text.len() * (2 + self.lookalikes.len())
             + (self.deny.len() + self.env.len()) * (2 * size_of::<DenyRule>() + self.path.len())
+    }
+
+    /// What it sets that can bear on a launch, each as a line of text.
+    pub fn decisive_parts(&self) -> Vec<String> {
+        let rules = self
+            .deny
+            .iter()
+            .chain(&self.asks_first)
+            .filter(|rule| rule.bears_on_agents() || rule.text.starts_with("Skill"));
+        let mut parts: Vec<String> = rules.map(|rule| rule.text.clone()).collect();
+        parts.extend(
+            self.env.iter().chain(&self.skill_overrides).map(|(name, setting)| format!("{name}={}", setting.value)),
+        );
+        parts.extend(self.enabled_plugins.iter().map(|(id, setting)| format!("{id}={}", setting.value)));
+        parts.extend(self.main_agent.iter().map(|agent| format!("agent={}", agent.value)));
+        let are_hooks_off = self.hooks_disabled.as_ref().is_some_and(|disabled| disabled.value);
+        let switches = [
+            (self.guard.is_some(), "guard"),
+            (are_hooks_off, "no hooks"),
+            (matches!(self.state, State::Unseen(_)), "unseen"),
+        ];
+        parts.extend(switches.into_iter().filter(|(is_set, _)| *is_set).map(|(_, name)| name.to_owned()));
+        parts
     }
 
     /// The text with the fork variable's value set to `"0"`.

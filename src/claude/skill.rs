@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::document::{Defect, Definition};
+use super::document::{Defect, Definition, Origin};
+use super::layout::Located;
 use crate::base::cause::Cause;
 use crate::base::wording::code;
 use crate::source::syntax::text;
@@ -10,22 +11,76 @@ use crate::source::syntax::{Node, Value};
 
 const MAX_SKILL_BYTES: usize = 1_000_000;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Skill {
     pub definition: Arc<Definition>,
-    pub inherited: bool,
+    pub origin: Origin,
     pub is_command: bool,
+    /// What keeps its plugin from loading.
+    pub plugin_fault: Option<Cause>,
+    /// The other Markdown files in its folder.
+    pub side_files: Arc<[Located]>,
 }
 
 impl Skill {
     pub fn loads(&self) -> bool {
-        let document = &self.definition.document;
-        document.bytes <= MAX_SKILL_BYTES && !matches!(document.defect, Some(Defect::DanglingLink | Defect::Unseen(_)))
+        self.load_fault().is_none()
+    }
+
+    pub fn load_fault(&self) -> Option<Cause> {
+        const SKIPPED: &str = "Claude Code skips this skill";
+        let definition = &self.definition;
+        if definition.document.bytes > MAX_SKILL_BYTES {
+            return Some(Cause::new(
+                definition.place_of("name"),
+                format!("The file is larger than 1 MB, so {SKIPPED}."),
+            ));
+        }
+        match definition.document.defect {
+            Some(Defect::DanglingLink | Defect::Unseen(_)) => definition.frontmatter_fault(SKIPPED),
+            _ => self.plugin_fault.clone(),
+        }
+    }
+
+    /// The name that its `name` key gives it, beside its folder's.
+    pub fn alias(&self) -> Option<String> {
+        let Definition { name, document, .. } = &*self.definition;
+        let own = document.field("name")?.as_str().filter(|own| !own.is_empty() && !self.is_command)?;
+        let alias = match name.split_once(':') {
+            Some((plugin, _)) if self.origin.is_plugin && !own.contains(':') => format!("{plugin}:{own}"),
+            _ => own.to_owned(),
+        };
+        (alias != *name).then_some(alias)
+    }
+
+    /// Only a person can start it, by typing its name.
+    pub fn is_closed_to_claude(&self) -> bool {
+        let value = self.definition.document.field("disable-model-invocation");
+        value.is_some_and(|value| super::switch(&value.to_js_string()) == Some(true))
+    }
+
+    /// The agent that it asks to be run by.
+    pub fn agent(&self) -> Option<&str> {
+        self.definition.document.field("agent")?.as_str().filter(|name| !name.is_empty())
     }
 
     /// `context: fork` isolates a skill. Without it the skill runs inside the conversation.
     pub fn is_fresh(&self) -> bool {
         self.definition.document.field("context").and_then(Node::as_str) == Some("fork")
+    }
+
+    /// Its text with `context: fork` added.
+    pub fn isolated(&self) -> Option<String> {
+        let (document, newline) = (&self.definition.document, text::newline(&self.definition.document.text));
+        let is_header_end = |(_, line): &(u32, &str)| line.trim_end() == "---";
+        match document.fields() {
+            Some(_) => {
+                let (end, _) = (1..).zip(document.text.lines()).skip(1).find(is_header_end)?;
+                text::replace_line(&document.text, end, &format!("context: fork{newline}---"))
+            }
+            None if document.text.starts_with("---") => None,
+            None => Some(format!("---{newline}context: fork{newline}---{newline}{}", document.text)),
+        }
     }
 
     /// Why it runs inline although its file mentions a context.

@@ -48,7 +48,7 @@ pub fn tool_of(entry: &str) -> &str {
     deny::split(entry).map_or(entry, |(tool, _)| deny::canonical(tool))
 }
 
-pub fn toolless<'a>(document: &'a Document, rules: &[&'a DenyRule], has_mcp_servers: bool) -> Option<Toolless<'a>> {
+pub fn toolless<'a>(document: &'a Document, rules: &'a [DenyRule], has_mcp_servers: bool) -> Option<Toolless<'a>> {
     // Memory brings the file tools with it.
     let remembers = matches!(document.field("memory").and_then(Node::as_str), Some("user" | "project" | "local"));
     let mut names = listed(document, "tools");
@@ -61,7 +61,7 @@ pub fn toolless<'a>(document: &'a Document, rules: &[&'a DenyRule], has_mcp_serv
     let is_real = |tool: &&str| AVAILABLE.contains(tool) || (has_mcp_servers && tool.starts_with("mcp__"));
     let real = names.iter().map(|name| tool_of(name)).filter(is_real);
     let denials: Vec<&DenyRule> =
-        real.map(|tool| rules.iter().copied().find(|rule| rule.denies_tool(tool))).collect::<Option<_>>()?;
+        real.map(|tool| rules.iter().find(|rule| rule.denies_tool(tool))).collect::<Option<_>>()?;
     if let Some(rule) = denials.first() {
         return Some(Toolless::Denied(rule));
     }

@@ -9,7 +9,18 @@ pub struct Version(u32, u32, u32);
 impl Version {
     /// The newest version that was measured, and the one assumed by default.
     pub const MEASURED: Self = Self(2, 1, 358);
+    /// What claude-code-action installed before its version 1 changed its inputs.
+    pub const LAST_OF_THE_BETA_ACTION: Self = Self(1, 0, 88);
     const OLDEST_MEASURED: Self = Self(2, 1, 121);
+
+    pub fn has_forks(self) -> bool {
+        self.0 >= 2
+    }
+
+    /// Older versions ran subagents in the background only in fork mode. The boundary is not measured.
+    pub fn always_uses_background(self) -> bool {
+        self.forks_by_default(true)
+    }
 
     /// Before this, a call with no `subagent_type` forked, and no rule could name a fork.
     pub fn names_forks(self) -> bool {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::base::catalog::Level;
+use crate::base::rule::Level;
 use crate::base::wording::{code, counted, excerpt};
 use crate::check::{self, Options};
 use crate::report::page::Page;
@@ -75,12 +75,12 @@ impl Replay {
             Err(error) => (entry.summary, entry.error) = (code(&format!("{error:#}")), Some(format!("{error:#}"))),
             Ok(report) => {
                 for finding in &report.findings {
-                    let totals = self.totals.entry(finding.rule.name()).or_default();
+                    let totals = self.totals.entry(finding.rule.name).or_default();
                     totals.errors += usize::from(finding.counts_as(Level::Error));
                     totals.warnings += usize::from(finding.counts_as(Level::Warning));
                     totals.waived += usize::from(finding.waived.is_some());
                 }
-                let mut rules: Vec<&str> = report.findings.iter().map(|finding| finding.rule.name()).collect();
+                let mut rules: Vec<&str> = report.findings.iter().map(|finding| finding.rule.name).collect();
                 rules.dedup();
                 entry = Entry {
                     verdict: report.verdict(),

@@ -11,8 +11,8 @@ use super::history::Object;
 use super::pull::Pull;
 use super::trees::{Revisions, Trees};
 use super::{ApiError, Client, encode};
-use crate::base::catalog::Level;
 use crate::base::finding::Finding;
+use crate::base::rule::Level;
 use crate::base::wording::code;
 use crate::check::{self, Options};
 use crate::claude::version::Version;
@@ -225,7 +225,7 @@ impl<'a> Judge<'a> {
             let is_same = |own: &Finding| {
                 own.rule == finding.rule
                     && own.subject == finding.subject
-                    && (own.level == Level::Error || own.rule.default_level() == Level::Warning)
+                    && (own.level == Level::Error || own.rule.level == Level::Warning)
             };
             if alone.as_ref().is_none_or(|alone| alone.findings.iter().any(is_same)) {
                 finding.waived = Some(approval.waived.clone());

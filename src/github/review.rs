@@ -24,6 +24,8 @@ const ROUNDS: usize = 3;
 #[derive(Deserialize)]
 struct Comment {
     id: u64,
+    #[serde(default)]
+    node_id: String,
     user: Option<User>,
     body: String,
     path: String,
@@ -73,7 +75,8 @@ impl Poster<'_> {
             )?
             .into_iter()
             .next();
-        if (review.is_none() && groups.iter().all(|group| group.lead().waived.is_some())) || !self.is_current()? {
+        let has_nothing_to_say = !self.report.is_welcome && groups.iter().all(|group| group.lead().waived.is_some());
+        if (review.is_none() && has_nothing_to_say) || !self.is_current()? {
             return Ok(());
         }
         let comments: Vec<Comment> =
@@ -94,12 +97,16 @@ impl Poster<'_> {
                 None => fresh.push(group),
             }
         }
+        // An earlier release may have given each of a group's findings a comment of its own.
+        let still_true: HashSet<String> = self.report.findings.iter().map(|finding| finding.fingerprint()).collect();
+        comments.retain(|comment| !reports_any(comment, &still_true));
         for comment in comments {
             let headline = comment.body.lines().next().unwrap_or_default().trim_matches('*');
             self.edit(
                 &comment,
                 &Marker::Fixed.sign(&format!("**Fixed** in `{:.7}`: ~~{headline}~~", self.pull.head.sha)),
             )?;
+            self.fold_away(&comment);
         }
         let room = MAX_COMMENTS.saturating_sub(groups.len() - fresh.len());
         let (drafts, in_body) = self.draft(fresh, room)?;
@@ -139,6 +146,14 @@ impl Poster<'_> {
             )?;
         }
         Ok(())
+    }
+
+    /// Not every token may, and the comment says that it is fixed either way.
+    fn fold_away(&self, comment: &Comment) {
+        const MINIMIZE: &str = "mutation($id: ID!) { minimizeComment(input: {subjectId: $id, classifier: RESOLVED}) { clientMutationId } }";
+        if let Err(error) = self.client.graphql(MINIMIZE, json!({"id": comment.node_id})) {
+            tracing::debug!("a fixed comment stays unfolded: {error:#}");
+        }
     }
 
     /// Comments for the groups whose lines are in GitHub's diff, and the groups that are left.
@@ -223,15 +238,16 @@ struct Draft<'g> {
 /// Removes and returns the comment that already reports one of a group's findings, the same file's first.
 fn take_comment_on(group: &Group, comments: &mut Vec<Comment>) -> Option<Comment> {
     let fingerprints: HashSet<String> = group.findings.iter().map(|finding| finding.fingerprint()).collect();
-    let reports = |comment: &Comment| match Marker::of(&comment.body) {
-        Some(Marker::Findings(known)) => known.iter().any(|one| fingerprints.contains(one)),
-        _ => false,
-    };
+    let reports = |comment: &Comment| reports_any(comment, &fingerprints);
     let at = comments
         .iter()
         .position(|comment| reports(comment) && comment.path == group.lead().cause.place.path)
         .or_else(|| comments.iter().position(reports))?;
     Some(comments.remove(at))
+}
+
+fn reports_any(comment: &Comment, fingerprints: &HashSet<String>) -> bool {
+    matches!(Marker::of(&comment.body), Some(Marker::Findings(known)) if known.iter().any(|one| fingerprints.contains(one)))
 }
 
 /// `lines` are those that the comment is on. A suggestion would replace exactly them.

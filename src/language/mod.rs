@@ -1,20 +1,22 @@
 //! What instructions in plain language ask for.
 
 mod blocks;
-mod callers;
+pub mod calls;
 mod context;
 mod forks;
+mod handing_on;
+mod mention;
 pub mod roles;
 mod signs;
 mod stance;
 
 use regex_automata::meta::Regex;
 
-pub use callers::{Callers, callers};
 pub use context::{Reliance, first_reliance};
 #[cfg(feature = "internals")]
 pub use forks::candidates;
 pub use forks::{ForkRequest, ForkRequests, fork_requests};
+pub use handing_on::{also_edits, delegations, hands_on, self_reviews};
 
 /// Unicode's own class of non-letters is slow to compile, and this one covers the nine languages.
 const NOT_A_LETTER: &str = r"[^0-9A-Z_a-z\u{c0}-\u{7ff}\u{3040}-\u{d7af}]";

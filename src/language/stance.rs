@@ -46,6 +46,7 @@ pattern!(
     DISOWNS_WHAT_PRECEDES,
     r"\b(disregard|ignore|avoid|don't do|do not do|don't copy|do not copy|do not follow|don't follow|never do) (it|that|this|them)\b|\b(that|this|it)( [a-z]+)? (is|was) (now )?(obsolete|outdated|wrong|a mistake|forbidden|banned|no longer)|\bwe (stopped|gave up|no longer)|\b(throw away|discard|redo|rerun|re-run) (the|its|that) (result|verdict|review)|^\W*(don't|do not|never|no)\W*$"
 );
+pattern!(BAD_EXAMPLE, r"(#|//)\s*(bad|wrong|never|don't|do not|avoid|old|before|incorrect|not this)\b|❌");
 pattern!(SUPPOSES, r"^\W*(if|should|whenever|in case|unless)\b[^,]*$");
 pattern!(
     PRESCRIBES,
@@ -66,6 +67,18 @@ pub fn prescribes(sentence: &str, mention: &Range<usize>) -> bool {
 /// Whether the words after a mention take it back, as in "That advice is obsolete".
 pub fn disowns(after: &str) -> bool {
     DISOWNS_WHAT_PRECEDES.is_match(after)
+}
+
+/// Whether a line of a code block is marked, there or just above, as what not to do.
+pub fn is_bad_example(code: &str, line: &str) -> bool {
+    let above = code
+        .find(line)
+        .map_or("", |at| &code[..at])
+        .lines()
+        .rev()
+        .take(4)
+        .find(|above| above.trim_start().starts_with(['#', '/', '❌', '✅']));
+    BAD_EXAMPLE.is_match(line) || above.is_some_and(|comment| BAD_EXAMPLE.is_match(comment))
 }
 
 /// Whether a mention stands in a quoted sentence, or is struck out.

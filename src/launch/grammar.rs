@@ -2,35 +2,64 @@
 
 use std::ops::ControlFlow;
 
+use regex::bytes::Regex;
 use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Tree};
 
-use super::script::{Script, TOO_MUCH};
+use super::script::Script;
 
-/// The shell's grammar takes memory by the square of a pipeline's length.
-const MAX_PIPES: usize = 4000;
+/// Valid code that a grammar rejects. Each byte of the pattern's first group that is among `bytes`
+/// is parsed as `with`. Values are still read from the real text.
+pub struct Blind {
+    pub pattern: &'static str,
+    pub bytes: &'static [u8],
+    pub with: u8,
+}
 
-/// Parses `text`, which starts on `first_line` of its file, and notes the first syntax error.
-pub fn parse(language: &Language, text: &str, first_line: u32, script: &mut Script) -> Option<Tree> {
+/// Parses `text`, which starts on `first_line`.
+pub fn parse(language: &Language, blinds: &[Blind], text: &str, first_line: u32, script: &mut Script) -> Option<Tree> {
+    let tree = parse_bytes(language, text.as_bytes(), first_line, script)?;
+    if !tree.root_node().has_error() || blinds.is_empty() {
+        return Some(tree);
+    }
+    let mut masked = text.as_bytes().to_vec();
+    for Blind { pattern, bytes, with } in blinds {
+        let pattern = Regex::new(&format!("(?-u){pattern}")).expect("valid");
+        for group in pattern.captures_iter(text.as_bytes()).filter_map(|found| found.get(1)) {
+            masked[group.range()].iter_mut().filter(|byte| bytes.contains(byte)).for_each(|byte| *byte = *with);
+        }
+    }
+    parse_bytes(language, &masked, first_line, script)
+}
+
+fn parse_bytes(language: &Language, text: &[u8], first_line: u32, script: &mut Script) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(language).ok()?;
-    if language.name() == Some("bash") && text.matches('|').count() > MAX_PIPES {
-        script.fail(first_line, TOO_MUCH);
-        return None;
-    }
     // The parser calls this after every hundred operations.
     let mut progress =
         |_: &ParseState| if script.spend(first_line, 500) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
-    let mut rest = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
-    let tree =
-        parser.parse_with_options(&mut rest, None, Some(ParseOptions::new().progress_callback(&mut progress)))?;
-    let mut node = tree.root_node();
-    if node.has_error() {
-        while let Some(child) = node.children(&mut node.walk()).find(Node::has_error).filter(|_| !node.is_error()) {
-            node = child;
+    let mut rest = |offset: usize, _| text.get(offset..).unwrap_or_default();
+    parser.parse_with_options(&mut rest, None, Some(ParseOptions::new().progress_callback(&mut progress)))
+}
+
+/// Notes a syntax error that may hide a launch. The parser recovers from any other.
+pub fn note_errors(tree: &Tree, text: &str, first_line: u32, script: &mut Script) {
+    let mut pending = vec![tree.root_node()];
+    while let Some(node) = pending.pop() {
+        let faulty: Vec<Node> = node.children(&mut node.walk()).filter(Node::has_error).collect();
+        let is_broken = node.is_error() || faulty.iter().any(Node::is_missing);
+        if !is_broken {
+            pending.extend(faulty.into_iter().rev());
+            continue;
         }
-        script.fail(first_line + node.start_position().row as u32, "it does not parse");
+        let line_start = node.start_byte() - node.start_position().column;
+        let line_end =
+            text[text.floor_char_boundary(node.end_byte())..].find('\n').map_or(text.len(), |at| node.end_byte() + at);
+        // An error at the top level, such as a block left open, leaves all that follows in doubt.
+        let is_top = node.parent().is_none_or(|parent| parent.parent().is_none());
+        if is_top || text.get(line_start..line_end).is_some_and(|part| part.contains("claude")) {
+            return script.fail(first_line + node.start_position().row as u32, "it does not parse");
+        }
     }
-    Some(tree)
 }
 
 pub fn children(node: Node) -> Vec<Node> {

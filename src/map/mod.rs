@@ -1,37 +1,64 @@
-//! One side of a change, loaded and classified: all that the rules may look at.
+//! The map of one tree: its sessions, its reviews, the calls to them and their routes. A check is
+//! the difference of two maps.
 
+pub mod call;
+mod call_change;
+mod callers;
+mod diff;
+mod hooks;
+mod launch_change;
 mod loader;
+mod pairing;
+mod questions;
+mod review;
+mod review_change;
+mod routes;
 
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
-use foldhash::HashMap;
+use anyhow::Result;
 
-use crate::base::cause::Place;
+use crate::base::cause::{Cause, Place};
 use crate::claude::configuration::Configuration;
 use crate::claude::document::Definition;
-use crate::claude::scope::Scope;
+use crate::claude::session::Session;
+use crate::claude::skill::Skill;
+use crate::claude::start::Start;
 use crate::language::roles::Role;
 use crate::language::{self, ForkRequests, Reliance};
 use crate::launch::Launch;
 use crate::policy::workflow;
 use crate::source::{Snapshot, Unseen, path};
+use call::{Call, Reach};
+pub use call_change::CallChange;
+pub use callers::CallReader;
+pub use diff::{Diff, ScopePair, Sides};
+pub use launch_change::LaunchOpening;
 pub use loader::Loader;
+pub use review::{Review, Reviewer, Route, Standing, State, Via};
+pub use review_change::{ReviewChange, RouteChange};
 
-pub struct Project {
+pub struct Map {
     pub snapshot: Snapshot,
     pub configuration: Configuration,
-    /// The first is the one in focus.
-    pub scopes: Vec<Scope>,
+    /// A person's session in each scope. The first is the one in focus.
+    pub scopes: Vec<Arc<Session>>,
     pub instructions: Vec<Instruction>,
     pub launches: Vec<Launch>,
-    /// Scripts that mention Claude Code and could not be followed, and why.
+    pub calls: Vec<Call>,
+    pub reviews: Vec<Review>,
+    /// Scripts that look as if they launch Claude Code and could not be followed, and why.
     pub unread_scripts: Vec<(Place, String)>,
     pub unseen_dirs: Vec<UnseenDir>,
     pub forkfence_steps: Vec<workflow::Step>,
+    /// The paths that it was made from, beyond those of the layout.
+    pub reads: BTreeSet<String>,
+    hooks: Vec<hooks::DeclaredHook>,
+    /// Sessions in folders that only the other side has as scopes.
+    retired: Vec<Arc<Session>>,
     /// Of each agent and skill, by path.
-    studies: HashMap<String, Arc<Study>>,
-    /// The text of each script that has a launch.
-    scripts: HashMap<String, String>,
+    readings: foldhash::HashMap<String, Arc<Reading>>,
 }
 
 pub struct UnseenDir {
@@ -48,41 +75,103 @@ pub struct Instruction {
     /// The folder that it applies to.
     pub dir: String,
     pub definition: Arc<Definition>,
-    study: Arc<Study>,
+    /// The agent or the skill that it defines.
+    of: Option<Reviewer>,
+    reading: Arc<Reading>,
 }
 
-/// What a definition's words say. It is kept for as long as the file and its name stay the same.
-struct Study {
-    role: Option<Role>,
+/// What a file's words say. Each part is worked out when it is first needed, once for both sides.
+#[derive(Default)]
+struct Reading {
+    role: Option<Arc<Role>>,
     requests: OnceLock<ForkRequests>,
     reliance: OnceLock<Option<Reliance>>,
+    hands_on: OnceLock<bool>,
 }
 
 impl Instruction {
     pub fn fork_requests(&self) -> &ForkRequests {
-        self.study.requests.get_or_init(|| language::fork_requests(&self.definition.document))
+        self.reading.requests.get_or_init(|| language::fork_requests(&self.definition.document))
+    }
+
+    pub fn skill(&self) -> Option<&Skill> {
+        if let Some(Reviewer::Skill(skill)) = &self.of { Some(skill) } else { None }
     }
 }
 
-impl Project {
+impl Map {
+    /// Finds the calls, the reviews and their routes. A head is given its `base` and the files that moved.
+    pub fn chart(&mut self, reader: &CallReader, base: Option<(&Map, &HashMap<String, String>)>) -> Result<()> {
+        let retired = base
+            .map(|(base, renames)| Sides { base, head: self, is_audit: false, renames }.retired_scopes())
+            .unwrap_or_default();
+        self.calls = callers::find(self, reader)?;
+        self.reviews = routes::reviews(self, &retired)?;
+        self.retired = retired;
+        Ok(())
+    }
+
+    /// A review stands as its worst route or call does.
+    pub fn standing(&self, review: &Review) -> (Standing, Cause) {
+        // A plugin's own folder says nothing once a session of the repository has the plugin.
+        let counts = |route: &&Route| !route.is_borrowed && !(route.is_published && review.is_in_use());
+        let of_routes = review.routes.iter().filter(counts).map(|route| (route.standing(), &*route.because));
+        let of_calls = review.callers.iter().filter_map(|&index| match &self.calls[index] {
+            call @ Call { reach: Reach::Blocked(obstacle), .. } if !call.is_guess() => {
+                Some((Standing::Unavailable, &obstacle.cause))
+            }
+            _ => None,
+        });
+        let worst = of_routes.chain(of_calls).min_by_key(|(standing, _)| *standing);
+        let unloaded = || {
+            (Standing::Unknown, Cause::new(review.place.clone(), "It is defined above the folder that was audited."))
+        };
+        let borrowed = || {
+            review.routes.iter().min_by_key(|route| route.standing()).map(|route| (route.standing(), &*route.because))
+        };
+        worst.or_else(borrowed).map_or_else(unloaded, |(standing, cause)| (standing, cause.clone()))
+    }
+
     pub fn role(&self, definition: &Definition) -> &Role {
-        self.studies[&*definition.path].role.as_ref().expect("agents and skills have roles")
+        self.known_role(definition).expect("the agents and skills in view have roles")
+    }
+
+    /// `None` for a file outside the folder in focus.
+    pub fn known_role(&self, definition: &Definition) -> Option<&Role> {
+        self.readings.get(&definition.path)?.role.as_deref()
+    }
+
+    fn shared_role(&self, definition: &Definition) -> Arc<Role> {
+        self.readings[&definition.path].role.clone().expect("agents and skills have roles")
     }
 
     /// The first phrase of an agent or a skill that leans on the conversation. Only a skill has a user to ask.
     pub fn reliance(&self, definition: &Definition, is_skill: bool) -> Option<&Reliance> {
-        self.studies[&*definition.path]
+        self.readings[&definition.path]
             .reliance
             .get_or_init(|| language::first_reliance(&definition.document, is_skill))
             .as_ref()
     }
 
-    pub fn script_text(&self, path: &str) -> Option<&str> {
-        self.scripts.get(path).map(String::as_str)
+    pub fn scope(&self, dir: &str) -> Option<&Session> {
+        self.scopes.iter().find(|scope| scope.dir == dir).map(|scope| &**scope)
     }
 
-    pub fn scope(&self, dir: &str) -> Option<&Scope> {
-        self.scopes.iter().find(|scope| scope.dir == dir)
+    /// The scope at or nearest above a folder.
+    pub fn scope_around(&self, dir: &str) -> &Session {
+        path::ancestors(dir).find_map(|above| self.scope(above)).unwrap_or(&self.scopes[0])
+    }
+
+    fn session_in(&self, dir: &str) -> Arc<Session> {
+        Arc::new(Session::new(&self.configuration, &Start::in_folder(dir, self.configuration.version)))
+    }
+
+    /// Whether a folder is a scope only because it holds a plugin or a marketplace.
+    pub fn is_only_a_plugin(&self, dir: &str) -> bool {
+        let has = |name: &str| self.snapshot.entry(&path::join(dir, name)).is_some();
+        dir != self.scopes[0].dir
+            && !has(".claude")
+            && (has(".claude-plugin") || self.configuration.plugin_name(dir).is_some())
     }
 
     /// Whether a path lies in a folder that is out of sight.
@@ -90,8 +179,8 @@ impl Project {
         self.unseen_dirs.iter().any(|dir| path::below(path, &dir.path).is_some())
     }
 
-    /// The scope at or nearest above a folder.
-    pub fn scope_around(&self, dir: &str) -> &Scope {
-        path::ancestors(dir).find_map(|above| self.scope(above)).unwrap_or(&self.scopes[0])
+    /// The text of a file, for a repair to be made from.
+    pub fn text(&self, path: &str) -> Option<String> {
+        self.snapshot.store.text(self.snapshot.entry(path)?.file_id()?).ok()
     }
 }

@@ -4,6 +4,7 @@ use anyhow::{Context, Result, bail};
 
 use super::file::{Item, PolicyFile};
 use super::{PATH, loosening};
+use crate::base::rule::Rule;
 use crate::base::wording::code;
 
 const MAX_CHAIN: usize = 5;
@@ -52,8 +53,9 @@ pub fn above(
     this: Option<&str>,
     imposed: Option<&Imposed>,
     central: &dyn Central,
+    rules: &[Rule],
 ) -> Result<Vec<PolicyFile>> {
-    let mut resolver = Resolver { central, done: Vec::new(), files: Vec::new() };
+    let mut resolver = Resolver { central, rules, done: Vec::new(), files: Vec::new() };
     match imposed {
         // The repository that holds a central policy is bound by it as its own.
         Some(Imposed::Repository(name) | Imposed::RepositoryIfAny(name))
@@ -71,6 +73,7 @@ pub fn above(
 
 struct Resolver<'a> {
     central: &'a dyn Central,
+    rules: &'a [Rule],
     done: Vec<String>,
     files: Vec<PolicyFile>,
 }
@@ -107,7 +110,7 @@ impl Resolver<'_> {
     }
 
     fn add(&mut self, origin: &str, text: &str, trail: &mut Vec<String>) -> Result<()> {
-        let file = PolicyFile::parse(origin, text).map_err(|cause| {
+        let file = PolicyFile::parse(origin, text, self.rules).map_err(|cause| {
             Broken(format!("the central policy is unreadable at {origin}:{}: {}", cause.place.line, cause.text))
         })?;
         if let Some(parent) = &file.extends {

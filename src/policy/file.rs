@@ -2,8 +2,8 @@
 
 use jiff::civil::Date;
 
-use crate::base::catalog::{Level, Rule};
 use crate::base::cause::Place;
+use crate::base::rule::{Level, Rule};
 use crate::claude::posture::{Forks, Posture};
 use crate::claude::version::Version;
 
@@ -77,9 +77,8 @@ impl PolicyFile {
     pub fn levels(&self, rule: Rule) -> [Level; 2] {
         match self.set_level(rule) {
             Some(item) => [item.value.1; 2],
-            None if rule == Rule::PolicyWeakened && !self.approvers.is_empty() => [Level::Error; 2],
-            None if rule.has_minor_cases() => [Level::Warning, rule.default_level()],
-            None => [rule.default_level(); 2],
+            None if rule.needs_approval && !self.approvers.is_empty() => [Level::Error; 2],
+            None => rule.range,
         }
     }
 

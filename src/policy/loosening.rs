@@ -2,8 +2,8 @@
 
 use super::Policy;
 use super::file::{Item, PolicyFile};
-use crate::base::catalog::Rule;
 use crate::base::cause::{Cause, Place};
+use crate::base::rule::Rule;
 use crate::base::wording::code;
 
 pub struct Loosening {
@@ -41,22 +41,23 @@ pub fn between(old: &PolicyFile, new: &PolicyFile) -> Vec<Loosening> {
         if !old.waivers.iter().any(covers) {
             note(
                 "waivers",
-                Cause::new(place.clone(), format!("It waives `{}` until {}.", waiver.rule.name(), waiver.until)),
+                Cause::new(place.clone(), format!("It waives `{}` until {}.", waiver.rule.name, waiver.until)),
             );
         }
     }
-    for &rule in Rule::ALL {
+    let mut named: Vec<Rule> = old.rules.iter().chain(&new.rules).map(|item| item.value.0).collect();
+    named.sort_by_key(|rule| rule.name);
+    named.dedup();
+    for &rule in &named {
         let mut levels = old.levels(rule).into_iter().zip(new.levels(rule)).rev();
         let Some((before, after)) = levels.find(|(before, after)| after < before) else { continue };
-        let text = format!("It lowers `{}` from {} to {}.", rule.name(), before.name(), after.name());
-        match (changed(old.set_level(rule), new.set_level(rule), text), old.approvers.first()) {
-            (Some(cause), _) => note("rules", cause),
-            (None, Some(approver)) => {
-                let text = "It drops the last of the `approvers`, so the policy could be loosened with no approval.";
-                note("approvers", Cause::removed(approver.place.clone(), text));
-            }
-            (None, None) => {}
-        }
+        let text = format!("It lowers `{}` from {} to {}.", rule.name, before.name(), after.name());
+        changed(old.set_level(rule), new.set_level(rule), text).into_iter().for_each(|cause| note("rules", cause));
+    }
+    let is_set_anyway = named.iter().any(|rule| rule.needs_approval);
+    if let Some(approver) = old.approvers.first().filter(|_| new.approvers.is_empty() && !is_set_anyway) {
+        let text = "It drops the last of the `approvers`, so the policy could be loosened with no approval.";
+        note("approvers", Cause::removed(approver.place.clone(), text));
     }
     let required = |file: &PolicyFile| file.require.as_ref().map(|item| item.value);
     if let Some(before) = required(old).filter(|&before| required(new) < Some(before)) {

@@ -11,6 +11,7 @@ use globset::{GlobSet, GlobSetBuilder};
 use serde::Serialize;
 
 use crate::base::cause::{Cause, Place};
+use crate::base::rule::Rule;
 use crate::source::syntax::text;
 use crate::source::{Found, Snapshot};
 pub use file::{Item, PolicyFile, Require, Waiver};
@@ -41,12 +42,12 @@ pub struct Provenance {
 }
 
 /// A snapshot's own policy. The inner error is the line that makes it unreadable.
-pub fn read(snapshot: &Snapshot) -> Result<Result<PolicyFile, Cause>> {
+pub fn read(snapshot: &Snapshot, rules: &[Rule]) -> Result<Result<PolicyFile, Cause>> {
     let unreadable =
         |path: &str, why: &str| Ok(Err(Cause::new(Place::new(path, 1), format!("The policy cannot be read: {why}."))));
     match snapshot.resolve(PATH)? {
         Found::File { path, id } => match snapshot.store.read(id)?.bytes() {
-            Some(bytes) => Ok(PolicyFile::parse(&path, &text::decode(&bytes))),
+            Some(bytes) => Ok(PolicyFile::parse(&path, &text::decode(&bytes), rules)),
             None => unreadable(&path, "it is too large"),
         },
         Found::Unseen { path, why } if snapshot.entry(PATH).is_some() => unreadable(&path, &why.to_string()),
@@ -132,13 +133,16 @@ impl Policy {
         all.extend(lists.into_iter().flat_map(|(key, list)| of(key, list, String::clone)));
         all.extend(of(
             "rules",
-            crate::base::catalog::Rule::ALL.iter().filter_map(|&rule| settings.set_level(rule)),
-            |(rule, level)| format!("{}: {}", rule.name(), level.name()),
+            settings
+                .rules
+                .iter()
+                .filter(|item| settings.set_level(item.value.0).is_some_and(|last| std::ptr::eq(last, *item))),
+            |(rule, level)| format!("{}: {}", rule.name, level.name()),
         ));
         all.extend(of("waivers", &settings.waivers, |waiver| {
             format!(
                 "{} for {} until {}",
-                waiver.rule.name(),
+                waiver.rule.name,
                 waiver.subject.as_deref().unwrap_or("every subject"),
                 waiver.until
             )

@@ -6,9 +6,10 @@ use globset::{Glob, GlobBuilder};
 use jiff::civil::Date;
 
 use super::file::{Item, PolicyFile, Require, Waiver};
-use crate::base::catalog::{Level, Rule, nearest};
 use crate::base::cause::{Cause, Place};
+use crate::base::rule::{Level, Rule};
 use crate::base::wording::code;
+use crate::base::wording::nearest;
 use crate::source::syntax::text;
 use crate::source::syntax::{Member, Node, Value, yaml};
 
@@ -33,8 +34,8 @@ const MAX_ITEMS: usize = 1000;
 
 impl PolicyFile {
     /// `origin` is how messages name the file.
-    pub fn parse(origin: &str, source: &str) -> Result<Self, Cause> {
-        let reader = Reader { origin, source };
+    pub fn parse(origin: &str, source: &str, rules: &[Rule]) -> Result<Self, Cause> {
+        let reader = Reader { origin, source, rules };
         let root = yaml::parse(source)
             .map_err(|error| reader.fault(error.line, format!("This is not valid YAML ({})", code(&error.message))))?;
         let mut file = Self { exists: true, origin: origin.to_owned(), ..Self::default() };
@@ -76,6 +77,7 @@ impl PolicyFile {
 struct Reader<'a> {
     origin: &'a str,
     source: &'a str,
+    rules: &'a [Rule],
 }
 
 impl Reader<'_> {
@@ -140,12 +142,20 @@ impl Reader<'_> {
         let entry = |member: &Member| {
             self.item(&member.value, &member.key, |text| {
                 Ok((
-                    rule(&member.key)?,
+                    self.rule(&member.key)?,
                     [Level::Error, Level::Warning, Level::Off][one_of(text, &["error", "warning", "off"])?],
                 ))
             })
         };
-        self.members(node, "`rules`", &rule_names())?.iter().map(entry).collect()
+        self.members(node, "`rules`", &self.rule_names())?.iter().map(entry).collect()
+    }
+
+    fn rule_names(&self) -> Vec<&'static str> {
+        self.rules.iter().map(|rule| rule.name).collect()
+    }
+
+    fn rule(&self, text: &str) -> Result<Rule, String> {
+        Ok(self.rules[one_of(text, &self.rule_names())?])
     }
 
     fn waiver(&self, node: &Node) -> Result<Item<Waiver>, Cause> {
@@ -156,7 +166,7 @@ impl Reader<'_> {
             Date::strptime("%Y-%m-%d", text).map_err(|_| format!("{} is not a date such as `2027-03-01`", code(text)))
         };
         let value = Waiver {
-            rule: self.item(needed("rule")?, "rule", rule)?.value,
+            rule: self.item(needed("rule")?, "rule", |text| self.rule(text))?.value,
             subject: node
                 .get("subject")
                 .map(|subject| self.item(subject, "subject", plain))
@@ -176,14 +186,6 @@ fn one_of(text: &str, known: &[&str]) -> Result<usize, String> {
         .iter()
         .position(|name| *name == text)
         .ok_or_else(|| format!("{} is not known here; did you mean `{}`?", code(text), suggestion()))
-}
-
-fn rule_names() -> Vec<&'static str> {
-    Rule::ALL.iter().map(|rule| rule.name()).collect()
-}
-
-fn rule(text: &str) -> Result<Rule, String> {
-    Ok(Rule::ALL[one_of(text, &rule_names())?])
 }
 
 /// In a path, `*` stops at a slash and `**` does not.

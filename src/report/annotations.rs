@@ -1,8 +1,8 @@
 //! Workflow commands that put findings on a run and beside the diff.
 
 use super::{Group, Report, escape};
-use crate::base::catalog::Level;
 use crate::base::cause::Side;
+use crate::base::rule::Level;
 
 struct Annotation {
     /// `Off` is a notice.

@@ -3,11 +3,11 @@
 use serde::Serialize;
 
 use crate::base::cause::Place;
-use crate::base::parallel;
 use crate::claude::posture::Forks;
-use crate::claude::scope::Scope;
+use crate::claude::session::Session;
 use crate::language::roles::{Confidence, Evidence, Role};
-use crate::map::Project;
+use crate::launch::Launch;
+use crate::map::Map;
 use crate::source::path;
 
 #[derive(Serialize)]
@@ -48,6 +48,9 @@ pub struct SkillEntry {
     pub name: String,
     pub path: String,
     pub context: &'static str,
+    /// Claude can call it, and not only a person.
+    pub callable: bool,
+    pub aliases: Vec<String>,
     #[serde(flatten)]
     pub role: RoleEntry,
     #[serde(skip)]
@@ -61,6 +64,27 @@ pub struct LaunchEntry {
     pub forks: &'static str,
     pub reason: String,
     pub decided_by: Place,
+    /// The first call on the way to it.
+    pub started_at: Option<Place>,
+}
+
+impl LaunchEntry {
+    /// A helper that one start calls with several prompts is one launch.
+    pub(super) fn all(map: &Map) -> Vec<Self> {
+        let mut seen = std::collections::HashSet::new();
+        let distinct = map.launches.iter().filter(|launch| {
+            !launch.is_turn && seen.insert((&launch.place, launch.offset, &launch.started_at, launch.verdict.name()))
+        });
+        let entry = |launch: &Launch| Self {
+            path: launch.place.path.clone(),
+            line: launch.place.line,
+            forks: launch.verdict.name(),
+            reason: launch.verdict.reason.clone(),
+            decided_by: launch.verdict.decided_by.clone(),
+            started_at: launch.started_at.clone(),
+        };
+        distinct.map(entry).collect()
+    }
 }
 
 impl RoleEntry {
@@ -79,30 +103,33 @@ impl RoleEntry {
 }
 
 impl ScopeEntry {
-    pub(super) fn new(project: &Project, scope: &Scope) -> Self {
-        let agents = parallel::map(&scope.agents, |agent| {
+    pub(super) fn new(map: &Map, scope: &Session) -> Self {
+        let agents = scope.roster.agents.iter().map(|agent| {
             let definition = &agent.definition;
             AgentEntry {
                 name: definition.name.clone(),
                 path: definition.path.clone(),
                 loads: agent.loaded(),
-                callable: agent.callable(),
-                role: RoleEntry::new(project.role(definition)),
-                inherited: agent.inherited,
+                callable: scope.can_call(agent),
+                role: RoleEntry::new(map.role(definition)),
+                inherited: agent.origin.is_inherited,
             }
         });
         let invocable = scope
+            .roster
             .skills
             .iter()
-            .filter(|skill| !scope.deny_rules().any(|rule| rule.denies_skill(&skill.definition.name)));
+            .filter(|skill| scope.obstacle_to_typing(skill).is_none() && scope.rule_against(skill).is_none());
         let skills = invocable.map(|skill| {
             let (definition, context) = (&skill.definition, if skill.is_fresh() { "fresh" } else { "inherits" });
             SkillEntry {
                 name: definition.name.clone(),
                 path: definition.path.clone(),
                 context,
-                role: RoleEntry::new(project.role(definition)),
-                inherited: skill.inherited,
+                callable: scope.obstacle_to_skill(skill).is_none(),
+                aliases: Vec::from_iter(skill.alias()),
+                role: RoleEntry::new(map.role(definition)),
+                inherited: skill.origin.is_inherited,
             }
         });
         let (decided_by, reason) = scope.posture.reason();
@@ -112,7 +139,7 @@ impl ScopeEntry {
             declared: scope.posture.declared(),
             reason,
             decided_by: decided_by.cloned(),
-            agents,
+            agents: agents.collect(),
             skills: skills.collect(),
         }
     }

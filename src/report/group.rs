@@ -1,12 +1,51 @@
-//! One cause, one comment: the findings of a line, said once.
+//! One cause, one message: the findings of a line, or of one remedy, said once.
 
-use crate::base::catalog::Rule;
-use crate::base::finding::{Claim, Finding, Suggestion};
-use crate::base::wording::{code, listed};
+use std::collections::HashMap;
 
-/// The findings that one line causes.
+use crate::base::finding::{Claim, Finding, Remedy, Suggestion};
+use crate::base::wording::{code, counted, listed};
+use crate::claude::{FORK_RULE, FORK_VARIABLE, SETTINGS_PATH};
+use crate::source::path;
+
+const MAX_SENTENCES: usize = 12;
+
+/// The findings that one edit clears, the gravest first.
 pub struct Group<'a> {
     pub findings: Vec<&'a Finding>,
+}
+
+/// The gravest first. An audit also takes findings that are all alike together.
+pub fn of(findings: &[Finding], is_audit: bool) -> Vec<Group<'_>> {
+    let mut groups: Vec<Group> = Vec::new();
+    let (mut by_line, mut by_remedy, mut by_rule) = (HashMap::new(), HashMap::new(), HashMap::new());
+    for finding in findings {
+        let (place, is_waived) = (&finding.cause.place, finding.waived.is_some());
+        let line = (&place.path, place.line, finding.cause.side);
+        let at = match &finding.remedy {
+            Some(remedy) if !is_waived => {
+                *by_remedy.entry(remedy).or_insert(by_line.get(&line).copied().unwrap_or(groups.len()))
+            }
+            _ if finding.shares_a_message && is_audit => {
+                *by_rule.entry((finding.rule, is_waived)).or_insert(groups.len())
+            }
+            _ => by_line.get(&line).copied().unwrap_or(groups.len()),
+        };
+        if finding.remedy.is_none() || !is_audit {
+            by_line.entry(line).or_insert(at);
+        }
+        if at == groups.len() {
+            groups.push(Group { findings: Vec::new() });
+        }
+        groups[at].findings.push(finding);
+    }
+    groups.iter_mut().for_each(|group| group.findings.sort_by_key(|finding| finding.waived.is_some()));
+    groups.sort_by_key(|group| {
+        (
+            group.lead().waived.is_some(),
+            std::cmp::Reverse((group.lead().level, if is_audit { group.findings.len() } else { 0 })),
+        )
+    });
+    groups
 }
 
 impl<'a> Group<'a> {
@@ -16,74 +55,117 @@ impl<'a> Group<'a> {
 
     /// The names of its rules, each once.
     pub fn rules(&self) -> Vec<&'static str> {
-        let mut rules = Vec::new();
-        for rule in self.findings.iter().map(|finding| finding.rule.name()) {
-            rules.extend((!rules.contains(&rule)).then_some(rule));
-        }
-        rules
+        distinct(self.findings.iter().map(|finding| finding.rule.name))
     }
 
     /// One sentence for each claim, with all the subjects that it is made of.
     pub fn headlines(&self) -> Vec<String> {
-        let mut claims: Vec<(&Finding, Vec<String>)> = Vec::new();
-        for finding in &self.findings {
-            match claims
-                .iter_mut()
-                .find(|(first, _)| first.claim == finding.claim && first.waived.is_some() == finding.waived.is_some())
-            {
-                Some((_, subjects)) => subjects.push(code(&finding.subject)),
-                None => claims.push((finding, vec![code(&finding.subject)])),
+        let is_alike = |one: &Finding, other: &Finding| {
+            one.waived.is_some() == other.waived.is_some()
+                && (one.claim == other.claim
+                    || (one.rule == other.rule && one.shares_a_message && other.shares_a_message))
+        };
+        let mut claims: Vec<Vec<&Finding>> = Vec::new();
+        for &finding in &self.findings {
+            match claims.iter_mut().find(|alike| is_alike(alike[0], finding)) {
+                Some(alike) => alike.push(finding),
+                None => claims.push(vec![finding]),
             }
         }
-        let sentence = |(first, subjects): (&Finding, Vec<String>)| {
-            let sentence = if let Claim::OfSubject(predicate) = first.claim {
-                format!("{} {predicate}", listed(&subjects))
-            } else {
-                first.headline()
+        let sentence = |alike: Vec<&Finding>| {
+            let sentence = match alike[0].claim {
+                Claim::OfSubject(predicate) => format!("{} {predicate}", subjects(&alike)),
+                _ if alike[0].shares_a_message && alike.len() > 1 => format!(
+                    "{}, and so {} more",
+                    alike[0].headline(),
+                    if alike.len() == 2 { "does 1".to_owned() } else { format!("do {}", alike.len() - 1) }
+                ),
+                _ => alike[0].headline(),
             };
-            sentence + if first.waived.is_some() { " (waived)" } else { "" }
+            sentence + if alike[0].waived.is_some() { " (waived)" } else { "" }
         };
         claims.into_iter().map(sentence).collect()
     }
 
     /// What the line does, what that costs, and who waived it.
     pub fn explanation(&self) -> Vec<String> {
-        let stakes = match self.lead().rule {
-            Rule::ReviewerForkable | Rule::ReviewForked | Rule::PostureRemoved | Rule::LaunchForkable => {
-                Some("A fork sees the conversation that produced the change, so its review is not independent.")
+        let lead = self.lead();
+        let own = self.findings.iter().filter(|finding| {
+            finding.remedy.is_none() || finding.cause.place == lead.cause.place && finding.rule == lead.rule
+        });
+        let causes = distinct(own.map(|finding| &*finding.cause.text));
+        let is_of_many_files =
+            self.findings.iter().any(|finding| finding.cause.place != lead.cause.place) && lead.remedy.is_none();
+        let sentence = |text: &str| {
+            let said_of: Vec<&Finding> =
+                self.findings.iter().copied().filter(|finding| finding.cause.text == text).collect();
+            if is_of_many_files && causes.len() > 1 {
+                format!("{}: {text}", subjects(&said_of))
+            } else {
+                text.to_owned()
             }
-            Rule::SkillIsolationLost => {
-                Some("Inline, it sees the conversation that produced the change, so its review is not independent.")
-            }
-            Rule::PostureWeakened => {
-                Some("The guard judges each task and can be wrong, where a closed posture stops every fork.")
-            }
-            _ => None,
         };
         let waivers = self.findings.iter().filter_map(|finding| finding.waived.as_ref()).map(|waived| {
-            format!(
-                "Waived by {}{}: {}.",
-                code(&waived.by),
-                waived.until.as_ref().map(|until| format!(" until {until}")).unwrap_or_default(),
-                code(&waived.reason)
-            )
+            let until = waived.until.as_ref().map(|until| format!(" until {until}")).unwrap_or_default();
+            format!("Waived by {}{until}: {}.", code(&waived.by), code(&waived.reason))
         });
-        let mut sentences: Vec<String> = Vec::new();
-        for sentence in self
-            .findings
-            .iter()
-            .map(|finding| finding.cause.text.clone())
-            .chain(stakes.map(str::to_owned))
-            .chain(waivers)
-        {
-            if !sentences.contains(&sentence) && sentences.len() < 12 {
-                sentences.push(sentence);
-            }
-        }
-        sentences
+        let sentences =
+            causes.iter().take(MAX_SENTENCES).map(|text| sentence(text)).chain(lead.rule.stakes.map(str::to_owned));
+        distinct(sentences.chain(waivers.take(MAX_SENTENCES)))
     }
 
     pub fn suggestion(&self) -> Option<&'a Suggestion> {
-        self.findings.iter().filter(|finding| finding.waived.is_none()).find_map(|finding| finding.suggestion.as_ref())
+        let at_lead = self
+            .findings
+            .iter()
+            .filter(|finding| finding.waived.is_none() && finding.cause.place.path == self.lead().cause.place.path);
+        at_lead.into_iter().find_map(|finding| finding.suggestion.as_ref())
     }
+
+    /// Closing forks, where that is the fix and no line can be suggested for it.
+    pub fn remedy(&self) -> Option<&'a Remedy> {
+        self.lead().remedy.as_ref().filter(|_| self.suggestion().is_none() && self.lead().waived.is_none())
+    }
+
+    /// The command that repairs some or all of it.
+    pub fn command(&self) -> Option<String> {
+        let repairable = self.findings.iter().filter(|finding| finding.suggestion.is_some()).count();
+        match self.remedy() {
+            Some(remedy) => Some(format!("{} does that.", code(&remedy.command()))),
+            None if repairable == 0 => None,
+            None if repairable == self.findings.len() || !self.lead().shares_a_message => {
+                Some("`forkfence fix` repairs it.".to_owned())
+            }
+            None => Some(format!("`forkfence fix` repairs {}.", counted(repairable, "finding"))),
+        }
+    }
+}
+
+impl Remedy {
+    pub fn path(&self) -> String {
+        path::join(&self.dir, SETTINGS_PATH)
+    }
+
+    pub fn command(&self) -> String {
+        if self.dir.is_empty() {
+            "forkfence init".to_owned()
+        } else {
+            format!("forkfence init {}", shell_words::quote(&self.dir))
+        }
+    }
+
+    pub fn settings() -> String {
+        format!(
+            "{{\n  \"env\": {{ \"{FORK_VARIABLE}\": \"0\" }},\n  \"permissions\": {{ \"deny\": [\"{FORK_RULE}\"] }}\n}}\n"
+        )
+    }
+}
+
+fn subjects(findings: &[&Finding]) -> String {
+    listed(&distinct(findings.iter().map(|finding| code(&finding.subject))))
+}
+
+fn distinct<T: Clone + Eq + std::hash::Hash>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut seen = std::collections::HashSet::new();
+    items.filter(|item| seen.insert(item.clone())).collect()
 }

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::{LaunchEntry, Report, ScopeEntry, escape};
-use crate::base::catalog::{Level, Rule};
 use crate::base::cause::{Place, Side};
 use crate::base::finding::{Finding, Suggestion, Waived};
+use crate::base::rule::{Level, Rule};
 use crate::claude::version::Version;
 use crate::policy::Provenance;
 
@@ -19,6 +19,7 @@ struct Document<'a> {
     provisional: bool,
     scopes: &'a [ScopeEntry],
     launches: &'a [LaunchEntry],
+    reviews: &'a [super::reviews::ReviewEntry],
     findings: Vec<Entry<'a>>,
     notes: &'a [String],
     policy: &'a [Provenance],
@@ -66,6 +67,7 @@ pub fn render(report: &Report) -> String {
         provisional: report.provisional,
         scopes: &report.scopes,
         launches: &report.launches,
+        reviews: &report.reviews,
         findings: findings(report),
         notes: &report.notes,
         policy: &report.policy,

@@ -1,21 +1,28 @@
 //! Markdown: the step summary, the review's body and its comments.
 
 use super::escape::{fence, markdown, markdown_cell};
-use super::{Group, Report};
-use crate::base::catalog::Level;
+use super::{Group, Report, mermaid, reviews};
 use crate::base::cause::Side;
+use crate::base::finding::{Remedy, Suggestion};
+use crate::base::rule::Level;
 use crate::base::wording::code;
 
 const MAX_TABLE_ROWS: usize = 200;
+const MANUAL: &str = "https://github.com/forkfence/forkfence/blob/main/docs";
 
 /// The whole report, in at most about `limit` bytes.
 pub fn render(report: &Report, failed: bool, limit: usize) -> String {
     let mut parts = overview(report, failed);
     parts.extend(report.groups().iter().map(standalone));
+    if !report.is_welcome && (report.is_audit || report.is_watched()) {
+        parts.push(map(report));
+    }
     if report.is_audit {
-        parts.push(short_table(["Way in", "Forks", "Why"], &report.ways_in()));
-        parts.push(short_table(["Must start fresh", "Kind", "Why"], &report.roster(true)));
-        parts.push(short_table(["May inherit", "Kind", "Why"], &report.roster(false)));
+        parts.push(folded("Every review", short_table(["Review", "Standing", "Why"], &reviews::rows(&report.reviews))));
+        parts.push(folded("Ways to start Claude Code", short_table(["Way in", "Forks", "Why"], &report.ways_in())));
+        let roles = [("Reviewer", true), ("Worker", false)]
+            .map(|(role, reviewers)| short_table([role, "Kind", "Evidence"], &report.roster(reviewers)));
+        parts.push(folded("Roles", roles.join("\n")));
     }
     let policy: Vec<_> = report
         .policy
@@ -42,10 +49,55 @@ fn overview(report: &Report, failed: bool) -> Vec<String> {
         .collect();
     let notes: String = report.notes.iter().take(50).map(|note| format!("- {}\n", markdown(note))).collect();
     vec![
-        format!("### forkfence {}: {}\n", if failed { "failed" } else { "passed" }, report.tally()),
+        match failed {
+            true if report.is_advisory => format!("### forkfence, advisory only: {}\n", report.tally()),
+            true => format!("### forkfence failed: {}\n", report.tally()),
+            false => format!("### forkfence passed: {}\n", report.tally()),
+        },
+        if report.is_welcome { welcome(report) } else { String::new() },
         short_table(["", "Before", "After"], &shifts),
         notes,
     ]
+}
+
+/// What the pull request that installs forkfence is told.
+pub fn welcome(report: &Report) -> String {
+    let purpose = "forkfence checks that this repository's Claude Code reviews run, and run without their author's conversation. \
+                   It reports only what a pull request changes, so nothing below fails this one.";
+    let warning = "**Forks are open.** Claude can hand a review to a fork subagent, which inherits the whole conversation. \
+                   Until they are closed, a pull request that adds a reviewer will fail.";
+    let edit = report.remedy.as_ref().map(|remedy| format!("{warning}\n{}", exact_text(remedy))).unwrap_or_default();
+    format!("{purpose}\n\n{}\n{edit}", map(report))
+}
+
+pub fn map(report: &Report) -> String {
+    format!("**{}**\n\n{}", markdown(&reviews::tally(&report.reviews)), mermaid::render(&report.reviews))
+}
+
+fn folded(title: &str, body: String) -> String {
+    if body.trim().is_empty() {
+        String::new()
+    } else {
+        format!("<details><summary>{title}</summary>\n\n{body}\n</details>\n")
+    }
+}
+
+fn exact_text(remedy: &Remedy) -> String {
+    let (file, command) = (markdown(&code(&remedy.path())), markdown(&code(&remedy.command())));
+    let action = if remedy.has_settings { format!("add this to {file}") } else { format!("create {file} with this") };
+    format!("\nTo close forks, run {command}, or {action}:\n\n```json\n{}```\n", Remedy::settings())
+}
+
+fn suggested(suggestion: &Suggestion, is_applicable: bool) -> String {
+    let Suggestion { start_line, end_line, text } = suggestion;
+    let fence = fence(text);
+    let lines =
+        if start_line == end_line { format!("line {start_line}") } else { format!("lines {start_line} to {end_line}") };
+    match is_applicable {
+        true => format!("\n{fence}suggestion\n{text}{fence}\n"),
+        false if text.is_empty() => format!("\nTo fix it, run `forkfence fix`, or delete {lines}.\n"),
+        false => format!("\nTo fix it, run `forkfence fix`, or replace {lines} with:\n\n{fence}\n{text}{fence}\n"),
+    }
 }
 
 fn assemble(parts: Vec<String>, report: &Report, limit: usize) -> String {
@@ -73,25 +125,21 @@ pub fn comment(group: &Group, applicable: bool) -> String {
         text += "\n";
         text.extend(headlines[1..].iter().take(10).map(|headline| format!("- {}\n", markdown(headline))));
     }
-    if let Some(suggestion) = group
-        .suggestion()
-        .filter(|suggestion| suggestion.text.len() < 10_000 && !suggestion.text.contains("<!-- forkfence"))
-    {
-        let fence = fence(&suggestion.text);
-        let lines = if suggestion.start_line == suggestion.end_line {
-            format!("line {}", suggestion.start_line)
-        } else {
-            format!("lines {} to {}", suggestion.start_line, suggestion.end_line)
-        };
-        text += &match applicable {
-            true => format!("\n{fence}suggestion\n{}{fence}\n", suggestion.text),
-            false if suggestion.text.is_empty() => format!("\nTo fix it, delete {lines}.\n"),
-            false => format!("\nTo fix it, replace {lines} with:\n\n{fence}\n{}{fence}\n", suggestion.text),
-        };
-    }
+    let is_safe_to_show =
+        |suggestion: &&Suggestion| suggestion.text.len() < 10_000 && !suggestion.text.contains("<!-- forkfence");
+    text.extend(group.suggestion().filter(is_safe_to_show).map(|suggestion| suggested(suggestion, applicable)));
+    text.extend(group.remedy().map(exact_text));
     let lead = group.lead();
-    let level = if lead.waived.is_some() { "waived" } else { lead.level.max(Level::Warning).name() };
-    text + &format!("\n<sub>{level}: {}</sub>\n", group.rules().into_iter().map(code).collect::<Vec<_>>().join(", "))
+    let links: Vec<String> = group.rules().iter().map(|rule| format!("[`{rule}`]({MANUAL}/rules.md#{rule})")).collect();
+    let (level, decline) = match lead.level {
+        _ if lead.waived.is_some() => ("waived", String::new()),
+        Level::Error => (
+            "error",
+            format!(". If this is meant, [waive it]({MANUAL}/policy.md#waivers) in a pull request of its own."),
+        ),
+        _ => ("warning", format!(". If this is meant, merge it as it is, or [turn the rule off]({MANUAL}/policy.md).")),
+    };
+    text + &format!("\n<sub>{level}: {}{decline}</sub>\n", links.join(", "))
 }
 
 /// A comment that names its own place.

@@ -6,15 +6,16 @@ pub mod escape;
 mod group;
 pub mod json;
 pub mod markdown;
+mod mermaid;
+pub mod overview;
 pub mod page;
+pub mod reviews;
 pub mod sarif;
 pub mod text;
 
-use std::collections::HashMap;
-
-use crate::base::catalog::Level;
 use crate::base::cause::Place;
-use crate::base::finding::Finding;
+use crate::base::finding::{Finding, Remedy};
+use crate::base::rule::Level;
 use crate::base::wording::{code, counted};
 use crate::claude::version::Version;
 use crate::policy::Provenance;
@@ -22,6 +23,7 @@ use crate::rules::{Facts, Outcome, Shift};
 pub use entries::LaunchEntry;
 use entries::{RoleEntry, ScopeEntry};
 pub use group::Group;
+use reviews::ReviewEntry;
 
 pub struct Report {
     pub claude_code: Version,
@@ -32,6 +34,13 @@ pub struct Report {
     pub watched: Vec<String>,
     pub scopes: Vec<ScopeEntry>,
     pub launches: Vec<LaunchEntry>,
+    pub reviews: Vec<ReviewEntry>,
+    /// The change installs forkfence.
+    pub is_welcome: bool,
+    /// Its errors fail nothing.
+    pub is_advisory: bool,
+    /// Closing forks at the root, if they are open.
+    pub remedy: Option<Remedy>,
     pub findings: Vec<Finding>,
     pub notes: Vec<String>,
     pub shifts: Vec<Shift>,
@@ -42,20 +51,23 @@ pub struct Report {
 
 impl Report {
     pub fn new(facts: &Facts, outcome: Outcome, claude_code: Version) -> Self {
-        let launches = facts.head.launches.iter().map(|launch| LaunchEntry {
-            path: launch.place.path.clone(),
-            line: launch.place.line,
-            forks: launch.forks_name(),
-            reason: launch.reason.clone(),
-            decided_by: launch.decided_by.clone(),
-        });
+        let head = facts.sides.head;
+        let root = &head.scopes[0];
+        let has_settings = head
+            .configuration
+            .settings_file(&crate::source::path::join(&root.dir, crate::claude::SETTINGS_PATH))
+            .is_some();
         Self {
             claude_code,
-            is_audit: facts.is_audit,
+            is_audit: facts.sides.is_audit,
             provisional: false,
+            is_welcome: false,
+            is_advisory: false,
+            remedy: root.posture.is_known_open().then(|| Remedy { dir: root.dir.clone(), has_settings }),
             watched: Vec::new(),
-            scopes: facts.head.scopes.iter().map(|scope| ScopeEntry::new(facts.head, scope)).collect(),
-            launches: launches.collect(),
+            scopes: head.scopes.iter().map(|scope| ScopeEntry::new(head, scope)).collect(),
+            launches: LaunchEntry::all(head),
+            reviews: reviews::of(head),
             findings: outcome.findings,
             notes: outcome.notes,
             shifts: outcome.shifts,
@@ -91,21 +103,8 @@ impl Report {
         if parts.is_empty() { "no findings".to_owned() } else { parts.join(", ") }
     }
 
-    /// The findings by the line that caused them, the gravest first.
     pub fn groups(&self) -> Vec<Group<'_>> {
-        let mut groups: Vec<Group> = Vec::new();
-        let mut index = HashMap::new();
-        for finding in &self.findings {
-            let place = &finding.cause.place;
-            let at = *index.entry((&place.path, place.line, finding.cause.side)).or_insert(groups.len());
-            if at == groups.len() {
-                groups.push(Group { findings: Vec::new() });
-            }
-            groups[at].findings.push(finding);
-        }
-        groups.iter_mut().for_each(|group| group.findings.sort_by_key(|finding| finding.waived.is_some()));
-        groups.sort_by_key(|group| group.lead().waived.is_some());
-        groups
+        group::of(&self.findings, self.is_audit)
     }
 
     /// Every way in, with its posture, the reason and the line that decides it.

@@ -5,24 +5,24 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::{Report, escape};
-use crate::base::catalog::Rule;
 use crate::base::cause::Side;
 use crate::base::finding::Finding;
+use crate::base::rule::Rule;
 
 const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn render(report: &Report) -> String {
     let rule = |rule: &Rule| {
         json!({
-            "id": rule.name(),
+            "id": rule.name,
             "shortDescription": {"text": rule.summary()},
             "fullDescription": {"text": rule.summary()},
             "help": {"text": rule.page(), "markdown": rule.page()},
-            "defaultConfiguration": {"level": rule.default_level()},
+            "defaultConfiguration": {"level": rule.level},
         })
     };
     let about = json!({
-        "tool": {"driver": {"name": "forkfence", "version": env!("CARGO_PKG_VERSION"), "rules": Rule::ALL.iter().map(rule).collect::<Vec<_>>()}},
+        "tool": {"driver": {"name": "forkfence", "version": env!("CARGO_PKG_VERSION"), "rules": crate::rules::ALL.iter().map(rule).collect::<Vec<_>>()}},
         "columnKind": "unicodeCodePoints",
         "properties": {"claudeCode": report.claude_code, "notes": report.notes},
     });
@@ -69,7 +69,7 @@ fn result(finding: &Finding) -> Value {
     let region =
         json!({"startLine": line, "startColumn": start, "endLine": line, "endColumn": start.max(length as u32) + 1});
     json!({
-        "ruleId": finding.rule.name(),
+        "ruleId": finding.rule.name,
         "level": finding.level,
         // Brackets would make a link, and braces a placeholder.
         "message": {"text": finding.message().replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")},

@@ -4,10 +4,9 @@ use annotate_snippets::{AnnotationKind, Origin, Patch, Renderer, Snippet};
 use unicode_width::UnicodeWidthStr;
 
 use super::escape::one_line;
-use super::{Group, Report};
-use crate::base::catalog::Level;
+use super::{Group, Report, reviews};
 use crate::base::cause::Side;
-use crate::base::parallel;
+use crate::base::rule::Level;
 use crate::base::wording::excerpt;
 
 const MAX_COLUMN_WIDTH: usize = 44;
@@ -16,9 +15,15 @@ const MAX_COLUMN_WIDTH: usize = 44;
 pub fn render(report: &Report) -> String {
     let mut out = String::new();
     if report.is_audit {
+        out += &format!("{}\n\n", bold(&reviews::tally(&report.reviews)));
+    }
+    let renderer = Renderer::styled();
+    out.extend(report.groups().iter().map(|group| diagnostic(group, &renderer) + "\n\n"));
+    if report.is_audit {
+        out += &table(["Review", "Standing", "Why"], &reviews::rows(&report.reviews));
         out += &table(["Way in", "Forks", "Why"], &report.ways_in());
-        out += &table(["Must start fresh", "Kind", "Why"], &report.roster(true));
-        out += &table(["May inherit", "Kind", "Why"], &report.roster(false));
+        out += &table(["Reviewer", "Kind", "Evidence"], &report.roster(true));
+        out += &table(["Worker", "Kind", "Evidence"], &report.roster(false));
     }
     let policy: Vec<_> = report
         .policy
@@ -28,20 +33,27 @@ pub fn render(report: &Report) -> String {
     if report.is_audit || !report.findings.is_empty() {
         out += &table(["Policy", "Value", "From"], &policy);
     }
-    let renderer = Renderer::styled();
-    out.extend(report.groups().iter().map(|group| diagnostic(group, &renderer) + "\n\n"));
     out + &closing_lines(report)
 }
 
 /// The notes and the verdict.
 pub fn closing_lines(report: &Report) -> String {
     let out: String = report.notes.iter().map(|note| format!("{}: {}\n", bold("note"), one_line(note))).collect();
-    let verdict = if report.fails_at(Level::Error) { "failed" } else { "passed" };
-    out + &format!("{}: {} (assuming Claude Code {})\n", bold(verdict), report.tally(), report.claude_code)
+    out + &verdict_line(report)
+}
+
+pub fn verdict_line(report: &Report) -> String {
+    let verdict = match report.fails_at(Level::Error) {
+        true if report.is_advisory => "advisory",
+        true => "failed",
+        false => "passed",
+    };
+    format!("{}: {} (assuming Claude Code {})\n", bold(verdict), report.tally(), report.claude_code)
 }
 
 pub fn bold(text: &str) -> String {
-    format!("\x1b[1m{text}\x1b[0m")
+    let style = anstyle::Style::new().bold();
+    format!("{style}{text}{style:#}")
 }
 
 fn diagnostic(group: &Group, renderer: &Renderer) -> String {
@@ -80,6 +92,7 @@ fn diagnostic(group: &Group, renderer: &Renderer) -> String {
                 .iter()
                 .map(|sentence| one_line(sentence))
                 .chain(others)
+                .chain(group.remedy().and_then(|_| group.command()))
                 .map(|note| Style::NOTE.message(note)),
         ),
     ];
@@ -110,9 +123,9 @@ pub fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) -> String 
     }
     let measured = |cell: &String| {
         let cell = one_line(&cell.replace('`', ""));
-        (if cell.is_ascii() { cell.len() } else { cell.width() }, cell)
+        (cell.width(), cell)
     };
-    let rows = parallel::map(rows, |row| row.each_ref().map(measured));
+    let rows = Vec::from_iter(rows.iter().map(|row| row.each_ref().map(measured)));
     let widths: [usize; N] = std::array::from_fn(|column| {
         rows.iter()
             .map(|row| row[column].0)

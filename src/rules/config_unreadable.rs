@@ -1,15 +1,17 @@
-//! `config-unreadable`: the change puts configuration out of our sight.
+//! The change puts configuration out of sight.
 
 use std::collections::HashSet;
 
-use super::change::Change;
-use crate::base::catalog::Rule;
+use super::Change;
 use crate::base::cause::{Cause, Place};
 use crate::base::finding::{Claim, Finding};
+use crate::base::rule::Rule;
 use crate::base::wording::code;
 use crate::language::roles::Confidence;
-use crate::map::Project;
+use crate::map::{Instruction, Map};
 use crate::source::{Unseen, path};
+
+pub const RULE: Rule = Rule::error("config-unreadable").with_minor_cases();
 
 struct Hidden {
     place: Place,
@@ -20,9 +22,9 @@ struct Hidden {
     scope: String,
 }
 
-fn hidden(change: &Change, project: &Project) -> Vec<Hidden> {
-    let in_view = |dir: &str| project.scope(dir).is_some();
-    let settings = project.configuration.unseen_settings().filter(|(dir, ..)| in_view(dir));
+fn hidden(change: &Change, map: &Map) -> Vec<Hidden> {
+    let in_view = |dir: &str| map.scope(dir).is_some();
+    let settings = map.configuration.unseen_settings().filter(|(dir, ..)| in_view(dir));
     let mut all: Vec<Hidden> = settings
         .map(|(dir, place, why)| Hidden {
             place,
@@ -45,14 +47,14 @@ fn hidden(change: &Change, project: &Project) -> Vec<Hidden> {
             path::below(&definition.path, at).is_some() && base.role(definition).confidence > Confidence::Low
         })
     };
-    let agents = project.configuration.all_agents().map(|(dir, agent)| (dir, &agent.definition, true));
+    let agents = map.configuration.all_agents().map(|(dir, agent)| (dir, &agent.definition, true));
     for (dir, definition, is_agent) in agents
-        .chain(project.configuration.all_skills().map(|(dir, skill)| (dir, &skill.definition, false)))
+        .chain(map.configuration.all_skills().map(|(dir, skill)| (dir, &skill.definition, false)))
         .filter(|(dir, ..)| in_view(dir))
     {
         let Some(why) = definition.document.unseen() else { continue };
         let was_worker = workers.iter().any(|worker| worker.path == definition.path);
-        let role = project.role(definition);
+        let role = map.role(definition);
         let is_grave = held_a_reviewer(&definition.path)
             || (is_agent && !was_worker && role.is_reviewer && role.confidence > Confidence::Low);
         all.push(Hidden {
@@ -63,20 +65,20 @@ fn hidden(change: &Change, project: &Project) -> Vec<Hidden> {
             scope: dir.to_owned(),
         });
     }
-    for dir in &project.unseen_dirs {
+    for dir in &map.unseen_dirs {
         let is_grave = dir.holds == "agents" || held_a_reviewer(&dir.path);
         all.push(Hidden {
             place: dir.place.clone(),
             why: dir.why.to_string(),
             is_over_limit: matches!(dir.why, Unseen::OverLimit(_)),
             is_grave,
-            scope: project.scope_around(&dir.path).dir.clone(),
+            scope: map.scope_around(&dir.path).dir.clone(),
         });
     }
-    all.extend(project.unread_scripts.iter().map(|(place, why)| Hidden {
+    all.extend(map.unread_scripts.iter().map(|(place, why)| Hidden {
         place: place.clone(),
         why: why.clone(),
-        is_over_limit: false,
+        is_over_limit: why.contains("larger than"),
         is_grave: false,
         scope: String::new(),
     }));
@@ -102,11 +104,25 @@ pub fn find(change: &Change) -> Vec<Finding> {
     let finding = |hidden: Hidden| {
         let is_template = change.scopes.iter().any(|pair| pair.head.dir == hidden.scope && pair.is_new_and_nested);
         let cause = Cause::new(hidden.place.clone(), format!("Claude Code would use it, but {}.", hidden.why));
-        Finding::new(Rule::ConfigUnreadable, &hidden.place.path, Claim::OfSubject("cannot be checked"), cause)
+        Finding::new(RULE, &hidden.place.path, Claim::OfSubject("cannot be checked"), cause)
             .warning_if(!hidden.is_grave)
             .guess_if(is_template)
     };
-    split(change).0.into_iter().map(finding).collect()
+    split(change).0.into_iter().map(finding).chain(unread_mentions(change)).collect()
+}
+
+/// Files whose mentions of forks go on past a limit.
+fn unread_mentions(change: &Change) -> Vec<Finding> {
+    let finding = |instruction: &Instruction| {
+        let path = &instruction.definition.real_path;
+        let text = "It is too long or mentions forks too often, and is not read from here on.";
+        let cause = Cause::new(Place::new(path, instruction.fork_requests().unread_from?), text);
+        Some(Finding::new(RULE, path, Claim::OfSubject("cannot be checked"), cause).warning_if(true))
+    };
+    let [olds, news] = change
+        .changed_instructions(|_| false)
+        .map(|instructions| instructions.into_iter().filter_map(finding).collect::<Vec<_>>());
+    change.only_new(&olds, &news)
 }
 
 pub fn notes(change: &Change) -> Vec<String> {

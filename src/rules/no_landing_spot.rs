@@ -1,15 +1,17 @@
-//! `no-landing-spot`: unnamed delegation is refused, and no general agent can take it.
+//! Unnamed delegation is refused, and no general agent can take it.
 
-use super::change::Change;
-use crate::base::catalog::Rule;
+use super::Change;
 use crate::base::cause::Cause;
 use crate::base::finding::{Claim, Finding};
+use crate::base::rule::Rule;
 use crate::base::wording::code;
 use crate::claude::DEFAULT_AGENT;
 use crate::claude::agent::Agent;
 use crate::claude::deny::DenyRule;
-use crate::claude::scope::Scope;
-use crate::map::Project;
+use crate::claude::session::Session;
+use crate::map::Map;
+
+pub const RULE: Rule = Rule::warning("no-landing-spot");
 
 const GENERAL_NAMES: [&str; 7] = ["general", "generalist", "generic", "default", "fallback", "worker", "helper"];
 const GENERAL_PHRASES: [&str; 17] = [
@@ -44,21 +46,22 @@ pub fn find(change: &Change) -> Vec<Finding> {
             code(&rule.text)
         );
         let claim = Claim::Whole(format!("Unnamed delegation has nowhere to go{}", pair.place_words()));
-        Some(Finding::new(Rule::NoLandingSpot, pair.subject(), claim, Cause::new(rule.place.clone(), text)))
+        Some(Finding::new(RULE, pair.subject(), claim, Cause::new(rule.place.clone(), text)))
     });
     findings.collect()
 }
 
 /// Where every agent is denied, nothing could take the work, and that is plainly what was meant.
-fn stranding_rule<'a>(project: &Project, scope: &'a Scope) -> Option<&'a DenyRule> {
+fn stranding_rule<'a>(map: &Map, scope: &'a Session) -> Option<&'a DenyRule> {
     let rule = scope
         .deny_rules()
         .find(|rule| rule.denies_agent(DEFAULT_AGENT))
         .filter(|_| !scope.deny_rules().any(DenyRule::denies_every_agent))?;
     (!scope
+        .roster
         .agents
         .iter()
-        .any(|agent| agent.callable() && !project.role(&agent.definition).is_reviewer && is_general(agent)))
+        .any(|agent| scope.can_call(agent) && !map.role(&agent.definition).is_reviewer && is_general(agent)))
     .then_some(rule)
 }
 

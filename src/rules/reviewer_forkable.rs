@@ -1,82 +1,55 @@
-//! `reviewer-forkable`: a reviewer is forkable, and was not.
+//! A reviewer's job can be handed to a fork subagent, and could not be before.
 
-use foldhash::HashMap;
-
-use super::change::{Change, ScopePair, pair_definitions};
-use super::opening;
-use crate::base::catalog::Rule;
-use crate::base::cause::Cause;
+use super::Change;
+use super::shared::opening;
+use crate::base::cause::{Cause, Place};
 use crate::base::finding::{Claim, Finding};
-use crate::claude::agent::Agent;
-use crate::language::roles::{Confidence, Role};
-use crate::map::Project;
+use crate::base::rule::{FORK_STAKES, Rule};
+use crate::map::{ReviewChange, RouteChange, ScopePair, Via};
+
+pub const RULE: Rule = Rule::error("reviewer-forkable").with_stakes(FORK_STAKES);
 
 pub fn find(change: &Change) -> Vec<Finding> {
-    let already_forkable = std::cell::LazyCell::new(|| already_forkable(change));
+    let claim = Claim::OfSubject(if change.is_audit {
+        "can be handed to a fork subagent"
+    } else {
+        "can now be handed to a fork subagent"
+    });
+    let opened_by: Vec<(&str, Option<Cause>)> = change
+        .scopes
+        .iter()
+        .filter(|pair| pair.opened())
+        .map(|pair| (&*pair.head.dir, opening::cause(change, pair)))
+        .collect();
     let mut findings = Vec::new();
-    for pair in change.scopes.iter().filter(|pair| pair.head.posture.is_known_open() && !pair.is_gone) {
-        let opened_by = pair.opened().then(|| opening::cause(change, pair)).flatten();
-        let attempt = opening::failed_attempt(pair.head).filter(|_| pair.base.is_none());
-        let was_open = pair.base.is_some() && !pair.opened();
-        for &(old, new) in &pair.agents {
-            let Some(new) = new.filter(|new| new.callable()) else { continue };
-            let role = change.head.role(&new.definition);
-            let (definition, confidence) = if pair.opened() {
-                let Some(reviewer) =
-                    change.reviewer_on_either_side(old.map(|old| &*old.definition), Some(&new.definition))
-                else {
-                    continue;
-                };
-                reviewer
-            } else {
-                let here = old.filter(|old| was_open && old.callable()).map(|old| change.base.role(&old.definition));
-                let earlier = here.or_else(|| already_forkable.get(&*new.definition.path).copied());
-                if !role.is_reviewer || earlier.is_some_and(|earlier| !role.differs_from(earlier)) {
-                    continue;
-                }
-                (&*new.definition, role.confidence)
-            };
-            let cause = opened_by.clone().or(attempt.clone()).unwrap_or_else(|| arrival(change, pair, old, new));
-            let claim = Claim::OfSubject(if change.is_audit {
-                "can be handed to a fork"
-            } else {
-                "can now be handed to a fork"
-            });
+    for review in change.reviews() {
+        for gain in review.gained(Via::Fork) {
+            let Some(pair) = gain.scope else { continue };
+            let opening = opened_by.iter().find(|(dir, _)| *dir == pair.head.dir).and_then(|(_, cause)| cause.clone());
+            let attempt = || if pair.base.is_none() { opening::failed_attempt(pair.head) } else { None };
+            let cause = opening.or_else(attempt).unwrap_or_else(|| arrival(change, pair, &review, &gain));
             let finding =
-                Finding::new(Rule::ReviewerForkable, &definition.name, claim, cause).with_detail(&new.definition.path);
-            findings.push(finding.guess_if(
-                confidence == Confidence::Low || pair.is_new_and_nested || (new.inherited && !pair.opened()),
-            ));
+                Finding::new(RULE, &review.reviewer.name, claim.clone(), cause).with_detail(gain.review.path());
+            findings.push(finding.guess_if(gain.is_guess).with_remedy(opening::remedy(change.head, pair.head)));
         }
     }
     findings
 }
 
-/// The role that each of the head's agents had where it was callable with forks open, even if it
-/// has since moved to another scope.
-fn already_forkable<'a>(change: &Change<'a>) -> HashMap<&'a str, &'a Role> {
-    let own = |project: &'a Project, only_open: bool| {
-        let scopes = project.scopes.iter().filter(move |scope| !only_open || scope.posture.is_known_open());
-        scopes.flat_map(|scope| &scope.agents).filter(|agent| !agent.inherited && agent.callable())
-    };
-    let base = change.facts.base;
-    let pairs = pair_definitions(change, own(base, true), own(change.facts.head, false), |agent| &agent.definition);
-    pairs.into_iter().filter_map(|(old, new)| Some((&*new?.definition.path, base.role(&old?.definition)))).collect()
-}
-
 /// The reviewer's own line, for when forks were open before it came.
-fn arrival(change: &Change, pair: &ScopePair, old: Option<&Agent>, new: &Agent) -> Cause {
-    let definition = &new.definition;
-    let renamed = old.is_none_or(|old| old.definition.name != definition.name);
-    let is_template = pair.is_new_and_nested && new.inherited && !change.is_audit;
-    let own_settings = pair.head.settings.last().filter(|layer| is_template && layer.path.starts_with(&pair.head.dir));
-    let place = own_settings.map_or_else(
-        || definition.place_of(if renamed { "name" } else { "description" }),
-        |layer| crate::base::cause::Place::new(&layer.path, 1),
-    );
-    let state = match pair.head.dir.is_empty() {
-        true => "Forks are open in this repository.".to_owned(),
-        false => format!("Forks are open{}, where the root's `settings.json` is not loaded.", pair.place_words()),
+fn arrival(change: &Change, pair: &ScopePair, review: &ReviewChange, gain: &RouteChange) -> Cause {
+    let is_template = pair.is_new_and_nested && gain.route.is_borrowed && !change.is_audit;
+    let own_settings = pair.head.settings.iter().rfind(|layer| is_template && layer.path.starts_with(&pair.head.dir));
+    let is_renamed = review.old.is_none_or(|old| old.name != gain.review.name);
+    let place = match (own_settings, gain.review.definition()) {
+        (Some(layer), _) => Place::new(&layer.path, 1),
+        (None, Some(definition)) if !is_renamed => definition.place_of("description"),
+        _ => gain.review.place.clone(),
+    };
+    let state = if pair.head.dir.is_empty() {
+        "Forks are open in this repository.".to_owned()
+    } else {
+        format!("Forks are open{}, where the root's `settings.json` is not loaded.", pair.place_words())
     };
     Cause::new(place, format!("{state} {}", opening::advice(pair.head)))
 }

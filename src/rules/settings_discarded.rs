@@ -1,10 +1,12 @@
-//! `settings-discarded`: Claude Code now ignores a whole settings file.
+//! Claude Code now ignores a whole settings file.
 
-use super::change::Change;
-use crate::base::catalog::Rule;
+use super::Change;
 use crate::base::finding::{Claim, Finding};
+use crate::base::rule::Rule;
 use crate::claude::posture::Forks;
 use crate::claude::settings::State;
+
+pub const RULE: Rule = Rule::error("settings-discarded").with_minor_cases();
 
 pub fn find(change: &Change) -> Vec<Finding> {
     let base_layers = change.base.scopes.iter().flat_map(|scope| &scope.settings);
@@ -25,8 +27,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
                 }
                 None => *meant_to_close && after.forks == Forks::Open,
             };
-            let finding =
-                Finding::new(Rule::SettingsDiscarded, &layer.path, Claim::OfSubject("will be ignored"), cause.clone());
+            let finding = Finding::new(RULE, &layer.path, Claim::OfSubject("will be ignored"), cause.clone());
             findings.push(finding.warning_if(!loses_posture).guess_if(pair.is_new_and_nested));
         }
     }

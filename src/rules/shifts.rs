@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::change::Change;
+use super::Change;
 use crate::base::finding::Finding;
 use crate::base::wording::code;
-use crate::claude::agent::Agent;
 use crate::claude::posture::Forks;
-use crate::claude::scope::Scope;
-use crate::map::Project;
+use crate::claude::session::Session;
+use crate::map::{Map, Review, Standing, State, Via};
 
 #[derive(Clone, Debug)]
 pub struct Shift {
@@ -18,29 +17,44 @@ pub struct Shift {
 }
 
 pub(super) fn find(change: &Change, findings: &[Finding]) -> Vec<Shift> {
+    if change.is_audit {
+        return Vec::new();
+    }
     let mut shifts = Vec::new();
-    let mut affected: HashSet<&str> = findings.iter().map(|finding| &*finding.detail).collect();
-    for pair in change.scopes.iter().filter(|_| !change.is_audit) {
-        let (before, after) = (posture(pair.base), posture(Some(pair.head).filter(|_| !pair.is_gone)));
-        if before != after || (pair.head.dir.is_empty() && !findings.is_empty()) {
+    for pair in change.scopes.iter().filter(|pair| !change.head.is_only_a_plugin(&pair.head.dir)) {
+        let (before, after) = (posture(pair.base), posture((!pair.is_gone).then_some(pair.head)));
+        if before != after {
             shifts.push(Shift { what: format!("Forks{}", pair.place_words()), before, after });
         }
-        for &(old, new) in &pair.agents {
-            let (before, after) = (standing(change.base, pair.base, old), standing(change.head, Some(pair.head), new));
-            if let Some(agent) = new.or(old).filter(|agent| before != after && affected.remove(&*agent.definition.path))
-            {
-                shifts.push(Shift {
-                    what: code(&agent.definition.name),
-                    before: before.to_owned(),
-                    after: after.to_owned(),
-                });
-            }
+    }
+    let affected: HashSet<&str> = findings.iter().map(|finding| &*finding.detail).collect();
+    for review in change.reviews() {
+        let Some(named) = review.new.into_iter().chain(review.old).find(|side| affected.contains(side.path())) else {
+            continue;
+        };
+        let (before, mut after) =
+            (standing(change.base, review.old).to_owned(), standing(change.head, review.new).to_owned());
+        // In a monorepo it may be fresh where it is defined, and forkable from one package.
+        if let Some(pair) = review
+            .gained(Via::Fork)
+            .iter()
+            .find(|gain| gain.route.is_borrowed)
+            .and_then(|gain| gain.scope)
+            .filter(|_| before == after)
+        {
+            after = format!("{}{}", Standing::Forkable.words(), pair.place_words());
+        }
+        if !review.broken_calls().is_empty() && review.new.is_some() {
+            after = Standing::Unavailable.words().to_owned();
+        }
+        if before != after {
+            shifts.push(Shift { what: code(&named.name), before, after });
         }
     }
     shifts
 }
 
-fn posture(scope: Option<&Scope>) -> String {
+fn posture(scope: Option<&Session>) -> String {
     match scope.map(|scope| &scope.posture) {
         None => "no scope".to_owned(),
         Some(posture) if posture.unseen && posture.forks == Forks::Open => "out of sight".to_owned(),
@@ -48,13 +62,14 @@ fn posture(scope: Option<&Scope>) -> String {
     }
 }
 
-fn standing(project: &Project, scope: Option<&Scope>, agent: Option<&Agent>) -> &'static str {
-    let Some((scope, agent)) = scope.zip(agent) else { return "absent" };
-    match scope.posture.forks {
-        _ if !agent.callable() => "not callable",
-        _ if !project.role(&agent.definition).is_reviewer => "worker",
-        Forks::Open => "forkable",
-        Forks::Guarded => "guarded",
-        Forks::Closed => "starts fresh",
+fn standing(map: &Map, review: Option<&Review>) -> &'static str {
+    match review {
+        None => "absent",
+        Some(review)
+            if !review.role.is_reviewer && review.routes_via(Via::Name).all(|route| route.state == State::Open) =>
+        {
+            "worker"
+        }
+        Some(review) => map.standing(review).0.words(),
     }
 }

@@ -1,51 +1,44 @@
-//! `skill-isolation-lost`: a review skill that ran fresh now runs inline.
+//! A review that ran fresh, as a skill or as an agent, now runs inline.
 
-use super::change::{Change, pair_definitions};
-use crate::base::catalog::Rule;
-use crate::base::cause::Cause;
+use super::Change;
+use crate::base::cause::{Cause, Place};
 use crate::base::finding::{Claim, Finding};
+use crate::base::rule::{INLINE_STAKES, Rule};
 use crate::base::wording::code;
 use crate::claude::skill::Skill;
-use crate::language::roles::Confidence;
-use crate::source::syntax::text;
+use crate::map::{Review, ReviewChange, Via};
 
-pub fn find(change: &Change) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for pair in &change.scopes {
-        let olds = pair.base.map_or(&[][..], |base| &base.skills);
-        for (old, new) in pair_definitions(change, olds, &pair.head.skills, |skill| &skill.definition) {
-            let Some((old, new)) = old.zip(new).filter(|(old, new)| old.is_fresh() && !new.is_fresh()) else {
-                continue;
-            };
-            let Some((_, confidence)) = change.reviewer_on_either_side(Some(&old.definition), Some(&new.definition))
-            else {
-                continue;
-            };
-            let claim = Claim::OfSubject("will now run inside the conversation");
-            let finding = Finding::new(Rule::SkillIsolationLost, &new.definition.name, claim, cause(change, old, new))
-                .with_detail(&new.definition.path);
-            findings.push(finding.guess_if(confidence == Confidence::Low || old.inherited));
-        }
-    }
-    findings
+pub const RULE: Rule = Rule::error("skill-isolation-lost").with_stakes(INLINE_STAKES);
+
+/// Whether the base's side was an agent, or a skill with `context: fork`.
+pub fn was_isolated(review: &ReviewChange) -> bool {
+    review.old.is_some_and(|old| old.runs() && (old.agent().is_some() || old.skill().is_some_and(Skill::is_fresh)))
 }
 
-fn cause(change: &Change, old: &Skill, new: &Skill) -> Cause {
-    let (before, after) = (&old.definition, &new.definition);
+pub fn find(change: &Change) -> Vec<Finding> {
+    let finding = |review: ReviewChange| {
+        let (old, new) = review.old.zip(review.new).filter(|(_, new)| new.runs())?;
+        let skill = new.skill().filter(|skill| !skill.is_fresh() && !change.head.hands_on(&skill.definition))?;
+        let claim = Claim::OfSubject("will now run inside the conversation");
+        let is_guess = review.is_guess || (old.only_hands_on && new.routes_via(Via::Inline).next().is_none());
+        Some(
+            Finding::new(RULE, &new.name, claim, cause(change, old, skill)?).with_detail(new.path()).guess_if(is_guess),
+        )
+    };
+    change.reviews().filter(was_isolated).filter_map(finding).collect()
+}
+
+fn cause(change: &Change, old: &Review, new: &Skill) -> Option<Cause> {
+    let (before, after) = (old.definition()?, &new.definition);
     if let Some(fault) = new.isolation_fault() {
-        return fault;
+        return Some(fault);
     }
-    if change.path_now(&before.real_path, true) == after.real_path {
-        return Cause::removed(
+    if old.skill().is_some() && change.path_now(&before.real_path, true) == after.real_path {
+        return Some(Cause::removed(
             before.place_of("context"),
             "This change removes `context: fork`, which gave it a fresh context.",
-        );
+        ));
     }
-    let source = &after.document.text;
-    let isolated = after
-        .document
-        .fields()
-        .and_then(|_| text::replace_line(source, 1, &format!("---{}context: fork", text::newline(source))));
     let text = format!("This file takes the place of {}, and has no `context: fork`.", code(&before.path));
-    Cause::new(crate::base::cause::Place::new(&after.real_path, 1), text).with_repair(isolated)
+    Some(Cause::new(Place::new(&after.real_path, 1), text).with_repair(new.isolated()))
 }

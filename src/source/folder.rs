@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 
 use super::disk::{Kind, is_executable, read, relative};
 use super::listing::{Leaf, Listing};
 use super::{Backend, Blob, Dir, Entry, Id, Snapshot, Store, path};
-use crate::base::parallel;
 
 /// The root that holds `dir`, and the path from the one to the other.
 pub fn locate(dir: &Path) -> Result<(PathBuf, String)> {
@@ -19,12 +19,11 @@ pub fn locate(dir: &Path) -> Result<(PathBuf, String)> {
 
 /// The folder as a program started in `focus` would find it. Git-ignored files are left out, apart
 /// from `focus` itself and the names in `always`, which are read whole wherever they stand.
-pub fn snapshot(root: &Path, focus: &str, always: &[&str]) -> Result<Snapshot> {
-    let git_dir = [".git", ".jj"].map(|name| root.join(name)).into_iter().find(|dir| dir.exists());
+pub fn snapshot(root: &Path, focus: &str, always: &'static [&'static str]) -> Result<Snapshot> {
     let mut listing = Listing::new(root, always);
-    listing.add_unignored("", git_dir.as_deref(), None)?;
-    if !listing.dirs.iter().any(|dir| dir == focus) {
-        listing.add_unignored(focus, git_dir.as_deref(), None)?;
+    listing.add_unignored("")?;
+    if !focus.is_empty() && !listing.leaves.iter().any(|leaf| path::below(&leaf.path, focus).is_some()) {
+        listing.add_unignored(focus)?;
     }
     listing.add_link_targets(|link| link.split('/').any(|part| always.contains(&part)))?;
     Ok(into_snapshot(listing))
@@ -88,6 +87,6 @@ impl Backend for Disk {
             let leaf = self.leaves.get(index as usize).context("a file is missing from the listing")?;
             deliver(*id, read(&leaf.on_disk(&self.root), leaf.kind)?)
         };
-        parallel::try_map(ids, fetch).map(drop)
+        ids.par_iter().try_for_each(fetch)
     }
 }

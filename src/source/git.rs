@@ -7,11 +7,14 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use foldhash::{HashMap, HashSet};
 use gix::bstr::ByteSlice;
 use gix::odb::pack::cache::lru::MemoryCappedHashmap;
+use rayon::prelude::*;
 
 use super::disk;
 use super::working_tree::{Uncommitted, WorkingTree, read_index};
 use super::{Backend, Blob, Dir, Entry, Id, MAX_FILE_BYTES, Snapshot, Store, within_depth};
-use crate::base::parallel;
+
+/// Each thread opens the packs for itself, which is worth it only for this many objects.
+const MIN_READS: usize = 32;
 
 const DELTA_CACHE_BYTES: usize = 2 << 20;
 
@@ -121,7 +124,11 @@ impl Repository {
                 break;
             }
             within_depth(depth)?;
-            let trees = parallel::try_map_with(&level, || reader(&git), |git, &id| Tree::read(git, id))?;
+            let trees: Vec<Tree> = level
+                .par_iter()
+                .with_min_len(MIN_READS)
+                .map_init(|| reader(&git), |git, &id| Tree::read(git, id))
+                .collect::<Result<_>>()?;
             let below = trees.iter().flat_map(|tree| &tree.subtrees).map(|(_, id)| *id).collect();
             listed.extend(std::mem::replace(&mut level, below).into_iter().zip(trees));
         }
@@ -151,8 +158,7 @@ impl Repository {
             let path = entry.path(&index).to_string().trim_end_matches('/').to_owned();
             sparse.push((path, Some(Entry::Dir(self.tree(entry.id)?))));
         }
-        let tree =
-            WorkingTree { root: &root, git_dir: self.git.git_dir(), index: &index, uncommitted: &self.uncommitted };
+        let tree = WorkingTree { root: &root, index: &index, uncommitted: &self.uncommitted };
         Ok(Snapshot::new(tree.read(&Dir::default().edited(sparse))?.within_limit()?, self.store.clone()))
     }
 }
@@ -204,6 +210,6 @@ impl Backend for Objects {
             };
             deliver(id, blob)
         };
-        parallel::try_map_with(ids, || reader(&self.git), fetch).map(drop)
+        ids.par_iter().with_min_len(MIN_READS).try_for_each_init(|| reader(&self.git), |git, id| fetch(git, id))
     }
 }

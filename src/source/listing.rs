@@ -4,21 +4,20 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
+use ignore::{DirEntry, WalkBuilder, WalkState};
+use parking_lot::Mutex;
 
 use super::disk::{Kind, relative};
-use super::ignores::{self, Ignores};
-use super::{Dir, Entry, path, within_depth, within_size};
-use crate::base::parallel;
+use super::{within_depth, within_size};
 
 pub struct Listing<'a> {
     pub root: &'a Path,
     /// Names that are listed whole wherever they stand, even if git ignores them.
-    always: &'a [&'a str],
+    always: &'static [&'static str],
     /// A submodule that is not checked out is an empty folder, known only by `.gitmodules`.
     submodules: HashSet<String>,
     pub leaves: Vec<Leaf>,
-    pub dirs: Vec<String>,
 }
 
 pub struct Leaf {
@@ -38,45 +37,48 @@ impl Leaf {
     }
 }
 
-/// A folder that is still to be listed.
-struct Pending<'a> {
-    on_disk: PathBuf,
-    path: String,
-    /// `None` where it is listed whole.
-    ignores: Option<Ignores<'a>>,
-    /// What is known to be in it, and need not be listed.
-    known: Option<&'a Dir>,
-}
-
-#[derive(Default)]
-struct Contents<'a> {
-    leaves: Vec<Leaf>,
-    dirs: Vec<Pending<'a>>,
-}
-
 impl<'a> Listing<'a> {
-    pub fn new(root: &'a Path, always: &'a [&'a str]) -> Self {
+    pub fn new(root: &'a Path, always: &'static [&'static str]) -> Self {
         let modules = fs::read_to_string(root.join(".gitmodules")).unwrap_or_default();
         let settings = modules.lines().filter_map(|line| line.split_once('='));
         let submodules =
             settings.filter(|(key, _)| key.trim() == "path").map(|(_, path)| path.trim().to_owned()).collect();
-        Self { root, always, submodules, leaves: Vec::new(), dirs: Vec::new() }
+        Self { root, always, submodules, leaves: Vec::new() }
     }
 
-    /// Lists what git does not ignore below the folder `dir`, apart from the files in `known`.
-    pub fn add_unignored(&mut self, dir: &str, git_dir: Option<&'a Path>, known: Option<&'a Dir>) -> Result<()> {
-        let ignores = Some(Ignores::above(self.root, git_dir, dir));
-        self.add_below(Pending { on_disk: self.root.join(dir), path: dir.to_owned(), ignores, known })
+    /// Lists what git does not ignore below the folder `dir`.
+    pub fn add_unignored(&mut self, dir: &str) -> Result<()> {
+        let (mut walk, always) = (WalkBuilder::new(self.root.join(dir)), self.always);
+        walk.hidden(false).ignore(false).current_dir(self.root);
+        walk.filter_entry(move |entry| {
+            entry.file_name() != ".git" && !always.iter().any(|name| entry.file_name() == *name)
+        });
+        // The crate reads git's global settings, and not the repository's own.
+        if let Ok(git) = gix::open(self.root) {
+            let settings = git.config_snapshot();
+            walk.ignore_case_insensitive(settings.boolean("core.ignoreCase") == Some(true));
+            if let Ok(Some(file)) = settings.trusted_path("core.excludesFile") {
+                walk.git_global(false).add_ignore(self.root.join(file));
+            }
+        }
+        let (leaves, failure) = (Mutex::new(Vec::new()), Mutex::new(None));
+        walk.build_parallel().run(|| {
+            Box::new(|entry| {
+                self.visit(entry, always, &leaves).unwrap_or_else(|error| {
+                    *failure.lock() = Some(error);
+                    WalkState::Quit
+                })
+            })
+        });
+        self.leaves.extend(leaves.into_inner());
+        failure.into_inner().map_or(Ok(()), Err)
     }
 
     /// Lists `start` and all that is below it.
     pub fn add_whole(&mut self, start: &Path) -> Result<()> {
-        let kind = start.symlink_metadata().with_context(|| format!("cannot open {}", start.display()))?.file_type();
-        let path = relative(start, self.root);
-        if kind.is_dir() {
-            return self.add_below(Pending { on_disk: start.to_owned(), path, ignores: None, known: None });
-        }
-        self.leaves.extend(leaf_kind(kind).map(|kind| Leaf::new(path, kind, || start.to_owned())));
+        let leaves = Mutex::new(std::mem::take(&mut self.leaves));
+        self.list_whole(start, &leaves)?;
+        self.leaves = leaves.into_inner();
         Ok(())
     }
 
@@ -97,65 +99,58 @@ impl<'a> Listing<'a> {
         Ok(())
     }
 
-    fn add_below(&mut self, top: Pending<'a>) -> Result<()> {
-        let mut level = vec![top];
-        while !level.is_empty() {
-            let listed = parallel::map(&level, |dir| self.list(dir));
-            self.dirs.extend(level.drain(..).map(|dir| dir.path));
-            for contents in listed {
-                let Contents { leaves, dirs } = contents?;
-                self.leaves.extend(leaves);
-                level.extend(dirs);
+    fn list_whole(&self, start: &Path, leaves: &Mutex<Vec<Leaf>>) -> Result<()> {
+        // The walker would follow a link that it is started on.
+        if start.is_symlink() {
+            leaves.lock().push(Leaf::new(relative(start, self.root), Kind::Symlink, || start.to_owned()));
+            return Ok(());
+        }
+        let mut skipped: Option<PathBuf> = None;
+        for entry in
+            WalkBuilder::new(start).standard_filters(false).filter_entry(|entry| entry.file_name() != ".git").build()
+        {
+            let path = entry.as_ref().ok().map(|entry| entry.path().to_owned());
+            let is_skipped =
+                path.as_ref().zip(skipped.as_ref()).is_some_and(|(path, skipped)| path.starts_with(skipped));
+            if !is_skipped && self.visit(entry, &[], leaves)? == WalkState::Skip {
+                skipped = path;
             }
-            within_size(self.leaves.len() + self.dirs.len())?;
         }
         Ok(())
     }
 
-    fn list(&self, dir: &Pending<'a>) -> Result<Contents<'a>> {
-        within_depth(dir.path.split('/').count())?;
-        let named =
-            |entry: std::io::Result<fs::DirEntry>| entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?)));
-        let entries: Vec<_> = fs::read_dir(&dir.on_disk)
-            .and_then(|entries| entries.map(named).collect())
-            .with_context(|| format!("cannot list {}", dir.on_disk.display()))?;
-        let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
-        let mut contents = Contents::default();
-        let is_submodule = || {
-            (has(".git") && gix::discover::is_git(&dir.on_disk.join(".git")).is_ok())
-                || (entries.is_empty() && self.submodules.contains(&dir.path))
+    fn visit(
+        &self,
+        entry: Result<DirEntry, ignore::Error>,
+        always: &[&str],
+        leaves: &Mutex<Vec<Leaf>>,
+    ) -> Result<WalkState> {
+        let entry = entry.context("cannot list the folder")?;
+        let (path, Some(kind)) = (relative(entry.path(), self.root), entry.file_type()) else {
+            return Ok(WalkState::Continue);
         };
-        if !dir.path.is_empty() && dir.known.is_none() && is_submodule() {
-            contents.leaves.push(Leaf::new(dir.path.clone(), Kind::Submodule, || dir.on_disk.clone()));
-            return Ok(contents);
-        }
-        let mut ignores = dir.ignores.clone();
-        if let Some(ignores) = &mut ignores
-            && has(ignores::FILE)
-        {
-            ignores.add_file_in(&dir.on_disk, &dir.path);
-        }
-        let known: HashMap<&str, &Entry> = dir.known.into_iter().flat_map(Dir::entries).collect();
-        for (raw_name, kind) in &entries {
-            let name = raw_name.to_string_lossy();
-            let known = match known.get(&*name) {
-                _ if name == ".git" => continue,
-                Some(Entry::Dir(known)) => Some(&**known),
-                Some(_) => continue,
-                None => None,
-            };
-            let path = path::join(&dir.path, &name);
-            let ignores = ignores.as_ref().filter(|_| !self.always.contains(&&*name));
-            if ignores.is_some_and(|ignores| ignores.cover(&path, kind.is_dir())) {
-                continue;
-            }
-            let on_disk = || dir.on_disk.join(raw_name);
-            match kind.is_dir() {
-                true => contents.dirs.push(Pending { on_disk: on_disk(), path, ignores: ignores.cloned(), known }),
-                false => contents.leaves.extend(leaf_kind(*kind).map(|kind| Leaf::new(path, kind, on_disk))),
-            }
-        }
-        Ok(contents)
+        let kind = if kind.is_dir() && self.is_submodule(&path, entry.path()) {
+            Some(Kind::Submodule)
+        } else {
+            leaf_kind(kind)
+        };
+        within_depth(entry.depth())?;
+        let Some(kind) = kind else {
+            let mut present =
+                always.iter().map(|name| entry.path().join(name)).filter(|start| start.symlink_metadata().is_ok());
+            return present.try_for_each(|start| self.list_whole(&start, leaves)).map(|()| WalkState::Continue);
+        };
+        let mut leaves = leaves.lock();
+        leaves.push(Leaf::new(path, kind, || entry.path().to_owned()));
+        within_size(leaves.len())?;
+        Ok(if kind == Kind::Submodule { WalkState::Skip } else { WalkState::Continue })
+    }
+
+    fn is_submodule(&self, path: &str, on_disk: &Path) -> bool {
+        let (git, is_empty) =
+            (on_disk.join(".git"), || on_disk.read_dir().is_ok_and(|mut entries| entries.next().is_none()));
+        !path.is_empty()
+            && ((git.exists() && gix::discover::is_git(&git).is_ok()) || (self.submodules.contains(path) && is_empty()))
     }
 }
 

@@ -4,7 +4,6 @@ mod allowance;
 pub mod disk;
 pub mod folder;
 pub mod git;
-mod ignores;
 mod listing;
 pub mod merge;
 pub mod path;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use crate::source::syntax::text::decode;
 
@@ -27,7 +28,7 @@ impl Blob {
         if bytes.len() as u64 > MAX_FILE_BYTES {
             return Self::TooLarge;
         }
-        simdutf8::basic::from_utf8(bytes).map_or_else(|_| Self::Bytes(bytes.into()), |text| Self::Text(text.into()))
+        str::from_utf8(bytes).map_or_else(|_| Self::Bytes(bytes.into()), |text| Self::Text(text.into()))
     }
 
     pub fn bytes(self) -> Option<Arc<[u8]>> {
@@ -111,6 +112,21 @@ impl Store {
         let mut held = self.held.lock();
         held.sifted.insert(sieve, sifted);
         Ok(ids.iter().filter(|id| held.blobs.get(*id).is_some_and(is_wanted)).copied().collect())
+    }
+
+    /// What `find` makes of each of many files, where that is anything. None of them is held for it.
+    pub fn scan<T: Send>(&self, ids: &[Id], find: impl Fn(Id, Blob) -> Option<T> + Sync) -> Result<HashMap<Id, T>> {
+        let found = Mutex::new(HashMap::default());
+        let look = |id: Id, blob: Blob| {
+            let result = find(id, blob);
+            found.lock().extend(result.map(|result| (id, result)));
+            Ok(())
+        };
+        let held: Vec<(Id, Blob)> =
+            ids.iter().filter_map(|id| Some((*id, self.held.lock().blobs.get(id)?.clone()))).collect();
+        held.into_par_iter().try_for_each(|(id, blob)| look(id, blob))?;
+        self.fetch(ids, &mut HashSet::default(), &look)?;
+        Ok(found.into_inner())
     }
 
     /// Fetches those of `ids` that are neither held nor `done`, in the order given.

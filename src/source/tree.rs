@@ -7,14 +7,11 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::{Allowance, Id, path};
-use crate::base::parallel;
 
 /// The most entries that one tree may have, counting a repeated folder each time.
 const MAX_ENTRIES: usize = 2_000_000;
 const MAX_DEPTH: usize = 256;
 const MAX_CHANGES: usize = 300_000;
-/// From here on, edits are shared out among threads.
-const MANY_EDITS: usize = 10_000;
 
 pub fn within_depth(depth: usize) -> Result<()> {
     ensure!(depth <= MAX_DEPTH, "folders nest more than {MAX_DEPTH} deep, which is past the limit");
@@ -177,15 +174,15 @@ impl Dir {
     }
 
     /// A copy with entries set, or removed where `None`.
-    pub fn edited(&self, mut edits: Vec<(impl AsRef<str> + Sync, Option<Entry>)>) -> Arc<Self> {
+    pub fn edited(&self, mut edits: Vec<(impl AsRef<str>, Option<Entry>)>) -> Arc<Self> {
         edits.sort_by(|a, b| a.0.as_ref().cmp(b.0.as_ref()));
         self.edited_below(&edits, 0)
     }
 
     /// The `edits` are sorted, and this folder's own path takes up their first `skipped` bytes.
-    fn edited_below(&self, mut edits: &[(impl AsRef<str> + Sync, Option<Entry>)], skipped: usize) -> Arc<Self> {
+    fn edited_below(&self, mut edits: &[(impl AsRef<str>, Option<Entry>)], skipped: usize) -> Arc<Self> {
         let mut entries: BTreeMap<&str, Entry> = self.entries().map(|(name, entry)| (name, entry.clone())).collect();
-        let (count, mut nested) = (edits.len(), Vec::new());
+        let mut nested = Vec::new();
         while let Some((path, edit)) = edits.first() {
             let rest = &path.as_ref()[skipped..];
             let Some((name, _)) = rest.split_once('/') else {
@@ -202,10 +199,8 @@ impl Dir {
             let old = if let Some(Entry::Dir(dir)) = entries.get(name) { Some(dir.clone()) } else { None };
             nested.push((name, old, inside));
         }
-        let dirs = parallel::map_each_if(count >= MANY_EDITS, &nested, |(name, old, inside)| {
-            old.clone().unwrap_or_default().edited_below(inside, skipped + name.len() + 1)
-        });
-        for ((name, old, _), dir) in nested.into_iter().zip(dirs) {
+        for (name, old, inside) in nested {
+            let dir = old.clone().unwrap_or_default().edited_below(inside, skipped + name.len() + 1);
             if !dir.entries.is_empty() {
                 entries.insert(name, Entry::Dir(dir));
             } else if old.is_some() {

@@ -11,11 +11,11 @@ use gix::bstr::ByteSlice;
 use gix::index::entry::{Flags, Stat};
 use gix::index::fs::Metadata;
 use parking_lot::RwLock;
+use rayon::prelude::*;
 
 use super::disk::{self, Kind};
-use super::listing::Listing;
+use super::listing::{Leaf, Listing};
 use super::{Dir, Entry, Id, blob_id, path, within_size};
-use crate::base::parallel;
 
 /// Where to find the files that git has no object for.
 pub type Uncommitted = RwLock<HashMap<Id, (PathBuf, Kind)>>;
@@ -34,7 +34,6 @@ pub fn read_index(git: &gix::Repository) -> Result<gix::index::File> {
 
 pub struct WorkingTree<'a> {
     pub root: &'a Path,
-    pub git_dir: &'a Path,
     pub index: &'a gix::index::State,
     pub uncommitted: &'a Uncommitted,
 }
@@ -43,8 +42,10 @@ impl WorkingTree<'_> {
     /// `sparse` holds the folders that the index names only by their tree.
     pub fn read(&self, sparse: &Dir) -> Result<Arc<Dir>> {
         let files = Vec::from_iter(self.index.entries().iter().filter(|entry| !entry.mode.is_sparse()));
-        let mut tracked =
-            parallel::try_map(&files, |entry| Ok((entry.path(self.index).to_str_lossy(), self.tracked(entry)?)))?;
+        let mut tracked = files
+            .par_iter()
+            .map(|entry| Ok((entry.path(self.index).to_str_lossy(), self.tracked(entry)?)))
+            .collect::<Result<Vec<_>>>()?;
         // A file that a sparse checkout left out may have been written since.
         sparse.walk(&mut String::new(), &mut |dir, name, entry| {
             let path = path::join(dir, name);
@@ -58,12 +59,20 @@ impl WorkingTree<'_> {
         let tracked = sparse.edited(tracked);
 
         let mut untracked = Listing::new(self.root, &[]);
-        untracked.add_unignored("", Some(self.git_dir), Some(&tracked))?;
-        let untracked = parallel::try_map(&untracked.leaves, |leaf| match leaf.kind {
-            Kind::Submodule => Ok((&leaf.path, Some(Entry::Submodule))),
-            _ => Ok((&leaf.path, self.as_it_is(leaf.on_disk(self.root))?)),
-        })?;
-        Ok(tracked.edited(untracked))
+        untracked.add_unignored("")?;
+        let is_untracked = |leaf: &&Leaf| {
+            path::ancestors(&leaf.path)
+                .all(|above| above.is_empty() || matches!(tracked.find(above), None | Some(Entry::Dir(_))))
+        };
+        let entry = |leaf: &Leaf| match leaf.kind {
+            Kind::Submodule if tracked.find(&leaf.path).is_none() => {
+                Ok(Some((leaf.path.clone(), Some(Entry::Submodule))))
+            }
+            Kind::Submodule => Ok(None),
+            _ => Ok(Some((leaf.path.clone(), self.as_it_is(leaf.on_disk(self.root))?))),
+        };
+        let untracked: Vec<_> = untracked.leaves.par_iter().filter(is_untracked).map(entry).collect::<Result<_>>()?;
+        Ok(tracked.edited(untracked.into_iter().flatten().collect()))
     }
 
     fn tracked(&self, entry: &gix::index::Entry) -> Result<Option<Entry>> {

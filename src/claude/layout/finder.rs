@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::{Components, Folder, Layout, Located, MEMORY_FILES, Memory, Plugin, is_claude_path};
-use crate::base::cause::{Cause, Place};
+use super::{Components, Folder, Layout, Located, MEMORY_FILES, Memory, is_claude_path};
 use crate::claude::{SETTINGS_PATH, imports};
-use crate::source::syntax::{Node, json, text};
+use crate::source::syntax::{Node, text};
 use crate::source::{Allowance, Dir, Entry, Found, Snapshot, Unseen, path};
 
 /// Files that people write in the belief that they are settings.
@@ -24,6 +23,7 @@ const MISPLACED_SETTINGS: [&str; 7] = [
 /// Claude Code follows imports this many steps from a memory file.
 const MAX_IMPORT_HOPS: usize = 5;
 const MAX_FILES: usize = 50_000;
+const MAX_FILES_OF_A_FOLDER: usize = 1_000;
 const MAX_SCOPES: usize = 2_000;
 
 impl Layout {
@@ -46,7 +46,9 @@ impl Layout {
             match entry {
                 Entry::Symlink(id) if is_claude_path(&path::join(dir, name)) => first_reads.push(*id),
                 Entry::File { id, .. }
-                    if dir.ends_with(".claude") && name.ends_with(".json") || dir.ends_with(".claude-plugin") =>
+                    if dir.ends_with(".claude") && name.ends_with(".json")
+                        || dir.ends_with(".claude-plugin")
+                        || name == "hooks.json" =>
                 {
                     first_reads.push(*id)
                 }
@@ -54,10 +56,6 @@ impl Layout {
             }
             Ok(name != "node_modules")
         })?;
-        ensure!(
-            dirs.len() <= MAX_SCOPES,
-            "more than {MAX_SCOPES} folders have a `.claude`; leave some out with `ignore` in the policy"
-        );
         snapshot.store.prefetch(first_reads)?;
 
         let mut finder = Finder { snapshot, is_ignored, layout: Self::default(), allowance };
@@ -65,6 +63,12 @@ impl Layout {
             finder.layout.memories.extend(finder.file(&path)?.map(|file| Memory { dir, file }));
         }
         finder.follow_imports()?;
+        let offered = finder.marketplaces(&dirs)?;
+        dirs.extend(offered);
+        ensure!(
+            dirs.len() <= MAX_SCOPES,
+            "more than {MAX_SCOPES} folders have a `.claude`; leave some out with `ignore` in the policy"
+        );
         for dir in dirs {
             let folder = finder.folder(&dir)?;
             finder.layout.folders.insert(dir, folder);
@@ -73,15 +77,15 @@ impl Layout {
     }
 }
 
-struct Finder<'a> {
-    snapshot: &'a Snapshot,
-    is_ignored: &'a dyn Fn(&str) -> bool,
-    layout: Layout,
+pub(super) struct Finder<'a> {
+    pub snapshot: &'a Snapshot,
+    pub is_ignored: &'a dyn Fn(&str) -> bool,
+    pub layout: Layout,
     allowance: Allowance,
 }
 
 impl Finder<'_> {
-    fn file(&self, path: &str) -> Result<Option<Located>> {
+    pub fn file(&self, path: &str) -> Result<Option<Located>> {
         Ok(match self.snapshot.resolve(path)? {
             Found::Dir { .. } | Found::Missing => None,
             found => Some(Located { path: path.to_owned(), found }),
@@ -97,6 +101,10 @@ impl Finder<'_> {
             self.layout.memories.push(Memory { dir: dir.to_owned(), file });
         }
         self.layout.consulted.insert(path::join(dir, ".mcp.json"));
+        for memory in ["agent-memory", "agent-memory-local"] {
+            let files = self.files_below(&inside(memory))?;
+            self.layout.consulted.extend(files.into_iter().map(|file| file.path));
+        }
         Ok(Folder {
             settings: self.file(&inside("settings.json"))?,
             local_settings: self.file(&inside("settings.local.json"))?,
@@ -106,33 +114,7 @@ impl Finder<'_> {
         })
     }
 
-    fn plugin(&mut self, dir: &str) -> Result<Option<Plugin>> {
-        const SKIPPED: &str = "so Claude Code skips the whole plugin.";
-        let Some(file) = self.file(&path::join(dir, ".claude-plugin/plugin.json"))? else { return Ok(None) };
-        self.layout.consulted.insert(file.real_path().to_owned());
-        let source = text::decode_utf8(&self.snapshot.bytes(&file.path)?.unwrap_or_default());
-        let manifest = json::parse_leniently(&source);
-        let name = manifest.as_ref().and_then(|manifest| manifest.str_at("name"));
-        let fault = match json::parse(&source) {
-            Err(json::Invalid { error, repaired }) => Some(
-                Cause::new(
-                    Place::new(file.real_path(), error.line).at_column(error.column),
-                    format!("{}, {SKIPPED}", error.message),
-                )
-                .with_repair(repaired),
-            ),
-            Ok(_) => name
-                .is_none()
-                .then(|| Cause::new(Place::new(file.real_path(), 1), format!("The manifest has no `name`, {SKIPPED}"))),
-        };
-        Ok(Some(Plugin {
-            name: name.unwrap_or(path::name(dir)).to_owned(),
-            components: self.components(dir, manifest.as_ref())?,
-            fault,
-        }))
-    }
-
-    fn components(&mut self, base: &str, manifest: Option<&Node>) -> Result<Components> {
+    pub fn components(&mut self, base: &str, manifest: Option<&Node>) -> Result<Components> {
         let places = |kind: &str| -> Vec<String> {
             let named = manifest.and_then(|manifest| manifest.get(kind)).filter(|node| !node.is_map());
             let paths = named
@@ -154,12 +136,43 @@ impl Finder<'_> {
             let Some(dir) = self.dir(&place, "skills")? else { continue };
             for (name, _) in dir.1.entries() {
                 self.allowance.spend(&path::join(&dir.0, name))?;
-                let file =
-                    self.file(&format!("{place}/{name}/SKILL.md"))?.filter(|file| !(self.is_ignored)(&file.path));
-                components.skills.extend(file.map(|file| (name.to_owned(), file)));
+                self.add_skill(&path::join(&place, name), &mut components)?;
+            }
+            // A manifest may name one skill's own folder.
+            if place != path::join(base, "skills") {
+                self.add_skill(&place, &mut components)?;
             }
         }
         Ok(components)
+    }
+
+    fn add_skill(&mut self, folder: &str, components: &mut Components) -> Result<()> {
+        let Some(file) = self.file(&path::join(folder, "SKILL.md"))? else { return Ok(()) };
+        if (self.is_ignored)(&file.path) || components.side_files.contains_key(&file.path) {
+            return Ok(());
+        }
+        let mut side_files = self.files_below(folder)?;
+        side_files.retain(|side| side.path.ends_with(".md") && path::name(&side.path) != "SKILL.md");
+        components.side_files.insert(file.path.clone(), side_files.into());
+        components.skills.push((path::name(folder).to_owned(), file));
+        Ok(())
+    }
+
+    /// Plain files at any depth, by their real paths.
+    fn files_below(&self, folder: &str) -> Result<Vec<Located>> {
+        let (Found::Dir { mut path, dir }, mut files) = (self.snapshot.resolve(folder)?, Vec::new()) else {
+            return Ok(Vec::new());
+        };
+        dir.walk(&mut path, &mut |dir, name, entry| {
+            let path = path::join(dir, name);
+            if let Some(id) = entry.file_id()
+                && !(self.is_ignored)(&path)
+            {
+                files.push(Located { found: Found::File { path: path.clone(), id }, path });
+            }
+            Ok(name != "node_modules" && files.len() < MAX_FILES_OF_A_FOLDER)
+        })?;
+        Ok(files)
     }
 
     fn dir(&mut self, path: &str, kind: &str) -> Result<Option<(String, Arc<Dir>)>> {

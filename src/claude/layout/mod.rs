@@ -1,10 +1,13 @@
 //! Which files of a snapshot Claude Code would look at. Only links, manifests and imports are read.
 
 mod finder;
+mod plugins;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
-use crate::base::cause::Cause;
+use crate::base::cause::{Cause, Place};
+use crate::source::syntax::Node;
 use crate::source::{Found, Id, path};
 
 /// Names that Claude Code reads even where git ignores them.
@@ -40,6 +43,8 @@ pub struct Components {
     pub agents: Vec<(String, Located)>,
     pub skills: Vec<(String, Located)>,
     pub commands: Vec<(String, Located)>,
+    /// The other Markdown files in each skill's folder, by the skill's path.
+    pub side_files: HashMap<String, Arc<[Located]>>,
 }
 
 /// What one folder contributes: its `.claude`, and the plugin that it may be.
@@ -57,6 +62,24 @@ pub struct Plugin {
     pub components: Components,
     /// What keeps its manifest, and so all of it, from loading.
     pub fault: Option<Cause>,
+    /// The file that declares its hooks.
+    pub hooks: Option<Located>,
+}
+
+#[derive(Clone)]
+pub struct Marketplace {
+    pub name: String,
+    pub dir: String,
+    pub offers: Vec<Offer>,
+}
+
+/// A marketplace's entry for a plugin in the repository.
+#[derive(Clone)]
+pub struct Offer {
+    pub name: String,
+    pub dir: String,
+    pub entry: Node,
+    pub place: Place,
 }
 
 /// A file of standing instructions, and the folder that they apply to.
@@ -69,6 +92,7 @@ pub struct Memory {
 pub struct Layout {
     pub folders: BTreeMap<String, Folder>,
     pub memories: Vec<Memory>,
+    pub marketplaces: Vec<Marketplace>,
     /// Folders of agents or skills that are out of sight.
     pub unseen_dirs: Vec<(String, Located)>,
     /// Real paths that were consulted without being listed above.
@@ -80,41 +104,43 @@ pub fn is_claude_path(path: &str) -> bool {
     path.split('/').any(|part| matches!(part, ".claude" | ".claude-plugin")) || MEMORY_FILES.contains(&path::name(path))
 }
 
-pub fn is_agent_path(path: &str) -> bool {
-    path.contains("agents/") && path.ends_with(".md")
-}
-
 impl Layout {
     pub fn files(&self) -> impl Iterator<Item = &Located> {
         let settings = self
             .folders
             .values()
             .flat_map(|folder| folder.settings.iter().chain(&folder.local_settings).chain(&folder.misplaced_settings));
-        settings.chain(self.documents())
+        let hooks = self.folders.values().filter_map(|folder| folder.plugin.as_ref()?.hooks.as_ref());
+        settings.chain(hooks).chain(self.documents())
     }
 
-    /// The files that are Markdown.
-    pub fn documents(&self) -> impl Iterator<Item = &Located> {
-        let components = self.folders.values().flat_map(|folder| {
+    fn components(&self) -> impl Iterator<Item = &Components> {
+        self.folders.values().flat_map(|folder| {
             std::iter::once(&folder.own).chain(folder.plugin.as_ref().map(|plugin| &plugin.components))
-        });
-        let named = components.flat_map(|parts| parts.agents.iter().chain(&parts.skills).chain(&parts.commands));
+        })
+    }
+
+    /// The Markdown files that Claude Code loads itself.
+    pub fn documents(&self) -> impl Iterator<Item = &Located> {
+        let named = self.components().flat_map(|parts| parts.agents.iter().chain(&parts.skills).chain(&parts.commands));
         named.map(|(_, file)| file).chain(self.memories.iter().map(|memory| &memory.file))
     }
 
     /// Every real path whose contents matter.
     pub fn watched(&self) -> impl Iterator<Item = &str> {
         self.files()
+            .chain(self.components().flat_map(|parts| parts.side_files.values()).flat_map(|files| &**files))
             .chain(self.unseen_dirs.iter().map(|(_, dir)| dir))
             .map(Located::real_path)
             .chain(self.consulted.iter().map(String::as_str))
     }
 
-    /// Leaves only the settings, for a change that touches nothing else of ours.
+    /// Leaves only the settings and hooks, for a change that touches nothing else of ours.
     pub fn keep_only_settings(&mut self) {
         self.memories.clear();
         for folder in self.folders.values_mut() {
-            (folder.own, folder.plugin) = Default::default();
+            folder.own = Components::default();
+            folder.plugin.iter_mut().for_each(|plugin| plugin.components = Components::default());
         }
     }
 }

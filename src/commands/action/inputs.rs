@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow, bail};
 
-use crate::base::catalog::Level;
+use crate::base::rule::Level;
 use crate::base::variables::variable;
 use crate::base::wording::code;
 use crate::claude::version::Version;

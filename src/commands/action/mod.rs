@@ -9,8 +9,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
 
-use crate::base::catalog::Level;
 use crate::base::finding::Finding;
+use crate::base::rule::Level;
 use crate::base::variables::variable;
 use crate::base::wording::code;
 use crate::github::event::{MergeGroupEvent, PullEvent, Push};
@@ -61,6 +61,7 @@ fn check() -> Result<bool> {
     if lacks_secrets && report.notes.iter().any(|note| note.contains("`policy-token`")) {
         report.notes.push(format!("{DEPENDABOT_HINT}."));
     }
+    report.is_advisory = inputs.fail_on.is_none();
     // With `fail-on: never` the step passes, and the verdict still says what was found.
     let failed = report.fails_at(inputs.fail_on.unwrap_or(Level::Error));
     if let (Some(pull), Some(approved_at), false) = (&pull, judge.approved_at, failed)

@@ -10,7 +10,7 @@ use crate::policy::central::Imposed;
 use crate::report::escape;
 use crate::report::page::Page;
 
-/// Says when a pull request lets Claude Code hand a review to a fork.
+/// Checks that a repository's Claude Code reviews run, and run fresh.
 #[derive(Parser)]
 #[command(version = version(), after_help = "Exit status: 0 passed (warnings allowed), 1 errors found, 2 could not check.")]
 pub struct Cli {
@@ -37,19 +37,22 @@ pub enum Command {
         #[command(flatten)]
         assumptions: Assumptions,
     },
-    /// Show the posture, reviewers and workers of one folder, with reasons
+    /// Show which reviews a repository has, and whether each can be trusted
     Audit {
         #[arg(default_value = ".")]
         dir: PathBuf,
+        /// Show every finding with its line, every launch, and the evidence for each role
+        #[arg(long, short)]
+        verbose: bool,
         #[arg(long, value_enum, default_value_t)]
         format: Format,
         #[command(flatten)]
         assumptions: Assumptions,
     },
-    /// Print a rule's page, or why a file got its role
+    /// Show a rule's page, a review's callers and routes, or why a file got its role
     Explain {
         /// Leave it out to list the rules
-        #[arg(value_name = "RULE|FILE")]
+        #[arg(value_name = "RULE|REVIEW|FILE")]
         topic: Option<String>,
         #[arg(long, value_enum, default_value_t)]
         format: PlainFormat,

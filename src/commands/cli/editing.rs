@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::args::{Assumptions, Init};
 use super::local::{self, Opened};
 use super::print;
-use crate::base::catalog::Level;
+use crate::base::rule::Level;
 use crate::claude::guard;
 use crate::commands::edit::{self, Plan};
 use crate::report::escape::one_line;
@@ -41,7 +41,7 @@ pub fn fix(dir: &Path, dry_run: bool, assumptions: &Assumptions) -> Result<bool>
     let fixed: String = outcome
         .fixed
         .iter()
-        .map(|finding| one_line(&format!("{verb} {}: {}", finding.rule.name(), finding.subject)) + "\n")
+        .map(|finding| one_line(&format!("{verb} {}: {}", finding.rule.name, finding.subject)) + "\n")
         .collect();
     let advice = if outcome.left.findings.is_empty() { "" } else { "; `forkfence audit` shows them" };
     print(&format!("{fixed}left: {}{advice}\n", outcome.left.tally()))?;

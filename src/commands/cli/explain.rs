@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::args::PlainFormat;
 use super::local;
-use crate::base::catalog::{Rule, nearest};
+use crate::base::rule::Rule;
 use crate::base::wording::{code, excerpt};
 use crate::check::Options;
 use crate::claude::document::Document;
@@ -20,32 +20,28 @@ use crate::source::syntax::text::{decode, line};
 
 pub fn explain(topic: Option<&str>, format: PlainFormat) -> Result<String> {
     let Some(topic) = topic else {
-        let rows: Vec<_> = Rule::ALL
+        let rows: Vec<_> = crate::rules::ALL
             .iter()
-            .map(|rule| [code(rule.name()), rule.default_level().name().to_owned(), rule.summary()])
+            .map(|rule| [code(rule.name), rule.level.name().to_owned(), rule.summary()])
             .collect();
-        return Ok(format
-            .render(&json!({"schema": 1, "rules": Rule::ALL.iter().map(rule_json).collect::<Vec<_>>()}), |page| {
-                page.table(["Rule", "Level", "Fires when"], &rows)
-            }));
+        return Ok(format.render(
+            &json!({"schema": 1, "rules": crate::rules::ALL.iter().map(rule_json).collect::<Vec<_>>()}),
+            |page| page.table(["Rule", "Level", "Fires when"], &rows),
+        ));
     };
-    Ok(match (Rule::named(topic), format) {
+    Ok(match (crate::rules::ALL.iter().find(|rule| rule.name == topic), format) {
         (Some(rule), PlainFormat::Text) => {
-            format!("{}\n\n{}\n", text::bold(rule.name()), rule.page().replace("**", ""))
+            format!("{}\n\n{}\n", text::bold(rule.name), rule.page().replace("**", ""))
         }
-        (Some(rule), PlainFormat::Markdown) => format!("## {}\n\n{}\n", rule.name(), rule.page()),
-        (Some(rule), PlainFormat::Json) => escape::json(&rule_json(&rule)),
+        (Some(rule), PlainFormat::Markdown) => format!("## {}\n\n{}\n", rule.name, rule.page()),
+        (Some(rule), PlainFormat::Json) => escape::json(&rule_json(rule)),
         (None, _) if Path::new(topic).is_file() => Explained::of(Path::new(topic))?.render(format),
-        (None, _) => bail!(
-            "{} is neither a rule nor a file; the nearest rule is `{}`",
-            code(topic),
-            nearest(topic, Rule::ALL.iter().map(|rule| rule.name())).unwrap_or_default()
-        ),
+        (None, _) => super::explain_review::explain(topic, format)?,
     })
 }
 
 fn rule_json(rule: &Rule) -> serde_json::Value {
-    json!({"rule": rule, "level": rule.default_level(), "summary": rule.summary(), "page": rule.page()})
+    json!({"rule": rule, "level": rule.level, "summary": rule.summary(), "page": rule.page()})
 }
 
 struct Explained {
@@ -68,20 +64,21 @@ impl Explained {
         let opened = local::open(owner.or(file.parent()).unwrap_or(&file))?;
         let policies = Policies::default();
         let options = Options::new(&policies);
-        let mut policy = options.policy(&crate::policy::read(&opened.snapshot)?.unwrap_or_default())?;
+        let mut policy =
+            options.policy(&crate::policy::read(&opened.snapshot, crate::rules::ALL)?.unwrap_or_default())?;
         let path = crate::source::disk::relative(&file.canonicalize()?, &opened.root);
         policy.unignore(&path)?;
-        let project = Loader::new(&policy, options.version(&policy), &opened.focus).load(&opened.snapshot, &[])?;
+        let project = Loader::new(&policy, options.version(&policy), &opened.focus).load(&opened.snapshot, None)?;
 
         let scope = &project.scopes[0];
-        let agents = scope.agents.iter().map(|agent| {
-            let standing = agent.obstacle.as_ref().map_or_else(
+        let agents = scope.roster.agents.iter().map(|agent| {
+            let standing = scope.obstacle(agent).map_or_else(
                 || format!("Called by name, it starts fresh. Forks are {} here.", scope.posture.forks.name()),
-                |obstacle| obstacle.cause.text.clone(),
+                |obstacle| obstacle.cause.text,
             );
             (&agent.definition, standing)
         });
-        let skills = scope.skills.iter().map(|skill| {
+        let skills = scope.roster.skills.iter().map(|skill| {
             (
                 &skill.definition,
                 if skill.is_fresh() {

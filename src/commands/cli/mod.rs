@@ -3,6 +3,7 @@
 mod args;
 mod editing;
 mod explain;
+mod explain_review;
 mod local;
 mod surveys;
 
@@ -14,7 +15,7 @@ use clap::{CommandFactory, Parser};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::base::catalog::Level;
+use crate::base::rule::Level;
 use crate::claude::guard::Options;
 use crate::commands::bot;
 use crate::report::{self, Report, escape};
@@ -44,9 +45,11 @@ pub fn run() -> ExitCode {
 fn dispatch(command: Command) -> Result<bool> {
     match command {
         Command::Check { base, head, format, assumptions } => {
-            show(local::check(base.as_deref(), head.as_deref(), &assumptions)?, format)
+            show(local::check(base.as_deref(), head.as_deref(), &assumptions)?, format, true)
         }
-        Command::Audit { dir, format, assumptions } => show(local::audit(&dir, &assumptions)?, format),
+        Command::Audit { dir, verbose, format, assumptions } => {
+            show(local::audit(&dir, &assumptions)?, format, verbose)
+        }
         Command::Explain { topic, format } => print(&explain::explain(topic.as_deref(), format)?).map(|()| true),
         Command::Init(init) => editing::init(&init).map(|()| true),
         Command::Fix { dir, dry_run, assumptions } => editing::fix(&dir, dry_run, &assumptions),
@@ -73,10 +76,11 @@ fn dispatch(command: Command) -> Result<bool> {
     }
 }
 
-fn show(report: Report, format: Format) -> Result<bool> {
+fn show(report: Report, format: Format, is_verbose: bool) -> Result<bool> {
     let failed = report.fails_at(Level::Error);
     print(&match format {
-        Format::Text => report::text::render(&report),
+        Format::Text if is_verbose => report::text::render(&report),
+        Format::Text => report::overview::render(&report),
         Format::Json => report::json::render(&report),
         Format::Markdown => report::markdown::render(&report, failed, usize::MAX),
         Format::Github => report::annotations::render(&report) + &report::text::closing_lines(&report),
@@ -87,14 +91,7 @@ fn show(report: Report, format: Format) -> Result<bool> {
 
 /// Colour is dropped in a pipe and under `NO_COLOR`. A reader that has left is no error.
 fn print(text: &str) -> Result<()> {
-    let written = match anstream::AutoStream::choice(&std::io::stdout()) {
-        anstream::ColorChoice::Never if text.contains('\x1b') => {
-            std::io::stdout().write_all(anstream::adapter::strip_str(text).to_string().as_bytes())
-        }
-        anstream::ColorChoice::Never => std::io::stdout().write_all(text.as_bytes()),
-        _ => anstream::stdout().write_all(text.as_bytes()),
-    };
-    match written {
+    match anstream::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }

@@ -8,9 +8,9 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::base::parallel;
 use crate::base::wording::excerpt;
 use crate::claude::is_fork_type;
 use crate::commands::running::manifest::{self, Manifest};
@@ -81,7 +81,7 @@ pub struct Delegations {
 impl Delegations {
     pub fn read(dir: &Path) -> Result<Self> {
         let (paths, project) = files::locate(dir)?;
-        let mut conversations: Vec<Conversation> = parallel::map_each_if(true, &paths, |path| files::read(path));
+        let mut conversations: Vec<Conversation> = paths.par_iter().map(|path| files::read(path)).collect();
         let mut report = Self {
             schema: 1,
             sessions: conversations.iter().filter(|conversation| conversation.child.is_none()).count(),

@@ -3,11 +3,10 @@
 use anyhow::Result;
 
 use super::{Plan, prompts_that_ask_for_forks, settings};
-use crate::base::catalog::{Level, Rule};
 use crate::base::finding::Finding;
-use crate::check::repairs::{one_to_each_agent, repair_of};
+use crate::base::rule::Level;
+use crate::check::repairs::{one_to_each_file, repair_of};
 use crate::check::{self, Options};
-use crate::claude::layout::is_agent_path;
 use crate::claude::posture::Forks;
 use crate::report::Report;
 use crate::source::Snapshot;
@@ -43,8 +42,8 @@ pub fn plan(snapshot: &Snapshot, focus: &str, options: &Options) -> Result<Outco
         |report: &Report, rule| report.findings.iter().any(|finding| finding.rule == rule && finding.waived.is_none());
     let would_close = !was_closed
         && (report.scopes[0].forks == Forks::Closed
-            || has(&report, Rule::PostureUndeclared)
-            || has(&report, Rule::SettingsDiscarded));
+            || has(&report, crate::rules::posture_undeclared::RULE)
+            || has(&report, crate::rules::settings_discarded::RULE));
     let mut notes = if would_close { prompts_that_ask_for_forks(snapshot, focus)? } else { Vec::new() };
     notes.extend(
         (!notes.is_empty())
@@ -64,7 +63,7 @@ fn repaired(snapshot: &Snapshot, report: &Report, level: Level) -> Result<Option
     let repairs =
         Vec::from_iter(report.findings.iter().filter(|finding| finding.counts_as(level)).filter_map(repair_of));
     let Some(first) = repairs.first() else { return Ok(None) };
-    let chosen = if is_agent_path(&first.0) { one_to_each_agent(&repairs) } else { vec![first.clone()] };
+    let chosen = if first.0.ends_with(".md") { one_to_each_file(&repairs) } else { vec![first.clone()] };
     snapshot.with_texts(chosen.iter().map(|(path, text)| (&**path, &**text)))
 }
 
@@ -75,13 +74,19 @@ fn closed(
     focus: &str,
     audit: &dyn Fn(&Snapshot) -> Result<Report>,
 ) -> Result<Option<Snapshot>> {
-    if !report.findings.iter().any(|finding| finding.rule == Rule::PostureUndeclared && finding.waived.is_none()) {
+    if !report
+        .findings
+        .iter()
+        .any(|finding| finding.rule == crate::rules::posture_undeclared::RULE && finding.waived.is_none())
+    {
         return Ok(None);
     }
     let Ok(next) = settings::with_posture(snapshot, focus, None) else { return Ok(None) };
     let after = audit(&next)?.findings;
     Ok(after
         .iter()
-        .all(|new| new.rule != Rule::PostureUndeclared && report.findings.iter().any(|old| is_same(old, new)))
+        .all(|new| {
+            new.rule != crate::rules::posture_undeclared::RULE && report.findings.iter().any(|old| is_same(old, new))
+        })
         .then_some(next))
 }

@@ -30,7 +30,7 @@ pub fn plan(snapshot: &Snapshot, focus: &str, wishes: &Wishes) -> Result<Plan> {
     let wanted = if wishes.guard.is_some() { Forks::Guarded } else { Forks::Closed };
     let mut notes = if wanted == Forks::Closed { prompts_that_ask_for_forks(snapshot, focus)? } else { Vec::new() };
     let mut after = settings::with_posture(snapshot, focus, wishes.guard)?;
-    let posture = check::load_offline(&after, focus, None)?.scopes.swap_remove(0).posture;
+    let posture = check::load_offline(&after, focus, None, None)?.scopes[0].posture.clone();
     if posture.forks != wanted {
         let (place, reason) = posture.reason();
         notes.push(format!(
@@ -40,7 +40,7 @@ pub fn plan(snapshot: &Snapshot, focus: &str, wishes: &Wishes) -> Result<Plan> {
         ));
     }
 
-    match (snapshot.resolve(policy::PATH)?, policy::read(snapshot)?) {
+    match (snapshot.resolve(policy::PATH)?, policy::read(snapshot, crate::rules::ALL)?) {
         (Found::Missing, Ok(_)) => {
             let require = if focus.is_empty() { format!("require: {}\n", wanted.name()) } else { String::new() };
             after = after.with_text(policy::PATH, &format!("{STARTER_POLICY}{require}"))?.unwrap_or(after);

@@ -81,7 +81,7 @@ impl Rewrite {
 
 /// A note for each prompt that asks for a fork where forks are not closed yet.
 fn prompts_that_ask_for_forks(snapshot: &Snapshot, focus: &str) -> Result<Vec<String>> {
-    let project = check::load_offline(snapshot, focus, None)?;
+    let project = check::load_offline(snapshot, focus, None, None)?;
     let affected = project.instructions.iter().filter(|instruction| {
         let scope = project.scope_around(&instruction.dir);
         scope.dir == focus && scope.posture.forks != Forks::Closed

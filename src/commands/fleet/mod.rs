@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::base::catalog::Level;
+use crate::base::rule::Level;
 use crate::check::{self, Options};
 use crate::claude::layout::is_claude_path;
 use crate::claude::posture::Forks;

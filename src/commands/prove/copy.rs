@@ -13,14 +13,14 @@ use super::api::TASK_MARK;
 use crate::claude::document::Document;
 use crate::claude::layout::Layout;
 use crate::claude::{FOREGROUND_VARIABLE, FORK_VARIABLE};
-use crate::map::Project;
+use crate::map::Map;
 use crate::source::syntax::{Member, Node, Value, json, text};
 use crate::source::{Entry, Found, Snapshot, path};
 
 /// Frontmatter that would need a commit, a file or a person before the child could start.
 const PRECONDITIONS: [&str; 3] = ["isolation", "disable-model-invocation", "paths"];
 
-pub fn write(snapshot: &Snapshot, project: &Project, target: &Path, run_project_code: bool) -> Result<()> {
+pub fn write(snapshot: &Snapshot, project: &Map, target: &Path, run_project_code: bool) -> Result<()> {
     let layout = Layout::of(snapshot, &|_| false)?;
     let settings: HashSet<&str> = layout
         .folders

@@ -71,7 +71,7 @@ impl Proof {
                 Some(version) => version,
                 None => version_of(&claude).await?,
             };
-            let project = check::load_offline(snapshot, focus, Some(version))?;
+            let project = check::load_offline(snapshot, focus, Some(version), None)?;
             copy::write(snapshot, &project, &root, options.run_project_code)?;
             let unseen = project.scopes[0].posture.unseen || !project.unseen_dirs.is_empty();
             let notes =

@@ -8,10 +8,10 @@ use super::Options;
 use super::api::TASK_MARK;
 use crate::base::wording::code;
 use crate::claude::posture::{Forks, Posture};
-use crate::claude::scope::Scope;
+use crate::claude::session::Session;
 use crate::claude::version::Version;
 use crate::claude::{DEFAULT_AGENT, is_fork_type};
-use crate::map::Project;
+use crate::map::Map;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -38,13 +38,13 @@ pub struct Trial {
     pub predicted: Outcome,
 }
 
-pub fn plan(project: &Project, version: Version, options: &Options) -> Result<Vec<Trial>> {
+pub fn plan(project: &Map, version: Version, options: &Options) -> Result<Vec<Trial>> {
     let scope = &project.scopes[0];
     // The trials run under `-p`, whose default has not always been the interactive one.
     let unattended = Posture::of(&scope.settings, version, true);
     let forks = if scope.posture.side_effect.is_some() { Forks::Closed } else { unattended.forks };
     let is_callable = |matches: &dyn Fn(&str) -> bool| {
-        scope.agents.iter().any(|agent| agent.callable() && matches(&agent.definition.name))
+        scope.roster.agents.iter().any(|agent| scope.can_call(agent) && matches(&agent.definition.name))
     };
     let fork = match forks {
         _ if is_callable(&is_fork_type) => Outcome::Fresh,
@@ -67,8 +67,11 @@ pub fn plan(project: &Project, version: Version, options: &Options) -> Result<Ve
             .settings
             .iter()
             .any(|layer| layer.guard.is_some() && layer.text.contains("forkfence hook --redirect"));
-        let has_reviewer =
-            scope.agents.iter().any(|agent| agent.callable() && project.role(&agent.definition).is_reviewer);
+        let has_reviewer = scope
+            .roster
+            .agents
+            .iter()
+            .any(|agent| scope.can_call(agent) && project.role(&agent.definition).is_reviewer);
         trials.push((
             true,
             agent_trial(
@@ -81,6 +84,7 @@ pub fn plan(project: &Project, version: Version, options: &Options) -> Result<Ve
     }
     // A plugin is loaded only once it is installed, which a copy is not.
     for definition in scope
+        .roster
         .agents
         .iter()
         .map(|agent| &agent.definition)
@@ -94,10 +98,9 @@ pub fn plan(project: &Project, version: Version, options: &Options) -> Result<Ve
             ));
         }
     }
-    for skill in scope.skills.iter().filter(|skill| skill.definition.path.contains(".claude/")) {
+    for skill in scope.roster.skills.iter().filter(|skill| skill.definition.path.contains(".claude/")) {
         let name = &skill.definition.name;
-        let is_withheld = scope.deny_rules().any(|rule| rule.denies_skill(name))
-            || scope.skill_override(name) == Some("user-invocable-only");
+        let is_withheld = scope.obstacle_to_skill(skill).is_some();
         let predicted = if is_withheld {
             Outcome::Refused
         } else if skill.is_fresh() {
@@ -129,11 +132,14 @@ fn select(mut trials: Vec<(bool, Trial)>, only: &[String]) -> Result<Vec<Trial>>
     Ok(trials)
 }
 
-fn takes_unnamed_calls(scope: &Scope) -> bool {
-    let replacement = scope.agents.iter().rfind(|agent| agent.loaded() && agent.definition.name == DEFAULT_AGENT);
+fn takes_unnamed_calls(scope: &Session) -> bool {
+    let replacement =
+        scope.roster.agents.iter().rfind(|agent| agent.loaded() && agent.definition.name == DEFAULT_AGENT);
     let is_denied = scope.deny_rules().any(|rule| rule.denies_agent(DEFAULT_AGENT))
         || scope.settings.iter().any(|layer| layer.asks_first.is_some());
-    !is_denied && scope.main_agent_allows(DEFAULT_AGENT) && replacement.is_none_or(|agent| agent.callable())
+    !is_denied
+        && scope.withheld_by_main_agent(DEFAULT_AGENT).is_none()
+        && replacement.is_none_or(|agent| scope.can_call(agent))
 }
 
 fn agent_trial(name: &str, subagent_type: Option<&str>, is_review: bool, predicted: Outcome) -> Trial {

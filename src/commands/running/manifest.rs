@@ -82,6 +82,7 @@ pub fn record(session: &str, call: &str, Surroundings { root, project }: &Surrou
         .chain(scope.settings.iter().map(|layer| in_project(&layer.path)))
         .chain([personal(user.join("settings.json"))]);
     let agents = scope
+        .roster
         .agents
         .iter()
         .rev()

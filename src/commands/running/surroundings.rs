@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use crate::base::variables::path_variable;
 use crate::check;
 use crate::claude::document::Definition;
-use crate::map::Project;
+use crate::map::Map;
 use crate::policy;
 use crate::source::{folder, path};
 
@@ -16,7 +16,7 @@ const INSTRUCTIONS: [&str; 5] = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".
 
 pub struct Surroundings {
     pub root: PathBuf,
-    pub project: Project,
+    pub project: Map,
 }
 
 impl Surroundings {
@@ -27,7 +27,7 @@ impl Surroundings {
             names.flat_map(|name| path::ancestors(&focus).map(|above| path::join(above, name))).collect();
         paths.push(policy::PATH.to_owned());
         loop {
-            let project = check::load_offline(&folder::sparse(&root, &paths)?, &focus, None)?;
+            let project = check::load_offline(&folder::sparse(&root, &paths)?, &focus, None, None)?;
             // Imports are found only by reading, so they are added as they turn up.
             let imported = project
                 .configuration
@@ -45,7 +45,8 @@ impl Surroundings {
 
     /// Those that a call by name would run.
     pub fn reviewers(&self) -> impl Iterator<Item = &Definition> {
-        let callable = self.project.scopes[0].agents.iter().filter(|agent| agent.callable());
+        let scope = &self.project.scopes[0];
+        let callable = scope.roster.agents.iter().filter(|agent| scope.can_call(agent));
         callable.map(|agent| &*agent.definition).filter(|definition| self.project.role(definition).is_reviewer)
     }
 }

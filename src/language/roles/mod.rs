@@ -70,6 +70,35 @@ impl Role {
         }
     }
 
+    /// Of a prompt.
+    pub fn of_task(prompt: &str) -> Self {
+        let score = TASKS.judge(&subject::of_task(prompt, prompt)).score;
+        let confidence = if score.abs() >= HIGH_SCORE { Confidence::High } else { Confidence::Low };
+        Self { is_reviewer: score > 0.0, confidence, score, evidence: Vec::new() }
+    }
+
+    /// Of what is a review by its very kind.
+    pub fn certain() -> Self {
+        Self { confidence: Confidence::High, ..Self::declared(true) }
+    }
+
+    /// Where there is only a name to go by.
+    pub fn guessed(is_reviewer: bool) -> Self {
+        Self { score: 0.0, ..Self::declared(is_reviewer).unsure() }
+    }
+
+    pub fn unsure(self) -> Self {
+        Self { confidence: Confidence::Low, ..self }
+    }
+
+    pub fn is_sure_reviewer(&self) -> bool {
+        self.is_reviewer && self.confidence > Confidence::Low
+    }
+
+    pub fn is_sure_worker(&self) -> bool {
+        !self.is_reviewer && self.confidence > Confidence::Low
+    }
+
     pub fn name(&self) -> &'static str {
         if self.is_reviewer { "reviewer" } else { "worker" }
     }
@@ -100,4 +129,11 @@ impl Role {
 /// Whether a delegated task is mainly a review.
 pub fn is_review_task(description: &str, prompt: &str) -> bool {
     TASKS.judge(&subject::of_task(description, prompt)).score > 0.0
+}
+
+/// Whether a prompt may have its reader write or change something, as against read or judge it.
+pub fn is_authoring_task(prompt: &str) -> bool {
+    let only_reads = ["read ", "look ", "list ", "summar"].iter().any(|verb| prompt.to_lowercase().starts_with(verb));
+    let changes = || jobs(prompt).iter().any(|(job, range)| *job == Job::Work && range.start > 0);
+    !Role::of_task(prompt).is_reviewer && (!only_reads || changes())
 }

@@ -1,10 +1,32 @@
 //! The library calls that start a process, and those that help to build its arguments.
 
 use super::value::{Map, Value};
-use crate::claude::flags::Word;
-use crate::launch::shell::{self, Environment};
-use crate::launch::{Invocation, Output, Script, Style, change_dir, command};
+use crate::claude::flags::{Flags, Word};
+use crate::launch::command;
+use crate::launch::disk::change_dir;
+use crate::launch::environment::Environment;
+use crate::launch::invocation::{Output, Style};
+use crate::launch::kinds::{Kind, is_claude};
+use crate::launch::script::{Script, Source};
 use crate::source::path;
+
+/// A function with one of these in its name only looks at a command, or builds one.
+const RUN_NOTHING: [&str; 14] = [
+    "assert",
+    "expect",
+    "equal",
+    "called",
+    "mock",
+    "log",
+    "print",
+    "join",
+    "push",
+    "append",
+    "extend",
+    "concat",
+    "includes",
+    "stringify",
+];
 
 pub struct Call<'a> {
     /// Dotted, with imports resolved: `subprocess.run`.
@@ -23,12 +45,9 @@ pub struct Process<'a> {
     pub is_python: bool,
 }
 
-const SDKS: [&str; 4] =
-    ["claude_agent_sdk", "claude_code_sdk", "@anthropic-ai/claude-agent-sdk", "@anthropic-ai/claude-code"];
-
 impl Call<'_> {
     /// Python's keywords, or the object that a JavaScript call ends with.
-    fn options(&self) -> &Map {
+    pub fn options(&self) -> &Map {
         let object = self
             .arguments
             .iter()
@@ -37,19 +56,14 @@ impl Call<'_> {
         object.filter(|_| self.keywords.entries.is_empty()).unwrap_or(self.keywords)
     }
 
-    /// Records the launch, if this call makes one.
-    pub fn launch(&self, process: &Process, script: &mut Script) {
-        let Some((module, function)) = self.name.rsplit_once('.') else { return };
+    /// What becomes of the output, if this is a library's way to start a process.
+    pub fn output_of_process(&self) -> Option<Output> {
         let options = self.options();
-        let first =
-            self.arguments.first().or(options.option("args")).or(options.option("cmd")).unwrap_or(&Value::Nothing);
-        let is_piped = options.option("stdout").is_some_and(|to| *to == Value::Named("subprocess.PIPE".into()));
+        let is_piped =
+            options.option("stdout").is_some_and(|to| matches!(to, Value::Named(name) if name.ends_with(".PIPE")));
         let captures = is_piped || options.option("capture_output").is_some_and(|flag| flag.word(0).text == "True");
         let inherits_stdio = options.option("stdio").is_some_and(|stdio| stdio.word(0).text == "inherit");
-        let output = match (module, function) {
-            _ if SDKS.contains(&module) && matches!(function, "query" | "ClaudeSDKClient") => {
-                return script.invocations.push(self.sdk(process));
-            }
+        Some(match self.name.rsplit_once('.').unwrap_or((self.name, self.name)) {
             ("subprocess", "check_output" | "getoutput") | ("os", "popen") => Output::Consumed,
             ("subprocess", "run" | "call" | "check_call" | "Popen")
             | ("os", "system")
@@ -60,49 +74,96 @@ impl Call<'_> {
                     Output::Shown
                 }
             }
-            ("child_process", "exec" | "execSync" | "execFile" | "execFileSync" | "spawn" | "spawnSync")
+            ("child_process" | "cross-spawn", "spawn" | "cross-spawn") => Output::Shown,
+            ("child_process", "exec" | "execSync" | "execFile" | "execFileSync" | "spawnSync")
             | ("execa", "execa" | "execaSync" | "execaCommand" | "$")
             | ("@actions/exec", "exec" | "getExecOutput")
-            | ("zx" | "bun", "$")
+            | ("zx" | "bun", "$" | "spawn")
             | ("Bun", "spawn" | "spawnSync" | "$") => {
-                if inherits_stdio || function == "spawn" {
+                if inherits_stdio {
                     Output::Shown
                 } else {
                     self.result
                 }
             }
-            _ => return,
-        };
-        let environment = self.environment(options, process, true);
-        let words = match (first, self.arguments.get(1)) {
-            (Value::List(words), _) => words.clone(),
-            _ if function == "create_subprocess_exec" => {
-                self.arguments
-                    .iter()
-                    .flat_map(|argument| {
-                        if let Value::Text(word) = argument { vec![word.clone()] } else { argument.words(self.line) }
-                    })
-                    .collect()
-            }
-            (Value::Text(program), Some(rest @ (Value::List(_) | Value::Text(_)))) if !program.text.contains(' ') => {
+            _ => return None,
+        })
+    }
+
+    /// The command, or shell code as a single word.
+    fn words(&self) -> Vec<Word> {
+        let options = self.options();
+        let named = ["args", "cmd", "command", "argv"].iter().filter_map(|name| options.option(name));
+        let mut given: Vec<&Value> =
+            self.arguments.iter().take_while(|argument| !matches!(argument, Value::Map(_))).collect();
+        if given.is_empty() {
+            given = named.collect();
+            given.sort_by_key(|value| matches!(value, Value::List(_)));
+        }
+        match given[..] {
+            _ if self.name.ends_with("_exec") => given
+                .iter()
+                .flat_map(|part| if let Value::Text(word) = part { vec![word.clone()] } else { part.words(self.line) })
+                .collect(),
+            [Value::List(words), ..] => words.clone(),
+            [Value::Text(program), rest, ..] if !program.text.contains(' ') => {
                 [vec![program.clone()], rest.words(self.line)].concat()
             }
-            (Value::Text(code), _) if code.text.contains("claude") => {
-                return shell::run_with_output(
-                    &code.text.replace('\n', " "),
-                    self.line,
-                    &mut { environment },
+            [Value::Text(code), ..] => vec![code.clone()],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether the arguments are Claude Code's command line, whatever the function is.
+    pub fn is_given_a_launch(&self) -> bool {
+        let words = self.words();
+        let is_launch =
+            words.split_first().is_some_and(|(program, rest)| is_claude(&program.text) && Flags::parse(rest).print);
+        is_launch
+            && !RUN_NOTHING
+                .iter()
+                .any(|word| self.name.rsplit('.').next().is_some_and(|name| name.to_lowercase().contains(word)))
+    }
+
+    /// Follows the command. Gives what it prints, if it leads to anything of ours.
+    pub fn start_process(&self, process: &Process, output: Output, script: &mut Script) -> Option<Value> {
+        let (options, mut words) = (self.options(), self.words());
+        let mut environment = self.environment(options, process, true);
+        environment.stdin = options.option("input").or(options.option("stdin")).map(|input| input.word(self.line));
+        words.iter_mut().filter(|word| is_claude(&word.text)).for_each(|program| program.line = self.line);
+        let (before, outer) = (script.invocations.len(), std::mem::take(&mut script.stdout));
+        let status = match &words[..] {
+            [code] if code.text.contains(' ') && (code.text.contains("claude") || code.text.contains(".sh")) => {
+                let source = Source {
+                    kind: Kind::Shell,
+                    path: "",
+                    text: &code.text.replace('\n', " "),
+                    first_line: self.line,
                     output,
-                    script,
-                );
+                };
+                environment.parameters = Some(Vec::new());
+                Some(script.in_process(|script| script.run(source, &mut environment)))
             }
-            _ => return,
+            _ => command::run(&words, &mut environment, output, script),
         };
-        command::run(&words, environment, output, script);
+        let printed = std::mem::replace(&mut script.stdout, outer);
+        let depth = script.trail.len();
+        script.invocations[before..]
+            .iter_mut()
+            .filter(|launch| launch.trail.len() == depth)
+            .for_each(|launch| launch.style = Style::Process);
+        let raises = options.option("check").is_some_and(|check| check.word(0).text == "True")
+            || self.name.contains("check_")
+            || self.name.contains("exec");
+        let status = status?;
+        if raises {
+            script.fatal.add(status);
+        }
+        Some(Value::Text(Word::new(Word::unknown(0).text + &printed, self.line)))
     }
 
     /// The child's environment and folder. A given `env` replaces the process's own, or adds to it.
-    fn environment(&self, options: &Map, process: &Process, replaces: bool) -> Environment {
+    pub fn environment(&self, options: &Map, process: &Process, replaces: bool) -> Environment {
         let mut variables = Map::default();
         if !replaces || options.option("env").is_none() {
             variables.merge(process.env);
@@ -117,54 +178,6 @@ impl Call<'_> {
             .option("cwd")
             .map_or_else(|| process.cwd.clone(), |dir| change_dir(process.cwd, &dir.word(self.line)));
         environment
-    }
-
-    fn sdk(&self, process: &Process) -> Invocation {
-        let call = self.options();
-        let mut options = Map::default();
-        let is_client = self.name.ends_with("Client");
-        call.option("options")
-            .or(self.arguments.first().filter(|_| is_client))
-            .into_iter()
-            .for_each(|given| options.merge(given));
-        let prompt = call.option("prompt").map(|prompt| prompt.word(self.line).text).unwrap_or_default();
-        let mut args = vec![Word::new("-p", self.line), Word::new(format!(" {prompt}"), self.line)];
-        let mut flag = |name: &str, value: &Value| {
-            let value = match value {
-                Value::List(words) => Word::new(
-                    words.iter().map(|word| &*word.text).collect::<Vec<_>>().join(","),
-                    words.first().map_or(self.line, |word| word.line),
-                ),
-                Value::Map(_) if name == "--tools" => Word::new("default", self.line),
-                Value::Map(_) => Word::new(value.to_json().to_string(), self.line),
-                other => other.word(self.line),
-            };
-            args.push(Word::new(format!("{name}={}", value.text), value.line));
-        };
-        for (option, name) in [
-            ("disallowed_tools", "--disallowedTools"),
-            ("tools", "--tools"),
-            ("setting_sources", "--setting-sources"),
-            ("settings", "--settings"),
-        ] {
-            options.option(option).into_iter().for_each(|value| flag(name, value));
-        }
-        if let Some(Value::Map(extra)) = options.option("extra_args") {
-            extra.entries.iter().for_each(|(name, value)| flag(&format!("--{name}"), value));
-        }
-        args.extend(options.open.then(|| Word::any_words(self.line)));
-        let environment = self.environment(&options, process, !process.is_python);
-        let output = if self.result == Output::FirstResultTaken { self.result } else { Output::Shown };
-        Invocation {
-            line: self.line,
-            style: Style::Sdk,
-            args,
-            env: environment.switches(),
-            env_unknown: environment.unknown_exports,
-            cwd: environment.cwd,
-            output,
-            ..Default::default()
-        }
     }
 
     /// The result of a call that only builds a value.
@@ -199,7 +212,9 @@ impl Call<'_> {
                 let parts = (0..self.arguments.len()).map(word);
                 parts.reduce(|base, part| change_dir(&base, &part)).map_or_else(|| text("."), Value::Text)
             }
-            _ => Value::unknown(self.line),
+            // A wrapper around one of the SDK's functions is still that function.
+            _ if matches!(&first, Value::Named(name) if name.contains("claude")) => first,
+            _ => Value::Text(Word::new(first.derived(), self.line)),
         }
     }
 }

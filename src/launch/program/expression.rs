@@ -2,23 +2,39 @@
 
 use tree_sitter::Node;
 
-use super::calls::{Call, Process};
+use super::Walk;
 use super::value::{Map, Value};
-use super::{CWD, ENV, Walk};
 use crate::claude::flags::Word;
+use crate::launch::disk::change_dir;
 use crate::launch::grammar::children;
-use crate::launch::{Output, change_dir};
+use crate::launch::kinds::names_claude;
+use crate::launch::trace;
 use crate::source::path;
 
 /// Names that mean the same in every program, with no import.
-const GLOBALS: [&str; 12] =
-    ["require", "process", "JSON", "Object", "String", "Bun", "dict", "str", "list", "os", "subprocess", "asyncio"];
-/// Larger functions are walked once on their own, and not again at each call.
-const MAX_INLINED_BYTES: usize = 4000;
+const GLOBALS: [&str; 14] = [
+    "require",
+    "process",
+    "JSON",
+    "Object",
+    "String",
+    "Bun",
+    "Deno",
+    "dict",
+    "str",
+    "list",
+    "open",
+    "os",
+    "subprocess",
+    "asyncio",
+];
 
 pub fn member(object: &Value, key: &str, line: u32) -> Value {
     match object {
         Value::Named(name) => Value::Named(format!("{name}.{key}")),
+        _ if matches!(key, "session_id" | "sessionId") && !matches!(object, Value::Map(_)) => {
+            Value::Text(Word::new(trace::session_id_in(&object.derived()), line))
+        }
         Value::Map(map) => {
             map.entries.get(key).cloned().unwrap_or(if map.open { Value::unknown(line) } else { Value::Nothing })
         }
@@ -31,7 +47,7 @@ pub fn member(object: &Value, key: &str, line: u32) -> Value {
         Value::List(words) if let Some(word) = key.parse().ok().and_then(|index: usize| words.get(index)) => {
             Value::Text(word.clone())
         }
-        _ => Value::unknown(line),
+        _ => Value::Text(Word::new(trace::derived([&object.derived(), key]), line)),
     }
 }
 
@@ -45,13 +61,17 @@ impl<'a> Walk<'a> {
                 value
             }
             "identifier" | "import" if GLOBALS.contains(&text) || text == "import" => Value::Named(text.to_owned()),
+            // A constant from another module.
+            "identifier" if text.len() > "claude".len() && names_claude(text) => Value::Text(Word::new("claude", line)),
             "none" | "null" | "undefined" => Value::Nothing,
             "integer" | "number" | "true" | "false" => Value::Text(Word::new(text, line)),
             "string" | "template_string" | "concatenated_string" => Value::Text(Word::new(self.string(node), line)),
             "list" | "tuple" | "array" => {
                 Value::List(children(node).into_iter().flat_map(|item| self.list_item(item)).collect())
             }
-            "dictionary" | "object" => Value::Map(self.map(&children(node))),
+            "dictionary" | "object" => {
+                self.copied_module(node).unwrap_or_else(|| Value::Map(self.map(&children(node))))
+            }
             "attribute" | "member_expression" | "subscript" | "subscript_expression"
                 if let Some((object, key)) = self.access(node) =>
             {
@@ -71,8 +91,8 @@ impl<'a> Walk<'a> {
             | "satisfies_expression"
             | "non_null_expression" => node.named_child(0).map_or(Value::Nothing, |inner| self.evaluate(inner)),
             _ => {
-                children(node).into_iter().for_each(|child| _ = self.evaluate(child));
-                Value::unknown(line)
+                let parts: String = children(node).into_iter().map(|child| self.evaluate(child).derived()).collect();
+                Value::Text(Word::new(trace::derived([&*parts]), line))
             }
         }
     }
@@ -86,6 +106,13 @@ impl<'a> Walk<'a> {
             _ => return None,
         };
         Some((field(["object", "value"])?, key))
+    }
+
+    /// `{ ...sdk }`
+    fn copied_module(&self, object: Node) -> Option<Value> {
+        let spread = object.named_child(0).filter(|first| first.kind() == "spread_element")?;
+        self.get(self.text(spread.named_child(0)?))
+            .filter(|value| matches!(value, Value::Named(name) if super::sdk::is_sdk(name)))
     }
 
     fn string(&mut self, node: Node<'a>) -> String {
@@ -108,7 +135,7 @@ impl<'a> Walk<'a> {
         children(node).into_iter().map(piece).collect()
     }
 
-    fn list_item(&mut self, item: Node<'a>) -> Vec<Word> {
+    pub(super) fn list_item(&mut self, item: Node<'a>) -> Vec<Word> {
         let line = self.line(item);
         match item.named_child(0).filter(|_| matches!(item.kind(), "list_splat" | "spread_element")) {
             Some(spread) => self.evaluate(spread).words(line),
@@ -116,7 +143,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn map(&mut self, entries: &[Node<'a>]) -> Map {
+    pub(super) fn map(&mut self, entries: &[Node<'a>]) -> Map {
         let mut map = Map::default();
         for &entry in entries {
             let key = ["key", "name"].into_iter().find_map(|name| entry.child_by_field_name(name));
@@ -149,6 +176,10 @@ impl<'a> Walk<'a> {
             node.child_by_field_name("operator").map_or("", |operator| self.text(operator).trim_end_matches('='));
         match (self.field(node, "left"), operator, self.field(node, "right")) {
             (Value::Nothing, "or" | "||" | "??", right) => right,
+            (Value::Text(left), "or" | "||" | "??", right) if !left.is_known() => match right {
+                Value::Named(_) => right,
+                _ => right.if_claude().unwrap_or(Value::Text(left)),
+            },
             (left, "or" | "||" | "??", _) => left,
             (Value::List(left), "+", right) => Value::List([left, right.words(line)].concat()),
             (left, "+", Value::List(right)) => Value::List([left.words(line), right].concat()),
@@ -158,111 +189,19 @@ impl<'a> Walk<'a> {
                 left.merge(&right);
                 Value::Map(left)
             }
-            _ => Value::unknown(line),
-        }
-    }
-
-    fn call(&mut self, node: Node<'a>) -> Value {
-        let line = self.line(node);
-        let Some(callee) = ["function", "constructor"].into_iter().find_map(|name| node.child_by_field_name(name))
-        else {
-            return Value::unknown(line);
-        };
-        let given = node
-            .child_by_field_name("arguments")
-            .map(|list| if list.kind() == "template_string" { vec![list] } else { children(list) })
-            .unwrap_or_default();
-        let (named, positional): (Vec<Node>, Vec<Node>) =
-            given.into_iter().partition(|part| matches!(part.kind(), "keyword_argument" | "dictionary_splat"));
-        let argument = |part: Node<'a>| {
-            if matches!(part.kind(), "list_splat" | "spread_element") {
-                Value::List(self.list_item(part))
-            } else {
-                self.evaluate(part)
-            }
-        };
-        let arguments: Vec<Value> = positional.into_iter().map(argument).collect();
-        let keywords = self.map(&named);
-
-        self.script.spend(line, self.functions.len() / 16);
-        let own_name = self.text(callee).trim_start_matches("self.").trim_start_matches("this.");
-        let is_inlined = |function: &Node| {
-            function.byte_range().len() < MAX_INLINED_BYTES && !function.byte_range().contains(&node.start_byte())
-        };
-        if let Some(function) =
-            self.functions.iter().rfind(|(name, _)| *name == own_name).map(|(_, function)| *function)
-        {
-            let may_matter = [
-                "claude",
-                "CLAUDE",
-                "query",
-                "subprocess",
-                "exec",
-                "spawn",
-                "--",
-                "Claude",
-                "ptions",
-                "etting",
-                "ools",
-            ]
-            .iter()
-            .any(|sign| self.text(function).contains(sign));
-            return if may_matter && is_inlined(&function) && self.script.has_room() {
-                self.enter(function, Some((&arguments, &keywords)))
-            } else {
-                Value::unknown(line)
-            };
-        }
-        let name = match self.access(callee) {
-            Some((object, method)) => match self.evaluate(object) {
-                Value::Named(name) => format!("{name}.{method}"),
-                receiver => return self.method(object, receiver, &method, &arguments, keywords),
-            },
-            None if let Value::Named(name) = self.evaluate(callee) => name,
-            None => return Value::unknown(line),
-        };
-        let (env, cwd) =
-            (self.get(ENV).unwrap_or(Value::Nothing), self.get(CWD).map_or_else(Word::default, |cwd| cwd.word(line)));
-        let process = Process { env: &env, cwd: &cwd, is_python: self.is_python };
-        let call =
-            Call { name: &name, arguments: &arguments, keywords: &keywords, line, result: self.use_of_result(node) };
-        if name.ends_with(".chdir") {
-            self.set(
-                CWD,
-                Value::Text(change_dir(&cwd, &arguments.first().map_or_else(Word::default, |dir| dir.word(line)))),
-            );
-        }
-        if !self.launched.contains(&node.id()) {
-            let before = self.script.invocations.len();
-            call.launch(&process, self.script);
-            if self.script.invocations.len() > before {
-                self.launched.insert(node.id());
-                self.script.invocations[before..]
-                    .iter_mut()
-                    .for_each(|invocation| (invocation.line, invocation.in_program) = (line, true));
-            }
-        }
-        call.value(&process)
-    }
-
-    fn use_of_result(&self, call: Node) -> Output {
-        let user =
-            std::iter::successors(call.parent(), Node::parent).find(|parent| !parent.kind().starts_with("await"));
-        let body = user
-            .filter(|user| user.kind().starts_with("for_"))
-            .and_then(|user| user.child_by_field_name("body"))
-            .map_or("", |body| self.text(body));
-        match user.map(|user| user.kind()) {
-            _ if body.to_lowercase().contains("result") && (body.contains("break") || body.contains("return")) => {
-                Output::FirstResultTaken
-            }
-            Some("expression_statement") => Output::Shown,
-            _ => Output::Consumed,
+            (left, _, right) => Value::Text(Word::new(trace::derived([&*left.derived(), &right.derived()]), line)),
         }
     }
 
     /// Methods of lists, maps and paths. Those that change their receiver write it back.
-    fn method(&mut self, object: Node<'a>, receiver: Value, method: &str, arguments: &[Value], keywords: Map) -> Value {
+    pub(super) fn method(
+        &mut self,
+        object: Node<'a>,
+        receiver: Value,
+        method: &str,
+        arguments: &[Value],
+        keywords: Map,
+    ) -> Value {
         let line = self.line(object);
         let key = arguments.first().map(|key| key.word(line).text).unwrap_or_default();
         let second = arguments.get(1).cloned().unwrap_or(Value::Nothing);
@@ -272,7 +211,14 @@ impl<'a> Walk<'a> {
             {
                 return receiver;
             }
-            (Value::Text(text), "split") => {
+            // A template with something put in is much the same prompt.
+            (Value::Text(template), "format" | "replace" | "replaceAll") if template.text.contains(' ') => {
+                let filling: String = arguments.iter().chain(keywords.entries.values()).map(Value::derived).collect();
+                return Value::Text(Word::new(template.text + &filling, line));
+            }
+            (Value::Text(file), "read_text") => return Value::Text(self.read_file(&file)),
+            (file @ Value::Text(_), "read") => return file,
+            (Value::Text(text), "split") if text.is_known() => {
                 return Value::List(text.text.split_whitespace().map(|part| Word::new(part, line)).collect());
             }
             (Value::Text(separator), "join") if let [Value::List(words)] = arguments => {
@@ -306,7 +252,8 @@ impl<'a> Walk<'a> {
                 }
                 Value::Map(map)
             }
-            _ => return Value::unknown(line),
+            (receiver, "get") => return member(&receiver, &key, line),
+            (receiver, _) => return Value::Text(Word::new(receiver.derived(), line)),
         };
         self.set(self.variable(object), changed);
         Value::unknown(line)

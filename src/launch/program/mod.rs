@@ -4,6 +4,8 @@
 
 mod calls;
 mod expression;
+mod invoke;
+mod sdk;
 mod value;
 
 use std::collections::{BTreeMap, HashSet};
@@ -11,9 +13,11 @@ use std::rc::Rc;
 
 use tree_sitter::Node;
 
-use super::grammar::{self, children, fields};
-use super::shell::Environment;
-use super::{Kind, Script, absolute};
+use super::environment::Environment;
+use super::gate::Status;
+use super::grammar::{self, Blind, children, fields};
+use super::kinds::{self, Kind};
+use super::script::{Script, Source};
 use crate::claude::flags::Word;
 use crate::source::path;
 use value::{Map, Value};
@@ -24,33 +28,39 @@ const CWD: &str = "<cwd>";
 const RETURNED: &str = "<returned>";
 const MAX_VALUE_BYTES: usize = 32 << 10;
 
+const MAX_UNROLLED: usize = 4;
+/// `f<typeof import("x")>()`
+const BLINDS: [Blind; 1] =
+    [Blind { pattern: r#"<typeof (import\(["'][^"'\n]*["']\))"#, bytes: b"()\"'./@-:~", with: b'_' }];
+
 type Variables = BTreeMap<Rc<str>, Rc<Value>>;
 
-pub fn read(path: &str, kind: Kind, text: &str, script: &mut Script) {
-    run(path, kind, text, 1, &Environment::in_dir(""), script);
-}
-
-pub fn run(path: &str, kind: Kind, source: &str, first_line: u32, environment: &Environment, script: &mut Script) {
+pub fn run(source: Source, environment: &mut Environment, script: &mut Script) -> Status {
+    let Source { kind, first_line, .. } = source;
     let language = match kind {
         Kind::Python => tree_sitter_python::LANGUAGE,
         Kind::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
         _ => tree_sitter_typescript::LANGUAGE_TSX,
     };
-    let Some(tree) = grammar::parse(&language.into(), source, first_line, script) else { return };
+    let Some(tree) = grammar::parse(&language.into(), &BLINDS, source.text, first_line, script) else {
+        return Status::default();
+    };
+    grammar::note_errors(&tree, source.text, first_line, script);
     let is_python = kind == Kind::Python;
     let mut walk = Walk {
-        source,
+        source: source.text,
         first_line,
         is_python,
+        is_test: kinds::is_test(source.path),
         script,
         variables: Variables::new(),
         functions: Vec::new(),
         entered: HashSet::new(),
-        launched: HashSet::new(),
     };
     let entries = environment.exported().map(|(name, word)| (name.clone(), Value::Text(word.clone()))).collect();
     walk.set(ENV, Value::Map(Map { entries, open: environment.unknown_exports }));
     walk.set(CWD, Value::Text(environment.cwd.clone()));
+    let path = &*environment.script;
     for (name, place) in [
         ("__file__", path),
         ("__filename", path),
@@ -58,7 +68,7 @@ pub fn run(path: &str, kind: Kind, source: &str, first_line: u32, environment: &
         ("__dirname", path::parent(path)),
         ("import.meta.dirname", path::parent(path)),
     ] {
-        walk.set(name, Value::Text(Word::new(absolute(place), 0)));
+        walk.set(name, Value::Text(Word::new(place, 0)));
     }
     walk.evaluate(tree.root_node());
     // What the file never calls itself, something else may call with any arguments. Later functions
@@ -82,17 +92,18 @@ pub fn run(path: &str, kind: Kind, source: &str, first_line: u32, environment: &
         walk.variables = module.clone();
         walk.enter(function, None);
     }
+    Status::default()
 }
 
 struct Walk<'a> {
     source: &'a str,
     first_line: u32,
     is_python: bool,
+    is_test: bool,
     script: &'a mut Script,
     variables: Variables,
     functions: Vec<(&'a str, Node<'a>)>,
     entered: HashSet<usize>,
-    launched: HashSet<usize>,
 }
 
 impl<'a> Walk<'a> {
@@ -109,8 +120,10 @@ impl<'a> Walk<'a> {
     }
 
     fn set(&mut self, name: &str, value: Value) {
-        self.variables
-            .insert(name.into(), Rc::new(if value.size() > MAX_VALUE_BYTES { Value::unknown(0) } else { value }));
+        self.variables.insert(
+            name.into(),
+            Rc::new(if value.size() > MAX_VALUE_BYTES { Value::Text(Word::new(value.derived(), 0)) } else { value }),
+        );
     }
 
     fn field(&mut self, node: Node<'a>, name: &str) -> Value {
@@ -163,9 +176,18 @@ impl<'a> Walk<'a> {
                 self.set(RETURNED, value);
             }
             "for_statement" | "for_in_statement" if let Some(target) = field(&["left"]) => {
-                self.field(node, "right");
-                self.assign(target, Value::unknown(self.line(node)));
-                self.field(node, "body");
+                let items = match self.field(node, "right") {
+                    Value::List(words) if (1..=MAX_UNROLLED).contains(&words.len()) && self.script.has_room() => words,
+                    many => vec![Word::new(many.derived(), self.line(node))],
+                };
+                for item in items {
+                    self.assign(target, Value::Text(item));
+                    self.field(node, "body");
+                }
+            }
+            "as_pattern" if let Some((value, alias)) = node.named_child(0).zip(field(&["alias"])) => {
+                let value = self.evaluate(value);
+                self.assign(alias, value);
             }
             "if_statement" => self.conditional(node),
             _ => return false,
@@ -174,7 +196,20 @@ impl<'a> Walk<'a> {
     }
 
     fn conditional(&mut self, node: Node<'a>) {
-        self.field(node, "condition");
+        let tested = Status::of_test(&self.field(node, "condition").derived());
+        let [condition, consequence] =
+            ["condition", "consequence"].map(|part| node.child_by_field_name(part).map_or("", |part| self.text(part)));
+        if !tested.0.is_empty()
+            && ["exit(1", "exit(2", "raise ", "throw ", "setFailed", "exitCode = 1", "return 1"]
+                .iter()
+                .any(|sign| consequence.contains(sign))
+        {
+            self.script.fatal.add(if condition.contains('!') || condition.contains("not ") {
+                tested
+            } else {
+                tested.negated()
+            });
+        }
         self.script.spend(self.line(node), 2 * self.variables.len());
         let before = self.variables.clone();
         self.field(node, "consequence");
@@ -261,7 +296,8 @@ impl<'a> Walk<'a> {
             let value = match given {
                 Some(Some(value)) => value,
                 Some(None) => self.field(parameter, "value"),
-                None => Value::unknown(line),
+                // A default program is the one that it runs unless told otherwise.
+                None => self.field(parameter, "value").if_claude().unwrap_or(Value::unknown(line)),
             };
             self.assign(target, value);
         }

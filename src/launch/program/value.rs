@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::claude::flags::Word;
-use crate::launch::shell::either;
+use crate::launch::environment::either;
+use crate::launch::kinds::is_claude;
+use crate::launch::trace;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
@@ -14,6 +16,8 @@ pub enum Value {
     Map(Map),
     /// Something imported or built in, by its dotted name.
     Named(String),
+    /// An SDK client, by the index of its launch.
+    Client(usize),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -58,6 +62,20 @@ impl Value {
         }
     }
 
+    /// An unknown value that was made from this one.
+    pub fn derived(&self) -> String {
+        match self {
+            Self::Text(word) => trace::derived([&*word.text]),
+            Self::List(words) => trace::derived(words.iter().map(|word| &*word.text)),
+            Self::Client(launch) => trace::output_of(*launch),
+            _ => trace::derived([]),
+        }
+    }
+
+    pub fn if_claude(self) -> Option<Self> {
+        matches!(&self, Self::Text(word) if is_claude(&word.text)).then_some(self)
+    }
+
     /// The words that spreading this value gives.
     pub fn words(&self, line: u32) -> Vec<Word> {
         match self {
@@ -70,7 +88,7 @@ impl Value {
     /// A rough count of bytes, by which runaway values are dropped.
     pub fn size(&self) -> usize {
         match self {
-            Self::Nothing => 1,
+            Self::Nothing | Self::Client(_) => 1,
             Self::Named(name) => name.len(),
             Self::Text(word) => word.text.len() + 16,
             Self::List(words) => words.iter().map(|word| word.text.len() + 16).sum(),
@@ -98,6 +116,14 @@ impl Value {
         match (self, other) {
             _ if self == other => self.clone(),
             (Self::Text(one), Self::Text(other)) if one.text == other.text => self.clone(),
+            _ if let Some(program) = self.clone().if_claude().or_else(|| other.clone().if_claude()) => program,
+            (Self::Named(_) | Self::Client(_), Self::Nothing) => self.clone(),
+            (Self::Nothing, Self::Named(_) | Self::Client(_)) => other.clone(),
+            (Self::Text(one), Self::Text(other)) if one.text.contains(' ') && other.text.contains(' ') => {
+                either(std::slice::from_ref(one), std::slice::from_ref(other))
+                    .pop()
+                    .map_or(Self::unknown(line), Self::Text)
+            }
             (Self::List(one), Self::List(other)) => Self::List(either(one, other)),
             (Self::Map(one), Self::Map(other)) => {
                 let entry = |key: &String| {
@@ -114,7 +140,7 @@ impl Value {
                     open: one.open || other.open,
                 })
             }
-            _ => Self::unknown(line),
+            _ => Self::Text(Word::new(trace::derived([&*self.derived(), &other.derived()]), line)),
         }
     }
 }

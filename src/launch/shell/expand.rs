@@ -2,10 +2,12 @@
 
 use tree_sitter::Node;
 
-use super::{Environment, Walk};
+use super::Walk;
 use crate::claude::flags::{UNKNOWN, Word};
-use crate::launch::grammar::children;
-use crate::launch::{Output, ROOT, change_dir};
+use crate::launch::environment::Environment;
+use crate::launch::grammar::{children, fields};
+use crate::launch::invocation::Output;
+use crate::launch::trace;
 use crate::source::path;
 
 /// The words that one argument expands to, built piece by piece.
@@ -91,6 +93,7 @@ impl<'a> Walk<'a> {
             "concatenation" | "command_name" | "translated_string" => {
                 children(node).into_iter().for_each(|part| self.expand(part, environment, quoted, words))
             }
+            "simple_expansion" if text.trim() == "$?" => words.push(&self.last_status.as_text(), false),
             "simple_expansion" => {
                 words.push_value(&environment.get(text.trim().trim_start_matches('$')).unwrap_or_default(), quoted)
             }
@@ -186,31 +189,31 @@ impl<'a> Walk<'a> {
             '%' if rest == "%/*}" => {
                 value.unwrap_or_default().iter().map(|word| Word::new(path::parent(&word.text), word.line)).collect()
             }
-            _ => vec![Word::unknown(0)],
+            // A template with something put in is much the same prompt.
+            '/' if let Some([template]) = value.as_deref()
+                && template.text.contains(' ') =>
+            {
+                vec![Word::new(format!("{UNKNOWN}{}", template.text), 0)]
+            }
+            _ => vec![Word::new(trace::derived(value.iter().flatten().map(|word| &*word.text)), 0)],
         }
     }
 
-    /// Runs `$(...)`, and gives what it prints where that is plain.
+    /// Runs `$(...)`, and gives what it prints.
     fn substitute(&mut self, node: Node<'a>, environment: &Environment) -> Word {
-        let mut inner = environment.clone();
-        self.last_command.clear();
-        for statement in children(node) {
-            self.statement(statement, &mut inner, Output::Consumed);
+        let mut inner = Environment { exits_on_failure: false, ..environment.clone() };
+        let statements = children(node);
+        // `$(<file)`
+        if let [redirect] = statements[..]
+            && let [file] = fields(redirect, "destination")[..]
+        {
+            let file = self.word(file, &mut inner);
+            return self.script.contents(&inner.cwd, &file);
         }
-        let command = std::mem::take(&mut self.last_command);
-        let texts: Vec<&str> =
-            command.iter().map(|word| &*word.text).filter(|text| !matches!(*text, "--" | "-P" | "-f")).collect();
-        match texts[..] {
-            _ if self.text(node).contains("--show-toplevel") => Word::new(ROOT, 0),
-            ["pwd"] => inner.cwd,
-            ["dirname", file] if !file.contains(UNKNOWN) => {
-                Word::new(path::shown(path::parent(file.trim_end_matches('/'))), 0)
-            }
-            ["realpath" | "readlink", file] => change_dir(&inner.cwd, &Word::new(file, 0)),
-            ["which", program] | ["command", "-v", program] => Word::new(program, 0),
-            ["echo", only] => Word::new(only, 0),
-            _ => Word::unknown(0),
-        }
+        let (printed, status) =
+            self.capture(|walk| walk.in_process(|walk| walk.sequence(&statements, &mut inner, Output::Consumed)));
+        self.substituted = status;
+        Word::new(printed.trim_end_matches('\n'), 0)
     }
 }
 

@@ -1,192 +1,171 @@
 //! Follows a shell script without running it.
 
+mod branch;
 mod builtin;
-mod environment;
 mod expand;
 mod redirect;
+mod tools;
 
-use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use tree_sitter::Node;
 
-use super::grammar::{self, children, fields};
-use super::{Output, Script, command};
+use super::command;
+use super::disk::change_dir;
+use super::environment::{Code, Environment, Function};
+use super::gate::Status;
+use super::grammar::{self, Blind, children, fields};
+use super::invocation::Output;
+use super::kinds::{Kind, names_claude};
+use super::script::{Script, Source, TOO_MUCH};
 use crate::claude::flags::{UNKNOWN, Word};
-pub use environment::{Environment, either};
 
-/// Follows `text`, which starts on `first_line` of its file, and leaves `environment` as it ends.
-pub fn run(text: &str, first_line: u32, environment: &mut Environment, script: &mut Script) {
-    run_with_output(text, first_line, environment, Output::Shown, script);
+/// The grammar takes memory by the square of a pipeline's length.
+const MAX_PIPES: usize = 4000;
+
+const BLINDS: [Blind; 8] = [
+    // `${A:-Bash(git *)}` and `${t:+$t|}`
+    Blind { pattern: r"\$\{\w+:?[-+=?]((?:[^{}\n$]|\$\w|\$\{\w+\})*)\}", bytes: b"()|;&<>", with: b'_' },
+    // `${text:$i:1}`
+    Blind { pattern: r"\$\{\w+:(\$\w+:?\$?\w*|\w+:\$\w+)\}", bytes: b"$", with: b'_' },
+    // `$((10#$x))` and `$((0x${hex}))`
+    Blind { pattern: r"\b(\d+#|0x)\$", bytes: b"0123456789#x", with: b' ' },
+    // `[[ $a =~ ^\|(x)\{ ]]`
+    Blind { pattern: r"(?m) =~ +(\S+) +\]\]", bytes: b"\\(){}|[]^#&;<>", with: b'_' },
+    // `<<'END' &` and `<<END; next`
+    Blind { pattern: r#"(?m)<<-?\s*['"]?\w+['"]?[^\n&]*\s(&)[ \t]*$"#, bytes: b"&", with: b' ' },
+    // `2>/dev/null <<<"$x"`
+    Blind { pattern: r">\s*[&/\w]+ +(<<)<", bytes: b"<", with: b' ' },
+    // `x=$(a) 2>/dev/null`
+    Blind { pattern: r#"=\S*\$\([^\n]*\)"? +(2>/dev/null)"#, bytes: b"2>/devnul", with: b' ' },
+    Blind { pattern: r"(\x00)", bytes: b"\0", with: b'_' },
+];
+
+/// Follows `source`, and leaves `environment` as it ends.
+pub fn run(source: Source, environment: &mut Environment, script: &mut Script) -> Status {
+    let Source { first_line, output, .. } = source;
+    let text = format!("{}\n", source.text);
+    if text.matches('|').count() > MAX_PIPES {
+        script.fail(first_line, TOO_MUCH);
+        return Status::default();
+    }
+    let Some(tree) = grammar::parse(&tree_sitter_bash::LANGUAGE.into(), &BLINDS, &text, first_line, script) else {
+        return Status::default();
+    };
+    grammar::note_errors(&tree, &text, first_line, script);
+    environment.exits_on_failure |=
+        text.lines().next().is_some_and(|line| line.starts_with("#!") && line.contains(" -e"));
+    let code = Arc::new(Code { source: text, tree, first_line });
+    let mut walk = Walk::over(&code, script);
+    let status = walk.statement(code.tree.root_node(), environment, output);
+    // A function that nothing here calls may still be called by whoever sources the file.
+    if environment.parameters.is_none() && walk.script.trail.len() <= 1 {
+        for function in environment.functions.values().filter(|function| Arc::ptr_eq(&function.code, &code)) {
+            if !walk.script.called.contains(&function.id()) && walk.script.spend(first_line, environment.size()) {
+                walk.capture(|walk| {
+                    walk.in_process(|walk| walk.run_function(function, &mut environment.clone(), Output::Shown))
+                });
+            }
+        }
+    }
+    status
 }
 
-pub(super) fn run_with_output(
-    text: &str,
-    first_line: u32,
-    environment: &mut Environment,
-    output: Output,
-    script: &mut Script,
-) {
-    let source = &format!("{text}\n");
-    let Some(tree) = grammar::parse(&tree_sitter_bash::LANGUAGE.into(), source, first_line, script) else { return };
-    let mut walk = Walk {
-        source,
-        first_line,
-        script,
-        functions: BTreeMap::new(),
-        called: HashSet::new(),
-        running: Vec::new(),
-        launched: HashSet::new(),
-        last_command: Vec::new(),
-    };
-    walk.statement(tree.root_node(), environment, output);
-    // A function that nothing here calls may still be called by whoever sources the file.
-    for (name, body) in walk.functions.clone() {
-        if !walk.called.contains(name) && walk.script.spend(first_line, environment.size()) {
-            walk.statement(body, &mut environment.clone(), Output::Shown);
-        }
+impl Function {
+    fn id(&self) -> (u32, usize) {
+        (self.code.first_line, self.body.start)
     }
 }
 
 struct Walk<'a> {
+    code: &'a Arc<Code>,
     source: &'a str,
-    first_line: u32,
     script: &'a mut Script,
-    functions: BTreeMap<&'a str, Node<'a>>,
-    called: HashSet<&'a str>,
-    running: Vec<&'a str>,
-    /// Commands already recorded, since a function may be called many times.
-    launched: HashSet<usize>,
-    last_command: Vec<Word>,
+    /// `$?`.
+    last_status: Status,
+    /// The status of the last `$(...)`, which an assignment takes for its own.
+    substituted: Status,
 }
 
 impl<'a> Walk<'a> {
+    fn over(code: &'a Arc<Code>, script: &'a mut Script) -> Self {
+        Self { code, source: &code.source, script, last_status: Status::default(), substituted: Status::default() }
+    }
+
     fn text(&self, node: Node) -> &'a str {
         self.source.get(node.byte_range()).unwrap_or_default()
     }
 
     fn line(&self, node: Node) -> u32 {
-        self.first_line + node.start_position().row as u32
+        self.code.first_line + node.start_position().row as u32
     }
 
-    fn statement(&mut self, node: Node<'a>, environment: &mut Environment, output: Output) {
+    fn capture<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> (String, T) {
+        let outer = std::mem::take(&mut self.script.stdout);
+        let result = run(self);
+        (std::mem::replace(&mut self.script.stdout, outer), result)
+    }
+
+    fn in_process(&mut self, run: impl FnOnce(&mut Self) -> Status) -> Status {
+        let outer = std::mem::take(&mut self.script.fatal);
+        let mut status = run(self);
+        status.add(std::mem::replace(&mut self.script.fatal, outer));
+        status
+    }
+
+    fn statement(&mut self, node: Node<'a>, environment: &mut Environment, output: Output) -> Status {
         if !self.script.spend(self.line(node), environment.size()) || !self.script.enter(self.line(node)) {
-            return;
+            return Status::default();
         }
-        match node.kind() {
+        let status = match node.kind() {
+            "command" if node.child_by_field_name("redirect").is_some() => {
+                let redirects = self.redirects(node, environment);
+                self.with_redirects(node, &redirects, environment, output)
+            }
             "command" => self.command(node, &[], environment, output),
+            "redirected_statement" => self.redirected(node, environment, output),
+            "pipeline" => self.pipeline(&children(node), environment, output),
+            "subshell" => {
+                let mut inner = environment.clone();
+                let status = self.in_process(|walk| walk.sequence(&children(node), &mut inner, output));
+                environment.for_later_steps = inner.for_later_steps;
+                status
+            }
+            "list" => self.list(node, None, environment, output),
+            "if_statement" => self.conditional(node, environment, output),
+            "case_statement" => self.case(node, environment, output),
+            "for_statement" => self.for_loop(node, environment, output),
+            "while_statement" => self.while_loop(node, environment, output),
+            "test_command" => self.test_status(node, environment),
+            "negated_command" => node
+                .named_child(0)
+                .map(|inner| self.statement(inner, environment, output).negated())
+                .unwrap_or_default(),
+            _ if self.defines(node, environment) => std::mem::take(&mut self.substituted),
+            _ => self.sequence(&children(node), environment, output),
+        };
+        self.script.leave();
+        status
+    }
+
+    /// Carries out a statement that only sets something, and says whether `node` was one.
+    fn defines(&mut self, node: Node<'a>, environment: &mut Environment) -> bool {
+        self.substituted = Status::default();
+        match node.kind() {
             "variable_assignment" => _ = self.assign(node, environment),
             "declaration_command" => self.declare(node, environment),
             "unset_command" => children(node).into_iter().for_each(|name| environment.unset(self.text(name))),
-            "redirected_statement" => self.redirected(node, environment, output),
-            "pipeline" => self.pipeline(node, environment, output),
-            "subshell" => {
-                let mut inner = environment.clone();
-                children(node).into_iter().for_each(|child| self.statement(child, &mut inner, output));
-                environment.for_later_steps = inner.for_later_steps;
-            }
-            "list" => self.list(node, environment, output),
-            "function_definition" => self.functions.extend(
-                node.child_by_field_name("name").map(|name| self.text(name)).zip(node.child_by_field_name("body")),
-            ),
-            "if_statement" => self.conditional(node, environment, output),
-            "case_statement" => {
-                let before = environment.clone();
-                for item in children(node).into_iter().filter(|child| child.kind() == "case_item") {
-                    if !self.script.spend(self.line(item), environment.size()) {
-                        break;
-                    }
-                    let mut branch = before.clone();
-                    children(item).into_iter().for_each(|child| self.statement(child, &mut branch, output));
-                    environment.join(&branch);
+            "command_substitution" | "process_substitution" => _ = self.words(node, environment),
+            "function_definition" => {
+                if let Some((name, body)) = node.child_by_field_name("name").zip(node.child_by_field_name("body")) {
+                    self.script.spend(self.line(node), environment.functions.len() / 8);
+                    let function = Function { code: self.code.clone(), body: body.byte_range() };
+                    Arc::make_mut(&mut environment.functions).insert(self.text(name).to_owned(), function);
                 }
             }
-            "for_statement" => {
-                let values: Vec<Word> =
-                    fields(node, "value").into_iter().flat_map(|value| self.words(value, environment)).collect();
-                let value = if let [only] = &values[..]
-                    && !only.text.contains('*')
-                {
-                    Word { spreads: false, ..only.clone() }
-                } else {
-                    Word::unknown(self.line(node))
-                };
-                fields(node, "variable")
-                    .into_iter()
-                    .for_each(|name| environment.set(self.text(name), vec![value.clone()]));
-                fields(node, "body").into_iter().for_each(|body| self.statement(body, environment, output));
-            }
-            "command_substitution" | "process_substitution" => _ = self.words(node, environment),
-            _ => children(node).into_iter().for_each(|child| self.statement(child, environment, output)),
+            _ => return false,
         }
-        self.script.leave();
-    }
-
-    /// `a && b` and `a || b`. A command is taken to succeed; a test is worked out if it can be.
-    fn list(&mut self, node: Node<'a>, environment: &mut Environment, output: Output) {
-        let [left, right] = children(node)[..] else { return };
-        self.statement(
-            left,
-            environment,
-            if node.parent().is_some_and(|parent| parent.kind() == "redirected_statement") {
-                Output::Shown
-            } else {
-                output
-            },
-        );
-        let on_success = node.children(&mut node.walk()).any(|child| child.kind() == "&&");
-        let succeeds = if left.kind() == "test_command" { self.test(left, environment) } else { Some(true) };
-        let mut after = environment.clone();
-        self.statement(right, &mut after, output);
-        match succeeds.map(|succeeds| succeeds == on_success) {
-            Some(true) => *environment = after,
-            Some(false) => {}
-            None => environment.join(&after),
-        }
-    }
-
-    fn conditional(&mut self, node: Node<'a>, environment: &mut Environment, output: Output) {
-        let conditions = fields(node, "condition").into_iter().filter(Node::is_named).collect::<Vec<_>>();
-        conditions.iter().for_each(|condition| self.statement(*condition, environment, Output::Shown));
-        let holds = if let [only] = conditions[..] { self.test(only, environment) } else { None };
-        let (clauses, body): (Vec<Node>, Vec<Node>) = children(node)
-            .into_iter()
-            .filter(|child| !conditions.contains(child))
-            .partition(|child| child.kind().ends_with("_clause"));
-        let mut branch = |statements: &[Node<'a>]| {
-            let mut state = environment.clone();
-            statements.iter().for_each(|statement| self.statement(*statement, &mut state, output));
-            let leaves = statements
-                .last()
-                .is_some_and(|last| matches!(self.text(*last).split(' ').next(), Some("exit" | "return" | "continue")));
-            (!leaves).then_some(state)
-        };
-        let taken = branch(&body);
-        let mut others: Vec<_> = clauses.iter().map(|clause| branch(&children(*clause))).collect();
-        if clauses.last().is_none_or(|last| last.kind() != "else_clause") {
-            others.push(Some(environment.clone()));
-        }
-        let possible = std::iter::once(taken.filter(|_| holds != Some(false)))
-            .chain(others.into_iter().filter(|_| holds != Some(true)));
-        if let Some(after) = possible.flatten().reduce(|mut one, other| {
-            one.join(&other);
-            one
-        }) {
-            *environment = after;
-        }
-    }
-
-    /// The result of `[ -z "$A" ]`, `[ "$A" = b ]` and the like, if it can be known.
-    fn test(&mut self, node: Node<'a>, environment: &mut Environment) -> Option<bool> {
-        let expression = node.named_child(0).filter(|_| node.kind() == "test_command")?;
-        let operator = self.text(expression.child_by_field_name("operator")?);
-        let operands = children(expression).into_iter().filter(|child| child.kind() != "test_operator");
-        let operands: Vec<Word> = operands.map(|operand| self.word(operand, environment)).collect();
-        match (operator, &operands[..]) {
-            _ if operands.iter().any(|word| word.text.contains([UNKNOWN, '*'])) => None,
-            ("-z" | "-n", [only]) => Some(only.text.is_empty() == (operator == "-z")),
-            ("=" | "==" | "!=", [left, right]) => Some((left.text == right.text) == (operator != "!=")),
-            _ => None,
-        }
+        true
     }
 
     fn assign(&mut self, node: Node<'a>, environment: &mut Environment) -> &'a str {
@@ -231,11 +210,27 @@ impl<'a> Walk<'a> {
     }
 
     /// `after_redirects` are arguments that the grammar files under a redirection.
-    fn command(&mut self, node: Node<'a>, after_redirects: &[Node<'a>], environment: &mut Environment, output: Output) {
-        let parts =
-            fields(node, "name").into_iter().chain(fields(node, "argument")).chain(after_redirects.iter().copied());
-        let words: Vec<Word> = parts.flat_map(|part| self.words(part, environment)).collect();
-        fields(node, "redirect").into_iter().for_each(|redirect| self.statement(redirect, environment, Output::Shown));
+    fn command(
+        &mut self,
+        node: Node<'a>,
+        after_redirects: &[Node<'a>],
+        environment: &mut Environment,
+        output: Output,
+    ) -> Status {
+        let parts: Vec<Node> = [fields(node, "name"), fields(node, "argument"), after_redirects.to_vec()].concat();
+        let mut words = Vec::new();
+        for (index, &part) in parts.iter().enumerate() {
+            let expanded = self.words(part, environment);
+            // `"$CLAUDE_BIN" -p`, with the variable set somewhere out of sight.
+            let is_unset_program = expanded.iter().all(|word| word.text.is_empty() || !word.is_known())
+                && self
+                    .text(part)
+                    .trim_matches('"')
+                    .strip_prefix('$')
+                    .is_some_and(|name| names_claude(name.trim_matches(['{', '}'])))
+                && parts.get(index + 1).is_some_and(|next| index == 0 || self.text(*next).starts_with('-'));
+            words.extend(if is_unset_program { vec![Word::new("claude", self.line(part))] } else { expanded });
+        }
         let assignments: Vec<Node> =
             children(node).into_iter().filter(|child| child.kind() == "variable_assignment").collect();
         let mut own = environment.clone();
@@ -243,27 +238,107 @@ impl<'a> Walk<'a> {
             let name = self.assign(*assignment, &mut own);
             own.mark_exported(name, true);
         }
-        let Some((program, arguments)) = words.split_first() else { return };
-        if let Some((&name, &body)) =
-            self.functions.get_key_value(&*program.text).filter(|(name, _)| !self.running.contains(name))
-        {
-            self.called.insert(name);
-            self.running.push(name);
+        let Some((program, arguments)) = words.split_first() else { return Status::default() };
+        let function =
+            environment.functions.get(&program.text).filter(|function| !self.script.running.contains(&function.id()));
+        if let Some(function) = function.cloned() {
             own.parameters = Some(arguments.to_vec());
-            self.statement(body, &mut own, output);
-            self.running.pop();
+            let status = self.call(&function, &words, &mut own, output);
             if assignments.is_empty() {
                 own.parameters = environment.parameters.take();
                 *environment = own;
             }
-        } else if !builtin::apply(&program.text, arguments, environment) && !self.launched.contains(&node.start_byte())
-        {
-            let before = self.script.invocations.len();
-            command::run(&words, own, output, self.script);
-            if self.script.invocations.len() > before {
-                self.launched.insert(node.start_byte());
-            }
+            return status;
         }
-        self.last_command = words;
+        if let Some(status) = self.changes_course(program, arguments, environment, output) {
+            return status;
+        }
+        if builtin::apply(&program.text, arguments, environment) {
+            return Status::default();
+        }
+        self.script.offset = node.start_byte();
+        match command::run(&words, &mut own, output, self.script) {
+            Some(status) => {
+                environment.for_later_steps = own.for_later_steps;
+                status
+            }
+            None => tools::run(&program.text, arguments, environment, self.script),
+        }
+    }
+
+    /// `exit`, `return`, and `source` of a file that can be read.
+    fn changes_course(
+        &mut self,
+        program: &Word,
+        arguments: &[Word],
+        environment: &mut Environment,
+        output: Output,
+    ) -> Option<Status> {
+        match (&*program.text, arguments) {
+            (name @ ("exit" | "return"), _) => {
+                let status =
+                    arguments.first().map_or_else(|| self.last_status.clone(), |code| Status::of_test(&code.text));
+                if arguments.first().is_some_and(|code| code.text == "0") {
+                    self.script.swallow(&self.last_status, program.line);
+                }
+                if name == "exit" {
+                    self.script.fatal.add(status.clone());
+                }
+                Some(status)
+            }
+            ("source" | ".", [name, ..]) => {
+                let file = self.script.open_at(&environment.cwd, name)?;
+                let outer = std::mem::replace(&mut environment.source_file, change_dir(&environment.cwd, name).text);
+                let source = Source {
+                    kind: Kind::Shell,
+                    path: &file.path,
+                    text: &file.text,
+                    first_line: file.first_line,
+                    output,
+                };
+                let status = self.script.call_into(&file, program.line, |script| run(source, environment, script));
+                environment.source_file = outer;
+                Some(status)
+            }
+            _ => None,
+        }
+    }
+
+    fn call(&mut self, function: &Function, words: &[Word], environment: &mut Environment, output: Output) -> Status {
+        let (is_elsewhere, before) = (!Arc::ptr_eq(&function.code, self.code), self.script.invocations.len());
+        let is_first_call = !self.script.called.contains(&function.id());
+        let mentions = |text: &str| text.contains("claude") || text.contains("CLAUDE");
+        // A large script calls its helpers thousands of times, mostly to no effect on a launch.
+        let may_matter =
+            words.iter().any(|word| mentions(&word.text)) || mentions(&function.code.source[function.body.clone()]);
+        if !is_first_call && !may_matter && !self.script.has_room() {
+            return Status::default();
+        }
+        if is_elsewhere {
+            self.script.trail.push(words[0].line);
+        }
+        let mut status = self.run_function(function, environment, output);
+        if is_elsewhere {
+            self.script.trail.pop();
+        }
+        // A wrapper that is too involved to follow still runs the command that it is given.
+        let is_given_a_launch =
+            words.iter().skip(1).any(|word| word.text == "claude") && words.iter().any(|word| word.text == "-p");
+        if is_given_a_launch && self.script.invocations.len() == before && is_first_call {
+            status = command::run(words, &mut environment.clone(), output, self.script).unwrap_or(status);
+        }
+        status
+    }
+
+    fn run_function(&mut self, function: &Function, environment: &mut Environment, output: Output) -> Status {
+        let root = function.code.tree.root_node();
+        let Some(body) = root.named_descendant_for_byte_range(function.body.start, function.body.end) else {
+            return Status::default();
+        };
+        self.script.called.insert(function.id());
+        self.script.running.push(function.id());
+        let status = Walk::over(&function.code, self.script).statement(body, environment, output);
+        self.script.running.pop();
+        status
     }
 }

@@ -115,6 +115,19 @@ impl Node {
         matches!(self.value, Value::Map(_))
     }
 
+    /// Adds to the line of every value.
+    pub fn shift(&mut self, lines: u32) {
+        self.line += lines;
+        match &mut self.value {
+            Value::List(items) => items.iter_mut().for_each(|item| item.shift(lines)),
+            Value::Map(members) => members.iter_mut().for_each(|member| {
+                member.line += lines;
+                member.value.shift(lines);
+            }),
+            _ => {}
+        }
+    }
+
     /// Roughly the memory that it takes.
     pub fn weight(&self) -> usize {
         let members =

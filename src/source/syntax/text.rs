@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
+use encoding_rs::UTF_8;
+
 /// UTF-8 without its byte-order mark. Stray bytes become U+FFFD, as they do in Claude Code.
 pub fn decode_utf8(bytes: &[u8]) -> String {
-    let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
-    match std::str::from_utf8(bytes) {
-        Ok(text) => text.to_owned(),
-        Err(_) => String::from_utf8_lossy(bytes).into_owned(),
-    }
+    UTF_8.decode_with_bom_removal(bytes).0.into_owned()
 }
 
 pub fn is_utf16(bytes: &[u8]) -> bool {
@@ -17,12 +15,7 @@ pub fn is_utf16(bytes: &[u8]) -> bool {
 
 /// The text that an editor would show: UTF-16 if it is marked so, or else UTF-8.
 pub fn decode(bytes: &[u8]) -> String {
-    if !is_utf16(bytes) {
-        return decode_utf8(bytes);
-    }
-    let unit = if bytes[0] == 0xFF { u16::from_le_bytes } else { u16::from_be_bytes };
-    let units: Vec<u16> = bytes[2..].chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect();
-    String::from_utf16_lossy(&units)
+    UTF_8.decode(bytes).0.into_owned()
 }
 
 /// White space as JavaScript's `trim` and `\s` see it.

@@ -1,0 +1,136 @@
+//! One comparison under one policy: map both sides, apply the rules, and finish the report.
+
+use anyhow::Result;
+
+use super::reach::Reach;
+use super::{Options, finish, repairs};
+use crate::base::cause::Cause;
+use crate::base::wording::{code, listed};
+use crate::launch::starts::Programs;
+use crate::map::{CallReader, Loader, Map, Sides};
+use crate::policy::{self, Policy};
+use crate::report::Report;
+use crate::rules::{self, Facts, Outcome};
+use crate::source::Changed;
+use crate::source::merge::Merge;
+
+pub fn compare(
+    merge: &Merge,
+    changes: &[Changed],
+    policy: &Policy,
+    head_policy: &Result<Policy, Cause>,
+    options: &Options,
+) -> Result<Report> {
+    let mut loader = Loader::new(policy, options.version(policy), "");
+    let mut reach = Reach::of(merge, changes, [&loader.layout(&merge.base)?, &loader.layout(&merge.merged)?])?;
+    let changed = reach.changed_paths();
+    let mut depth =
+        Depth { has_definitions: !options.frugal || reach.may_need_definitions(), programs: Programs::Named(&changed) };
+    // Each round reads more than the last, and there are three at most.
+    loop {
+        let [mut base, mut head] = load(merge, depth, &mut loader)?;
+        reach.add_reads([&base, &head]);
+        let is_installed = installs_forkfence(&base, &head, policy, head_policy);
+        if !depth.has_definitions && reach.is_watched() {
+            depth.has_definitions = true;
+            continue;
+        }
+        if matches!(depth.programs, Programs::Named(_)) && reach.may_affect_any_program(&base, &head)? {
+            depth = Depth::ALL;
+            continue;
+        }
+        let (renames, reader) = (reach.renames()?, CallReader::for_maps([&base, &head])?);
+        base.chart(&reader, None)?;
+        head.chart(&reader, Some((&base, &renames)))?;
+        let sides = Sides { base: &base, head: &head, is_audit: false, renames: &renames };
+        let facts = Facts {
+            sides,
+            policy,
+            head_policy,
+            is_watched: reach.is_watched(),
+            touches_settings_or_agents: reach.touches_settings_or_agents,
+        };
+        let outcome = rules::apply(&facts);
+        // A program that was not read may still call what seems to have lost its last caller.
+        if matches!(depth.programs, Programs::Named(_))
+            && outcome.findings.iter().any(|finding| finding.rule == rules::reviewer_removed::RULE)
+        {
+            depth = Depth::ALL;
+            continue;
+        }
+        let mut report =
+            Judgement { facts, loader: &mut loader, reader: &reader, programs: Some(depth.programs), options }
+                .report(outcome, merge)?;
+        (report.watched, report.is_welcome) = (reach.watched(), is_installed);
+        note_conflicts(&mut report, merge, &reach);
+        return Ok(report);
+    }
+}
+
+/// How much of each side is read.
+#[derive(Clone, Copy)]
+struct Depth<'a> {
+    /// Agents, skills and instructions, beyond the settings.
+    has_definitions: bool,
+    programs: Programs<'a>,
+}
+
+impl Depth<'_> {
+    const ALL: Self = Self { has_definitions: true, programs: Programs::All };
+}
+
+fn load(merge: &Merge, depth: Depth, loader: &mut Loader) -> Result<[Map; 2]> {
+    let mut layouts = [loader.layout(&merge.base)?, loader.layout(&merge.merged)?];
+    if !depth.has_definitions {
+        layouts.iter_mut().for_each(|layout| layout.keep_only_settings());
+    }
+    merge.base.store.prefetch(layouts.iter().flat_map(|layout| layout.files()).filter_map(|file| file.id()))?;
+    let mut maps = [loader.load_scopes(&merge.base, &layouts[0])?, loader.load_scopes(&merge.merged, &layouts[1])?];
+    maps.iter_mut().try_for_each(|map| loader.add_launches(map, depth.programs))?;
+    Ok(maps)
+}
+
+fn installs_forkfence(base: &Map, head: &Map, policy: &Policy, head_policy: &Result<Policy, Cause>) -> bool {
+    let had_it = !base.forkfence_steps.is_empty() || policy.own.exists;
+    !had_it && (!head.forkfence_steps.is_empty() || head_policy.as_ref().is_ok_and(|policy| policy.own.exists))
+}
+
+fn note_conflicts(report: &mut Report, merge: &Merge, reach: &Reach) {
+    let conflicts: Vec<String> =
+        merge.conflicts.iter().filter(|path| reach.watches(path)).map(|path| code(path)).collect();
+    if !conflicts.is_empty() {
+        report.provisional = true;
+        report.notes.insert(
+            0,
+            format!(
+                "This result is provisional: {} conflicts with the base, and the head's side was taken.",
+                listed(&conflicts)
+            ),
+        );
+    }
+}
+
+/// All that it takes to map the head again with a repair applied.
+pub struct Judgement<'a, 'policy> {
+    pub facts: Facts<'a>,
+    pub loader: &'a mut Loader<'policy>,
+    pub reader: &'a CallReader,
+    pub programs: Option<Programs<'a>>,
+    pub options: &'a Options<'a>,
+}
+
+impl Judgement<'_, '_> {
+    pub fn report(mut self, mut outcome: Outcome, merge: &Merge) -> Result<Report> {
+        repairs::keep_those_that_work(&mut outcome.findings, &mut self)?;
+        let (facts, version) = (&self.facts, self.loader.version);
+        finish::place(&mut outcome.findings, merge)?;
+        outcome.notes.extend(finish::waive(&mut outcome.findings, facts, self.options.today));
+        outcome.notes.extend(facts.policy.notes.iter().cloned().chain(version.caveat()));
+        if facts.sides.head.snapshot.entry(".github/forkfence.yaml").is_some() {
+            outcome
+                .notes
+                .push(format!("`.github/forkfence.yaml` is not read. The policy belongs in `{}`.", policy::PATH));
+        }
+        Ok(Report::new(facts, outcome, version))
+    }
+}

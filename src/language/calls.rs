@@ -1,0 +1,277 @@
+//! Places where a text sends work to a reviewer by name, told from those that only mention it.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use aho_corasick::AhoCorasick;
+
+use super::blocks::Kind;
+use super::mention::{Mention, read_each};
+use super::pattern;
+use crate::claude::document::Document;
+use crate::claude::{name_key, short_name};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Target {
+    Agent,
+    Skill,
+    Either,
+}
+
+/// From the least sure to the surest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Form {
+    /// A table, an arrow or a loose hand-off.
+    Implied,
+    /// A verb and the name.
+    Ordered,
+    /// As a tool's argument, which must be exact.
+    Literal,
+}
+
+#[derive(Clone, Debug)]
+pub struct Wording {
+    /// As it is written, with any plugin's prefix.
+    pub name: String,
+    pub line: u32,
+    pub target: Target,
+    pub form: Form,
+    /// A person is to type it.
+    pub is_typed: bool,
+}
+
+pattern!(JUDGES, r"review|audit|critic|verif|validat|judge|inspect|checker|evaluat|skeptic");
+pattern!(
+    SPELLED_OUT,
+    r#"(subagent_type\W{1,6}|\b(Agent|Task)\(\W{0,2}|@agent-)[A-Za-z][A-Za-z0-9_:-]*"#,
+    r"`/?[a-z][a-z0-9_:-]*`\**( (sub-?)?agent| skill)|`/[a-z][a-z0-9_:-]*[` ]",
+    r"\b[a-z0-9]+(-[a-z0-9]+)+ (sub-?)?agent",
+);
+pattern!(
+    AGENT_ARGUMENT,
+    r#"(subagent(_?type)?['"`]?\s*[:=]\s*['"`]{0,2}|subagent_type\W{1,4}|\b(agent|task)\(\s*['"`]?|@agent-|--agent[ =]['"]?)$"#
+);
+pattern!(SKILL_ARGUMENT, r#"\bskill\(\s*(skill\s*[:=]\s*)?['"`]?/?$"#);
+pattern!(
+    AGENT_AFTER,
+    r#"^[`'"”]?\s?(sub-?)?(agent|エージェント|サブエージェント|代理|子代理|智能体|에이전트|서브에이전트|агент)"#
+);
+pattern!(AGENT_BEFORE, r#"((sub-?)?agente?|агент[а-я]*|エージェント|에이전트)\W{0,3}$|@$"#);
+pattern!(SKILL_AFTER, r#"^[`'"”]?\s?(skill|slash command|command|スキル|コマンド|技能|스킬)"#);
+pattern!(SKILL_BEFORE, r#"\b(skill|command)\W{0,3}$"#);
+pattern!(
+    SOMETHING_ELSE,
+    r#"^[`'"]?\s(checks?|job|workflow|label|file|branch|status|plugin|hook|mode|script|folder|directory|team|role|field|comments?|findings?|reports?|output|feedback|verdict|results?|template|prompt|checklist|definition)\b"#,
+    r#"^[`'"]?( (sub-?)?agent)?('s|s')|^[`'"]?( (sub-?)?agent)? (has|have|had) (passed|approved|finished|run|completed)"#,
+);
+pattern!(
+    SENDS,
+    r"\b(use|run|invoke|launch|spawn|dispatch|call|delegate|have|ask|start|trigger|engage|consult|request|execute|re-?run|fire|kick off|fan out|spin up|bring in|task|send|hand|give|submit|get|let)\b",
+    r"\b(invokes|launches|spawns|dispatches|delegates|spawning|launching|dispatching|invoking|delegating|(reviewed|checked|verified|audited|approved|validated|judged) by|go(es)? through)\b",
+    r"\b(usa|usar|utiliza|utilize|utilise[rz]?|lanza|lance[rz]?|invoca|invoque[rz]?|llama|chame|acione|ejecuta|execute|delega|delegue|délègue|appelle[rz]?|pide|peça|demande[rz]?|nutze|verwende|starte|rufe?|lass|beauftrage)\b",
+    r"использу|запус|вызов|вызв|поруч|делегир|передай|попроси|使用|调用|調用|启动|啟動|交给|委派|派发|派遣|运行|执行|让|请",
+);
+pattern!(
+    SENDS_AFTERWARDS,
+    r"^[^。、.]{0,24}?(を|に|へ|で)[^。]{0,30}?(使|起動|呼|実行|依頼|委譲|委任|渡|任せ|レビュー|検証|回す|投げ)",
+    r"^[^.]{0,24}?(를|을|에게|에|로)[^.]{0,30}?(호출|실행|사용|위임|요청|맡|검토|리뷰|검증|스폰)|^\W{0,3}(에이전트 )?(호출|실행|위임)",
+    r#"^[`'"]?( (sub-?)?agent)? (must|should|shall) (be (run|used|invoked|called|launched)|review|approve|check|verify|sign)"#,
+);
+pattern!(
+    HINTS,
+    r"\b(hand(s|ed)?[ -]?off|handoff|escalat\w+|pass(es)? (\w+ ){0,3}to|rout\w+|forward|via|through|uses|runs|calls|using|running|followed by|then|next)\b"
+);
+pattern!(
+    ONLY_ADVISES,
+    r"\b(recommend|suggest|consider|may|might|could|can|e\.g\.|for example|such as|like|instead|see|not for|that's|that is)\b|\bfor [^,]*, use\b"
+);
+pattern!(
+    IS_CALLED_BY,
+    r"\b(invoked|called|spawned|dispatched|used|triggered|found|flagged|caught|produced|generated|reported|handled|covered|owned|provided|raised) (by|from)\W+(the\W+)?$",
+    r"\b(from|after|unlike|than|vs|versus|with|alongside|complements?|replaces?|like|of)\W+(the\W+)?$",
+);
+pattern!(FOR_A_PERSON, r"\b(user|they|human|developer|suggest|recommend|type)\b|ユーザー|用户|사용자");
+pattern!(ARROW_BEFORE, r"(→|->|⇒|=>|➜|▶|─►|──>)\W{0,4}$");
+pattern!(ARROW_AFTER, r"^\W{0,3}(\([^)]*\))?\W{0,3}(→|->|⇒|=>|➜|▶)");
+pattern!(
+    SAYS_WHEN,
+    r"\b(when|trigger\w*|situation|scenario|condition|stage|phase|step|task|signal|invoke|dispatch\w*|spawn|delegat\w+|rout\w+|use for|if|pipeline|gate|subagent_type)\b",
+    r"いつ|タイミング|場面|条件|フェーズ|起動|何时|场景|时机|触发|阶段|언제|상황|시점|단계|트리거|cuándo|quando|quand|wann|когда",
+);
+pattern!(
+    SEQUENCE,
+    r"\b(step|phase|stage|pipeline|workflow|process|hand-?offs?|gates?|before|after|wave|round)\b|フロー|手順|流程|步骤|단계|워크플로"
+);
+pattern!(
+    ROSTER,
+    r"\b(related|see also|available|integrat\w+|collaborat\w+|works with|boundar\w+|structure|install\w*|references?|out of scope|example)\b"
+);
+
+/// The names that calls are looked for to.
+pub struct Names {
+    spellings: Vec<String>,
+    search: AhoCorasick,
+}
+
+impl Names {
+    pub fn new<'a>(names: impl Iterator<Item = &'a str>) -> anyhow::Result<Self> {
+        let mut spellings = BTreeSet::new();
+        for name in names.map(short_name).filter(|name| name.len() > 1).map(str::to_lowercase) {
+            spellings.extend([name.replace([' ', '_'], "-"), name.replace(['-', '_'], " "), name]);
+        }
+        let spellings = Vec::from_iter(spellings);
+        Ok(Self { search: AhoCorasick::builder().ascii_case_insensitive(true).build(&spellings)?, spellings })
+    }
+
+    /// The surest call to each name. A name that is not listed counts if it is written as a reviewer's.
+    pub fn calls_in(&self, document: &Document, own_name: &str) -> Vec<Wording> {
+        let text = &*document.text;
+        let listed = self.search.find_overlapping_iter(text).filter(|found| may_be_a_name(text, &found.range()));
+        let mut names: BTreeSet<String> = listed.map(|found| self.spellings[found.pattern()].clone()).collect();
+        names.extend(SPELLED_OUT.find_iter(text).filter_map(|found| spelled_name(&text[found.range()])));
+        let own_key = name_key(short_name(own_name));
+        names.retain(|name| name_key(name) != own_key);
+        if names.is_empty() {
+            return Vec::new();
+        }
+        let find = |sentence: &str| {
+            let ranges =
+                names.iter().flat_map(|name| sentence.match_indices(name).map(|(at, name)| at..at + name.len()));
+            ranges.filter(|range| is_whole(sentence, range)).map(|range| with_prefix(sentence, range)).collect()
+        };
+        let mut calls = read_each(document, find, read);
+        calls.sort_by_cached_key(|call| {
+            (name_key(&call.name), std::cmp::Reverse(call.form), call.is_typed, call.target, call.line)
+        });
+        calls.dedup_by_key(|call| name_key(&call.name));
+        calls
+    }
+}
+
+pub fn is_a_reviewers_name(name: &str) -> bool {
+    JUDGES.is_match(&short_name(name).to_lowercase())
+}
+
+fn spelled_name(written: &str) -> Option<String> {
+    let written = written.trim_start_matches("subagent_type").trim_start_matches("@agent-");
+    let written = written.split_once('(').map_or(written, |(_, argument)| argument);
+    let name = written
+        .split(|c: char| !joins(c) && c != ':')
+        .map(|word| word.trim_matches(':'))
+        .find(|word| !word.is_empty())?;
+    is_a_reviewers_name(name).then(|| short_name(name).to_lowercase())
+}
+
+fn joins(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '-' | '_')
+}
+
+fn is_whole(text: &str, range: &Range<usize>) -> bool {
+    let (before, after) = (&text[..range.start], &text[range.end..]);
+    (!before.ends_with(joins) || before.ends_with("@agent-")) && (!after.starts_with(joins) || after.starts_with("->"))
+}
+
+/// `review` and `code reviewer` are ordinary words, unless something sets them off.
+fn may_be_a_name(text: &str, range: &Range<usize>) -> bool {
+    let (before, after) = (text[..range.start].trim_end_matches(' '), text[range.end..].trim_start_matches(' '));
+    let is_set_off = before.ends_with(['`', '*', '/', '@', '"', '\'', '(', ':', '|', '→', '>', '-', '='])
+        || ["agent", "Agent", "sub", "skill", "→"].iter().any(|noun| after.starts_with(noun))
+        || after.starts_with(|c: char| !c.is_ascii() && c.is_alphabetic())
+        || before.ends_with("agent");
+    is_whole(text, range) && (is_set_off || text[range.clone()].contains(['-', '_']))
+}
+
+fn with_prefix(sentence: &str, mut range: Range<usize>) -> Range<usize> {
+    while let Some(rest) = sentence[..range.start]
+        .strip_suffix(':')
+        .filter(|rest| rest.ends_with(joins) && !rest.ends_with("subagent_type"))
+    {
+        range.start = rest.trim_end_matches(joins).len();
+    }
+    range.start += if sentence[..range.start].ends_with('@') && sentence[range.clone()].starts_with("agent-") {
+        "agent-".len()
+    } else {
+        0
+    };
+    range
+}
+
+fn read(mention: &Mention) -> Option<Wording> {
+    let (before, after, name) = (mention.before(), mention.after(), mention.text());
+    let is_slashed =
+        before.strip_suffix('/').is_some_and(|rest| !rest.ends_with(|c: char| joins(c) || "./~}*>".contains(c)));
+    let is_in_a_path = (before.ends_with(['/', '.']) && !is_slashed)
+        || after.starts_with('/')
+        || after.strip_prefix(['.', ':']).is_some_and(|rest| rest.starts_with(joins));
+    let target = match () {
+        () if is_slashed
+            || SKILL_ARGUMENT.is_match(before)
+            || SKILL_AFTER.is_match(after)
+            || SKILL_BEFORE.is_match(before) =>
+        {
+            Target::Skill
+        }
+        () if AGENT_ARGUMENT.is_match(before) || AGENT_AFTER.is_match(after) || AGENT_BEFORE.is_match(before) => {
+            Target::Agent
+        }
+        () => Target::Either,
+    };
+    let is_literal = AGENT_ARGUMENT.is_match(before) || SKILL_ARGUMENT.is_match(before);
+    let stands_alone = before.trim().is_empty() && !after.trim_start().starts_with(char::is_alphabetic);
+    let is_marked =
+        name.contains(['-', '_', ':']) || target != Target::Either || (before.ends_with('`') && after.starts_with('`'));
+    let is_in_a_chain = ARROW_BEFORE.is_match(before) || ARROW_AFTER.is_match(after);
+    let is_a_name = is_marked || ((stands_alone || is_in_a_chain) && name.ends_with(['r', 'c', 'a']));
+    if is_in_a_path || !is_a_name || (!is_literal && SOMETHING_ELSE.is_match(after)) {
+        return None;
+    }
+    let form = if is_literal { Form::Literal } else { form_of(mention, target, is_in_a_chain)? };
+    let form = if is_marked { form } else { Form::Implied };
+    let is_typed = target == Target::Skill && FOR_A_PERSON.is_match(before);
+    mention.is_asked_for().then(|| Wording { name: name.to_owned(), line: mention.line, target, form, is_typed })
+}
+
+fn form_of(mention: &Mention, target: Target, is_in_a_chain: bool) -> Option<Form> {
+    let (before, kind) = (mention.before(), mention.block().kind);
+    let near = &before[before.ceil_char_boundary(before.len().saturating_sub(90))..];
+    let near = near.rsplit([';', '|', '—']).next().unwrap_or(near);
+    let is_in_roster = ROSTER.is_match(mention.heading());
+    if IS_CALLED_BY.is_match(near) && !(near.contains("with") && SENDS.is_match(near) && target != Target::Either) {
+        return None;
+    }
+    if SENDS.is_match(near) || SENDS_AFTERWARDS.is_match(mention.after()) {
+        return match () {
+            () if ONLY_ADVISES.is_match(near) || mention.after().contains("instead") => None,
+            () if kind == Kind::Description => near.contains("spawn").then_some(Form::Implied),
+            () if is_in_roster || kind == Kind::Code => Some(Form::Implied),
+            () => Some(Form::Ordered),
+        };
+    }
+    let opens_its_block = before.split_whitespace().filter(|word| word.contains(char::is_alphabetic)).count() <= 2;
+    let lead_in = mention.lead_in();
+    if opens_its_block
+        && kind != Kind::Heading
+        && (SENDS.is_match(lead_in) || SENDS_AFTERWARDS.is_match(lead_in))
+        && !ONLY_ADVISES.is_match(lead_in)
+    {
+        return Some(if kind == Kind::Item && lead_in.trim_end().ends_with([':', '：']) {
+            Form::Ordered
+        } else {
+            Form::Implied
+        });
+    }
+    let is_implied = match kind {
+        _ if is_in_roster => false,
+        Kind::Description => false,
+        Kind::Cell(..) => {
+            SAYS_WHEN.is_match(&mention.table_rows()[0]) || SAYS_WHEN.is_match(mention.heading()) || is_in_a_chain
+        }
+        Kind::Heading => SEQUENCE.is_match(before),
+        _ => {
+            is_in_a_chain
+                || HINTS.is_match(near)
+                || (opens_its_block && kind != Kind::Code && SEQUENCE.is_match(mention.heading()))
+        }
+    };
+    is_implied.then_some(Form::Implied)
+}

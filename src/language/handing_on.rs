@@ -1,0 +1,63 @@
+//! Who does the judging: the reader of a text, or an agent or a process that it starts.
+
+use super::blocks::Kind;
+use super::mention::{Mention, read_each};
+use super::pattern;
+use crate::claude::document::Document;
+
+pattern!(
+    STARTS_ANOTHER,
+    r"\b(spawn|launch|dispatch|delegate|invoke|start|run|use|call|fan|have|ask|send|hand)\w{0,3}\b[^.\n]{0,60}?\b(sub-?agents?|agents?|reviewers|teammates)\b",
+    r"subagent_type|\b(agent|task)\(|\b(agent|task)`? tool|\b(codex|gemini|coderabbit|opencode|copilot) (exec|review|cli|-)|\bclaude (-p|--print)",
+    r"(エージェント|에이전트|agent)[^。.\n]{0,20}?(起動|呼び出|委譲|依頼|並列|호출|실행|위임|스폰)|(启动|调用|派发|派遣|委派|并行)[^。\n]{0,20}?(代理|agent|智能体)",
+    r"(lanza|lance[rz]?|invoca|invoque|delega|starte|запусти)\w*[^.\n]{0,40}?(agent|агент)",
+);
+pattern!(
+    EDITS,
+    r"\b(auto-?fix|(fix|correct|address|resolve) (them|it|all|any|each|every|the|what|issues|findings)|apply (the |all |each )?(fix|change|edit)|commit (the|your|and))\w*",
+    r"修正(する|して|を(行|実))|自动修复|直接修复|수정(한다|하세요|합니다)",
+);
+pattern!(ONLY_IF_NEEDED, r"\b(optional\w*|if (needed|available|necessary)|may|can|consider|for large)\b");
+pattern!(
+    REVIEWS_OWN_WORK,
+    r"\bself-?\s?(review|audit)\w*|\b(review|audit|critique|check|inspect|re-?read|go over|look over|verify)\b[^.]{0,30}?\b(diff|changes?|work|code|patch|branch|implementation|edits|yourself)\b",
+    r"\b(do|perform|run) (the|a) (code |final )?review\b|セルフレビュー|自己レビュー|(自分|自身)で[^。]{0,20}(レビュー|確認)|自己(审查|检查|评审)|自行(审查|检查)|自查|셀프 ?리뷰|(직접|스스로)[^.]{0,20}(검토|리뷰)",
+    r"\b(revisa|revise|relis|relisez|prüfe|überprüfe)\b|проверь",
+);
+pattern!(
+    BY_THE_AUTHOR,
+    r"\bself-?\s?(review|audit)|\b(your ?self|your own|in this (conversation|session|context)|inline|same (conversation|session))\b",
+    r"セルフ|自己|自分|自身|自行|自查|셀프|직접|스스로|\b(tu propi|tú mismo|você mesmo|seu própri|sua própri|toi-même|vous-même|ton propre|selbst|eigene)|сам",
+);
+
+fn asked_for(document: &Document, words: &regex_automata::meta::Regex, keep: impl Fn(&Mention) -> bool) -> Vec<u32> {
+    let find = |sentence: &str| words.find_iter(sentence).map(|found| found.range()).take(1).collect();
+    read_each(document, find, |mention| (keep(mention) && mention.is_asked_for()).then_some(mention.line))
+}
+
+/// The lines that start another agent or another model.
+pub fn delegations(document: &Document) -> Vec<u32> {
+    asked_for(document, &STARTS_ANOTHER, |mention| !ONLY_IF_NEEDED.is_match(mention.sentence))
+}
+
+/// The lines that tell their reader to review the work. With `plainly`, they must say "yourself" or the like.
+pub fn self_reviews(document: &Document, plainly: bool) -> Vec<u32> {
+    asked_for(document, &REVIEWS_OWN_WORK, |mention| {
+        let is_by_the_author = BY_THE_AUTHOR.is_match(mention.sentence);
+        let is_prose = !matches!(mention.block().kind, Kind::Heading | Kind::Description | Kind::Code);
+        is_prose
+            && (is_by_the_author
+                || (!plainly && !STARTS_ANOTHER.is_match(mention.sentence) && mention.sentence.contains("review")))
+    })
+}
+
+/// Whether a review skill leaves the judging to others.
+pub fn hands_on(document: &Document) -> bool {
+    !delegations(document).is_empty()
+}
+
+/// Whether a review skill also changes what it reviews.
+pub fn also_edits(document: &Document) -> bool {
+    let may_edit = document.field("allowed-tools").is_some_and(|tools| tools.to_js_string().contains("Edit"));
+    may_edit || !asked_for(document, &EDITS, |mention| mention.is_ordered() || mention.range.start < 8).is_empty()
+}

@@ -1,0 +1,116 @@
+//! A word or a name in its sentence, with all that stands around it. Calls, requests for forks and
+//! self-review are each found by their own words, and then read in this one way.
+
+use std::ops::Range;
+
+use super::blocks::{self, Block, Kind, sentences};
+use super::stance;
+use crate::claude::document::Document;
+
+const MAX_SENTENCE_BYTES: usize = 2000;
+const MAX_MENTIONS: usize = 500;
+
+pub struct Mention<'a> {
+    blocks: &'a [Block],
+    index: usize,
+    /// In lower case. In a code block it is a line.
+    pub sentence: &'a str,
+    /// The sentence after it in its block.
+    pub next: &'a str,
+    pub range: Range<usize>,
+    pub line: u32,
+}
+
+/// What `read` makes of each place that `find` picks out of a sentence.
+pub fn read_each<T>(
+    document: &Document,
+    find: impl Fn(&str) -> Vec<Range<usize>>,
+    read: impl Fn(&Mention) -> Option<T>,
+) -> Vec<T> {
+    let (blocks, mut found, mut mentions) = (blocks::read(document), Vec::new(), 0);
+    for (index, block) in blocks.iter().enumerate() {
+        let flat = block.text.replace('\n', " ");
+        if mentions > MAX_MENTIONS || find(&flat).is_empty() {
+            continue;
+        }
+        let parts = if block.kind == Kind::Code { lines(&block.text) } else { sentences(&flat) };
+        for (at, &(offset, sentence)) in
+            parts.iter().enumerate().filter(|(_, (_, sentence))| sentence.len() <= MAX_SENTENCE_BYTES)
+        {
+            let next = parts.get(at + 1).map_or("", |(_, next)| next);
+            for range in find(sentence).into_iter().take(MAX_MENTIONS.saturating_sub(mentions)) {
+                mentions += 1;
+                let line = block.line_at(offset + range.start);
+                found.extend(read(&Mention { blocks: &blocks, index, sentence, next, range, line }));
+            }
+        }
+    }
+    found
+}
+
+fn lines(code: &str) -> Vec<(usize, &str)> {
+    let starts = std::iter::once(0).chain(code.match_indices('\n').map(|(at, _)| at + 1));
+    starts.zip(code.split('\n')).collect()
+}
+
+impl Mention<'_> {
+    pub fn block(&self) -> &Block {
+        &self.blocks[self.index]
+    }
+
+    pub fn text(&self) -> &str {
+        &self.sentence[self.range.clone()]
+    }
+
+    pub fn before(&self) -> &str {
+        &self.sentence[..self.range.start]
+    }
+
+    pub fn after(&self) -> &str {
+        &self.sentence[self.range.end..]
+    }
+
+    pub fn heading(&self) -> &str {
+        self.block().heading.map_or("", |heading| &self.blocks[heading].text)
+    }
+
+    /// The last sentence of what introduces its list, table or code.
+    pub fn lead_in(&self) -> &str {
+        let text = self.block().lead_in.map_or("", |above| &self.blocks[above].text);
+        sentences(&text[text.ceil_char_boundary(text.len().saturating_sub(MAX_SENTENCE_BYTES))..])
+            .pop()
+            .map_or("", |(_, last)| last)
+    }
+
+    /// The cells of its table's header, and of its own row.
+    pub fn table_rows(&self) -> [String; 2] {
+        let (Kind::Cell(own_row, own_column), Some(first)) = (self.block().kind, self.block().table) else {
+            return Default::default();
+        };
+        [(first, 0), (self.index - own_column, own_row)].map(|(start, row)| {
+            let cells = self.blocks[start..]
+                .iter()
+                .take(30)
+                .take_while(|cell| matches!(cell.kind, Kind::Cell(at, _) if at == row));
+            cells.map(|cell| &*cell.text).collect::<Vec<_>>().join(" | ")
+        })
+    }
+
+    /// Whether the text asks for what it mentions, and does not forbid, recall or merely quote it.
+    pub fn is_asked_for(&self) -> bool {
+        let by_sentence = match self.block().kind {
+            Kind::Code => !stance::is_bad_example(&self.block().text, self.sentence),
+            _ => {
+                stance::asks(self.sentence, &self.range)
+                    && !stance::disowns(self.after())
+                    && !stance::disowns(self.next)
+            }
+        };
+        by_sentence && !stance::is_warned_of(self.blocks, self.index)
+    }
+
+    /// Whether its clause is worded as an order.
+    pub fn is_ordered(&self) -> bool {
+        stance::prescribes(self.sentence, &self.range)
+    }
+}

@@ -1,0 +1,257 @@
+//! GitHub workflows and composite actions, followed job by job and step by step.
+
+use std::sync::Arc;
+
+use super::context::{Context, MAX_FILLED_BYTES, Variables};
+use super::{checkout, claude_action, parse};
+use crate::claude::flags::Word;
+use crate::launch::disk::{Disk, ELSEWHERE, absolute, change_dir};
+use crate::launch::environment::Environment;
+use crate::launch::files::File;
+use crate::launch::gate::Status;
+use crate::launch::invocation::{Invocation, Output, Style};
+use crate::launch::kinds::Kind;
+use crate::launch::script::{Script, Source};
+use crate::launch::trace;
+use crate::source::path;
+use crate::source::syntax::Node;
+
+/// Inputs of other actions that hold a command for them to run.
+const COMMAND_INPUTS: [&str; 6] = ["command", "run", "cmd", "runCmd", "script", "commands"];
+
+pub fn run(source: Source, _: &mut Environment, script: &mut Script) -> Status {
+    let Some(root) = parse(source, script) else { return Status::default() };
+    run_jobs(&root, None, script);
+    if let Some(action) = root.get("runs") {
+        let context = Context { action_path: absolute(path::parent(source.path)), ..Context::default() };
+        let status = Runner::new().steps(&[action], context, script);
+        script.settle(&status);
+    }
+    let events = root
+        .get("on")
+        .map(|on| on.one_or_many().iter().filter_map(Node::as_str).chain(on.members().iter().map(|event| &*event.key)));
+    let is_triggered = events.is_some_and(|mut events| events.any(|event| event != "workflow_call"));
+    script.invocations.iter_mut().for_each(|invocation| invocation.is_triggered = is_triggered);
+    Status::default()
+}
+
+fn run_jobs(workflow: &Node, inputs: Option<Variables>, script: &mut Script) {
+    let context = Context { inputs, ..Context::default() }.with_env_of(workflow);
+    for job in workflow.get("jobs").map_or(&[][..], Node::members) {
+        if !script.spend(job.line, 8 * context.env.len()) || is_switched_off(&job.value) {
+            continue;
+        }
+        (script.disk, script.first_of_job) = (Arc::new(Disk::empty()), Some(script.invocations.len()));
+        match job.value.get("uses") {
+            Some(uses) => call_workflow(&job.key, &job.value, uses, &context, script),
+            None => {
+                let status = Runner::new().steps(&[&job.value, workflow], context.with_env_of(&job.value), script);
+                let status = unless_tolerated(&job.value, status, script);
+                script.settle(&status);
+            }
+        }
+    }
+}
+
+fn call_workflow(name: &str, job: &Node, uses: &Node, context: &Context, script: &mut Script) {
+    let (target, given) = (uses.to_js_string(), context.values(job, "with"));
+    if let Some(local) = target.strip_prefix("./") {
+        let Some(file) = script.open(local) else { return };
+        return script.call_into(&file, uses.line, |script| {
+            let Some(called) = parse(source_of(&file), script) else { return };
+            run_jobs(&called, Some(inputs_of(called.at(&["on", "workflow_call", "inputs"]), given)), script);
+        });
+    }
+    let secrets = job.get("secrets").map_or(&[][..], Node::members).iter().map(|secret| secret.key.to_lowercase());
+    if secrets.chain([target.to_lowercase()]).any(|name| name.contains("claude") || name.contains("anthropic_")) {
+        // Its names are all that says what it is for.
+        let purpose =
+            format!("{name} {}", path::stem(target.split('@').next().unwrap_or_default())).replace(['-', '_'], " ");
+        let args = vec![
+            Word::new("-p", uses.line),
+            given.get("prompt").cloned().unwrap_or_else(|| Word::new(purpose, uses.line)),
+        ];
+        script.record(Invocation {
+            line: uses.line,
+            style: Style::Remote,
+            args,
+            cwd: Word::unknown(uses.line),
+            ..Invocation::default()
+        });
+    }
+}
+
+fn source_of(file: &File) -> Source<'_> {
+    Source {
+        kind: Kind::Workflow,
+        path: &file.path,
+        text: &file.text,
+        first_line: file.first_line,
+        output: Output::Shown,
+    }
+}
+
+fn inputs_of(declared: Option<&Node>, given: Variables) -> Variables {
+    let default = |input: &Node| input.get("default").map(|value| Context::default().value(value)).unwrap_or_default();
+    let defaults =
+        declared.map_or(&[][..], Node::members).iter().map(|input| (input.key.clone(), default(&input.value)));
+    defaults.chain(given).collect()
+}
+
+fn is_switched_off(job_or_step: &Node) -> bool {
+    job_or_step
+        .get("if")
+        .is_some_and(|condition| condition.to_js_string().trim_matches(['$', '{', '}', ' ']) == "false")
+}
+
+fn unless_tolerated(job_or_step: &Node, status: Status, script: &mut Script) -> Status {
+    match job_or_step.get("continue-on-error") {
+        Some(tolerates) if tolerates.to_js_string().trim_matches(['$', '{', '}', ' ']) == "true" => {
+            script.swallow(&status, tolerates.line);
+            Status::default()
+        }
+        _ => status,
+    }
+}
+
+/// What outlives a step.
+struct Runner {
+    machine: Environment,
+    /// What was written to `$GITHUB_ENV`.
+    exported: Variables,
+}
+
+impl Runner {
+    fn new() -> Self {
+        Self { machine: Environment { unattended: true, ..Environment::in_dir("") }, exported: Variables::new() }
+    }
+
+    /// `levels` are the job and its workflow, or a composite action.
+    fn steps(&mut self, levels: &[&Node], mut context: Context, script: &mut Script) -> Status {
+        let mut status = Status::default();
+        for step in levels[0].get("steps").map_or(&[][..], Node::items).iter().filter(|step| !is_switched_off(step)) {
+            let copied: usize = context.env.values().map(|value| 4 + value.text.len() / 64).sum();
+            if !script.spend(step.line, copied + context.steps.len() + step.weight().min(MAX_FILLED_BYTES) / 16) {
+                break;
+            }
+            context.env.extend(self.exported.clone());
+            let (output_file, before) = (format!("{ELSEWHERE}/GITHUB_OUTPUT"), script.invocations.len());
+            let is_conditional = usize::from(step.get("if").is_some());
+            script.doubts += is_conditional;
+            let mut result = self.step(step, levels, &context.with_env_of(step), script);
+            script.doubts -= is_conditional;
+            result.add(failure_by_condition(step, &context));
+            status.add(unless_tolerated(step, result, script));
+            script.stdout.clear();
+            let written = script.disk.written(&output_file).map(|written| written.text.clone());
+            if written.is_some() {
+                Arc::make_mut(&mut script.disk).restore(&output_file);
+            }
+            if let Some(id) = step.str_at("id") {
+                let launched = (before..script.invocations.len()).map(trace::output_of);
+                context.steps.insert(id.to_owned(), written.into_iter().chain(launched).collect::<Vec<_>>().join("\n"));
+            }
+        }
+        status
+    }
+
+    fn step(&mut self, step: &Node, levels: &[&Node], context: &Context, script: &mut Script) -> Status {
+        let mut environment = self.machine.clone();
+        environment.unknown_exports = levels.iter().chain([&step]).any(|level| level.str_at("env").is_some());
+        context.env.iter().for_each(|(name, value)| environment.export(name, value.clone()));
+        environment.export("GITHUB_ACTION_PATH", Word::new(&*context.action_path, 0));
+        if let Some(uses) = step.get("uses") {
+            return self.action(step, uses, context, environment, script);
+        }
+        let Some(code) = step.get("run") else { return Status::default() };
+        let setting =
+            |key: &str| step.get(key).or_else(|| levels.iter().find_map(|level| level.at(&["defaults", "run", key])));
+        if let Some(dir) = setting("working-directory") {
+            environment.cwd = change_dir(&environment.cwd, &context.value(dir));
+        }
+        let is_windows = levels[0].str_at("runs-on").is_some_and(|runner| runner.starts_with("windows"));
+        let shell = setting("shell").and_then(Node::as_str).unwrap_or(if is_windows { "pwsh" } else { "" });
+        let kind = match shell.split(' ').next().unwrap_or_default() {
+            "python" | "python3" => Kind::Python,
+            "node" => Kind::Tsx,
+            "pwsh" | "powershell" => Kind::PowerShell,
+            _ => Kind::Shell,
+        };
+        environment.exits_on_failure = !shell.contains("{0}") || shell.contains(" -e");
+        environment.pipes_fail = shell == "bash" || shell.contains("pipefail");
+        self.code(kind, &context.value(code), environment, script)
+    }
+
+    fn code(&mut self, kind: Kind, code: &Word, mut environment: Environment, script: &mut Script) -> Status {
+        let source = Source { kind, path: "", text: &code.text, first_line: code.line, output: Output::Shown };
+        environment.parameters = Some(Vec::new());
+        let status = script.in_process(|script| script.run(source, &mut environment));
+        (self.machine.installed, self.machine.has_cloned) = (environment.installed, environment.has_cloned);
+        for (name, value) in environment.for_later_steps {
+            // A step that may be skipped may not have set it.
+            self.exported.insert(
+                name,
+                if script.doubts > 0 { Word::new(trace::derived([&*value.text]), value.line) } else { value },
+            );
+        }
+        status
+    }
+
+    fn action(
+        &mut self,
+        step: &Node,
+        uses: &Node,
+        context: &Context,
+        environment: Environment,
+        script: &mut Script,
+    ) -> Status {
+        let target = uses.to_js_string();
+        let action = target.split('@').next().unwrap_or_default().to_lowercase();
+        if target.starts_with("./") {
+            return self.local_action(step, &Word::new(target, uses.line), context, script);
+        }
+        if claude_action::is_claude_action(&action) {
+            let invocation = claude_action::invocation(step, uses, context, &environment, script);
+            return script.record(invocation).map(Status::of_launch).unwrap_or_default();
+        }
+        checkout::apply(&action, step, context, Arc::make_mut(&mut script.disk));
+        let Some(code) = COMMAND_INPUTS.iter().find_map(|name| context.input(step, name)) else {
+            return Status::default();
+        };
+        let kind = if action == "actions/github-script" { Kind::Tsx } else { Kind::Shell };
+        // A command that is sent to another machine finds other files there.
+        let cwd = if action.contains("ssh") { Word::unknown(code.line) } else { environment.cwd.clone() };
+        self.code(kind, &code, Environment { exits_on_failure: true, cwd, ..environment }, script)
+    }
+
+    fn local_action(&mut self, step: &Node, folder: &Word, context: &Context, script: &mut Script) -> Status {
+        let action_path = change_dir(&self.machine.cwd, folder);
+        let Some(file) =
+            ["action.yml", "action.yaml"].iter().find_map(|name| script.open_at(&action_path, &Word::new(*name, 0)))
+        else {
+            return Status::default();
+        };
+        script
+            .call_into(&file, folder.line, |script| {
+                let root = parse(source_of(&file), script)?;
+                let inputs = Some(inputs_of(root.get("inputs"), context.values(step, "with")));
+                let inner = Context {
+                    env: context.env.clone(),
+                    inputs,
+                    action_path: action_path.text.clone(),
+                    ..Context::default()
+                };
+                Some(self.steps(&[root.get("runs")?], inner, script))
+            })
+            .unwrap_or_default()
+    }
+}
+
+/// A step that only fails, and whose `if` reads a verdict.
+fn failure_by_condition(step: &Node, context: &Context) -> Status {
+    let code = step.get("run").or_else(|| step.at(&["with", "script"])).map(Node::to_js_string).unwrap_or_default();
+    let fails = code.trim_end().ends_with("exit 1") || code.contains("setFailed");
+    let Some(condition) = step.get("if").filter(|_| fails).map(Node::to_js_string) else { return Status::default() };
+    let tested = Status::of_test(&context.evaluate(&condition.replace("||", " ")).text);
+    if condition.contains('!') || condition.contains("'failure'") { tested } else { tested.negated() }
+}

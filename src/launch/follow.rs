@@ -1,0 +1,165 @@
+//! Walks every start, and keeps each launch once for each way that it is really reached.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+
+use super::disk::absolute;
+use super::environment::Environment;
+use super::gate::Status;
+use super::invocation::{Invocation, Output};
+use super::kinds::{self, Kind};
+use super::script::{Script, Source};
+use super::starts::{HookStart, Starts};
+use super::weigh::{self, Launch};
+use super::{ci, powershell, program, recipes, shell};
+use crate::base::cause::Place;
+use crate::claude::configuration::Configuration;
+use crate::claude::flags::Word;
+use crate::source::{Snapshot, path};
+
+const MAX_LAUNCHES: usize = 10_000;
+/// Of all walks together. About ten seconds of one core.
+const MAX_TOTAL_WORK: usize = 400_000_000;
+
+/// A finished walk, and the hook that started it.
+type Walk<'a> = (Arc<Script>, Option<&'a Place>);
+
+#[derive(Default)]
+pub struct Followed {
+    pub launches: Vec<Launch>,
+    /// Scripts that look as if they launch Claude Code and could not be followed, and why.
+    pub unread: Vec<(Place, String)>,
+    /// Every path that was looked at, there or not.
+    pub reads: BTreeSet<String>,
+}
+
+fn read(source: Source, environment: &mut Environment, script: &mut Script) -> Status {
+    match source.kind {
+        Kind::Shell | Kind::Executable => shell::run(source, environment, script),
+        Kind::PowerShell => powershell::run(source, environment, script),
+        Kind::Workflow => ci::workflow::run(source, environment, script),
+        Kind::GitLab => ci::gitlab::run(source, environment, script),
+        Kind::Makefile => recipes::make::run(source, environment, script),
+        Kind::Justfile => recipes::just::run(source, environment, script),
+        Kind::PackageJson => recipes::package::run(source, environment, script),
+        Kind::Python | Kind::TypeScript | Kind::Tsx => program::run(source, environment, script),
+    }
+}
+
+/// The walks so far. Most are the same on both sides of a change, and when a repair is tried.
+#[derive(Default)]
+pub struct Walks(HashMap<String, Arc<Script>>);
+
+impl Walks {
+    pub fn follow(&mut self, snapshot: &Snapshot, configuration: &Configuration, starts: &Starts) -> Result<Followed> {
+        let walks = self.walk_all(snapshot, starts)?;
+        self.0.extend(starts.scripts.iter().zip(&walks).map(|((path, _), (script, _))| (path.clone(), script.clone())));
+        gather(&walks, snapshot, configuration)
+    }
+
+    fn walk_all<'s>(&self, snapshot: &Snapshot, starts: &'s Starts) -> Result<Vec<Walk<'s>>> {
+        let callers: Arc<HashSet<String>> = Arc::new(starts.scripts.iter().map(|(path, _)| path.clone()).collect());
+        let work = AtomicUsize::new(0);
+        let walk = |start: &(dyn Fn(&mut Script) + Sync)| {
+            let mut script = Script::new(snapshot, read, &callers);
+            if work.load(Ordering::Relaxed) <= MAX_TOTAL_WORK {
+                start(&mut script);
+            }
+            work.fetch_add(script.work, Ordering::Relaxed);
+            script.finish().map(Arc::new)
+        };
+        let of_scripts = starts.scripts.par_iter().with_max_len(1).map(|(path, kind)| match self.0.get(path) {
+            Some(earlier) if earlier.would_repeat(snapshot, &callers) => Ok((earlier.clone(), None)),
+            _ => Ok((walk(&|script| start_script(path, *kind, script))?, None)),
+        });
+        let of_hooks =
+            starts.hooks.par_iter().map(|hook| Ok((walk(&|script| start_hook(hook, script))?, Some(&hook.place))));
+        let walks: Vec<Walk> = of_scripts.chain(of_hooks).collect::<Result<_>>()?;
+        ensure!(
+            work.into_inner() <= MAX_TOTAL_WORK,
+            "the scripts that mention Claude Code are too much to follow; leave some out with `ignore` in the policy"
+        );
+        let found: usize = walks.iter().map(|(script, _)| script.invocations.len()).sum();
+        ensure!(found <= MAX_LAUNCHES, "there are more than {MAX_LAUNCHES} launches, which is past the limit");
+        Ok(walks)
+    }
+}
+
+fn gather(walks: &[Walk], snapshot: &Snapshot, configuration: &Configuration) -> Result<Followed> {
+    // A script that something calls is not a start of its own.
+    let mut reached_by_callers = HashSet::new();
+    for (script, _) in walks {
+        for way in script.invocations.iter().map(|invocation| way_to(invocation, script)) {
+            reached_by_callers.extend((1..way.len()).map(|skipped| way[skipped..].to_vec()));
+        }
+    }
+    let mut followed = Followed::default();
+    for (script, hook) in walks {
+        let is_kept = |invocation: &Invocation| {
+            invocation.is_triggered || !reached_by_callers.contains(&way_to(invocation, script))
+        };
+        let launches = weigh::all(script, *hook, snapshot, configuration, &mut followed.reads)?;
+        followed.launches.extend(
+            launches
+                .into_iter()
+                .zip(&script.invocations)
+                .filter(|(_, invocation)| is_kept(invocation))
+                .map(|(launch, _)| launch),
+        );
+        if !script.invocations.is_empty() || !script.faults.is_empty() {
+            followed.reads.extend(script.reads.iter().cloned());
+        }
+        for (line, why) in &script.faults {
+            let file = script.files.holding(*line);
+            let has_launch =
+                script.invocations.iter().any(|invocation| script.files.holding(invocation.line).path == file.path);
+            if has_launch || kinds::looks_like_a_launch(&file.text) {
+                followed.unread.push((script.files.place(*line), why.clone()));
+            }
+        }
+    }
+    followed.launches.sort_by(|a, b| (&a.place, a.offset).cmp(&(&b.place, b.offset)));
+    Ok(followed)
+}
+
+/// The calls that lead from the start to a launch, and its own line.
+fn way_to(invocation: &Invocation, script: &Script) -> Vec<Place> {
+    let lines = invocation.trail.iter().chain([&invocation.line]).filter(|line| **line > 0);
+    let mut way: Vec<Place> = lines.map(|line| script.files.place(*line)).collect();
+    way.dedup();
+    way
+}
+
+fn start_script(path: &str, kind: Kind, script: &mut Script) {
+    let Some(file) = script.open(path) else { return };
+    let Some(kind) = (if kind == Kind::Executable { Kind::by_first_line(path, &file.text) } else { Some(kind) }) else {
+        return;
+    };
+    let runs_in_its_folder = matches!(kind, Kind::Makefile | Kind::Justfile | Kind::PackageJson)
+        && !path.ends_with(".mk")
+        && !path.ends_with(".just");
+    let mut environment = Environment::in_dir(if runs_in_its_folder { path::parent(path) } else { "" });
+    let status = script.execute(&file, kind, 0, &mut environment, Output::Shown);
+    script.settle(&status);
+}
+
+fn start_hook(hook: &HookStart, script: &mut Script) {
+    let file = script.files.add(&hook.place.path, &hook.command.replace('\n', "; "), hook.place.line);
+    let mut environment =
+        Environment { unattended: true, parameters: Some(Vec::new()), ..Environment::in_dir(&hook.project_dir) };
+    environment.export("CLAUDE_PROJECT_DIR", Word::new(absolute(&hook.project_dir), 0));
+    environment.export("CLAUDE_PLUGIN_ROOT", Word::new(absolute(&hook.dir), 0));
+    let source = Source {
+        kind: Kind::Shell,
+        path: &file.path,
+        text: &file.text,
+        first_line: file.first_line,
+        output: Output::Shown,
+    };
+    let status = script.in_process(|script| script.run(source, &mut environment));
+    script.settle(&status);
+}

@@ -1,0 +1,74 @@
+//! One start of Claude Code, as a walk found it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::disk::Disk;
+use super::gate::Gate;
+use crate::claude::flags::Word;
+use crate::claude::version::Version;
+
+/// How a launch is written, which decides how to advise on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Style {
+    #[default]
+    Shell,
+    /// A command that a program or PowerShell starts.
+    Process,
+    Action,
+    Sdk,
+    /// A reusable workflow in another repository.
+    Remote,
+}
+
+/// What becomes of what a launch prints.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+pub enum Output {
+    #[default]
+    Shown,
+    Consumed,
+    FirstResultTaken,
+}
+
+/// Something written to close forks that the launch never gets.
+#[derive(Clone, Debug)]
+pub struct Mistake {
+    pub line: u32,
+    pub reason: &'static str,
+    pub advice: &'static str,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Invocation {
+    pub line: u32,
+    pub style: Style,
+    pub args: Vec<Word>,
+    pub stdin: Option<Word>,
+    pub env: BTreeMap<String, Word>,
+    /// The environment holds entries that cannot be known.
+    pub env_unknown: bool,
+    /// Absolute.
+    pub cwd: Word,
+    pub version: Option<Version>,
+    pub user_settings: Vec<Word>,
+    pub output: Output,
+    pub mistake: Option<Mistake>,
+    /// The line of a code-review plugin's prompt whose result nothing posts or reads.
+    pub undelivered: Option<u32>,
+    /// It is a further turn on the client that this earlier invocation opened.
+    pub turn_after: Option<usize>,
+
+    // The walk fills in the rest.
+    /// Tells apart two launches on one line.
+    pub offset: usize,
+    /// The lines of the calls that lead here from the start.
+    pub trail: Vec<u32>,
+    pub disk: Option<Arc<Disk>>,
+    /// The first invocation of its CI job, before which the machine has no sessions.
+    pub first_of_job: Option<usize>,
+    /// An event starts its file, even if another file calls it too.
+    pub is_triggered: bool,
+    pub gate: Gate,
+    /// The line that throws away a failure.
+    pub swallowed_by: Option<u32>,
+}

@@ -1,0 +1,314 @@
+//! Makes each invocation a session, and works out what can be known of it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::disk::{Disk, change_dir};
+use super::gate::Gate;
+use super::history::{self, Way};
+use super::invocation::{Invocation, Output, Style};
+use super::script::Script;
+use super::trace;
+use super::verdict::{self, Verdict};
+use crate::base::cause::{Cause, Place};
+use crate::base::wording::code;
+use crate::claude::configuration::Configuration;
+use crate::claude::flags::{Flags, Word};
+use crate::claude::layout::Located;
+use crate::claude::session::Session;
+use crate::claude::settings::Settings;
+use crate::claude::start::Start;
+use crate::claude::version::Version;
+use crate::source::syntax::{json, text};
+use crate::source::{Found, Snapshot, Unseen, path};
+
+const MAX_SOURCE_CHARS: usize = 2000;
+
+pub struct Launch {
+    pub place: Place,
+    /// Tells apart two launches on one line.
+    pub offset: usize,
+    /// The first call on the way to it, if it is not in the file that is started.
+    pub started_at: Option<Place>,
+    /// The hook that starts it.
+    pub hook: Option<Place>,
+    pub style: Style,
+    /// It is a further turn on an earlier launch's client.
+    pub is_turn: bool,
+    /// The source line, by which it is followed across an edit.
+    pub source: String,
+    pub args: Vec<Word>,
+    /// The prompt on its command line.
+    pub prompt: String,
+    /// It is given a prompt, even if that cannot be read.
+    pub has_prompt: bool,
+    /// All that it is asked to do, on its input too.
+    pub task: String,
+    /// What it adds to the system prompt.
+    pub instructions: String,
+    pub session: Arc<Session>,
+    pub version: Version,
+    /// Its folder, if that is known and in the repository.
+    pub dir: Option<String>,
+    /// Its folder or its flags cannot be known, so it may load more than `session` has.
+    pub may_load_more: bool,
+    pub is_in_another_repository: bool,
+    /// A CI job starts it.
+    pub is_in_ci: bool,
+    pub verdict: Verdict,
+    /// Progress messages or an early result would be taken for its answer.
+    pub reads_output_early: bool,
+    pub gate: Gate,
+    pub swallowed_by: Option<Place>,
+    pub undelivered: Option<Place>,
+    pub past: Vec<Past>,
+}
+
+/// An earlier conversation that a launch is given.
+#[derive(Clone)]
+pub struct Past {
+    pub way: Way,
+    pub place: Place,
+    pub is_guess: bool,
+    /// The launches that made it, the latest first. Empty for a person's.
+    pub turns: Vec<Turn>,
+}
+
+#[derive(Clone)]
+pub struct Turn {
+    pub place: Place,
+    pub task: String,
+    pub agent: Option<String>,
+}
+
+/// One for each of the walk's invocations.
+pub fn all(
+    script: &Script,
+    hook: Option<&Place>,
+    snapshot: &Snapshot,
+    configuration: &Configuration,
+    reads: &mut BTreeSet<String>,
+) -> Result<Vec<Launch>> {
+    let flags_of = |invocation: &Invocation| {
+        let mut flags = Flags::parse(&invocation.args);
+        flags.add_switches(&invocation.env);
+        flags
+    };
+    let flags: Vec<Flags> = script.invocations.iter().map(flags_of).collect();
+    let mut launches: Vec<Launch> = Vec::new();
+    for (index, invocation) in script.invocations.iter().enumerate() {
+        let disk = invocation.disk.clone().unwrap_or_else(|| Arc::new(Disk::with_repository()));
+        let version = invocation.version.unwrap_or(configuration.version);
+        let site = Site { invocation, flags: &flags[index], disk: &disk, script, snapshot, configuration, version };
+        let mut launch = site.launch(reads)?;
+        launch.hook = hook.cloned();
+        let keeps_sessions = |launch: &Launch| !launch.session.is_switched_on("CLAUDE_CODE_SKIP_PROMPT_HISTORY");
+        for link in history::links(index, &script.invocations, &flags, hook.is_some()) {
+            let earlier = link.earlier.and_then(|earlier| launches.get(earlier));
+            if matches!(link.way, Way::Continues | Way::Resumes) && !keeps_sessions(earlier.unwrap_or(&launch)) {
+                continue;
+            }
+            let turns = earlier.map(Launch::turns).unwrap_or_default();
+            launch.past.push(Past { way: link.way, place: site.place(link.line), is_guess: link.is_guess, turns });
+        }
+        launches.push(launch);
+    }
+    Ok(launches)
+}
+
+impl Launch {
+    /// Where a person or CI sets it off.
+    pub fn start(&self) -> &Place {
+        self.started_at.as_ref().unwrap_or(&self.place)
+    }
+
+    /// CI or a hook sets it off, and not a person.
+    pub fn is_automatic(&self) -> bool {
+        self.is_in_ci
+            || self.hook.is_some()
+            || self
+                .started_at
+                .as_ref()
+                .is_some_and(|start| start.path.contains("hooks/") || start.path.contains(".husky/"))
+    }
+
+    /// The `/name` that its prompt starts with.
+    pub fn typed_command(&self) -> Option<&str> {
+        let name = self.task.strip_prefix('/')?.split_whitespace().next()?;
+        name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c)).then_some(name)
+    }
+
+    /// Its conversation, the latest turn first.
+    fn turns(&self) -> Vec<Turn> {
+        let agent = self.session.main_agent.as_ref().map(|agent| agent.value.clone());
+        let own = Turn { place: self.place.clone(), task: self.task.clone(), agent };
+        let earlier = self.past.iter().filter(|past| past.way != Way::Piped).flat_map(|past| past.turns.clone());
+        std::iter::once(own).chain(earlier).take(8).collect()
+    }
+}
+
+/// An invocation, with all that surrounds it.
+pub(super) struct Site<'a> {
+    pub invocation: &'a Invocation,
+    pub flags: &'a Flags,
+    pub disk: &'a Disk,
+    pub configuration: &'a Configuration,
+    script: &'a Script,
+    snapshot: &'a Snapshot,
+    version: Version,
+}
+
+impl Site<'_> {
+    /// Zero is the launch's own line.
+    pub fn place(&self, line: u32) -> Place {
+        self.script.files.place(if line == 0 { self.invocation.line } else { line })
+    }
+
+    pub fn dir(&self) -> Option<String> {
+        let cwd = &self.invocation.cwd;
+        self.disk.in_repository(&cwd.text).filter(|_| cwd.is_known())
+    }
+
+    fn launch(&self, reads: &mut BTreeSet<String>) -> Result<Launch> {
+        let Self { invocation, flags, .. } = *self;
+        let (dir, session) = (self.dir(), self.session(reads)?);
+        let mut instructions: Vec<String> = flags.instructions.iter().map(|word| word.text.clone()).collect();
+        for file in &flags.instruction_files {
+            instructions.push(self.text_of(file, reads)?);
+        }
+        let reads_output_early = match flags.output_format.as_ref().map_or("text", |format| &format.text) {
+            _ if invocation.style == Style::Action => true,
+            "text" => invocation.output != Output::Shown,
+            format => format == "stream-json" && invocation.output == Output::FirstResultTaken,
+        };
+        let input = invocation.stdin.as_ref().map_or("", |input| &input.text);
+        Ok(Launch {
+            place: self.place(0),
+            offset: invocation.offset,
+            started_at: invocation.trail.iter().find(|line| **line > 0).map(|line| self.place(*line)),
+            hook: None,
+            style: invocation.style,
+            is_turn: invocation.turn_after.is_some(),
+            source: self.script.files.line(invocation.line).trim().chars().take(MAX_SOURCE_CHARS).collect(),
+            args: invocation.args.clone(),
+            prompt: trace::plain(&flags.prompt),
+            has_prompt: !flags.prompt.trim().is_empty() || invocation.stdin.is_some(),
+            task: trace::plain(&format!("{}\n\n{input}", flags.prompt)),
+            instructions: trace::plain(&instructions.join("\n\n")),
+            is_in_another_repository: self
+                .disk
+                .checkout_of(&invocation.cwd.text)
+                .is_some_and(|(checkout, _)| checkout.is_another_repository),
+            is_in_ci: invocation.first_of_job.is_some(),
+            verdict: Verdict::of(self, &session),
+            session: Arc::new(session),
+            version: self.version,
+            may_load_more: !invocation.cwd.is_known()
+                || flags.open_ended.is_some()
+                || flags.setting_sources.iter().chain(&flags.plugin_dirs).any(|word| !word.is_known()),
+            dir,
+            reads_output_early,
+            gate: invocation.gate,
+            swallowed_by: invocation.swallowed_by.map(|line| self.place(line)),
+            undelivered: invocation.undelivered.map(|line| self.place(line)),
+            past: Vec::new(),
+        })
+    }
+
+    fn session(&self, reads: &mut BTreeSet<String>) -> Result<Session> {
+        let Self { invocation, flags, .. } = *self;
+        let dir = self.dir();
+        let mut overwritten = BTreeMap::new();
+        for (_, path) in dir.iter().flat_map(|dir| Configuration::settings_paths(dir)) {
+            overwritten.extend(self.written_over(&path).map(|written| (path, self.inline_settings(written))));
+        }
+        let at_home = self.disk.written(&change_dir(&invocation.cwd, &Word::new("~/.claude/settings.json", 0)).text);
+        let mut user_settings: Vec<_> =
+            invocation.user_settings.iter().map(|given| self.settings(given, reads)).collect::<Result<_>>()?;
+        user_settings.extend(at_home.map(|written| self.inline_settings(written)));
+        let agents = flags.agents.as_ref().map(|given| self.text_of(given, reads)).transpose()?;
+        let agents = agents.and_then(|text| json::parse(&text).ok());
+        let start = Start {
+            dir: dir.as_deref(),
+            version: self.version,
+            is_unattended: true,
+            flags: flags.clone(),
+            env: invocation.env.clone(),
+            place_of: &|line| self.place(line),
+            absence_of: &|path| self.absence_of(path),
+            overwritten,
+            given_settings: flags.settings.as_ref().map(|given| self.settings(given, reads)).transpose()?,
+            user_settings,
+            plugin_dirs: flags.plugin_dirs.iter().filter_map(|folder| self.path_of(folder)).collect(),
+            given_agents: agents.iter().flat_map(|root| root.members()).map(|agent| agent.key.clone()).collect(),
+        };
+        Ok(Session::new(self.configuration, &start))
+    }
+
+    /// What an earlier command wrote at one of the repository's paths.
+    pub fn written_over(&self, path: &str) -> Option<&Word> {
+        let folder = self.disk.checkout_of(&self.invocation.cwd.text).map_or("", |(checkout, _)| &checkout.folder);
+        self.disk.written(&super::disk::absolute(&path::join(folder, path)))
+    }
+
+    pub fn absence_of(&self, path: &str) -> Option<Cause> {
+        if self.dir().is_none() {
+            let (line, reason) = verdict::outside(self.disk, &self.invocation.cwd);
+            return Some(Cause::new(self.place(line), format!("The launch does not find it, because {reason}.")));
+        }
+        if let Some(removed) = self.written_over(path).filter(|written| written.text.is_empty()) {
+            return Some(Cause::new(self.place(removed.line), format!("This command takes {} away.", code(path))));
+        }
+        let (checkout, _) = self.disk.checkout_of(&self.invocation.cwd.text)?;
+        (!checkout.has(path))
+            .then(|| Cause::new(self.place(checkout.line), format!("The sparse checkout leaves out {}.", code(path))))
+    }
+
+    fn path_of(&self, name: &Word) -> Option<String> {
+        self.disk.in_repository(&change_dir(&self.invocation.cwd, name).text)
+    }
+
+    fn file(&self, name: &Word, reads: &mut BTreeSet<String>) -> Result<Option<Located>> {
+        let Some(path) = self.path_of(name) else { return Ok(None) };
+        let file = Located { found: self.snapshot.resolve(&path)?, path };
+        reads.extend([file.path.clone(), file.real_path().to_owned()]);
+        Ok(matches!(file.found, Found::File { .. }).then_some(file))
+    }
+
+    /// JSON as it is given, or the text of the file that is named.
+    fn text_of(&self, given: &Word, reads: &mut BTreeSet<String>) -> Result<String> {
+        if given.text.trim_start().starts_with('{') {
+            return Ok(given.text.clone());
+        }
+        let id = self.file(given, reads)?.and_then(|file| file.id());
+        Ok(id.map(|id| self.snapshot.store.text(id)).transpose()?.unwrap_or_default())
+    }
+
+    fn settings(&self, given: &Word, reads: &mut BTreeSet<String>) -> Result<Arc<Settings>> {
+        if given.text.trim_start().starts_with('{') {
+            return Ok(self.inline_settings(given));
+        }
+        if let Some(written) = self.disk.written(&change_dir(&self.invocation.cwd, given).text) {
+            return Ok(self.inline_settings(written));
+        }
+        match self.file(given, reads)? {
+            Some(file) => self.configuration.settings_at(&file),
+            // A file that the repository lacks is made when the script runs.
+            None => Ok(self.inline_settings(&Word::unknown(given.line))),
+        }
+    }
+
+    fn inline_settings(&self, given: &Word) -> Arc<Settings> {
+        let place = self.place(given.line);
+        if !given.is_known() && json::parse(&given.text).is_err() {
+            return Arc::new(Settings::unseen(&place.path, Unseen::LinkOutside));
+        }
+        // Its lines are the script's if it is written out there, and else all its command's.
+        let is_written_out = text::line(&given.text, 2)
+            .is_some_and(|second| self.script.files.holding(given.line).text.contains(second));
+        let body = if is_written_out { given.text.clone() } else { given.text.replace('\n', " ") };
+        Arc::new(Settings::parse(&place.path, "\n".repeat(place.line as usize - 1) + &body, self.version))
+    }
+}

@@ -1,0 +1,112 @@
+//! What a change does to the calls of a review.
+
+use super::call::{Call, Reach};
+use super::diff::Diff;
+use super::{Review, ReviewChange};
+use crate::claude::{name_key, short_name};
+use crate::language::calls::{Form, Target, is_a_reviewers_name};
+
+/// A call of the head that does not reach its review, and is newly so.
+pub struct CallChange<'a> {
+    pub call: &'a Call,
+    pub reached_before: bool,
+    pub is_guess: bool,
+}
+
+fn is_to(call: &Call, review: Option<&Review>) -> bool {
+    call.callee.as_ref().zip(review).is_some_and(|(callee, review)| callee.path == review.path())
+}
+
+impl<'a> ReviewChange<'a> {
+    /// The calls that either side makes to it.
+    fn calls(&self) -> impl Iterator<Item = (Option<&'a Call>, Option<&'a Call>)> + use<'a> {
+        let (diff, names) =
+            (self.diff, [self.old, self.new].map(|side| side.map(|side| name_key(short_name(&side.name)))));
+        let alias =
+            self.old.and_then(Review::skill).and_then(|skill| skill.alias()).map(|alias| name_key(short_name(&alias)));
+        let mut keys: Vec<String> = names.into_iter().chain([alias]).flatten().collect();
+        keys.dedup();
+        keys.into_iter().flat_map(move |key| diff.calls.get(&key).into_iter().flatten().copied())
+    }
+
+    pub fn broken_calls(&self) -> Vec<CallChange<'a>> {
+        let broken = |(old, new): (Option<&'a Call>, Option<&'a Call>)| {
+            let (call, old) = (new?, old.filter(|old| is_to(old, self.old)));
+            let reached_before = old.is_some_and(Call::reaches);
+            let is_broken = match &call.reach {
+                Reach::Blocked(_) if old.is_none() => {
+                    is_to(call, self.new) && !call.is_guess() && self.new.is_some_and(|new| new.runs())
+                }
+                Reach::Blocked(_) | Reach::NotLoaded => reached_before,
+                Reach::Missing => {
+                    old.is_some_and(|old| !matches!(old.reach, Reach::Blocked(_)))
+                        || (old.is_none() && self.was_its_name(call))
+                }
+                // Its whole plugin is gone, or has another name.
+                Reach::Unknown => {
+                    reached_before
+                        && call.callee.is_none()
+                        && call.launch.is_none_or(|launch| !self.diff.head.launches[launch].may_load_more)
+                        && !self.diff.head.enables_foreign_plugin(call)
+                }
+                Reach::Reaches | Reach::BuiltIn { .. } => false,
+            };
+            let is_unsure = matches!(&call.reach, Reach::Blocked(obstacle) if !obstacle.certain);
+            let is_hidden = self.old.is_some_and(|old| self.diff.head.hides(old.path()));
+            (is_broken && !is_hidden).then_some(CallChange {
+                call,
+                reached_before,
+                is_guess: self.is_guess || call.is_guess() || is_unsure,
+            })
+        };
+        self.calls().filter_map(broken).collect()
+    }
+
+    /// Whether a new call uses the name that the change takes from it.
+    fn was_its_name(&self, call: &Call) -> bool {
+        let kind = if call.wording.target == Target::Skill { "skill" } else { "agent" };
+        let has_it = |side: Option<&Review>| {
+            side.is_some_and(|side| side.kind() == kind && name_key(&side.name) == name_key(&call.wording.name))
+        };
+        has_it(self.old) && !has_it(self.new)
+    }
+
+    /// The base's sure calls to it that the head does not make.
+    pub fn dropped_calls(&self) -> impl Iterator<Item = &'a Call> + use<'a> {
+        let review = self.old;
+        let dropped = self.calls().filter_map(|(old, new)| if new.is_none() { old } else { None });
+        dropped.filter(move |call| is_to(call, review) && call.reaches() && !call.is_guess())
+    }
+
+    pub fn lost_last_caller(&self) -> Option<&'a Call> {
+        let is_still_called =
+            self.new.is_none_or(|new| !new.callers.is_empty()) || self.calls().any(|(_, new)| new.is_some());
+        if is_still_called { None } else { self.dropped_calls().next() }
+    }
+}
+
+impl<'a> Diff<'a> {
+    /// New calls to what looks like a reviewer, and is defined on neither side.
+    pub fn new_calls_to_nothing(&self) -> impl Iterator<Item = &'a Call> {
+        let new = self.calls.values().flatten().filter_map(|&(old, new)| if old.is_none() { new } else { None });
+        new.filter(|call| {
+            let name = &call.wording.name;
+            let was_defined = || {
+                self.base.reviews.iter().any(|old| {
+                    name_key(&old.name) == name_key(name) && !self.head.reviews.iter().any(|new| new.name == old.name)
+                })
+            };
+            // In prose, a bare name may be that of an agent in someone else's plugin.
+            let may_be_foreign = || {
+                call.wording.form != Form::Literal && self.head.scope_around(&call.place.path).enables_foreign_plugins()
+            };
+            let is_for_a_review = is_a_reviewers_name(name) || self.head.is_in_a_review_skill(call);
+            matches!(call.reach, Reach::Missing)
+                && !call.is_guess()
+                && is_for_a_review
+                && !was_defined()
+                && !may_be_foreign()
+                && !self.head.hides_any_agents()
+        })
+    }
+}

@@ -1,0 +1,122 @@
+//! The hooks of one side, with the scripts that they run and the messages that those print.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+
+use super::Map;
+use crate::base::cause::Place;
+use crate::claude::hooks::{self, Hook, Kind};
+use crate::source::{Found, Snapshot, path};
+
+const MAX_SCRIPTS_OF_A_COMMAND: usize = 4;
+const MAX_SCRIPT_BYTES: usize = 100_000;
+
+pub struct DeclaredHook {
+    pub hook: Hook,
+    /// The folder of its scope or its plugin.
+    pub dir: String,
+    /// The agent whose own frontmatter declares it.
+    pub agent: Option<String>,
+    /// Its command, and the text of the scripts that the command names.
+    pub code: String,
+    /// Its prompt, or the sentences that its code holds.
+    pub messages: Vec<(Place, String)>,
+}
+
+/// Those that run, each once.
+pub fn declared(map: &Map) -> Vec<DeclaredHook> {
+    let mut seen = HashSet::new();
+    let declared = |hook: Hook, dir: &str, agent: Option<String>| DeclaredHook {
+        hook,
+        dir: dir.to_owned(),
+        agent,
+        code: String::new(),
+        messages: Vec::new(),
+    };
+    let mut all = Vec::new();
+    // A plugin's folder comes after the scopes that enable it, and its hooks belong to the plugin.
+    for scope in map.scopes.iter().rev().filter(|scope| scope.runs_hooks()) {
+        let of_plugin = map.configuration.plugin_hooks(&scope.dir);
+        let own = scope
+            .hooks()
+            .chain(of_plugin.iter().flat_map(|file| &file.hooks))
+            .filter(|hook| path::below(&hook.place.path, &scope.dir).is_some());
+        all.extend(
+            own.filter(|hook| seen.insert((hook.place.clone(), hook.text.clone())))
+                .map(|hook| declared(hook.clone(), &scope.dir, None)),
+        );
+    }
+    for instruction in map
+        .instructions
+        .iter()
+        .filter(|instruction| instruction.of.is_some() && map.scope_around(&instruction.dir).runs_hooks())
+    {
+        let definition = &instruction.definition;
+        let agent = instruction.skill().is_none().then(|| definition.name.clone());
+        let own = definition.document.fields().map(|fields| hooks::declared_in(&definition.real_path, fields));
+        all.extend(own.into_iter().flatten().map(|hook| declared(hook, &instruction.dir, agent.clone())));
+    }
+    all
+}
+
+/// The repository's files that a command names, by their real paths.
+pub fn files_named_by(command: &str, dir: &str, snapshot: &Snapshot) -> Result<Vec<(String, crate::source::Id)>> {
+    static PATH: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)[\w.-]+(/[\w.-]+)+|[\w-]+\.(sh|py|m?js|ts)\b").expect("valid"));
+    let mut files = Vec::new();
+    let command = ["CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "CLAUDE_SKILL_DIR"]
+        .iter()
+        .fold(command.to_owned(), |rest, name| rest.replace(name, " "));
+    for name in PATH.find_iter(&command).take(MAX_SCRIPTS_OF_A_COMMAND) {
+        for candidate in [path::join(dir, name.as_str()), name.as_str().to_owned()] {
+            if let Found::File { path, id } = snapshot.resolve(&path::normalize(&candidate).unwrap_or_default())? {
+                files.push((path, id));
+                break;
+            }
+        }
+    }
+    Ok(files)
+}
+
+/// Fills in each hook's code and messages, and gives the paths that were read.
+pub fn read_scripts(hooks: &mut [DeclaredHook], snapshot: &Snapshot) -> Result<Vec<String>> {
+    let named = |declared: &DeclaredHook| match declared.hook.kind {
+        Kind::Command => files_named_by(&declared.hook.text, &declared.dir, snapshot),
+        _ => Ok(Vec::new()),
+    };
+    let scripts = hooks.iter().map(named).collect::<Result<Vec<_>>>()?;
+    snapshot.store.prefetch(scripts.iter().flatten().map(|(_, id)| *id))?;
+    for (declared, scripts) in hooks.iter_mut().zip(&scripts) {
+        let Hook { text, place, kind, .. } = &declared.hook;
+        declared.code = text.clone();
+        declared.messages = match kind {
+            Kind::Command => sentences_in(text).map(|(_, sentence)| (place.clone(), sentence)).collect(),
+            _ => vec![(place.clone(), text.clone())],
+        };
+        for (path, id) in scripts {
+            let script = snapshot.store.text(*id)?;
+            let script = &script[..script.floor_char_boundary(MAX_SCRIPT_BYTES)];
+            declared.messages.extend(sentences_in(script).map(|(line, sentence)| (Place::new(path, line), sentence)));
+            declared.code += script;
+        }
+    }
+    Ok(scripts.into_iter().flatten().map(|(path, _)| path).collect())
+}
+
+/// The runs of words in code, outside its comments, each with its line.
+fn sentences_in(code: &str) -> impl Iterator<Item = (u32, String)> {
+    let is_comment = |line: &str| ["#", "//", "/*", "* "].iter().any(|mark| line.trim_start().starts_with(mark));
+    let lines = (1..).zip(code.lines()).filter(move |(_, line)| !is_comment(line));
+    lines.flat_map(|(number, line)| {
+        let line =
+            line.replace("\\\"", "`").replace("\\`", "`").replace("\\n", " ").replace(" '", " \"").replace("' ", "\" ");
+        let is_prose = |piece: &&str| {
+            piece.split(' ').filter(|word| word.chars().all(char::is_alphabetic) && word.len() > 1).count() >= 3
+                || !piece.is_ascii()
+        };
+        line.split('"').filter(is_prose).map(|piece| (number, piece.to_owned())).collect::<Vec<_>>()
+    })
+}

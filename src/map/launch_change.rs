@@ -1,0 +1,57 @@
+//! What a change does to launches, whether or not they review.
+
+use super::Map;
+use super::diff::Diff;
+use crate::claude::posture::Forks;
+use crate::launch::Launch;
+
+/// A launch that can fork, and is newly so.
+pub struct LaunchOpening<'a> {
+    /// The same launch on the base, where it could not.
+    pub held: Option<&'a Launch>,
+    pub new: &'a Launch,
+    pub is_guess: bool,
+}
+
+impl<'a> Diff<'a> {
+    /// The head's launches of which something holds that did not hold on the base, each with its old self.
+    pub fn launches_newly(
+        &self,
+        holds: impl Fn(&Map, &Launch) -> bool,
+    ) -> impl Iterator<Item = (Option<&'a Launch>, &'a Launch)> {
+        let now = self.launches.iter().filter_map(|&(old, new)| Some((old, new?)));
+        now.filter(move |&(old, new)| {
+            // A further caller of an old line brings nothing new with it.
+            let is_same_line = |other: &&Launch| {
+                other.source == new.source && self.path_now(&other.place.path, true) == new.place.path
+            };
+            let held_before = || {
+                old.map_or_else(
+                    || self.base.launches.iter().filter(is_same_line).any(|other| holds(self.base, other)),
+                    |old| holds(self.base, old),
+                )
+            };
+            !new.is_turn && holds(self.head, new) && !held_before()
+        })
+    }
+
+    pub fn opened_launches(&self) -> impl Iterator<Item = LaunchOpening<'a>> {
+        let root = &self.head.scopes[0].posture;
+        self.launches_newly(|_, launch| launch.verdict.forks == Some(Forks::Open)).filter_map(move |(old, new)| {
+            let held = old.filter(|old| old.verdict.forks.is_some());
+            if held.is_none() && (root.forks == Forks::Open || !root.declared()) {
+                return None;
+            }
+            let was_unknown = old.is_some() && held.is_none();
+            let is_template = old.is_none() && !self.is_audit && self.is_in_new_scope(&new.place.path);
+            // Nothing starts it any more, so nobody knows what its environment will be.
+            let is_orphaned = old.is_some_and(|old| old.started_at.is_some() && old.place.path == new.place.path)
+                && new.started_at.is_none();
+            Some(LaunchOpening {
+                held,
+                new,
+                is_guess: was_unknown || is_template || is_orphaned || (held.is_none() && new.is_in_another_repository),
+            })
+        })
+    }
+}

@@ -1,0 +1,128 @@
+//! What the rules and the check ask of one map.
+
+use std::collections::BTreeSet;
+
+use super::call::{Call, Reach};
+use super::{Map, Review, Reviewer};
+use crate::claude::document::{Definition, Document};
+use crate::language;
+use crate::launch::Launch;
+
+impl Map {
+    pub fn launch_of(&self, review: &Review) -> Option<&Launch> {
+        if let Reviewer::Launch(index) = review.who { self.launches.get(index) } else { None }
+    }
+
+    pub fn review_of(&self, launch: &Launch) -> &Review {
+        let is_its_own = |review: &&Review| self.launch_of(review).is_some_and(|own| std::ptr::eq(own, launch));
+        self.reviews.iter().find(is_its_own).expect("every launch is on the map")
+    }
+
+    /// Whether a launch is told to start subagents.
+    pub fn delegates(&self, launch: &Launch) -> bool {
+        let is_by_prompt = |call: &Call| {
+            call.launch.is_some_and(|index| std::ptr::eq(&self.launches[index], launch)) && !call.wording.is_typed
+        };
+        let starts_agents = |document: &Document| !language::delegations(document).is_empty();
+        let typed = launch.typed_command();
+        match typed.and_then(|name| launch.session.roster.skill(name)) {
+            Some(skill) => !skill.is_fresh() && starts_agents(&skill.definition.document),
+            None if typed == Some("code-review:code-review") => true,
+            None => {
+                self.calls.iter().any(|call| is_by_prompt(call) && call.is_to_an_agent())
+                    || starts_agents(&Document::from_text(&*launch.task))
+            }
+        }
+    }
+
+    /// Whether a review skill leaves the judging to agents or to another process.
+    pub fn hands_on(&self, definition: &Definition) -> bool {
+        let is_its_own = |call: &&Call| {
+            call.place.path == definition.real_path && Some(call.place.line) != definition.document.line_of("agent")
+        };
+        let starts_fresh = |call: &Call| {
+            call.is_to_an_agent()
+                || matches!(call.reach, Reach::BuiltIn { is_fresh: true })
+                || call.callee.as_ref().is_some_and(|callee| self.is_fresh_file(&callee.real_path))
+        };
+        *self.readings[&definition.path].hands_on.get_or_init(|| language::hands_on(&definition.document))
+            || self.calls.iter().filter(is_its_own).any(|call| !call.is_guess() && starts_fresh(call))
+    }
+
+    /// Whether a file is that of a reviewer or of an isolated skill, whose conversation is not the author's.
+    pub(super) fn is_fresh_file(&self, path: &str) -> bool {
+        let mut defined_there = self.instructions.iter().filter(|instruction| instruction.definition.real_path == path);
+        defined_there.any(|instruction| match &instruction.of {
+            Some(Reviewer::Skill(skill)) => skill.is_fresh(),
+            Some(_) => self.role(&instruction.definition).is_reviewer,
+            None => false,
+        })
+    }
+
+    /// Whether a call is a review skill's `agent`.
+    pub(super) fn is_in_a_review_skill(&self, call: &Call) -> bool {
+        let is_its_key = |review: &Review| {
+            review
+                .skill()
+                .is_some_and(|skill| skill.definition.place_of("agent") == call.place && skill.agent().is_some())
+        };
+        self.reviews.iter().any(|review| review.role.is_reviewer && is_its_key(review))
+    }
+
+    pub(super) fn enables_foreign_plugin(&self, call: &Call) -> bool {
+        let plugin = call.wording.name.split(':').next();
+        let layers = &self.scope_around(&call.place.path).settings;
+        let is_from_elsewhere = |market: &str| !self.configuration.has_marketplace(market);
+        let mut enabled = layers
+            .iter()
+            .flat_map(|layer| &layer.enabled_plugins)
+            .filter(|(_, is_on)| is_on.value)
+            .filter_map(|(id, _)| id.split_once('@'));
+        enabled.any(|(name, market)| Some(name) == plugin && is_from_elsewhere(market))
+    }
+
+    pub(super) fn hides_any_agents(&self) -> bool {
+        self.unseen_dirs.iter().any(|dir| dir.holds != "rules")
+    }
+
+    /// All that its scopes give a launch to call, each as a line of text.
+    pub fn offers(&self) -> BTreeSet<String> {
+        let mut offers = BTreeSet::new();
+        for scope in &self.scopes {
+            for agent in
+                scope.roster.agents.iter().filter(|agent| !agent.origin.is_inherited && agent.obstacle.is_none())
+            {
+                let is_reviewer = self.role(&agent.definition).is_reviewer;
+                offers.insert(format!(
+                    "{}\0{}\0{is_reviewer}\0{:?}",
+                    scope.dir,
+                    agent.definition.name,
+                    agent.delegates_only_to()
+                ));
+            }
+            for skill in scope
+                .roster
+                .skills
+                .iter()
+                .filter(|skill| !skill.origin.is_inherited && self.role(&skill.definition).is_reviewer)
+            {
+                offers.insert(format!(
+                    "{}\0/{}\0{}\0{}",
+                    scope.dir,
+                    skill.definition.name,
+                    skill.is_fresh(),
+                    scope.obstacle_to_skill(skill).is_none()
+                ));
+            }
+        }
+        offers
+    }
+
+    /// The part of its scopes' settings that can bear on a launch.
+    pub fn settings_in_force(&self) -> BTreeSet<String> {
+        let layers = self.scopes.iter().flat_map(|scope| &scope.settings);
+        layers
+            .flat_map(|layer| layer.decisive_parts().into_iter().map(|part| format!("{}\0{part}", layer.path)))
+            .collect()
+    }
+}

@@ -1,0 +1,236 @@
+//! A review, and the routes by which it can run.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::base::cause::{Cause, Place};
+use crate::claude::agent::Agent;
+use crate::claude::document::Definition;
+use crate::claude::frontmatter::Frontmatter;
+use crate::claude::hooks::Hook;
+use crate::claude::session::Session;
+use crate::claude::skill::Skill;
+use crate::language::roles::Role;
+use crate::source::path;
+
+#[derive(Clone)]
+pub enum Reviewer {
+    Agent(Agent),
+    Skill(Skill),
+    /// One of Claude Code's own commands.
+    BuiltIn,
+    /// By its index among the map's launches.
+    Launch(usize),
+    Hook(Hook),
+}
+
+/// Workers are on the map as well, because an edit can make one a reviewer, or the reverse.
+pub struct Review {
+    pub who: Reviewer,
+    pub name: String,
+    pub place: Place,
+    pub role: Arc<Role>,
+    /// It leaves the judging to others, so it is a caller and not a review.
+    pub only_hands_on: bool,
+    pub routes: Vec<Route>,
+    /// Indices of the map's calls.
+    pub callers: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Via {
+    /// Started as itself.
+    Name,
+    /// Its job is handed to a fork subagent.
+    Fork,
+    /// A skill or a command runs in its caller's conversation.
+    Inline,
+    /// A worker starts with the skill's text.
+    Preload,
+    /// A launch goes on with the author's session.
+    Resume,
+    /// The author's transcript or output is put into its prompt.
+    Transcript,
+    /// A hook shows it the conversation, or has the author do it.
+    Hook,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Open,
+    Blocked,
+    /// Something outside the repository decides.
+    Unknown,
+}
+
+#[derive(Clone)]
+pub struct Route {
+    /// The person's session that it runs in. A launch or a hook has only its own.
+    pub scope: Option<Arc<Session>>,
+    pub via: Via,
+    pub state: State,
+    pub because: Arc<Cause>,
+    /// It rests on a reading of words, or on something out of sight.
+    pub is_guess: bool,
+    /// The scope has it from a folder above.
+    pub is_borrowed: bool,
+    /// The scope is only its plugin's own folder.
+    pub is_published: bool,
+}
+
+/// From the worst to the best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Standing {
+    Unavailable,
+    Inherits,
+    Forkable,
+    Unknown,
+    Fresh,
+}
+
+impl Via {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Name => "as itself",
+            Self::Fork => "as a fork subagent",
+            Self::Inline => "inline",
+            Self::Preload => "preloaded by a worker",
+            Self::Resume => "in a resumed session",
+            Self::Transcript => "with a transcript",
+            Self::Hook => "in a hook",
+        }
+    }
+}
+
+impl Standing {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Unavailable => "cannot be called",
+            Self::Inherits => "sees the conversation",
+            Self::Forkable => "can go to a fork",
+            Self::Unknown => "unknown",
+            Self::Fresh => "starts fresh",
+        }
+    }
+}
+
+impl Route {
+    pub fn new(via: Via, state: State, because: Cause) -> Self {
+        Self {
+            scope: None,
+            via,
+            state,
+            because: Arc::new(because),
+            is_guess: false,
+            is_borrowed: false,
+            is_published: false,
+        }
+    }
+
+    pub fn guess_if(self, is_guess: bool) -> Self {
+        Self { is_guess, ..self }
+    }
+
+    pub fn standing(&self) -> Standing {
+        match (self.via, self.state) {
+            (_, State::Unknown) => Standing::Unknown,
+            (Via::Name, State::Blocked) => Standing::Unavailable,
+            (Via::Name, _) | (_, State::Blocked) => Standing::Fresh,
+            (Via::Fork, _) => Standing::Forkable,
+            _ => Standing::Inherits,
+        }
+    }
+}
+
+impl Review {
+    pub fn definition(&self) -> Option<&Definition> {
+        match &self.who {
+            Reviewer::Agent(agent) => Some(&agent.definition),
+            Reviewer::Skill(skill) => Some(&skill.definition),
+            _ => None,
+        }
+    }
+
+    pub fn agent(&self) -> Option<&Agent> {
+        if let Reviewer::Agent(agent) = &self.who { Some(agent) } else { None }
+    }
+
+    pub fn skill(&self) -> Option<&Skill> {
+        if let Reviewer::Skill(skill) = &self.who { Some(skill) } else { None }
+    }
+
+    pub fn kind(&self) -> &'static str {
+        match self.who {
+            Reviewer::Agent(_) => "agent",
+            Reviewer::Skill(_) | Reviewer::BuiltIn => "skill",
+            Reviewer::Launch(_) => "launch",
+            Reviewer::Hook(_) => "hook",
+        }
+    }
+
+    /// The file as Claude Code finds it.
+    pub fn path(&self) -> &str {
+        self.definition().map_or(&self.place.path, |definition| &definition.path)
+    }
+
+    pub fn judges(&self) -> bool {
+        self.role.is_reviewer && !self.only_hands_on
+    }
+
+    /// Whether a report shows it. A file that never loads and only might be a reviewer is some other note.
+    pub fn is_listed(&self) -> bool {
+        self.judges()
+            && (self.role.is_sure_reviewer() || self.routes_via(Via::Name).any(|route| route.state != State::Blocked))
+            && !self.is_a_note()
+    }
+
+    /// A README or a checklist among the agents was never meant to be one.
+    pub fn is_a_note(&self) -> bool {
+        const NOTES: [&str; 14] = [
+            "readme",
+            "checklist",
+            "guide",
+            "template",
+            "notes",
+            "index",
+            "rubric",
+            "criteria",
+            "standards",
+            "example",
+            "agents",
+            "changelog",
+            "shared",
+            "protocol",
+        ];
+        let Some(document) = self.agent().map(|agent| &agent.definition.document) else { return false };
+        let is_plain_text = matches!(document.frontmatter, Frontmatter::Absent)
+            && document.defect.is_none()
+            && !document.text.contains("\ndescription:");
+        let name = path::stem(self.path()).to_lowercase();
+        is_plain_text && (name.starts_with('_') || NOTES.iter().any(|word| name.contains(word)))
+    }
+
+    pub fn routes_via(&self, via: Via) -> impl Iterator<Item = &Route> {
+        self.routes.iter().filter(move |route| route.via == via)
+    }
+
+    /// Whether it can be started where it is defined.
+    pub fn runs(&self) -> bool {
+        self.routes_via(Via::Name).any(|route| route.state != State::Blocked && !route.is_borrowed)
+    }
+
+    /// Whether it runs, and only a fork could show it the author's conversation.
+    pub fn starts_fresh(&self) -> bool {
+        self.runs()
+            && !self.routes.iter().any(|route| route.standing() == Standing::Inherits && route.via != Via::Preload)
+    }
+
+    /// Whether one of the repository's own sessions has it, as against those who install its plugin.
+    pub fn is_in_use(&self) -> bool {
+        self.routes_via(Via::Name).any(|route| !route.is_published)
+    }
+}

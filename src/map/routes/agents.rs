@@ -1,0 +1,60 @@
+//! An agent's routes: by name, through a fork, and with a transcript that a hook hands it.
+
+use std::sync::Arc;
+
+use super::{List, route_in};
+use crate::base::cause::Cause;
+use crate::claude::posture::Forks;
+use crate::claude::session::Session;
+use crate::launch::names_transcript;
+use crate::map::{Reviewer, Route, State, Via};
+
+pub(super) fn add(list: &mut List, scope: &Arc<Session>) {
+    let (decided_by, reason) = scope.posture.reason();
+    let fork_state = match scope.posture.forks {
+        Forks::Open if scope.posture.unseen => State::Unknown,
+        Forks::Open => State::Open,
+        Forks::Guarded | Forks::Closed => State::Blocked,
+    };
+    for agent in &scope.roster.agents {
+        if !list.is_seen_from(scope, agent.origin) {
+            continue;
+        }
+        let review = list.review_of(&agent.definition, || Reviewer::Agent(agent.clone()));
+        let own = |text: &str| Arc::new(Cause::new(review.place.clone(), text));
+        if let Some(obstacle) = scope.obstacle(agent) {
+            let state = if agent.definition.document.unseen().is_some() { State::Unknown } else { State::Blocked };
+            review.routes.push(
+                route_in(scope, agent.origin, Via::Name, state, Arc::new(obstacle.cause)).guess_if(!obstacle.certain),
+            );
+            continue;
+        }
+        let (state, because) = if scope.only_publishes(agent.origin) {
+            (State::Unknown, own("Whether forks are open is up to whoever installs its plugin."))
+        } else {
+            let text = format!("Forks are {}: {reason}.", scope.posture.forks.name());
+            (fork_state, Arc::new(Cause::new(decided_by.unwrap_or(&review.place).clone(), text)))
+        };
+        let by_name = route_in(scope, agent.origin, Via::Name, State::Open, own("Called by name, it starts fresh."));
+        review.routes.extend([route_in(scope, agent.origin, Via::Fork, state, because), by_name]);
+    }
+}
+
+pub(super) fn add_transcripts(list: &mut List) {
+    let hands_one_over = |code: &str| names_transcript(code) && code.contains("additionalContext");
+    for declared in list
+        .map
+        .hooks
+        .iter()
+        .filter(|declared| declared.hook.event == "SubagentStart" && hands_one_over(&declared.code))
+    {
+        let text = "This hook puts the author's transcript into the reviewer's context. Leave the reviewer out of its `matcher`, or pass it only the diff.";
+        for review in
+            list.reviews.iter_mut().filter(|review| review.agent().is_some() && declared.hook.matches(&review.name))
+        {
+            review.routes.push(
+                Route::new(Via::Transcript, State::Open, Cause::new(declared.hook.place.clone(), text)).guess_if(true),
+            );
+        }
+    }
+}

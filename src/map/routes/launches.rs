@@ -1,0 +1,145 @@
+//! A launch's routes: as it starts, through a fork, and with an earlier conversation.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::base::cause::Cause;
+use crate::claude::document::Definition;
+use crate::claude::posture::Forks;
+use crate::claude::{BUILT_IN_REVIEWS, short_name};
+use crate::language::calls::is_a_reviewers_name;
+use crate::language::roles::Role;
+use crate::launch::{Launch, Past, Style, Turn, Way};
+use crate::map::call::Call;
+use crate::map::{Map, Review, Reviewer, Route, State, Via};
+use crate::source::path;
+
+/// `defined` are the agents and skills.
+pub(super) fn find(map: &Map, defined: &[Review]) -> Vec<Review> {
+    let by_path: HashMap<&str, &Review> = defined.iter().map(|review| (review.path(), review)).collect();
+    let mut calls: Vec<Vec<&Call>> = vec![Vec::new(); map.launches.len()];
+    map.calls.iter().filter_map(|call| Some((call.launch?, call))).for_each(|(launch, call)| calls[launch].push(call));
+    let review = |(index, launch): (usize, &Launch)| {
+        let review_of =
+            |definition: &Definition| by_path.get(&*definition.path).copied().filter(|review| review.role.is_reviewer);
+        let runs_as = launch.session.running_as().and_then(|agent| review_of(&agent.definition));
+        let called: Vec<&Review> = calls[index]
+            .iter()
+            .filter(|call| !call.is_guess())
+            .filter_map(|call| review_of(call.callee.as_ref()?))
+            .collect();
+        let built_in = launch
+            .typed_command()
+            .and_then(|name| BUILT_IN_REVIEWS.iter().find(|(own, _)| *own == name))
+            .filter(|_| called.is_empty());
+        let typed = launch.typed_command().and_then(|name| launch.session.roster.skill(name));
+        let role = match (runs_as, typed) {
+            (Some(reviewer), _) => reviewer.role.clone(),
+            (_, Some(skill)) if map.known_role(&skill.definition).is_some() => map.shared_role(&skill.definition),
+            _ if built_in.is_some() || launch.typed_command().is_some_and(is_a_reviewers_name) => {
+                Arc::new(Role::certain())
+            }
+            _ => Arc::new(role_by_words(launch)),
+        };
+        let starts_fresh = |review: &&Review| review.starts_fresh() || review.only_hands_on;
+        let only_hands_on =
+            runs_as.is_none() && (called.iter().any(starts_fresh) || built_in.is_some_and(|(_, is_fresh)| *is_fresh));
+        let mut routes = own_routes(launch);
+        if role.is_reviewer && !only_hands_on {
+            routes.extend(
+                launch
+                    .past
+                    .iter()
+                    .filter(|past| is_the_authors(past, launch, map))
+                    .map(|past| past_route(past, launch)),
+            );
+        }
+        let name = format!("{}:{}", launch.place.path, launch.place.line);
+        // A launch that only runs one of the repository's skills is that skill's caller.
+        let only_hands_on = (only_hands_on || typed.is_some())
+            && !routes.iter().any(|route| matches!(route.via, Via::Resume | Via::Transcript));
+        Review {
+            who: Reviewer::Launch(index),
+            name,
+            place: launch.place.clone(),
+            role,
+            only_hands_on,
+            routes,
+            callers: Vec::new(),
+        }
+    };
+    map.launches.iter().enumerate().map(review).collect()
+}
+
+fn role_by_words(launch: &Launch) -> Role {
+    let is_unread = launch.task.split_whitespace().count() < 2 && launch.task.is_ascii();
+    // A step with no prompt answers whoever mentions it.
+    let takes_a_prompt = launch.style != Style::Action || launch.has_prompt;
+    match () {
+        () if !is_unread => Role::of_task(&launch.task),
+        () if !launch.instructions.is_empty() && takes_a_prompt => Role::of_task(&launch.instructions).unsure(),
+        () => Role::guessed(
+            takes_a_prompt
+                && !crate::launch::kinds::is_test(&launch.place.path)
+                && path::stem(&launch.place.path).to_lowercase().contains("review"),
+        ),
+    }
+}
+
+fn own_routes(launch: &Launch) -> Vec<Route> {
+    let verdict = &launch.verdict;
+    let fork_state = match verdict.forks {
+        None => State::Unknown,
+        Some(Forks::Open) => State::Open,
+        Some(_) => State::Blocked,
+    };
+    vec![
+        Route::new(
+            Via::Fork,
+            fork_state,
+            Cause::new(verdict.decided_by.clone(), format!("Forks are {}: {}.", verdict.name(), verdict.reason)),
+        ),
+        Route::new(Via::Name, State::Open, Cause::new(launch.place.clone(), "It starts a session of its own.")),
+    ]
+}
+
+fn is_the_authors(past: &Past, launch: &Launch, map: &Map) -> bool {
+    let is_a_review = |turn: &Turn| {
+        let agent = turn.agent.as_ref().and_then(|name| launch.session.roster.agent(name));
+        match agent.and_then(|agent| map.known_role(&agent.definition)) {
+            Some(role) => role.is_reviewer,
+            None if let Some(command) = turn.task.strip_prefix('/') => {
+                is_a_reviewers_name(short_name(command.split(' ').next().unwrap_or_default()))
+            }
+            // The same line in a loop, or a first look at the work.
+            None => {
+                turn.place == launch.place && turn.task == launch.task
+                    || !crate::language::roles::is_authoring_task(&turn.task)
+            }
+        }
+    };
+    past.turns.is_empty() || !past.turns.iter().all(is_a_review)
+}
+
+fn past_route(past: &Past, launch: &Launch) -> Route {
+    let whose = past.turns.first().map_or("the author's session".to_owned(), |turn| {
+        format!("the session of the launch at {}", turn.place.quoted())
+    });
+    let option = |flag: &str, option: &str| format!("`{}`", if launch.style == Style::Sdk { option } else { flag });
+    let (via, text) = match past.way {
+        Way::Continues => (Via::Resume, format!("It continues {whose}. Drop {}.", option("--continue", "continue"))),
+        Way::Resumes => (
+            Via::Resume,
+            format!(
+                "It resumes {whose}, and a forked session keeps the history too. Drop {}.",
+                option("--resume", "resume")
+            ),
+        ),
+        Way::SameClient => (Via::Resume, format!("It is a further turn in {whose}. Open a new client for the review.")),
+        Way::Piped => {
+            (Via::Transcript, format!("What was said in {whose} is put into its prompt. Give it only the diff."))
+        }
+    };
+    Route::new(via, State::Open, Cause::new(past.place.clone(), text)).guess_if(past.is_guess || past.way == Way::Piped)
+}

@@ -1,0 +1,82 @@
+//! A launch can fork, and could not before.
+
+use super::Change;
+use super::shared::{launches, opening};
+use crate::base::cause::Cause;
+use crate::base::finding::Finding;
+use crate::base::rule::{FORK_STAKES, Rule};
+use crate::claude::FORK_RULE;
+use crate::launch::{Launch, Style};
+use crate::map::{LaunchOpening, Map};
+use crate::source::syntax::text;
+
+pub const RULE: Rule = Rule::error("launch-forkable").with_minor_cases().with_stakes(FORK_STAKES);
+
+pub fn find(change: &Change) -> Vec<Finding> {
+    let finding = |LaunchOpening { held, new, is_guess }: LaunchOpening| {
+        let involves_review =
+            may_review(change.head, new) || held.is_some_and(|old| change.base.review_of(old).role.is_reviewer);
+        let predicate = if held.is_some() { "can now fork" } else { "escapes the repository's posture, and can fork" };
+        launches::finding(RULE, new, predicate, why_open(change, held, new))
+            .warning_if(!involves_review)
+            .guess_if(is_guess)
+    };
+    change.opened_launches().map(finding).collect()
+}
+
+/// It is a review, or its folder has a reviewer that it may call.
+fn may_review(head: &Map, launch: &Launch) -> bool {
+    let scope = head.scope_around(launch.dir.as_deref().unwrap_or_default());
+    let has_reviewer = scope
+        .roster
+        .agents
+        .iter()
+        .any(|agent| head.role(&agent.definition).is_sure_reviewer() && scope.can_call(agent));
+    has_reviewer || (head.review_of(launch).role.is_reviewer && !launch.task.is_empty())
+}
+
+fn why_open(change: &Change, held: Option<&Launch>, new: &Launch) -> Cause {
+    let verdict = &new.verdict;
+    let was_held_by_settings = held.is_some_and(|old| old.verdict.decided_by.path != old.place.path);
+    let opened_scope =
+        new.dir.as_ref().and_then(|dir| change.scope_pair(dir)).filter(|pair| pair.opened() && was_held_by_settings);
+    if let Some(cause) = opened_scope.and_then(|pair| opening::cause(change, pair)) {
+        return cause;
+    }
+    // A deny flag wins over every setting, which the variable does not.
+    let advice = match new.style {
+        _ if let Some(advice) = verdict.advice => advice.to_owned(),
+        Style::Action => format!("Add `--disallowedTools '{FORK_RULE}'` to `claude_args`."),
+        Style::Sdk => format!("Add `{FORK_RULE}` to its disallowed tools."),
+        _ => format!("Pass `--disallowedTools '{FORK_RULE}'`."),
+    };
+    let has_no_cause_of_its_own =
+        verdict.decided_by == new.place && new.session.posture.variable.is_none() && !verdict.escapes_root;
+    if let Some(old) = held.filter(|old| has_no_cause_of_its_own && old.verdict.decided_by != old.place) {
+        return Cause::removed(
+            old.verdict.decided_by.clone(),
+            format!("This line held it back: {}. {advice}", old.verdict.reason),
+        );
+    }
+    let deny_forks = |line: &str| {
+        let start = line.find("claude")?;
+        let at = start + [" -p", " --print"].iter().find_map(|flag| line[start..].find(flag))?;
+        Some(text::splice(line, at..at, &format!(" --disallowedTools '{FORK_RULE}'")))
+    };
+    let cause = Cause::new(verdict.decided_by.clone(), format!("It is open because {}. {advice}", verdict.reason));
+    launches::with_edit(cause, change.head, new, deny_forks)
+}
+
+/// A launch that can no longer be worked out never blocks, and never passes without a word.
+pub fn notes(change: &Change) -> Vec<String> {
+    let note = |(_, launch): (_, &Launch)| {
+        format!("Whether the launch at {} can fork is unknown: {}.", launch.place.quoted(), launch.verdict.reason)
+    };
+    let mut notes: Vec<String> = if change.is_audit {
+        Vec::new()
+    } else {
+        change.launches_newly(|_, launch| launch.verdict.forks.is_none()).map(note).collect()
+    };
+    notes.dedup();
+    notes
+}

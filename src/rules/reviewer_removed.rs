@@ -1,0 +1,112 @@
+//! A review goes away, or nothing calls it any more.
+
+use super::Change;
+use super::shared::launches;
+use crate::base::cause::Cause;
+use crate::base::finding::{Claim, Finding};
+use crate::base::rule::Rule;
+use crate::map::{Review, ReviewChange, Reviewer};
+
+pub const RULE: Rule = Rule::warning("reviewer-removed");
+
+pub fn find(change: &Change) -> Vec<Finding> {
+    let finding = |review: ReviewChange| {
+        let old = review.old.filter(|old| old.role.is_reviewer && old.runs() && !change.head.hides(old.path()))?;
+        if !review.broken_calls().is_empty()
+            || review.moved_to().is_some()
+            || (review.is_guess && old.agent().is_none())
+        {
+            return None;
+        }
+        match review.new {
+            None => deleted(change, old),
+            Some(new) => out_of_use(change, &review, old, new),
+        }
+    };
+    change.reviews().filter_map(finding).collect()
+}
+
+fn of_subject(old: &Review, predicate: &'static str, cause: Cause) -> Finding {
+    Finding::new(RULE, &old.name, Claim::OfSubject(predicate), cause).with_detail(old.path())
+}
+
+fn deleted(change: &Change, old: &Review) -> Option<Finding> {
+    let removed = |text: &str| Cause::removed(old.place.clone(), text);
+    Some(match &old.who {
+        // A copy in another scope, or a replacement under another name, keeps the job.
+        _ if change.head.reviews.iter().any(|other| other.definition().is_some() && other.name == old.name) => {
+            return None;
+        }
+        Reviewer::Agent(_) => {
+            of_subject(old, "will be deleted", removed("Nothing calls it by name, but its reviews stop."))
+        }
+        Reviewer::Skill(skill) if skill.is_fresh() => of_subject(
+            old,
+            "will be deleted",
+            Cause::removed(
+                skill.definition.place_of("context"),
+                "This review skill ran fresh, and Claude Code no longer finds it.",
+            ),
+        ),
+        Reviewer::Launch(index) => {
+            let launch = &change.base.launches[*index];
+            let is_elsewhere_too = change.head.launches.iter().any(|other| {
+                other.task == launch.task && other.start().path != other.place.path && launch.started_at.is_none()
+            });
+            if is_elsewhere_too
+                || launch.is_turn
+                || crate::launch::kinds::is_test(&launch.place.path)
+                || change.head.unread_scripts.iter().any(|(place, _)| place.path == launch.place.path)
+            {
+                return None;
+            }
+            launches::finding(
+                RULE,
+                launch,
+                "will no longer run its review",
+                Cause::removed(launch.start().clone(), "Nothing else in the repository takes its place."),
+            )
+        }
+        // Removing one that saw the conversation is what `review-inherits` asks for.
+        Reviewer::Hook(_) if old.starts_fresh() => of_subject(old, "will be deleted", removed("Its reviews stop.")),
+        Reviewer::Skill(_) if old.judges() => {
+            of_subject(old, "will be deleted", removed("Claude Code no longer finds this review skill."))
+        }
+        _ => return None,
+    })
+}
+
+fn out_of_use(change: &Change, review: &ReviewChange, old: &Review, new: &Review) -> Option<Finding> {
+    if let (Reviewer::Launch(before), Reviewer::Launch(after)) = (&old.who, &new.who) {
+        let (before, after) = (&change.base.launches[*before], &change.head.launches[*after]);
+        let is_orphaned = before.is_automatic() && !after.is_automatic() && before.place.path == after.place.path;
+        return is_orphaned.then(|| {
+            launches::finding(
+                RULE,
+                after,
+                "is no longer started by CI or a hook",
+                Cause::removed(before.start().clone(), "This line started the review."),
+            )
+        });
+    }
+    if old.is_in_use() && !new.is_in_use() && new.runs() {
+        return Some(of_subject(
+            old,
+            "is no longer loaded",
+            Cause::new(new.place.clone(), "No settings of the repository enable its plugin any more."),
+        ));
+    }
+    let call = review.lost_last_caller()?;
+    let is_replaced = change.new_calls_to_nothing().any(|other| other.place.path == call.place.path)
+        || super::review_inherits::self_review_in_place_of(change, call).is_some();
+    (!is_replaced).then(|| {
+        of_subject(
+            old,
+            "loses its last caller",
+            Cause::removed(
+                call.place.clone(),
+                "Nothing else sends work to it, so it runs only if Claude happens to choose it.",
+            ),
+        )
+    })
+}

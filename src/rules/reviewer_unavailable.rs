@@ -1,0 +1,105 @@
+//! A reviewer does not load, or a call does not reach it.
+
+use super::Change;
+use crate::base::cause::{Cause, Place};
+use crate::base::finding::{Claim, Finding};
+use crate::base::rule::Rule;
+use crate::base::wording::code;
+use crate::map::call::{Call, Reach};
+use crate::map::{CallChange, Review, ReviewChange, Via};
+
+pub const RULE: Rule = Rule::error("reviewer-unavailable").with_minor_cases();
+
+pub fn find(change: &Change) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for review in change.reviews().filter(|review| review.reviewer.definition().is_some()) {
+        let mut own = does_not_run(&review);
+        own.extend(moved_out_of_reach(change, &review));
+        if own.iter().all(|finding| finding.is_guess) {
+            own.extend(review.broken_calls().iter().map(|call| call_fails(change, &review, call)));
+        }
+        findings.extend(own);
+    }
+    findings
+}
+
+fn finding(review: &ReviewChange, was_reached: bool, cause: Cause) -> Finding {
+    let claim = Claim::OfSubject(if was_reached { "can no longer be called" } else { "cannot be called" });
+    Finding::new(RULE, &review.old.unwrap_or(review.reviewer).name, claim, cause).warning_if(!was_reached)
+}
+
+fn does_not_run(review: &ReviewChange) -> Vec<Finding> {
+    let losses = review
+        .lost(Via::Name)
+        .into_iter()
+        .filter(|loss| review.old.is_some() || loss.review.is_listed() || loss.review.skill().is_some());
+    // Switching off an inline skill that was never one's own is a choice, and no slip.
+    let losses = losses.filter(|loss| loss.before.is_some() || loss.review.skill().is_none_or(|skill| !skill.loads()));
+    losses
+        .map(|loss| {
+            finding(review, loss.before.is_some(), Cause::clone(&loss.route.because))
+                .with_detail(loss.review.path())
+                .guess_if(loss.is_guess)
+        })
+        .collect()
+}
+
+fn moved_out_of_reach(change: &Change, review: &ReviewChange) -> Option<Finding> {
+    let (old, path) = (review.old?, review.moved_to()?);
+    let home = if old.agent().is_some() {
+        "an agent only from `.claude/agents`"
+    } else {
+        "a skill only from `.claude/skills/NAME/SKILL.md`"
+    };
+    let text = format!("It is moved to {}, and Claude Code loads {home}. Move it back, or delete it.", code(path));
+    let cause = if change.head.snapshot.entry(path).is_some() {
+        Cause::new(Place::new(path, 1), text)
+    } else {
+        Cause::removed(old.place.clone(), text)
+    };
+    Some(finding(review, true, cause).with_detail(old.path()).guess_if(review.is_guess))
+}
+
+fn call_fails(change: &Change, review: &ReviewChange, broken: &CallChange) -> Finding {
+    let Call { place, reach, .. } = broken.call;
+    let old = review.old.unwrap_or(review.reviewer);
+    let still = format!("{} still calls {}.", place.quoted(), code(&old.name));
+    let (cause, file) = match (reach, review.new) {
+        (Reach::Blocked(obstacle), _) => {
+            let text = format!("{} It is called at {}.", obstacle.cause.text, place.quoted());
+            (Cause { text, ..obstacle.cause.clone() }, review.reviewer.path())
+        }
+        (Reach::NotLoaded, Some(new)) => (not_loaded(change, broken.call, new), new.path()),
+        (_, Some(new)) if new.kind() != old.kind() => {
+            (Cause::new(new.place.clone(), format!("It is now a {}, and {still}", new.kind())), old.path())
+        }
+        (_, Some(new)) => {
+            (Cause::new(new.place.clone(), format!("It is now named {}, and {still}", code(&new.name))), old.path())
+        }
+        (_, None) => (Cause::removed(old.place.clone(), format!("It is deleted, and {still}")), old.path()),
+    };
+    finding(review, broken.reached_before, cause).with_detail(file).guess_if(broken.is_guess)
+}
+
+fn not_loaded(change: &Change, call: &Call, new: &Review) -> Cause {
+    let plugin = new
+        .name
+        .split_once(':')
+        .map(|(plugin, _)| plugin)
+        .filter(|plugin| change.head.configuration.has_plugin(plugin));
+    let Some(plugin) = plugin else {
+        return Cause::new(
+            new.place.clone(),
+            format!("It is now in a folder whose `.claude` is not loaded where {} calls it.", call.place.quoted()),
+        );
+    };
+    let mut switches =
+        change.head.scope_around(&call.place.path).settings.iter().flat_map(|layer| &layer.enabled_plugins);
+    let switched_off = switches
+        .find(|(id, is_on)| !is_on.value && id.split('@').next() == Some(plugin))
+        .map(|(_, setting)| &setting.place);
+    let offer = if call.launch.is_none() { change.head.configuration.offer_of(plugin) } else { None };
+    let text =
+        format!("The session that calls it at {} no longer loads the plugin {}.", call.place.quoted(), code(plugin));
+    Cause::new(switched_off.or(offer).unwrap_or(&call.place).clone(), text)
+}

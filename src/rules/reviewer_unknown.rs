@@ -1,0 +1,31 @@
+//! A call names a reviewer that nothing in the repository defines.
+
+use super::Change;
+use crate::base::cause::Cause;
+use crate::base::finding::{Claim, Finding};
+use crate::base::rule::Rule;
+use crate::base::wording::{code, nearest};
+use crate::language::calls::{Form, Target};
+use crate::map::call::Call;
+
+pub const RULE: Rule = Rule::warning("reviewer-unknown");
+
+pub fn find(change: &Change) -> Vec<Finding> {
+    let finding = |call: &Call| {
+        let (name, is_skill) = (&call.wording.name, call.wording.target == Target::Skill);
+        let reviewers = change.head.reviews.iter().filter(|review| {
+            review.role.is_reviewer && if is_skill { review.skill().is_some() } else { review.agent().is_some() }
+        });
+        let guess =
+            nearest(name, reviewers.map(|review| &*review.name)).map(|near| format!(" Did you mean {}?", code(near)));
+        let outcome = if is_skill || call.wording.form != Form::Literal {
+            "Claude will improvise"
+        } else {
+            "the review does not run as written"
+        };
+        let text = format!("Unless each person has their own, {outcome}.{}", guess.unwrap_or_default());
+        let claim = Claim::OfSubject("is called, and nothing in the repository has that name");
+        Finding::new(RULE, name, claim, Cause::new(call.place.clone(), text))
+    };
+    change.new_calls_to_nothing().map(finding).collect()
+}

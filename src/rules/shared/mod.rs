@@ -1,0 +1,6 @@
+//! What several rules have in common.
+
+pub mod fork_requests;
+pub mod launches;
+pub mod opening;
+pub mod reliance;

@@ -1,0 +1,150 @@
+//! The one line that took a scope's posture away, which several rules point to.
+
+use crate::base::cause::{Cause, Place};
+use crate::base::finding::Remedy;
+use crate::base::wording::code;
+use crate::claude::posture::Forks;
+use crate::claude::session::Session;
+use crate::claude::settings::State;
+use crate::claude::{FORK_RULE, FORK_VARIABLE, SETTINGS_PATH, switch};
+use crate::map::{Diff, Map, ScopePair};
+use crate::source::{Entry, path};
+
+/// How to close forks in a scope.
+pub fn advice(scope: &Session) -> String {
+    let file = path::join(&scope.dir, SETTINGS_PATH);
+    if scope
+        .settings
+        .iter()
+        .any(|layer| path::name(&layer.path) != "settings.local.json" && !layer.path.contains("hooks"))
+    {
+        format!("Add `{FORK_RULE}` to `permissions.deny` in {}.", code(&file))
+    } else {
+        format!("Create {}, with `{FORK_RULE}` in `permissions.deny`.", code(&file))
+    }
+}
+
+/// Closing forks in a scope, if nothing there stands in the way.
+pub fn remedy(map: &Map, scope: &Session) -> Option<Remedy> {
+    let has_settings = map.snapshot.entry(&path::join(&scope.dir, SETTINGS_PATH)).is_some();
+    (failed_attempt(scope).is_none() && !scope.posture.declared())
+        .then(|| Remedy { dir: scope.dir.clone(), has_settings })
+}
+
+/// Why the head's posture is less than the base's.
+pub fn cause(change: &Diff, pair: &ScopePair) -> Option<Cause> {
+    let (base, head) = (pair.base?, pair.head);
+    let (before, after) = (&base.posture, &head.posture);
+    let kept_forks_off = before
+        .variable
+        .as_ref()
+        .filter(|_| !before.fork_mode && after.fork_mode)
+        .map(|variable| (&variable.place, format!("the setting of `{FORK_VARIABLE}` that kept forks off")));
+    let rule = before
+        .rule
+        .as_ref()
+        .filter(|_| after.rule.is_none())
+        .map(|rule| (&rule.place, format!("{}, which refused forks", code(&rule.text))));
+    let guard = before
+        .guard
+        .as_ref()
+        .filter(|_| after.guard.is_none())
+        .map(|guard| (guard, "the guard, which turned reviews away from forks".to_owned()));
+    let side_effect = before
+        .side_effect
+        .as_ref()
+        .filter(|_| after.forks != Forks::Closed)
+        .map(|effect| (&effect.place, format!("what closed forks: {}", effect.value)));
+    let declaration = before.variable.as_ref().filter(|_| after.variable.is_none()).map(|variable| {
+        (
+            &variable.place,
+            format!("`{FORK_VARIABLE}`, so whether subagents run in the background now depends on the version"),
+        )
+    });
+    let lost: Vec<(&Place, String)> =
+        [rule, guard, kept_forks_off, side_effect, declaration].into_iter().flatten().collect();
+
+    let discarded = head.settings.iter().find_map(|layer| match &layer.state {
+        State::Discarded { cause, .. }
+            if lost.iter().any(|(place, _)| change.path_now(&place.path, true) == layer.path) =>
+        {
+            Some(cause.clone())
+        }
+        _ => None,
+    });
+    let removed =
+        || lost.first().map(|(place, what)| Cause::removed((*place).clone(), format!("This change removes {what}.")));
+    discarded
+        .or_else(|| dangling_link(change, pair))
+        .or_else(|| new_lookalike(change, pair))
+        .or_else(|| variable_turned_on(pair).filter(|_| before.rule.is_none()))
+        .or_else(|| hooks_disabled(pair))
+        .or_else(removed)
+        .or_else(|| variable_turned_on(pair))
+}
+
+fn dangling_link(change: &Diff, pair: &ScopePair) -> Option<Cause> {
+    let path = path::join(&pair.head.dir, SETTINGS_PATH);
+    let is_link = matches!(change.head.snapshot.entry(&path), Some(Entry::Symlink(_)));
+    let [had, has] = [change.base, change.head].map(|side| side.configuration.settings_file(&path).is_some());
+    let text = "This symlink leads nowhere, or through too many other links, so Claude Code finds no settings here.";
+    (is_link && had && !has && change.base.snapshot.entry(&path) != change.head.snapshot.entry(&path))
+        .then(|| Cause::new(Place::new(&path, 1), text))
+}
+
+fn new_lookalike(change: &Diff, pair: &ScopePair) -> Option<Cause> {
+    let olds: Vec<&str> =
+        pair.base?.settings.iter().flat_map(|layer| &layer.lookalikes).map(|cause| &*cause.text).collect();
+    let misplaced = change.head.configuration.misplaced.iter().filter(|(dir, _)| {
+        *dir == pair.head.dir && !change.base.configuration.misplaced.iter().any(|(old, _)| old == dir)
+    });
+    pair.head
+        .settings
+        .iter()
+        .flat_map(|layer| &layer.lookalikes)
+        .chain(misplaced.map(|(_, cause)| cause))
+        .find(|cause| !olds.contains(&&*cause.text))
+        .cloned()
+}
+
+fn variable_turned_on(pair: &ScopePair) -> Option<Cause> {
+    let before = &pair.base?.posture;
+    let variable = pair.head.posture.variable.as_ref().filter(|_| !before.fork_mode && pair.head.posture.fork_mode)?;
+    let layer = pair.base?.settings.iter().find(|layer| layer.path == variable.place.path);
+    // If this line was there before, the cause is whatever stopped overriding it.
+    if layer.and_then(|layer| layer.env.get(FORK_VARIABLE)).is_some_and(|old| old.value == variable.value) {
+        return None;
+    }
+    turned_on(pair.head)
+}
+
+fn hooks_disabled(pair: &ScopePair) -> Option<Cause> {
+    let disabled =
+        pair.head.settings.iter().find_map(|layer| layer.hooks_disabled.as_ref()).filter(|disabled| disabled.value)?;
+    pair.base?
+        .posture
+        .guard
+        .as_ref()
+        .map(|_| Cause::new(disabled.place.clone(), "`disableAllHooks` switches the guard off."))
+}
+
+/// The line that sets the variable so that forks are on.
+pub fn turned_on(scope: &Session) -> Option<Cause> {
+    let variable = scope.posture.variable.as_ref()?;
+    let mut setting = scope.settings.iter().filter_map(|layer| Some((layer, layer.env.get(FORK_VARIABLE)?)));
+    let (layer, _) = setting.next()?;
+    let overridden = setting
+        .find(|(_, lower)| switch(&lower.value) == Some(false))
+        .map(|(_, lower)| format!(", and overrides the {} at {}", code(&lower.value), lower.place.quoted()));
+    let text =
+        format!("`{FORK_VARIABLE}` at {} turns forks on{}.", code(&variable.value), overridden.unwrap_or_default());
+    Some(Cause::new(variable.place.clone(), text).with_repair(layer.with_forks_off()))
+}
+
+/// What was meant to close an open scope, and does not.
+pub fn failed_attempt(scope: &Session) -> Option<Cause> {
+    scope.settings.iter().find_map(|layer| match &layer.state {
+        State::Discarded { cause, meant_to_close: true } => Some(cause.clone()),
+        _ => layer.lookalikes.first().cloned(),
+    })
+}
