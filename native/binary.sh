@@ -18,7 +18,7 @@ digest() { "${sha256[@]}" | cut -c 1-64; }
 
 key() {
   local source
-  source=$(find Cargo.toml Cargo.lock build.rs docs/rules.md src -type f -exec "${sha256[@]}" {} + | LC_ALL=C sort | digest)
+  source=$(find Cargo.toml Cargo.lock docs/rules.md src -type f -exec "${sha256[@]}" {} + | LC_ALL=C sort | digest)
   # A binary that is built here needs this system's C library.
   echo "forkfence-$target-${ImageOS:-any}-$source"
 }

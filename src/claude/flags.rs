@@ -33,7 +33,7 @@ impl Word {
     }
 }
 
-const SUBCOMMANDS: [&str; 26] = [
+const SUBCOMMANDS: [&str; 27] = [
     "accept-program",
     "agents",
     "attach",
@@ -53,6 +53,7 @@ const SUBCOMMANDS: [&str; 26] = [
     "plugin",
     "plugins",
     "purge",
+    "remote-control",
     "respawn",
     "rm",
     "setup-token",

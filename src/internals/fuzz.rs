@@ -12,7 +12,6 @@ use crate::commands::delegations::transcript::Transcript;
 use crate::github::hunks::Hunks;
 use crate::language;
 use crate::language::roles::{Genre, Role};
-use crate::launch::{self, Kind};
 use crate::policy::central::Central;
 use crate::policy::{self, PolicyFile};
 use crate::report::{annotations, json, markdown, text};
@@ -27,16 +26,8 @@ const BASE: [(&str, &str); 3] = [
     (AGENT, "---\nname: change-review\ndescription: Reviews a change.\n---\n"),
     (SKILL, "---\ndescription: Reviews a change.\ncontext: fork\n---\n"),
 ];
-const SCRIPTS: [(&str, Kind); 8] = [
-    ("a.sh", Kind::Shell),
-    (".github/workflows/a.yml", Kind::Workflow),
-    ("Makefile", Kind::Makefile),
-    ("justfile", Kind::Justfile),
-    ("package.json", Kind::PackageJson),
-    ("a.py", Kind::Python),
-    ("a.ts", Kind::TypeScript),
-    ("a.js", Kind::Tsx),
-];
+const SCRIPTS: [&str; 10] =
+    ["a.sh", ".github/workflows/a.yml", "Makefile", "justfile", "package.json", "a.py", "a.ts", "a.js", "a.ps1", ".gitlab-ci.yml"];
 
 pub fn fuzz(reader: &str, input: &[u8]) {
     // A whole check is slow, so most inputs go to the reader alone.
@@ -53,22 +44,20 @@ pub fn fuzz(reader: &str, input: &[u8]) {
             check(&[SETTINGS_PATH, ".claude-plugin/plugin.json"], input);
         }
         "policy" => {
-            _ = PolicyFile::parse(policy::PATH, &decode(input));
+            _ = PolicyFile::parse(policy::PATH, &decode(input), crate::rules::ALL);
             check(&[policy::PATH], input);
         }
         "instructions" => {
             let document = document();
             assert!(language::fork_requests(&document).found.is_sorted_by_key(|request| request.line));
             language::first_reliance(&document, true);
-            language::callers(["reviewer"].into_iter(), &[&document]);
+            language::calls::Names::new(["reviewer"].into_iter()).expect("one name").calls_in(&document, None);
             check(&["CLAUDE.md"], input);
         }
         // The first byte picks the kind of file.
         "launches" => {
             let Some((first, source)) = input.split_first() else { return };
-            let (path, kind) = SCRIPTS[usize::from(first % 8)];
-            launch::read(path, kind, &decode(source));
-            check(&[path], source);
+            self::check(&[SCRIPTS[usize::from(*first) % SCRIPTS.len()]], source);
         }
         "hunks" => {
             let hunks = Hunks::parse(&String::from_utf8_lossy(input));

@@ -43,7 +43,7 @@ pub struct Wording {
 pattern!(JUDGES, r"review|audit|critic|verif|validat|judge|inspect|checker|evaluat|skeptic");
 pattern!(
     SPELLED_OUT,
-    r#"(subagent_type\W{1,6}|\b(Agent|Task)\(\W{0,2}|@agent-)[A-Za-z][A-Za-z0-9_:-]*"#,
+    r#"(\b(Agent|Task)\(subagent_type\W{1,6}|subagent_type\W{1,6}|\b(Agent|Task)\(\W{0,2}|@agent-)[A-Za-z][A-Za-z0-9_:-]*"#,
     r"`/?[a-z][a-z0-9_:-]*`\**( (sub-?)?agent| skill)|`/[a-z][a-z0-9_:-]*[` ]",
     r"\b[a-z0-9]+(-[a-z0-9]+)+ (sub-?)?agent",
 );
@@ -66,37 +66,43 @@ pattern!(
 );
 pattern!(
     SENDS,
-    r"\b(use|run|invoke|launch|spawn|dispatch|call|delegate|have|ask|start|trigger|engage|consult|request|execute|re-?run|fire|kick off|fan out|spin up|bring in|task|send|hand|give|submit|get|let)\b",
+    r"\b(use|run|invoke|launch|spawn|dispatch|call|delegate|have|ask|start|trigger|engage|consult|request|execute|re-?run|fire|kick off|fan out|spin up|bring in|task|send|hand|give|submit|get|let|convene|message|launch_agent)\b",
     r"\b(invokes|launches|spawns|dispatches|delegates|spawning|launching|dispatching|invoking|delegating|(reviewed|checked|verified|audited|approved|validated|judged) by|go(es)? through)\b",
-    r"\b(usa|usar|utiliza|utilize|utilise[rz]?|lanza|lance[rz]?|invoca|invoque[rz]?|llama|chame|acione|ejecuta|execute|delega|delegue|délègue|appelle[rz]?|pide|peça|demande[rz]?|nutze|verwende|starte|rufe?|lass|beauftrage)\b",
+    r"\b(usa|usar|utiliza|utilize|utilise[rz]?|lanza|lance[rz]?|invoca|invoque[rz]?|llama|chame|acione|ejecuta|execute|delega|delegue|délègue|appelle[rz]?|pide|peça|demande[rz]?|nutze|verwende|starte|rufe?|delegiere|lass|beauftrage)\b",
     r"использу|запус|вызов|вызв|поруч|делегир|передай|попроси|使用|调用|調用|启动|啟動|交给|委派|派发|派遣|运行|执行|让|请",
 );
 pattern!(
     SENDS_AFTERWARDS,
-    r"^[^。、.]{0,24}?(を|に|へ|で)[^。]{0,30}?(使|起動|呼|実行|依頼|委譲|委任|渡|任せ|レビュー|検証|回す|投げ)",
+    r"^`?エージェントによる|^[^。、.]{0,24}?(を|に|へ|で)[^。]{0,30}?(使|起動|呼|実行|依頼|委譲|委任|渡|任せ|レビュー|検証|回す|投げ)",
     r"^[^.]{0,24}?(를|을|에게|에|로)[^.]{0,30}?(호출|실행|사용|위임|요청|맡|검토|리뷰|검증|스폰)|^\W{0,3}(에이전트 )?(호출|실행|위임)",
     r#"^[`'"]?( (sub-?)?agent)? (must|should|shall) (be (run|used|invoked|called|launched)|review|approve|check|verify|sign)"#,
 );
-pattern!(
-    HINTS,
-    r"\b(hand(s|ed)?[ -]?off|handoff|escalat\w+|pass(es)? (\w+ ){0,3}to|rout\w+|forward|via|through|uses|runs|calls|using|running|followed by|then|next)\b"
+pattern!(SENDS_AGENTS, r"\b(run|invoke|launch|spawn|dispatch|call|start|delegate)\b[^.]*$");
+pattern!(HINTS,
+    r"\b(hand(s|ed)?[ -]?off|handoff|escalat\w+|pass(es)? (\w+ ){0,3}to|rout\w+|forward|via|through|uses|runs|calls|using|running|followed by|then|next|surface to|refer to|defer to)\b|@$|^\W*agents?( type)?\W"
 );
 pattern!(
     ONLY_ADVISES,
-    r"\b(recommend|suggest|consider|may|might|could|can|e\.g\.|for example|such as|like|instead|see|not for|that's|that is)\b|\bfor [^,]*, use\b"
+    r"\b(recommend|suggest|consider|may|might|could|can|for example|such as|like|instead|see|not for|that's|that is)\b|e\.g\.|\bfor [^,]*, use\b"
 );
 pattern!(
     IS_CALLED_BY,
     r"\b(invoked|called|spawned|dispatched|used|triggered|found|flagged|caught|produced|generated|reported|handled|covered|owned|provided|raised) (by|from)\W+(the\W+)?$",
     r"\b(from|after|unlike|than|vs|versus|with|alongside|complements?|replaces?|like|of)\W+(the\W+)?$",
 );
+pattern!(SENT_TO, r"\b(route|delegate|send|hand|escalate|pass|submit)\b[^.]*\b(to|or) $|\b(spawn|dispatch|invoke|launch) $");
+pattern!(
+    FORBIDS_WHAT_FOLLOWS,
+    r"^\W*(never|don't|do not|avoid|forbidden|bad|wrong|before|old)\W*$|\b(anti-?patterns?|changelog|history|deprecated|retired|removed|legacy|migration)\b",
+    r"\b(never|don't|do not|must not) (use|call|run|invoke|spawn|launch|do)\b[^,]*:\W*$",
+);
 pattern!(FOR_A_PERSON, r"\b(user|they|human|developer|suggest|recommend|type)\b|ユーザー|用户|사용자");
-pattern!(ARROW_BEFORE, r"(→|->|⇒|=>|➜|▶|─►|──>)\W{0,4}$");
+pattern!(ARROW_BEFORE, r"(→|->|⇒|=>|➜|▶|─►|──>)\W{0,4}((sub-?)?agent|субагент)?\W{0,2}$");
 pattern!(ARROW_AFTER, r"^\W{0,3}(\([^)]*\))?\W{0,3}(→|->|⇒|=>|➜|▶)");
 pattern!(
     SAYS_WHEN,
-    r"\b(when|trigger\w*|situation|scenario|condition|stage|phase|step|task|signal|invoke|dispatch\w*|spawn|delegat\w+|rout\w+|use for|if|pipeline|gate|subagent_type)\b",
-    r"いつ|タイミング|場面|条件|フェーズ|起動|何时|场景|时机|触发|阶段|언제|상황|시점|단계|트리거|cuándo|quando|quand|wann|когда",
+    r"\b(when|trigger\w*|situation|scenario|condition|stage|phase|step|task|signal|invoke|dispatch\w*|spawn|delegat\w+|rout\w+|use for|if|pipeline|gate|subagent_type|mode|level|tier|type|change|scope|priority|order|action|request|need|case)\b",
+    r"いつ|タイミング|場面|条件|フェーズ|起動|何时|场景|时机|触发|阶段|언제|상황|시점|단계|트리거|cuándo|quando|quand|wann|когда|任务|类型|需求|작업|유형|タスク|用途|담당|担当",
 );
 pattern!(
     SEQUENCE,
@@ -117,20 +123,22 @@ impl Names {
     pub fn new<'a>(names: impl Iterator<Item = &'a str>) -> anyhow::Result<Self> {
         let mut spellings = BTreeSet::new();
         for name in names.map(short_name).filter(|name| name.len() > 1).map(str::to_lowercase) {
-            spellings.extend([name.replace([' ', '_'], "-"), name.replace(['-', '_'], " "), name]);
+            spellings.extend([name.replace([' ', '_'], "-"), name.replace([' ', '-'], "_"), name.replace(['-', '_'], " "), name]);
         }
         let spellings = Vec::from_iter(spellings);
         Ok(Self { search: AhoCorasick::builder().ascii_case_insensitive(true).build(&spellings)?, spellings })
     }
 
     /// The surest call to each name. A name that is not listed counts if it is written as a reviewer's.
-    pub fn calls_in(&self, document: &Document, own_name: &str) -> Vec<Wording> {
+    /// `own` is the name and the kind of what the document defines.
+    pub fn calls_in(&self, document: &Document, own: Option<(&str, Target)>) -> Vec<Wording> {
         let text = &*document.text;
         let listed = self.search.find_overlapping_iter(text).filter(|found| may_be_a_name(text, &found.range()));
         let mut names: BTreeSet<String> = listed.map(|found| self.spellings[found.pattern()].clone()).collect();
         names.extend(SPELLED_OUT.find_iter(text).filter_map(|found| spelled_name(&text[found.range()])));
-        let own_key = name_key(short_name(own_name));
-        names.retain(|name| name_key(name) != own_key);
+        if let Some((name, Target::Agent)) = own {
+            names.retain(|other| name_key(other) != name_key(short_name(name)));
+        }
         if names.is_empty() {
             return Vec::new();
         }
@@ -139,7 +147,9 @@ impl Names {
                 names.iter().flat_map(|name| sentence.match_indices(name).map(|(at, name)| at..at + name.len()));
             ranges.filter(|range| is_whole(sentence, range)).map(|range| with_prefix(sentence, range)).collect()
         };
-        let mut calls = read_each(document, find, read);
+        let mut calls = read_each(document, find, read).0;
+        calls.retain(|call| call.target == Target::Agent || own.is_none_or(|(name, _)| name_key(short_name(name)) != name_key(short_name(&call.name))));
+        calls.extend(granted(document).filter(|call| names.contains(&short_name(&call.name).to_lowercase())));
         calls.sort_by_cached_key(|call| {
             (name_key(&call.name), std::cmp::Reverse(call.form), call.is_typed, call.target, call.line)
         });
@@ -148,13 +158,21 @@ impl Names {
     }
 }
 
+/// `tools: Agent(a, b)` says whom it is there to call.
+fn granted(document: &Document) -> impl Iterator<Item = Wording> {
+    let lists = ["tools", "allowed-tools"].into_iter().filter_map(|key| document.field(key)).flat_map(|tools| tools.one_or_many());
+    lists.flat_map(|tools| {
+        let names = tools.as_str().and_then(|text| text.split_once("Agent(")?.1.split(')').next()).unwrap_or_default().split(',');
+        names.map(|name| Wording { name: name.trim().to_owned(), line: tools.line, target: Target::Agent, form: Form::Implied, is_typed: false })
+    })
+}
+
 pub fn is_a_reviewers_name(name: &str) -> bool {
     JUDGES.is_match(&short_name(name).to_lowercase())
 }
 
 fn spelled_name(written: &str) -> Option<String> {
-    let written = written.trim_start_matches("subagent_type").trim_start_matches("@agent-");
-    let written = written.split_once('(').map_or(written, |(_, argument)| argument);
+    let written = written.split_once('(').map_or(written, |(_, argument)| argument).trim_start_matches("subagent_type").trim_start_matches("@agent-");
     let name = written
         .split(|c: char| !joins(c) && c != ':')
         .map(|word| word.trim_matches(':'))
@@ -178,7 +196,7 @@ fn may_be_a_name(text: &str, range: &Range<usize>) -> bool {
         || ["agent", "Agent", "sub", "skill", "→"].iter().any(|noun| after.starts_with(noun))
         || after.starts_with(|c: char| !c.is_ascii() && c.is_alphabetic())
         || before.ends_with("agent");
-    is_whole(text, range) && (is_set_off || text[range.clone()].contains(['-', '_']))
+    is_whole(text, range) && (is_set_off || text[range.clone()].contains(['-', '_']) || (before.ends_with([',', 'o']) && !text[range.clone()].ends_with(['w', 't', 'y', 'k'])))
 }
 
 fn with_prefix(sentence: &str, mut range: Range<usize>) -> Range<usize> {
@@ -217,18 +235,30 @@ fn read(mention: &Mention) -> Option<Wording> {
         () => Target::Either,
     };
     let is_literal = AGENT_ARGUMENT.is_match(before) || SKILL_ARGUMENT.is_match(before);
-    let stands_alone = before.trim().is_empty() && !after.trim_start().starts_with(char::is_alphabetic);
-    let is_marked =
-        name.contains(['-', '_', ':']) || target != Target::Either || (before.ends_with('`') && after.starts_with('`'));
+    let is_bold = mention.source_line().to_lowercase().contains(&format!("**{name}**"));
+    let is_quoted = before.ends_with(['`', '"', '(']) && after.starts_with(['`', '"', ')', ',']);
+    let is_marked = name.contains(['-', '_', ':']) || target != Target::Either || is_quoted;
     let is_in_a_chain = ARROW_BEFORE.is_match(before) || ARROW_AFTER.is_match(after);
-    let is_a_name = is_marked || ((stands_alone || is_in_a_chain) && name.ends_with(['r', 'c', 'a']));
-    if is_in_a_path || !is_a_name || (!is_literal && SOMETHING_ELSE.is_match(after)) {
+    let stands_alone = before.trim().is_empty() && !after.trim_start().starts_with(char::is_alphabetic);
+    let is_of_a_person = name.ends_with(['r', 'c', 'a']) || mention.source_line().contains(&capitalised(name));
+    let is_a_name = is_marked || ((is_bold || stands_alone || is_in_a_chain || SENT_TO.is_match(before)) && is_of_a_person);
+    if is_in_a_path || !is_a_name || (!is_literal && SOMETHING_ELSE.is_match(after)) || mention.sentence.trim_start().starts_with("assistant:") {
         return None;
     }
     let form = if is_literal { Form::Literal } else { form_of(mention, target, is_in_a_chain)? };
-    let form = if is_marked { form } else { Form::Implied };
+    let is_asked_for = mention.is_asked_by_its_sentence() || (ARROW_BEFORE.is_match(before) && before.trim_start().starts_with('❌'));
+    if !is_asked_for || FORBIDS_WHAT_FOLLOWS.is_match(mention.heading()) || FORBIDS_WHAT_FOLLOWS.is_match(mention.lead_in().rsplit(". ").next().unwrap_or_default()) {
+        return None;
+    }
+    let form = if is_marked && mention.is_asked_for() { form } else { Form::Implied };
     let is_typed = target == Target::Skill && FOR_A_PERSON.is_match(before);
-    mention.is_asked_for().then(|| Wording { name: name.to_owned(), line: mention.line, target, form, is_typed })
+    // `/name` may be the author's way to write an agent.
+    let target = if is_slashed && after.contains("agent)") { Target::Either } else { target };
+    Some(Wording { name: name.to_owned(), line: mention.line, target, form, is_typed })
+}
+
+fn capitalised(name: &str) -> String {
+    name.chars().take(1).flat_map(char::to_uppercase).chain(name.chars().skip(1)).collect()
 }
 
 fn form_of(mention: &Mention, target: Target, is_in_a_chain: bool) -> Option<Form> {
@@ -238,6 +268,9 @@ fn form_of(mention: &Mention, target: Target, is_in_a_chain: bool) -> Option<For
     let is_in_roster = ROSTER.is_match(mention.heading());
     if IS_CALLED_BY.is_match(near) && !(near.contains("with") && SENDS.is_match(near) && target != Target::Either) {
         return None;
+    }
+    if is_in_a_chain && !is_in_roster && kind != Kind::Description && !SENDS.is_match(near) {
+        return Some(Form::Implied);
     }
     if SENDS.is_match(near) || SENDS_AFTERWARDS.is_match(mention.after()) {
         return match () {
@@ -252,25 +285,24 @@ fn form_of(mention: &Mention, target: Target, is_in_a_chain: bool) -> Option<For
     if opens_its_block
         && kind != Kind::Heading
         && (SENDS.is_match(lead_in) || SENDS_AFTERWARDS.is_match(lead_in))
-        && !ONLY_ADVISES.is_match(lead_in)
-    {
-        return Some(if kind == Kind::Item && lead_in.trim_end().ends_with([':', '：']) {
+        && !is_in_roster {
+        return Some(if kind == Kind::Item && lead_in.trim_end().ends_with([':', '：']) && !ONLY_ADVISES.is_match(lead_in) && SENDS_AGENTS.is_match(lead_in) {
             Form::Ordered
         } else {
             Form::Implied
         });
     }
+    let is_a_step = || mention.source_line().trim_start().starts_with(|c: char| c.is_ascii_digit()) || (kind != Kind::Code && SEQUENCE.is_match(mention.heading()));
     let is_implied = match kind {
         _ if is_in_roster => false,
         Kind::Description => false,
         Kind::Cell(..) => {
-            SAYS_WHEN.is_match(&mention.table_rows()[0]) || SAYS_WHEN.is_match(mention.heading()) || is_in_a_chain
+            SAYS_WHEN.is_match(&mention.table_rows()[0]) || SAYS_WHEN.is_match(mention.heading()) || is_in_a_chain || mention.block().text.contains(',')
         }
         Kind::Heading => SEQUENCE.is_match(before),
         _ => {
             is_in_a_chain
-                || HINTS.is_match(near)
-                || (opens_its_block && kind != Kind::Code && SEQUENCE.is_match(mention.heading()))
+                || (HINTS.is_match(near) && !ONLY_ADVISES.is_match(near)) || (opens_its_block && is_a_step())
         }
     };
     is_implied.then_some(Form::Implied)

@@ -7,17 +7,18 @@ use crate::claude::document::Document;
 
 pattern!(
     STARTS_ANOTHER,
-    r"\b(spawn|launch|dispatch|delegate|invoke|start|run|use|call|fan|have|ask|send|hand)\w{0,3}\b[^.\n]{0,60}?\b(sub-?agents?|agents?|reviewers|teammates)\b",
-    r"subagent_type|\b(agent|task)\(|\b(agent|task)`? tool|\b(codex|gemini|coderabbit|opencode|copilot) (exec|review|cli|-)|\bclaude (-p|--print)",
-    r"(エージェント|에이전트|agent)[^。.\n]{0,20}?(起動|呼び出|委譲|依頼|並列|호출|실행|위임|스폰)|(启动|调用|派发|派遣|委派|并行)[^。\n]{0,20}?(代理|agent|智能体)",
-    r"(lanza|lance[rz]?|invoca|invoque|delega|starte|запусти)\w*[^.\n]{0,40}?(agent|агент)",
+    r"\b(spawn|launch|dispatch|delegate|invoke|start|fan)\w{0,3}\b[^.\n]{0,60}?[ `](sub-?agents?|agents?|reviewers|teammates|sub-?tasks?)([^/a-z-]|$)",
+    r"\b(run|use|using|call|have|ask|send|hand)\b[^.\n]{0,50}?(\b(sub-?agents?|sub-?tasks?)|(`|-\w+|parallel|review) agents?([^/a-z-]|$))",
+    r"subagent_type|\b(agent|task)\(|\b(agent|task)`? tool|\b(codex|gemini|coderabbit|opencode|copilot) (exec|review|cli|-)|\bsend\b[^.]{0,80}\bto (codex|gemini)|\bclaude (-p|--print)",
+    r"(エージェント|에이전트|agent)[^。.\n]{0,20}?(起動|呼[びぶん]|委譲|依頼|並列|호출|실행|위임|스폰)|(启动|调用|派发|派遣|委派|并行)[^。\n]{0,20}?(代理|agent|智能体)",
+    r"(lanza|lance[rz]?|invoca|invoque|delega|délègue|starte|запусти)\w*[^.\n]{0,40}?(agent|агент)",
 );
 pattern!(
     EDITS,
     r"\b(auto-?fix|(fix|correct|address|resolve) (them|it|all|any|each|every|the|what|issues|findings)|apply (the |all |each )?(fix|change|edit)|commit (the|your|and))\w*",
     r"修正(する|して|を(行|実))|自动修复|直接修复|수정(한다|하세요|합니다)",
 );
-pattern!(ONLY_IF_NEEDED, r"\b(optional\w*|if (needed|available|necessary)|may|can|consider|for large)\b");
+pattern!(ONLY_IF_NEEDED, r"\b(optional\w*|if (needed|available|necessary)|may|can|consider|for large|when [^,]* is dispatched)\b|^\W*(if|si|se|wenn)\b");
 pattern!(
     REVIEWS_OWN_WORK,
     r"\bself-?\s?(review|audit)\w*|\b(review|audit|critique|check|inspect|re-?read|go over|look over|verify)\b[^.]{0,30}?\b(diff|changes?|work|code|patch|branch|implementation|edits|yourself)\b",
@@ -30,14 +31,14 @@ pattern!(
     r"セルフ|自己|自分|自身|自行|自查|셀프|직접|스스로|\b(tu propi|tú mismo|você mesmo|seu própri|sua própri|toi-même|vous-même|ton propre|selbst|eigene)|сам",
 );
 
-fn asked_for(document: &Document, words: &regex_automata::meta::Regex, keep: impl Fn(&Mention) -> bool) -> Vec<u32> {
+fn asked_for(document: &Document, words: &regex::Regex, keep: impl Fn(&Mention) -> bool) -> Vec<u32> {
     let find = |sentence: &str| words.find_iter(sentence).map(|found| found.range()).take(1).collect();
-    read_each(document, find, |mention| (keep(mention) && mention.is_asked_for()).then_some(mention.line))
+    read_each(document, find, |mention| (keep(mention) && mention.is_asked_for()).then_some(mention.line)).0
 }
 
 /// The lines that start another agent or another model.
 pub fn delegations(document: &Document) -> Vec<u32> {
-    asked_for(document, &STARTS_ANOTHER, |mention| !ONLY_IF_NEEDED.is_match(mention.sentence))
+    asked_for(document, &STARTS_ANOTHER, |mention| !ONLY_IF_NEEDED.is_match(mention.sentence) && mention.block().kind != Kind::Heading)
 }
 
 /// The lines that tell their reader to review the work. With `plainly`, they must say "yourself" or the like.

@@ -6,11 +6,14 @@ use std::ops::Range;
 use super::blocks::{self, Block, Kind, sentences};
 use super::stance;
 use crate::claude::document::Document;
+use crate::source::syntax::text;
 
 const MAX_SENTENCE_BYTES: usize = 2000;
-const MAX_MENTIONS: usize = 500;
+const MAX_LEAD_IN_BYTES: usize = 250;
+const MAX_MENTIONS: usize = 200;
 
 pub struct Mention<'a> {
+    document: &'a Document,
     blocks: &'a [Block],
     index: usize,
     /// In lower case. In a code block it is a line.
@@ -21,31 +24,29 @@ pub struct Mention<'a> {
     pub line: u32,
 }
 
-/// What `read` makes of each place that `find` picks out of a sentence.
-pub fn read_each<T>(
-    document: &Document,
-    find: impl Fn(&str) -> Vec<Range<usize>>,
-    read: impl Fn(&Mention) -> Option<T>,
-) -> Vec<T> {
+/// What `read` makes of each place that `find` picks out of a sentence, and the line at which there
+/// were too many to go on.
+pub fn read_each<T>(document: &Document, find: impl Fn(&str) -> Vec<Range<usize>>, read: impl Fn(&Mention) -> Option<T>) -> (Vec<T>, Option<u32>) {
     let (blocks, mut found, mut mentions) = (blocks::read(document), Vec::new(), 0);
     for (index, block) in blocks.iter().enumerate() {
         let flat = block.text.replace('\n', " ");
-        if mentions > MAX_MENTIONS || find(&flat).is_empty() {
+        if find(&flat).is_empty() {
             continue;
         }
         let parts = if block.kind == Kind::Code { lines(&block.text) } else { sentences(&flat) };
-        for (at, &(offset, sentence)) in
-            parts.iter().enumerate().filter(|(_, (_, sentence))| sentence.len() <= MAX_SENTENCE_BYTES)
-        {
+        for (at, &(offset, sentence)) in parts.iter().enumerate().filter(|(_, (_, sentence))| sentence.len() <= MAX_SENTENCE_BYTES) {
             let next = parts.get(at + 1).map_or("", |(_, next)| next);
-            for range in find(sentence).into_iter().take(MAX_MENTIONS.saturating_sub(mentions)) {
-                mentions += 1;
+            for range in find(sentence) {
                 let line = block.line_at(offset + range.start);
-                found.extend(read(&Mention { blocks: &blocks, index, sentence, next, range, line }));
+                mentions += 1;
+                if mentions > MAX_MENTIONS {
+                    return (found, Some(line));
+                }
+                found.extend(read(&Mention { document, blocks: &blocks, index, sentence, next, range, line }));
             }
         }
     }
-    found
+    (found, None)
 }
 
 fn lines(code: &str) -> Vec<(usize, &str)> {
@@ -70,16 +71,24 @@ impl Mention<'_> {
         &self.sentence[self.range.end..]
     }
 
+    /// Its line as it is written, with its case and its marks.
+    pub fn source_line(&self) -> &str {
+        text::line(&self.document.text, self.line).unwrap_or_default()
+    }
+
     pub fn heading(&self) -> &str {
         self.block().heading.map_or("", |heading| &self.blocks[heading].text)
     }
 
-    /// The last sentence of what introduces its list, table or code.
+    /// The end of what introduces its list, table or code.
     pub fn lead_in(&self) -> &str {
         let text = self.block().lead_in.map_or("", |above| &self.blocks[above].text);
-        sentences(&text[text.ceil_char_boundary(text.len().saturating_sub(MAX_SENTENCE_BYTES))..])
-            .pop()
-            .map_or("", |(_, last)| last)
+        &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_LEAD_IN_BYTES))..]
+    }
+
+    /// The first item, or the code, that its block introduces.
+    pub fn items_below(&self) -> &str {
+        self.blocks.get(self.index + 1).filter(|next| next.lead_in == Some(self.index)).map_or("", |next| &next.text[..next.text.floor_char_boundary(MAX_LEAD_IN_BYTES)])
     }
 
     /// The cells of its table's header, and of its own row.
@@ -98,15 +107,14 @@ impl Mention<'_> {
 
     /// Whether the text asks for what it mentions, and does not forbid, recall or merely quote it.
     pub fn is_asked_for(&self) -> bool {
-        let by_sentence = match self.block().kind {
+        self.is_asked_by_its_sentence() && !stance::is_warned_of(self.blocks, self.index)
+    }
+
+    pub fn is_asked_by_its_sentence(&self) -> bool {
+        match self.block().kind {
             Kind::Code => !stance::is_bad_example(&self.block().text, self.sentence),
-            _ => {
-                stance::asks(self.sentence, &self.range)
-                    && !stance::disowns(self.after())
-                    && !stance::disowns(self.next)
-            }
-        };
-        by_sentence && !stance::is_warned_of(self.blocks, self.index)
+            _ => stance::asks(self.sentence, &self.range) && !stance::disowns(self.after()) && !stance::disowns(self.next),
+        }
     }
 
     /// Whether its clause is worded as an order.

@@ -7,14 +7,11 @@ mod forks;
 mod handing_on;
 mod mention;
 pub mod roles;
-mod signs;
 mod stance;
 
-use regex_automata::meta::Regex;
+use regex::Regex;
 
 pub use context::{Reliance, first_reliance};
-#[cfg(feature = "internals")]
-pub use forks::candidates;
 pub use forks::{ForkRequest, ForkRequests, fork_requests};
 pub use handing_on::{also_edits, delegations, hands_on, self_reviews};
 
@@ -24,17 +21,13 @@ const NOT_A_LETTER: &str = r"[^0-9A-Z_a-z\u{c0}-\u{7ff}\u{3040}-\u{d7af}]";
 /// For lower-case text. `\b` and `\w` in it are ASCII.
 fn compile(source: &str) -> Regex {
     let source = source.replace(r"\b", r"(?-u:\b)").replace(r"\w", "[a-z0-9_]").replace(r"\W", NOT_A_LETTER);
-    // Each is run on a few sentences at most, so nothing is built to make it run faster.
-    Regex::builder()
-        .configure(Regex::config().auto_prefilter(false).onepass(false))
-        .build(&source)
-        .expect("the pattern is valid")
+    Regex::new(&source).expect("the pattern is valid")
 }
 
 /// A regular expression of alternatives, compiled on first use.
 macro_rules! pattern {
     ($name:ident, $($alternative:expr),+ $(,)?) => {
-        static $name: std::sync::LazyLock<regex_automata::meta::Regex> =
+        static $name: std::sync::LazyLock<regex::Regex> =
             std::sync::LazyLock::new(|| $crate::language::compile(&[$($alternative),+].join("|")));
     };
 }

@@ -57,7 +57,11 @@ pub fn run(mut words: &[Word], environment: &mut Environment, output: Output, sc
             "eval" | "cross-env-shell" => return process.code(Kind::Shell, rest, None),
             "python" | "python3" | "node" | "tsx" | "ts-node" | "deno" | "pwsh" | "powershell" => {
                 let file = rest.iter().position(|word| Kind::by_name("", path::name(&word.text)).is_some())?;
-                return process.file(&rest[file..], None);
+                match process.file(&rest[file..], None) {
+                    // A script from elsewhere may be a wrapper.
+                    None if starts_a_command(&rest[file + 1..]) => &rest[file + 1..],
+                    status => return status,
+                }
             }
             "make" | "gmake" => return process.recipes(first, rest, Kind::Makefile),
             "just" => return process.recipes(first, rest, Kind::Justfile),
@@ -87,7 +91,7 @@ fn takes_text(program: &str) -> bool {
 /// Whether the words that an unknown program is given are, from here on, a command for it to run.
 fn starts_a_command(words: &[Word]) -> bool {
     let [first, second, ..] = words else { return false };
-    match &*first.text {
+    match path::name(&first.text) {
         "npx" | "bunx" | "env" | "bash" | "sh" => second.text != "bash",
         program => is_claude(program) && !is_claude(&second.text) && Flags::parse(&words[1..]).print,
     }

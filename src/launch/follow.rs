@@ -93,14 +93,15 @@ fn gather(walks: &[Walk], snapshot: &Snapshot, configuration: &Configuration) ->
     // A script that something calls is not a start of its own.
     let mut reached_by_callers = HashSet::new();
     for (script, _) in walks {
-        for way in script.invocations.iter().map(|invocation| way_to(invocation, script)) {
+        for way in script.invocations.iter().map(|invocation| way_to(invocation, script)).filter(|way| !is_under_test(way)) {
             reached_by_callers.extend((1..way.len()).map(|skipped| way[skipped..].to_vec()));
         }
     }
     let mut followed = Followed::default();
     for (script, hook) in walks {
         let is_kept = |invocation: &Invocation| {
-            invocation.is_triggered || !reached_by_callers.contains(&way_to(invocation, script))
+            let way = way_to(invocation, script);
+            !is_under_test(&way) && (invocation.is_triggered || !reached_by_callers.contains(&way))
         };
         let launches = weigh::all(script, *hook, snapshot, configuration, &mut followed.reads)?;
         followed.launches.extend(
@@ -117,13 +118,18 @@ fn gather(walks: &[Walk], snapshot: &Snapshot, configuration: &Configuration) ->
             let file = script.files.holding(*line);
             let has_launch =
                 script.invocations.iter().any(|invocation| script.files.holding(invocation.line).path == file.path);
-            if has_launch || kinds::looks_like_a_launch(&file.text) {
+            if has_launch || kinds::looks_like_a_launch(&file.path, &file.text) {
                 followed.unread.push((script.files.place(*line), why.clone()));
             }
         }
     }
     followed.launches.sort_by(|a, b| (&a.place, a.offset).cmp(&(&b.place, b.offset)));
     Ok(followed)
+}
+
+/// A test runs the real script in surroundings of its own, and mostly with a stub.
+fn is_under_test(way: &[Place]) -> bool {
+    way.split_last().is_some_and(|(launch, calls)| !kinds::is_test(&launch.path) && calls.iter().any(|call| kinds::is_test(&call.path)))
 }
 
 /// The calls that lead from the start to a launch, and its own line.

@@ -68,6 +68,8 @@ pub struct Invocation {
     pub first_of_job: Option<usize>,
     /// An event starts its file, even if another file calls it too.
     pub is_triggered: bool,
+    /// The line of an `if: false`.
+    pub switched_off: Option<u32>,
     pub gate: Gate,
     /// The line that throws away a failure.
     pub swallowed_by: Option<u32>,

@@ -110,12 +110,13 @@ pub fn may_launch(bytes: &[u8], is_program: bool) -> bool {
 }
 
 /// The stricter test, for whether what could not be read is worth a finding.
-pub fn looks_like_a_launch(text: &str) -> bool {
+pub fn looks_like_a_launch(file: &str, text: &str) -> bool {
     static SIGN: LazyLock<Regex> = LazyLock::new(|| {
         let command = r#"(^|[^.\w-])claude["'`]?([ \t,]([^\n]|\\\n|,\s*\n){0,300}?)?[\s"'](-p|--print)\b"#;
         Regex::new(&format!(r"(?-u)claude[-_](agent|code)[-_]sdk|claude-code(-base)?-action|{command}")).expect("valid")
     });
-    SIGN.is_match(text.as_bytes())
+    let can_start_one = || ["subprocess\n", "subprocess.", "child_process\"", "child_process'", "execa", "Bun.", "-sdk\"", "-sdk'", "_sdk import"].iter().any(|sign| text.contains(sign));
+    SIGN.is_match(text.as_bytes()) && (!Kind::by_name("", path::name(file)).is_some_and(Kind::is_program) || can_start_one())
 }
 
 /// Whether a command word is Claude Code's own program.

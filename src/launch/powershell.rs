@@ -17,6 +17,8 @@ use super::script::{Script, Source};
 use crate::claude::flags::{UNKNOWN, Word};
 use crate::source::path;
 
+const MAX_WORDS: usize = 200;
+
 pub fn run(source: Source, environment: &mut Environment, script: &mut Script) -> Status {
     let text = format!("{}\n", source.text);
     let Some(tree) = grammar::parse(&tree_sitter_powershell::LANGUAGE.into(), &[], &text, source.first_line, script)
@@ -80,7 +82,11 @@ impl<'a> Walk<'a> {
                     plain => vec![Word::new(self.interpolate(plain, line).replace('\\', "/"), line)],
                 }
             }
-            _ => parts.iter().flat_map(|part| self.words(*part)).take(200).collect(),
+            _ => {
+                let mut words: Vec<Word> = parts.iter().flat_map(|part| self.words(*part)).collect();
+                words.truncate(MAX_WORDS);
+                words
+            }
         };
         self.script.spend(line, words.iter().map(|word| word.text.len() / 16).sum());
         self.script.leave();
@@ -94,6 +100,12 @@ impl<'a> Walk<'a> {
         let name = self.text(target).rsplit('$').next().unwrap_or_default();
         if let Some((_, variable)) = name.split_once(':').filter(|(drive, _)| drive.eq_ignore_ascii_case("env")) {
             self.environment.export(variable, words.pop().unwrap_or_default());
+            return Vec::new();
+        }
+        // `$info.FileName = "claude"`, and then its `Arguments`.
+        if let Some(program) = name.strip_suffix(".Arguments").and_then(|info| self.variables.get(&key(&format!("{info}.FileName")))) {
+            let command = started_process(&[program.clone(), words].concat());
+            self.status.add(command::run(&command, &mut self.environment.clone(), Output::Consumed, self.script).unwrap_or_default());
             return Vec::new();
         }
         let before = self.variables.remove(&key(name)).unwrap_or_default();

@@ -67,6 +67,11 @@ impl Verdict {
                     (site.place(mistake.line), mistake.reason.to_owned(), Some(mistake.advice));
             }
         }
+        // That repository's settings may close forks, or may not.
+        if site.is_in_another_repository() && posture.rule.is_none() && !is_settled && verdict.forks.is_some() {
+            let (line, reason) = outside(site.disk, &invocation.cwd);
+            (verdict.forks, verdict.decided_by, verdict.reason) = (None, site.place(line), reason);
+        }
         verdict
     }
 }

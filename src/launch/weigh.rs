@@ -60,6 +60,7 @@ pub struct Launch {
     pub verdict: Verdict,
     /// Progress messages or an early result would be taken for its answer.
     pub reads_output_early: bool,
+    pub switched_off: Option<Place>,
     pub gate: Gate,
     pub swallowed_by: Option<Place>,
     pub undelivered: Option<Place>,
@@ -171,6 +172,10 @@ impl Site<'_> {
         self.disk.in_repository(&cwd.text).filter(|_| cwd.is_known())
     }
 
+    pub fn is_in_another_repository(&self) -> bool {
+        self.disk.checkout_of(&self.invocation.cwd.text).is_some_and(|(checkout, _)| checkout.is_another_repository)
+    }
+
     fn launch(&self, reads: &mut BTreeSet<String>) -> Result<Launch> {
         let Self { invocation, flags, .. } = *self;
         let (dir, session) = (self.dir(), self.session(reads)?);
@@ -197,10 +202,7 @@ impl Site<'_> {
             has_prompt: !flags.prompt.trim().is_empty() || invocation.stdin.is_some(),
             task: trace::plain(&format!("{}\n\n{input}", flags.prompt)),
             instructions: trace::plain(&instructions.join("\n\n")),
-            is_in_another_repository: self
-                .disk
-                .checkout_of(&invocation.cwd.text)
-                .is_some_and(|(checkout, _)| checkout.is_another_repository),
+            is_in_another_repository: self.is_in_another_repository(),
             is_in_ci: invocation.first_of_job.is_some(),
             verdict: Verdict::of(self, &session),
             session: Arc::new(session),
@@ -210,6 +212,7 @@ impl Site<'_> {
                 || flags.setting_sources.iter().chain(&flags.plugin_dirs).any(|word| !word.is_known()),
             dir,
             reads_output_early,
+            switched_off: invocation.switched_off.map(|line| self.place(line)),
             gate: invocation.gate,
             swallowed_by: invocation.swallowed_by.map(|line| self.place(line)),
             undelivered: invocation.undelivered.map(|line| self.place(line)),

@@ -39,7 +39,7 @@ impl<'a> ReviewChange<'a> {
                 }
                 Reach::Blocked(_) | Reach::NotLoaded => reached_before,
                 Reach::Missing => {
-                    old.is_some_and(|old| !matches!(old.reach, Reach::Blocked(_)))
+                    old.is_some_and(|old| old.wording.name == call.wording.name)
                         || (old.is_none() && self.was_its_name(call))
                 }
                 // Its whole plugin is gone, or has another name.
@@ -88,7 +88,7 @@ impl<'a> ReviewChange<'a> {
 impl<'a> Diff<'a> {
     /// New calls to what looks like a reviewer, and is defined on neither side.
     pub fn new_calls_to_nothing(&self) -> impl Iterator<Item = &'a Call> {
-        let new = self.calls.values().flatten().filter_map(|&(old, new)| if old.is_none() { new } else { None });
+        let new = self.calls.values().flatten().filter_map(|&(old, new)| new.filter(|new| old.is_none_or(|old| old.reaches() && old.wording.name != new.wording.name)));
         new.filter(|call| {
             let name = &call.wording.name;
             let was_defined = || {

@@ -40,17 +40,17 @@ impl CallReader {
         Ok(Self { names: Names::new(names.iter().map(String::as_str))?, known: Mutex::default() })
     }
 
-    fn read(&self, document: &Document, own_name: &str) -> Arc<[Wording]> {
+    fn read(&self, document: &Document, own: Option<(&str, Target)>) -> Arc<[Wording]> {
         if let Some(known) = document.id.and_then(|id| self.known.lock().get(&id).cloned()) {
             return known;
         }
-        let calls: Arc<[Wording]> = self.names.calls_in(document, own_name).into();
+        let calls: Arc<[Wording]> = self.names.calls_in(document, own).into();
         self.known.lock().extend(document.id.map(|id| (id, calls.clone())));
         calls
     }
 
     fn read_text(&self, text: &str) -> Vec<Wording> {
-        self.names.calls_in(&Document::from_text(text.lines().map(str::trim_start).collect::<Vec<_>>().join("\n")), "")
+        self.names.calls_in(&Document::from_text(text.lines().map(str::trim_start).collect::<Vec<_>>().join("\n")), None)
     }
 
     /// Side files are many and only read for this, so none is kept.
@@ -65,7 +65,7 @@ impl CallReader {
         owners.retain(|id, _| !self.known.lock().contains_key(id));
         let ids: Vec<Id> = owners.keys().copied().collect();
         map.snapshot.store.scan(&ids, |id, blob| {
-            self.read(&Document::read(id, blob), owners[&id]);
+            self.read(&Document::read(id, blob), Some((owners[&id], Target::Skill)));
             None::<()>
         })?;
         Ok(())
@@ -134,8 +134,8 @@ impl Finder<'_> {
                 .map(|wording| resolver.resolve(wording.clone(), Place::new(file, wording.line), caller))
                 .collect()
         };
-        let own_name = if instruction.of.is_some() { &definition.name } else { "" };
-        let mut calls = in_file(&definition.real_path, &self.reader.read(&definition.document, own_name));
+        let own = instruction.of.as_ref().map(|_| (&*definition.name, if instruction.skill().is_some() { Target::Skill } else { Target::Agent }));
+        let mut calls = in_file(&definition.real_path, &self.reader.read(&definition.document, own));
         let Some(skill) = instruction.skill() else { return calls };
         // A file that the skill never points to is not read.
         let is_read = |file: &&Located| {
@@ -175,7 +175,7 @@ impl Finder<'_> {
         let typed =
             launch.typed_command().and_then(|name| launch.session.roster.skill(name)).map(|skill| &skill.definition);
         for definition in typed.into_iter().chain(launch.session.running_as().map(|agent| &agent.definition)) {
-            let own = self.reader.read(&definition.document, &definition.name);
+            let own = self.reader.read(&definition.document, Some((&definition.name, if typed.is_some() { Target::Skill } else { Target::Agent })));
             wordings.extend(
                 own.iter()
                     .filter(|wording| launch.session.roster.agents_called(&wording.name).next().is_some())

@@ -31,15 +31,17 @@ impl<'a> Diff<'a> {
                     |old| holds(self.base, old),
                 )
             };
-            !new.is_turn && holds(self.head, new) && !held_before()
+            !new.is_turn && new.switched_off.is_none() && holds(self.head, new) && !held_before()
         })
     }
 
     pub fn opened_launches(&self) -> impl Iterator<Item = LaunchOpening<'a>> {
         let root = &self.head.scopes[0].posture;
-        self.launches_newly(|_, launch| launch.verdict.forks == Some(Forks::Open)).filter_map(move |(old, new)| {
+        // One that moves into another repository's checkout loses all that held it back here.
+        let is_unheld = |_: &Map, launch: &Launch| launch.verdict.forks.map_or(launch.is_in_another_repository && launch.verdict.escapes_root, |forks| forks == Forks::Open);
+        self.launches_newly(is_unheld).filter_map(move |(old, new)| {
             let held = old.filter(|old| old.verdict.forks.is_some());
-            if held.is_none() && (root.forks == Forks::Open || !root.declared()) {
+            if held.is_none() && (root.forks == Forks::Open || !root.declared() || new.verdict.forks.is_none()) {
                 return None;
             }
             let was_unknown = old.is_some() && held.is_none();
@@ -50,7 +52,7 @@ impl<'a> Diff<'a> {
             Some(LaunchOpening {
                 held,
                 new,
-                is_guess: was_unknown || is_template || is_orphaned || (held.is_none() && new.is_in_another_repository),
+                is_guess: was_unknown || is_template || is_orphaned,
             })
         })
     }

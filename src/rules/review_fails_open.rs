@@ -14,7 +14,7 @@ pub const RULE: Rule =
 pub fn find(change: &Change) -> Vec<Finding> {
     let finding = |review: ReviewChange| {
         let (old, new) = (review.old.and_then(|old| change.base.launch_of(old)), change.head.launch_of(review.new?)?);
-        if let Some(place) = new.undelivered.as_ref().filter(|_| old.is_none_or(|old| old.undelivered.is_none())) {
+        if let Some(place) = new.undelivered.as_ref().filter(|_| old.is_none_or(|old| old.undelivered.is_none()) && new.switched_off.is_none()) {
             let cause = Cause::new(
                 place.clone(),
                 "The code-review plugin posts nothing unless it is given `--comment`. Add that to the prompt.",
@@ -27,7 +27,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
 }
 
 fn weakened_gate(old: &Launch, new: &Launch) -> Option<Cause> {
-    if new.gate >= old.gate || (old.is_automatic() && !new.is_automatic()) {
+    if new.gate >= old.gate || new.switched_off.is_some() || (old.is_automatic() && !new.is_automatic()) {
         return None;
     }
     match &new.swallowed_by {

@@ -17,7 +17,7 @@ struct Runner(Folder);
 impl Runner {
     fn new() -> Self {
         let files = json!({
-            "copy/Cargo.toml": read("Cargo.toml"), "copy/Cargo.lock": "", "copy/build.rs": "", "copy/docs/rules.md": "",
+            "copy/Cargo.toml": read("Cargo.toml"), "copy/Cargo.lock": "", "copy/docs/rules.md": "",
             "copy/src/main.rs": "", "copy/native/binary.sh": read("native/binary.sh"),
             "copy/native/pre-commit.sh": read("native/pre-commit.sh"), "builds": "", "cache/.keep": "",
         });

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::language::roles::features::{Feature, Features, Sink, Slot};
-use crate::language::roles::table::SLOTS;
+use crate::language::roles::features::{Feature, Slot, Subject};
+use crate::language::roles::model::SLOTS;
 
 const STEPS: usize = 150;
 /// Each term has a parameter for each slot, and one more that its slots share.
@@ -29,20 +29,12 @@ pub struct Recipe {
 }
 
 impl Example {
-    pub fn new(subject: &impl Features, source: &str, is_reviewer: bool, weight: f64) -> Self {
-        let mut example = Self { source: source.to_owned(), is_reviewer, weight, features: BTreeMap::new() };
-        subject.extract(&mut example);
-        subject.extract_details(&mut example);
-        example
-    }
-}
-
-impl Sink for Example {
-    fn take_all<'f>(&mut self, features: impl Iterator<Item = Feature<'f>>) {
-        for Feature { term, slot, value, .. } in features {
-            let term = String::from_utf8_lossy(term.text).into_owned();
-            self.features.entry((term, slot as usize)).or_insert(value.into());
-        }
+    pub fn new(subject: &Subject, source: &str, is_reviewer: bool, weight: f64) -> Self {
+        let mut features = BTreeMap::new();
+        let mut take = |feature: Feature| _ = features.entry((feature.term.to_owned(), feature.slot as usize)).or_insert(feature.value.into());
+        subject.extract(&mut take);
+        subject.extract_details(&mut take);
+        Self { source: source.to_owned(), is_reviewer, weight, features }
     }
 }
 

@@ -8,7 +8,6 @@ use super::{Sample, corpus, role_weights, rows};
 use crate::claude::document::Document;
 use crate::language::roles::features::Genre;
 use crate::language::roles::model::Model;
-use crate::language::roles::table;
 use crate::language::roles::{Confidence, Role, is_review_task};
 
 const BASELINE_WORDS: [&str; 6] = ["review", "verify", "audit", "validat", "critic", "inspect"];
@@ -18,8 +17,7 @@ pub fn measure(corpus_dir: &Path, root: &Path) -> Result<String> {
     let (set_aside, tuning): (Vec<Sample>, Vec<Sample>) =
         corpus(corpus_dir)?.into_iter().partition(Sample::is_set_aside);
     let weights = role_weights(tuning.iter(), &root.join("training"))?;
-    let compiled = table::compile(&weights);
-    let model = Model::new(&compiled);
+    let model = Model::parse(&weights);
     let judged: Vec<(&Sample, Role)> = set_aside.iter().map(|sample| (sample, sample.role(&model))).collect();
     let table = role_table(&judged);
     let flips: Vec<bool> = set_aside.iter().flat_map(|sample| flips(&model, sample)).collect();

@@ -25,7 +25,7 @@ const ROLE_RECIPE: Recipe = Recipe {
     min_sources: 4,
     idea_freedom: 0.4,
     reviewer_weight: 1.75,
-    columns: &["name", "name-lead", "summary-lead", "summary", "body-lead", "body", "heading"],
+    columns: &["name", "name-end", "summary-lead", "summary", "body-lead", "body", "heading"],
     corrections: &[(PLAINLY_JUDGES, &[Slot::Name, Slot::Summary], 2.0), ("[agent]", &[Slot::Summary], -0.1)],
 };
 const TASK_RECIPE: Recipe = Recipe {
@@ -34,14 +34,6 @@ const TASK_RECIPE: Recipe = Recipe {
     reviewer_weight: 1.0,
     columns: &["title", "title-lead", "prompt-lead", "prompt", "sentence-lead", "sentence"],
     corrections: &[(PLAINLY_JUDGES, &[Slot::Name, Slot::Body], 1.0)],
-};
-
-const MENTION_RECIPE: Recipe = Recipe {
-    min_sources: 3,
-    idea_freedom: 1.0,
-    reviewer_weight: 1.0,
-    columns: &["before", "after", "sentence", "above", "below", "beside"],
-    corrections: &[],
 };
 
 /// A public file of the corpus.
@@ -80,7 +72,6 @@ struct Row {
     body: String,
     prompt: String,
     review: bool,
-    label: bool,
 }
 
 fn rows(file: &Path) -> Result<Vec<Row>> {
@@ -156,33 +147,9 @@ fn task_weights<'a>(tasks: impl Iterator<Item = &'a Row>, written: &Path) -> Res
     Ok(fit(&examples.chain(written_roles(&written.join("roles.jsonl"), 0.3)?).collect::<Vec<_>>(), &TASK_RECIPE))
 }
 
-/// A label is a whole file's. Where it is true, the mentions that the rules pick share it, or else all do.
-fn mention_weights<'a>(instructions: impl Iterator<Item = &'a Row>) -> String {
-    let mut examples = Vec::new();
-    for (index, row) in instructions.enumerate() {
-        let mut candidates = crate::language::candidates(&Document::from_text(row.text.clone()));
-        if row.label && candidates.iter().any(|candidate| candidate.reads_as_review) {
-            candidates.retain(|candidate| candidate.reads_as_review);
-        }
-        let weight = if row.label { 1.0 / candidates.len() as f64 } else { 1.0 };
-        examples.extend(
-            candidates.iter().map(|candidate| Example::new(&candidate.mention, &index.to_string(), row.label, weight)),
-        );
-    }
-    fit(&examples, &MENTION_RECIPE)
-}
-
-fn instructions(root: &Path) -> Result<Vec<Row>> {
-    Ok(rows(&root.join("training/instructions.jsonl"))?
-        .into_iter()
-        .chain(rows(&root.join("tests/cases/delegation.jsonl"))?)
-        .collect())
-}
-
 /// Writes the weights files of the checkout at `root`.
 pub fn rebuild(corpus_dir: &Path, root: &Path) -> Result<()> {
     let written = root.join("training");
-    std::fs::write(root.join("src/language/roles/mention-weights.tsv"), mention_weights(instructions(root)?.iter()))?;
     std::fs::write(
         root.join("src/language/roles/role-weights.tsv"),
         role_weights(corpus(corpus_dir)?.iter(), &written)?,

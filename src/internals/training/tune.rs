@@ -6,11 +6,9 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::measure::{flips, role_table, share_of};
-use super::{Row, Sample, corpus, instructions, mention_weights, role_weights, rows, task_weights};
-use crate::claude::document::Document;
+use super::{Row, Sample, corpus, role_weights, rows, task_weights};
 use crate::language::roles::model::Model;
 use crate::language::roles::subject;
-use crate::language::roles::table;
 use crate::source::sha256;
 
 const FOLDS: usize = 5;
@@ -35,14 +33,8 @@ pub fn cross_validate(corpus_dir: &Path, root: &Path) -> Result<String> {
         |rest| task_weights(rest.into_iter(), &written),
         |model, task| (task.review, model.judge(&subject::of_task(&task.description, &task.prompt)).score),
     )?;
-    let best_mention = |model: &Model, row: &Row| {
-        let candidates = crate::language::candidates(&Document::from_text(row.text.clone()));
-        let margins = candidates.iter().map(|candidate| model.judge(&candidate.mention).score - candidate.bar);
-        (row.label, margins.fold(f32::MIN, f32::max))
-    };
-    let mentions = folds(&instructions(root)?, by_tens, |rest| Ok(mention_weights(rest.into_iter())), best_mention)?;
     let curves =
-        [("roles", roles), ("tasks", tasks), ("instructions", mentions)].map(|(name, scored)| curve(name, &scored));
+        [("roles", roles), ("tasks", tasks)].map(|(name, scored)| curve(name, &scored));
     Ok(format!("{table}\nRoles flipped by harmless edits: {}\n{}", share_of(&flips.concat()), curves.concat()))
 }
 
@@ -57,8 +49,7 @@ fn folds<'a, T: Sync, S: Send>(
         let (own, rest): (Vec<_>, Vec<_>) =
             items.iter().enumerate().partition(|(index, item)| group(*index, item) % FOLDS == fold);
         let weights = fit(rest.into_iter().map(|(_, item)| item).collect())?;
-        let compiled = table::compile(&weights);
-        let model = Model::new(&compiled);
+        let model = Model::parse(&weights);
         Ok(own.into_iter().map(|(_, item)| score(&model, item)).collect())
     };
     Ok((0..FOLDS).into_par_iter().map(fold).collect::<Result<Vec<Vec<_>>>>()?.into_iter().flatten().collect())

@@ -1,12 +1,41 @@
 //! The ideas that the phrases of `lexicon.txt` find in a text.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use super::phrases::{Phrases, head_of, is_unspaced};
-use super::words::{Token, Words};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 
-static PHRASES: Phrases =
-    Phrases::new(include_str!("lexicon.txt"), include_bytes!(concat!(env!("OUT_DIR"), "/phrases")));
+use super::words::{Words, is_unspaced};
+
+struct Lexicon {
+    search: AhoCorasick,
+    /// The idea of each pattern.
+    ideas: Vec<&'static str>,
+}
+
+static LEXICON: LazyLock<Lexicon> = LazyLock::new(|| {
+    // Words stand between spaces, so a space in a pattern is the edge of a word.
+    let pattern = |phrase: &str| {
+        let start = if phrase.starts_with(is_unspaced) { "" } else { " " };
+        let end = if phrase.ends_with('*') || phrase.ends_with(is_unspaced) { "" } else { " " };
+        [start, phrase.trim_end_matches('*'), end].concat()
+    };
+    let (ideas, patterns): (Vec<_>, Vec<_>) = phrases().map(|(idea, phrase)| (idea, pattern(phrase))).unzip();
+    let search = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::NoncontiguousNFA)).prefilter(false).build(patterns);
+    Lexicon { search: search.expect("the lexicon is small"), ideas }
+});
+
+/// Each phrase of `lexicon.txt`, after its idea.
+fn phrases() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let mut idea = "";
+    include_str!("lexicon.txt").lines().filter(|line| !line.starts_with('#')).flat_map(move |line| {
+        let is_heading = line.starts_with('[');
+        if is_heading {
+            idea = line.trim();
+        }
+        line.split(',').map(str::trim).filter(move |phrase| !phrase.is_empty() && !is_heading).map(move |phrase| (idea, phrase))
+    })
+}
 
 /// One of the lexicon's phrases, found in a text.
 pub struct Sighting {
@@ -20,35 +49,15 @@ pub struct Sighting {
 
 /// In order, and none overlapping another.
 pub fn ideas(words: &Words) -> Vec<Sighting> {
-    let Words { text, tokens, .. } = words;
-    let head = |start: usize| head_of(&text[start..]);
-    // The last character of an unspaced run starts no token, and may still be a phrase.
-    let ends_run =
-        |head: u64| head & 0x80 != 0 && matches!(head.to_le_bytes(), [0xe3..=0xed, _, _, 0xe3..=0xed, _, _, b' ', _]);
-    let is_hopeful = |head: u64| ends_run(head) || PHRASES.openings(head) != 0;
-
-    let (mut found, mut done) = (Vec::with_capacity(tokens.len() / 3), 0);
-    let mut look_at = |position: usize, start: usize| {
-        let Some(phrase) = PHRASES.longest(head(start), &text[start..]).filter(|_| start >= done) else { return };
-        done = start + phrase.text.len();
-        let is_inside =
-            |next: &&Token| next.stem.start < done && (!phrase.text.ends_with(is_unspaced) || next.stem.end <= done);
-        let last = tokens[position + 1..].iter().take_while(is_inside).last().unwrap_or(&tokens[position]);
-        found.push(Sighting { idea: phrase.idea, position, span: tokens[position].source.start..last.source.end });
-    };
-    // Sifting 64 words at a time saves a mispredicted branch on each.
-    for (batch, batch_tokens) in tokens.chunks(64).enumerate() {
-        let mut hopeful =
-            batch_tokens.iter().rfold(0, |bits, token| bits << 1 | u64::from(is_hopeful(head(token.stem.start))));
-        while hopeful != 0 {
-            let position = batch * 64 + hopeful.trailing_zeros() as usize;
-            let start = tokens[position].stem.start;
-            look_at(position, start);
-            if ends_run(head(start)) {
-                look_at(position, start + 3);
-            }
-            hopeful &= hopeful - 1;
-        }
+    let (Words { text, tokens }, mut found, mut done) = (words, Vec::new(), 0);
+    while let Some(phrase) = LEXICON.search.find(Input::new(text).range(done..)) {
+        let start = phrase.start() + usize::from(text[phrase.start()..].starts_with(' '));
+        // The space after one phrase is also the space before the next.
+        done = phrase.end() - usize::from(text[..phrase.end()].ends_with(' '));
+        let position = tokens.partition_point(|token| token.stem.start <= start) - 1;
+        let is_unspaced = text[..done].ends_with(is_unspaced);
+        let last = tokens.partition_point(|token| if is_unspaced { token.stem.end <= done } else { token.stem.start < done }).max(position + 1) - 1;
+        found.push(Sighting { idea: LEXICON.ideas[phrase.pattern()], position, span: tokens[position].source.start..tokens[last].source.end });
     }
     found
 }
@@ -75,9 +84,9 @@ mod tests {
 
     #[test]
     fn every_phrase_is_found_whole_in_its_own_text() {
-        for phrase in PHRASES.all() {
-            let found = ideas(&Words::new(phrase.text, 20));
-            assert_eq!(found.first().map(|found| found.span.clone()), Some(0..phrase.text.len()), "{}", phrase.text);
+        for (_, phrase) in phrases() {
+            let phrase = phrase.trim_end_matches('*');
+            assert_eq!(ideas(&Words::new(phrase, 20)).first().map(|found| found.span.clone()), Some(0..phrase.len()), "{phrase}");
         }
     }
 

@@ -1,24 +1,25 @@
 //! Roles: whether an agent, a skill or a task mainly judges work that someone else did.
 
+mod evidence;
 pub mod features;
 mod lexicon;
 pub mod model;
-mod phrases;
 pub mod subject;
-pub mod table;
 mod words;
 
 use serde::Serialize;
 
-use crate::base::wording::{code, excerpt, listed};
+use crate::base::wording::{code, listed};
 use crate::claude::document::Document;
-use crate::source::syntax::text::line_at;
+pub use evidence::Evidence;
 pub use features::Genre;
 pub use lexicon::{Job, jobs};
 use model::{Model, ROLES, TASKS};
 
 /// From here on, a score is safe to block on. Chosen by cross-validation.
-const HIGH_SCORE: f32 = 2.5;
+const HIGH_SCORE: f32 = 1.8;
+/// The same for a prompt.
+const HIGH_TASK_SCORE: f32 = 2.5;
 /// A role that crosses the line by a smaller step than this was a near tie.
 const NEAR_TIE: f32 = 2.0;
 
@@ -28,12 +29,6 @@ pub enum Confidence {
     Low,
     High,
     Declared,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Evidence {
-    pub line: u32,
-    pub text: String,
 }
 
 #[derive(Clone, Debug)]
@@ -52,13 +47,11 @@ impl Role {
 
     pub fn by(model: &Model, genre: Genre, name: &str, document: &Document) -> Self {
         let verdict = model.judge(&subject::of_document(genre, name, document));
-        let evidence = verdict.spans.into_iter().map(|span| match span.start.checked_sub(subject::OUTSIDE) {
-            Some(start) => Evidence { line: 1, text: name[start..start + span.len()].to_owned() },
-            None => Evidence { line: line_at(&document.text, span.start), text: excerpt(&document.text[span], 40) },
-        });
+        let for_its_role = verdict.ideas.iter().map(|(span, weight)| (span.clone(), weight * verdict.score.signum()));
+        let evidence = evidence::of(for_its_role, name, &document.text);
         let is_plain = verdict.score.abs() >= HIGH_SCORE && (verdict.stated || verdict.score < 0.0);
         let confidence = if is_plain { Confidence::High } else { Confidence::Low };
-        Self { is_reviewer: verdict.score > 0.0, confidence, score: verdict.score, evidence: evidence.collect() }
+        Self { is_reviewer: verdict.score > 0.0, confidence, score: verdict.score, evidence }
     }
 
     pub fn declared(is_reviewer: bool) -> Self {
@@ -73,7 +66,7 @@ impl Role {
     /// Of a prompt.
     pub fn of_task(prompt: &str) -> Self {
         let score = TASKS.judge(&subject::of_task(prompt, prompt)).score;
-        let confidence = if score.abs() >= HIGH_SCORE { Confidence::High } else { Confidence::Low };
+        let confidence = if score.abs() >= HIGH_TASK_SCORE { Confidence::High } else { Confidence::Low };
         Self { is_reviewer: score > 0.0, confidence, score, evidence: Vec::new() }
     }
 

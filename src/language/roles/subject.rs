@@ -40,7 +40,7 @@ fn split(text: &str) -> (Option<Passage<'_>>, usize) {
     let header = || {
         let start = text.as_bytes()[..text.len().min(MAX_PREAMBLE)].windows(3).position(|three| three == b"---")? + 3;
         let length =
-            memchr::memchr_iter(b'\n', &text.as_bytes()[start..]).find(|at| text[start + at..].starts_with("\n---"))?;
+            text[start..].find("\n---")?;
         let header = Passage { text: &text[start..start + length], offset: start };
         (start == 3 || field(header, "description").is_some()).then_some((Some(header), start + length + 4))
     };

@@ -38,10 +38,11 @@ pub fn run(source: Source, _: &mut Environment, script: &mut Script) -> Status {
 fn run_jobs(workflow: &Node, inputs: Option<Variables>, script: &mut Script) {
     let context = Context { inputs, ..Context::default() }.with_env_of(workflow);
     for job in workflow.get("jobs").map_or(&[][..], Node::members) {
-        if !script.spend(job.line, 8 * context.env.len()) || is_switched_off(&job.value) {
+        if !script.spend(job.line, 8 * context.env.len()) {
             continue;
         }
         (script.disk, script.first_of_job) = (Arc::new(Disk::empty()), Some(script.invocations.len()));
+        let before = script.invocations.len();
         match job.value.get("uses") {
             Some(uses) => call_workflow(&job.key, &job.value, uses, &context, script),
             None => {
@@ -50,6 +51,7 @@ fn run_jobs(workflow: &Node, inputs: Option<Variables>, script: &mut Script) {
                 script.settle(&status);
             }
         }
+        mark_if_switched_off(&job.value, before, script);
     }
 }
 
@@ -98,15 +100,20 @@ fn inputs_of(declared: Option<&Node>, given: Variables) -> Variables {
     defaults.chain(given).collect()
 }
 
-fn is_switched_off(job_or_step: &Node) -> bool {
-    job_or_step
-        .get("if")
-        .is_some_and(|condition| condition.to_js_string().trim_matches(['$', '{', '}', ' ']) == "false")
+/// With `if: false`, the launches from `first` on never run.
+fn mark_if_switched_off(job_or_step: &Node, first: usize, script: &mut Script) {
+    if let Some(condition) = job_or_step.get("if").filter(|condition| is_always(condition, "false")) {
+        script.invocations[first..].iter_mut().for_each(|invocation| invocation.switched_off = Some(condition.line));
+    }
+}
+
+fn is_always(condition: &Node, value: &str) -> bool {
+    condition.to_js_string().trim_matches(['$', '{', '}', ' ']) == value
 }
 
 fn unless_tolerated(job_or_step: &Node, status: Status, script: &mut Script) -> Status {
     match job_or_step.get("continue-on-error") {
-        Some(tolerates) if tolerates.to_js_string().trim_matches(['$', '{', '}', ' ']) == "true" => {
+        Some(tolerates) if is_always(tolerates, "true") => {
             script.swallow(&status, tolerates.line);
             Status::default()
         }
@@ -129,7 +136,7 @@ impl Runner {
     /// `levels` are the job and its workflow, or a composite action.
     fn steps(&mut self, levels: &[&Node], mut context: Context, script: &mut Script) -> Status {
         let mut status = Status::default();
-        for step in levels[0].get("steps").map_or(&[][..], Node::items).iter().filter(|step| !is_switched_off(step)) {
+        for step in levels[0].get("steps").map_or(&[][..], Node::items) {
             let copied: usize = context.env.values().map(|value| 4 + value.text.len() / 64).sum();
             if !script.spend(step.line, copied + context.steps.len() + step.weight().min(MAX_FILLED_BYTES) / 16) {
                 break;
@@ -140,7 +147,11 @@ impl Runner {
             script.doubts += is_conditional;
             let mut result = self.step(step, levels, &context.with_env_of(step), script);
             script.doubts -= is_conditional;
+            mark_if_switched_off(step, before, script);
             result.add(failure_by_condition(step, &context));
+            if step.get("if").is_some_and(|condition| is_always(condition, "false")) {
+                continue;
+            }
             status.add(unless_tolerated(step, result, script));
             script.stdout.clear();
             let written = script.disk.written(&output_file).map(|written| written.text.clone());

@@ -118,7 +118,7 @@ impl Call<'_> {
     pub fn is_given_a_launch(&self) -> bool {
         let words = self.words();
         let is_launch =
-            words.split_first().is_some_and(|(program, rest)| is_claude(&program.text) && Flags::parse(rest).print);
+            words.split_first().is_some_and(|(program, rest)| is_claude(&program.text) && (Flags::parse(rest).print || self.options().option("input").is_some()));
         is_launch
             && !RUN_NOTHING
                 .iter()

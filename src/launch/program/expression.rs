@@ -66,7 +66,7 @@ impl<'a> Walk<'a> {
             "none" | "null" | "undefined" => Value::Nothing,
             "integer" | "number" | "true" | "false" => Value::Text(Word::new(text, line)),
             "string" | "template_string" | "concatenated_string" => Value::Text(Word::new(self.string(node), line)),
-            "list" | "tuple" | "array" => {
+            "list" | "tuple" | "array" | "expression_list" => {
                 Value::List(children(node).into_iter().flat_map(|item| self.list_item(item)).collect())
             }
             "dictionary" | "object" => {
@@ -139,7 +139,11 @@ impl<'a> Walk<'a> {
         let line = self.line(item);
         match item.named_child(0).filter(|_| matches!(item.kind(), "list_splat" | "spread_element")) {
             Some(spread) => self.evaluate(spread).words(line),
-            None => vec![Word { line, ..self.evaluate(item).word(line) }],
+            None => match self.evaluate(item).word(line) {
+                // The program was looked up in some way that cannot be followed.
+                word if !word.is_known() && names_claude(self.text(item).rsplit(['.', '(']).next().unwrap_or_default().trim_end_matches(')')) => vec![Word::new("claude", line)],
+                word => vec![Word { line, ..word }],
+            },
         }
     }
 

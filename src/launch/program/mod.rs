@@ -30,8 +30,7 @@ const MAX_VALUE_BYTES: usize = 32 << 10;
 
 const MAX_UNROLLED: usize = 4;
 /// `f<typeof import("x")>()`
-const BLINDS: [Blind; 1] =
-    [Blind { pattern: r#"<typeof (import\(["'][^"'\n]*["']\))"#, bytes: b"()\"'./@-:~", with: b'_' }];
+const BLINDS: [Blind; 2] = [Blind { pattern: r"(\x00)", bytes: b"\0", with: b'_' },Blind { pattern: r#"<typeof (import\(["'][^"'\n]*["']\))"#, bytes: b"()\"'./@-:~", with: b'_' }];
 
 type Variables = BTreeMap<Rc<str>, Rc<Value>>;
 
@@ -263,10 +262,11 @@ impl<'a> Walk<'a> {
         if !matches!(target.kind(), "object_pattern" | "array_pattern" | "pattern_list" | "tuple_pattern") {
             return self.set(self.variable(target), value);
         }
-        for part in children(target) {
+        for (index, part) in children(target).into_iter().enumerate() {
             let (key, local) =
                 (part.child_by_field_name("key").unwrap_or(part), part.child_by_field_name("value").unwrap_or(part));
-            self.set(self.text(local), expression::member(&value, self.text(key), self.line(part)));
+            let key = if target.kind() == "object_pattern" { self.text(key).to_owned() } else { index.to_string() };
+            self.set(self.text(local), expression::member(&value, &key, self.line(part)));
         }
     }
 
@@ -297,7 +297,10 @@ impl<'a> Walk<'a> {
                 Some(Some(value)) => value,
                 Some(None) => self.field(parameter, "value"),
                 // A default program is the one that it runs unless told otherwise.
-                None => self.field(parameter, "value").if_claude().unwrap_or(Value::unknown(line)),
+                None => match self.field(parameter, "value") {
+                    imported @ Value::Named(_) => imported,
+                    default => default.if_claude().unwrap_or(Value::unknown(line)),
+                },
             };
             self.assign(target, value);
         }

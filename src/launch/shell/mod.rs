@@ -16,14 +16,20 @@ use super::environment::{Code, Environment, Function};
 use super::gate::Status;
 use super::grammar::{self, Blind, children, fields};
 use super::invocation::Output;
-use super::kinds::{Kind, names_claude};
+use super::kinds::{Kind, is_claude, names_claude};
 use super::script::{Script, Source, TOO_MUCH};
 use crate::claude::flags::{UNKNOWN, Word};
 
 /// The grammar takes memory by the square of a pipeline's length.
 const MAX_PIPES: usize = 4000;
 
-const BLINDS: [Blind; 8] = [
+const BLINDS: [Blind; 11] = [
+    // `*.@(ts|tsx)`
+    Blind { pattern: r"[@?*+!](\([\w|.*-]+\))", bytes: b"()|", with: b'_' },
+    // `case $a in (b) …`
+    Blind { pattern: r"(?m)(?:\bin|;;|^)\s+(\()[^\s()]+(?:\([^()]*\))?\)\s", bytes: b"(", with: b' ' },
+    // `exec {log}>file`
+    Blind { pattern: r"(\{\w+\})[<>]", bytes: b"{}", with: b' ' },
     // `${A:-Bash(git *)}` and `${t:+$t|}`
     Blind { pattern: r"\$\{\w+:?[-+=?]((?:[^{}\n$]|\$\w|\$\{\w+\})*)\}", bytes: b"()|;&<>", with: b'_' },
     // `${text:$i:1}`
@@ -229,7 +235,10 @@ impl<'a> Walk<'a> {
                     .strip_prefix('$')
                     .is_some_and(|name| names_claude(name.trim_matches(['{', '}'])))
                 && parts.get(index + 1).is_some_and(|next| index == 0 || self.text(*next).starts_with('-'));
-            words.extend(if is_unset_program { vec![Word::new("claude", self.line(part))] } else { expanded });
+            let expanded = if is_unset_program { vec![Word::new("claude", 0)] } else { expanded };
+            // A launch is where its command is run, or handed to a wrapper, wherever the program's name was first written.
+            let is_handed_in = environment.parameters.iter().flatten().any(|given| is_claude(&given.text));
+            words.extend(expanded.into_iter().map(|word| if is_claude(&word.text) && !is_handed_in { Word { line: self.line(part), ..word } } else { word }));
         }
         let assignments: Vec<Node> =
             children(node).into_iter().filter(|child| child.kind() == "variable_assignment").collect();
