@@ -1,13 +1,9 @@
 //! A line of a file, and what it does wrong.
 
-use std::sync::Arc;
-
 use serde::Serialize;
 
+use crate::base::edit::Edit;
 use crate::base::wording::code;
-
-/// A repair is a copy of its file, and trying it runs the rules again, so only so many are offered.
-pub const MAX_REPAIRS: usize = 12;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 pub struct Place {
@@ -45,13 +41,13 @@ pub struct Cause {
     pub side: Side,
     /// Whole sentences. Text from the repository appears only through [`code`].
     pub text: String,
-    /// The whole file with the mistake put right, where there is just one way to do that.
-    pub repaired: Option<Arc<str>>,
+    /// The edit to its file that puts the mistake right, where there is just one way to do that.
+    pub repair: Option<Edit>,
 }
 
 impl Cause {
     pub fn new(place: Place, text: impl Into<String>) -> Self {
-        Self { place, side: Side::Head, text: text.into(), repaired: None }
+        Self { place, side: Side::Head, text: text.into(), repair: None }
     }
 
     /// A line that only the base has.
@@ -59,7 +55,7 @@ impl Cause {
         Self { side: Side::Base, ..Self::new(place, text) }
     }
 
-    pub fn with_repair(self, repaired: Option<String>) -> Self {
-        Self { repaired: repaired.map(Arc::from), ..self }
+    pub fn with_repair(self, original: &str, repaired: Option<String>) -> Self {
+        Self { repair: repaired.map(|repaired| Edit::between(original, &repaired)), ..self }
     }
 }

@@ -1,6 +1,7 @@
 //! The few types and helpers that every stage shares.
 
 pub mod cause;
+pub mod edit;
 pub mod finding;
 pub mod rule;
 pub mod signals;

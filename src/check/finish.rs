@@ -6,6 +6,7 @@ use anyhow::Result;
 use jiff::civil::Date;
 
 use crate::base::cause::Side;
+use crate::base::edit;
 use crate::base::finding::{Finding, Suggestion, Waived};
 use crate::base::wording::code;
 use crate::rules::Facts;
@@ -25,9 +26,8 @@ pub fn place(findings: &mut [Finding], merge: &Merge) -> Result<()> {
             }
         };
         finding.source_line = text::line(source, place.line).map(str::to_owned);
-        if let Some(suggestion) =
-            finding.cause.repaired.as_deref().map(|repaired| suggestion(source, repaired, place.line))
-        {
+        if let Some(repaired) = finding.cause.repair.as_ref().and_then(|repair| edit::apply(source, [repair])) {
+            let suggestion = suggestion(source, &repaired, place.line);
             let on_head = (
                 merge.line_on_head(&place.path, suggestion.start_line)?,
                 merge.line_on_head(&place.path, suggestion.end_line)?,

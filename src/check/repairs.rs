@@ -1,99 +1,155 @@
-//! Tries each repair before it is suggested: it must clear its finding and raise no other.
+//! Tries repairs before they are suggested: each must clear its finding and raise no other.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::comparison::Judgement;
 use super::policies;
-use crate::base::cause::MAX_REPAIRS;
+use crate::base::edit::{self, Edit};
 use crate::base::finding::Finding;
 use crate::base::rule::Rule;
-use crate::map::Sides;
+use crate::map::{Map, Sides};
 use crate::policy;
 use crate::rules::{self, Facts};
+use crate::source::Snapshot;
 
-/// A file's path, and its whole text once repaired.
-pub type Repair = (String, Arc<str>);
-/// An edit changes a line's text, so findings are compared without it.
-type Kind<'a> = (Rule, &'a str);
+/// A trial runs all the rules again. Repairs are tried together, and only so many then singly.
+const MAX_SINGLE_TRIALS: usize = 12;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Repair {
+    path: String,
+    line: u32,
+    edit: Edit,
+}
+
+/// An edit changes a line's text, so findings are counted without it.
+type Tally = HashMap<(Rule, String), usize>;
+
+impl Repair {
+    pub fn of(finding: &Finding) -> Option<Self> {
+        let place = &finding.cause.place;
+        Some(Self { path: place.path.clone(), line: place.line, edit: finding.cause.repair.clone()? })
+    }
+
+    /// Two repairs to one line are mostly two ways to the same end.
+    fn clashes_with(&self, other: &Self) -> bool {
+        let (own, others) = (&self.edit.range, &other.edit.range);
+        self.line == other.line || (own.start <= others.end && others.start <= own.end)
+    }
+}
+
+/// Repairs that can all be made at once, by file.
+#[derive(Default)]
+pub struct Batch(BTreeMap<String, Vec<Repair>>);
+
+impl Batch {
+    /// Of two that clash, the first is taken.
+    pub fn of(repairs: impl IntoIterator<Item = Repair>) -> Self {
+        let mut batch = Self::default();
+        for repair in repairs {
+            let taken = batch.0.entry(repair.path.clone()).or_default();
+            if !taken.iter().any(|other| other.clashes_with(&repair)) {
+                taken.push(repair);
+            }
+        }
+        batch.0.values_mut().for_each(|repairs| repairs.sort_by_key(|repair| repair.edit.range.start));
+        batch
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    fn has(&self, repair: &Repair) -> bool {
+        self.0.get(&repair.path).is_some_and(|repairs| repairs.contains(repair))
+    }
+
+    /// A file that cannot be written back byte for byte is left as it is.
+    pub fn apply(&self, snapshot: &Snapshot) -> Result<Snapshot> {
+        let mut entries = Vec::new();
+        for (path, repairs) in &self.0 {
+            let Some(id) = snapshot.entry(path).and_then(|entry| entry.file_id()) else { continue };
+            let edits = repairs.iter().map(|repair| &repair.edit);
+            let Some(text) = edit::apply(&snapshot.store.text(id)?, edits) else { continue };
+            entries.extend(snapshot.entry_with_text(path, &text)?.map(|entry| (path.clone(), Some(entry))));
+        }
+        Ok(snapshot.edited(entries))
+    }
+}
 
 pub fn keep_those_that_work(findings: &mut [Finding], judgement: &mut Judgement) -> Result<()> {
-    let mut seen = HashSet::new();
-    let mut waiting: Vec<Repair> =
-        findings.iter().filter_map(repair_of).filter(|repair| seen.insert(repair.clone())).collect();
-    let before = tally(findings);
-    let is_new = |finding: &&Finding| !before.contains_key(&kind(finding));
-    // For each repair that raises nothing, the findings that are left with it.
-    let mut harmless: HashMap<Repair, Arc<[Finding]>> = HashMap::new();
+    let repairs: Vec<Option<Repair>> = findings.iter().map(Repair::of).collect();
+    let together = Batch::of(repairs.iter().flatten().cloned());
+    let mut cleared = cleared_by(&together, findings, judgement)?;
 
-    let together = one_to_each_file(&waiting);
-    if together.len() > 1
-        && let Some(after) = trial(&together, judgement)?
-    {
-        let is_repaired = |path: &&String| together.binary_search_by(|(other, _)| other.cmp(path)).is_ok();
-        let blame =
-            |finding: &Finding| [&finding.cause.place.path, &finding.detail].into_iter().find(is_repaired).cloned();
-        if let Some(blamed) = after.iter().filter(is_new).map(blame).collect::<Option<HashSet<_>>>() {
-            waiting.retain(|repair| together.binary_search(repair).is_err());
-            let blameless = together.iter().filter(|(path, _)| !blamed.contains(path));
-            harmless.extend(blameless.map(|repair| (repair.clone(), after.clone())));
+    let mut tried = HashSet::new();
+    let is_one_repair = repairs.iter().flatten().collect::<HashSet<_>>().len() == 1;
+    for (index, repair) in repairs.iter().enumerate() {
+        let Some(repair) = repair else { continue };
+        if !is_one_repair && !cleared.contains(&index) && tried.len() < MAX_SINGLE_TRIALS && tried.insert(repair) {
+            cleared.extend(cleared_by(&Batch::of([repair.clone()]), findings, judgement)?);
         }
     }
-    for repair in waiting.into_iter().take(MAX_REPAIRS) {
-        let after = trial(std::slice::from_ref(&repair), judgement)?;
-        harmless
-            .extend(after.filter(|after| !after.iter().any(|finding| is_new(&finding))).map(|after| (repair, after)));
+    for (index, finding) in findings.iter_mut().enumerate() {
+        if !cleared.contains(&index) {
+            finding.cause.repair = None;
+        }
     }
-
-    let works = |finding: &Finding| {
-        repair_of(finding).and_then(|repair| harmless.get(&repair)).is_some_and(|after| {
-            after.iter().filter(|left| kind(left) == kind(finding)).count() < before[&kind(finding)]
-        })
-    };
-    let verdicts: Vec<bool> = findings.iter().map(works).collect();
-    findings
-        .iter_mut()
-        .zip(verdicts)
-        .filter(|(_, works)| !works)
-        .for_each(|(finding, _)| finding.cause.repaired = None);
     Ok(())
 }
 
-pub fn repair_of(finding: &Finding) -> Option<Repair> {
-    Some((finding.cause.place.path.clone(), finding.cause.repaired.clone()?))
+/// The indices of the findings that their own repair in `batch` clears, with no harm done.
+fn cleared_by(batch: &Batch, findings: &[Finding], judgement: &mut Judgement) -> Result<HashSet<usize>> {
+    let Some(left) = trial(batch, judgement)? else { return Ok(HashSet::new()) };
+    let (before, after) = (tally(findings), tally(&left));
+    let mut blamed = HashSet::new();
+    for raised in left.iter().filter(|finding| !before.contains_key(&kind(finding))) {
+        match [&raised.cause.place.path, &raised.detail].into_iter().find(|path| batch.0.contains_key(*path)) {
+            Some(path) => blamed.insert(path),
+            None => return Ok(HashSet::new()),
+        };
+    }
+    let is_tried = |finding: &&Finding| Repair::of(finding).is_some_and(|repair| batch.has(&repair));
+    let tried = tally(findings.iter().filter(is_tried));
+    let is_cleared = |finding: &Finding| {
+        let kind = kind(finding);
+        is_tried(&finding)
+            && !blamed.contains(&finding.cause.place.path)
+            && after.get(&kind).unwrap_or(&0) + tried[&kind] <= before[&kind]
+    };
+    Ok((0..findings.len()).filter(|&index| is_cleared(&findings[index])).collect())
 }
 
-/// The first repair to each agent, skill and settings file, by path. They seldom bear on each other,
-/// so they can go in together.
-pub fn one_to_each_file(repairs: &[Repair]) -> Vec<Repair> {
-    let stands_alone = |path: &str| path.ends_with(".md") || path.contains(".claude/settings");
-    Vec::from_iter(BTreeMap::from_iter(repairs.iter().rev().filter(|(path, _)| stands_alone(path)).cloned()))
+fn kind(finding: &Finding) -> (Rule, String) {
+    (finding.rule, finding.subject.clone())
 }
 
-fn kind(finding: &Finding) -> Kind<'_> {
-    (finding.rule, &finding.subject)
-}
-
-fn tally(findings: &[Finding]) -> HashMap<Kind<'_>, usize> {
-    let mut counts = HashMap::new();
-    findings.iter().for_each(|finding| *counts.entry(kind(finding)).or_default() += 1);
+fn tally<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Tally {
+    let mut counts = Tally::new();
+    findings.into_iter().for_each(|finding| *counts.entry(kind(finding)).or_default() += 1);
     counts
 }
 
-/// The findings with some files replaced. `None` if one cannot be, or if a launch goes missing.
-fn trial(repairs: &[Repair], judgement: &mut Judgement) -> Result<Option<Arc<[Finding]>>> {
-    let (facts, texts) = (judgement.facts, repairs.iter().map(|(path, text)| (&**path, &**text)));
+/// The findings once `batch` is applied. `None` if it is empty, or costs a launch or a launch's reviewer.
+fn trial(batch: &Batch, judgement: &mut Judgement) -> Result<Option<Vec<Finding>>> {
+    if batch.is_empty() {
+        return Ok(None);
+    }
+    let facts = judgement.facts;
     let Sides { base, head: untouched, renames, is_audit } = facts.sides;
-    let Some(snapshot) = untouched.snapshot.with_texts(texts)? else { return Ok(None) };
+    let snapshot = batch.apply(&untouched.snapshot)?;
     let mut head = judgement.loader.load(&snapshot, judgement.programs)?;
     head.chart(judgement.reader, (!is_audit).then_some((base, renames)))?;
+    let reached = |map: &Map| map.calls.iter().filter(|call| call.launch.is_some() && call.reaches()).count();
+    if head.launches.len() != untouched.launches.len() || reached(&head) < reached(untouched) {
+        return Ok(None);
+    }
     let head_policy = match facts.head_policy {
         Ok(policy) => Ok(policy.clone()),
         Err(_) => policies::proposed(policy::read(&snapshot, rules::ALL)?, judgement.options)?,
     };
     let sides = Sides { head: &head, ..facts.sides };
-    let is_whole = head.launches.len() == untouched.launches.len();
-    Ok(is_whole.then(|| rules::apply(&Facts { sides, head_policy: &head_policy, ..facts }).findings.into()))
+    Ok(Some(rules::apply(&Facts { sides, head_policy: &head_policy, ..facts }).findings))
 }

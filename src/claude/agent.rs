@@ -168,7 +168,7 @@ fn load_fault(definition: &Definition) -> Option<Cause> {
     let line = violation.node.line;
     let is_empty_list = text::line(&document.text, line).is_some_and(|line| line.trim_end() == "hooks: []");
     let repaired = is_empty_list.then(|| text::replace_line(&document.text, line, "hooks: {}")).flatten();
-    Some(fault(Place::new(&definition.real_path, line), &violation.message)?.with_repair(repaired))
+    Some(fault(Place::new(&definition.real_path, line), &violation.message)?.with_repair(&document.text, repaired))
 }
 
 /// Later agents beat earlier ones of their name.
@@ -228,7 +228,7 @@ fn no_tools(definition: &Definition, why: Toolless) -> Cause {
                     code(names[0].0)
                 ),
             )
-            .with_repair(repaired)
+            .with_repair(source, repaired)
         }
     }
 }

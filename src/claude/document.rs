@@ -146,7 +146,7 @@ impl Definition {
                 )
             }
         };
-        Some(Cause::new(place, format!("{problem}, so {consequence}.")).with_repair(repaired))
+        Some(Cause::new(place, format!("{problem}, so {consequence}.")).with_repair(text, repaired))
     }
 }
 

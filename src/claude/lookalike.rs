@@ -34,7 +34,7 @@ impl<'a> Search<'a> {
         if self.found.len() < MAX_REPORTED {
             let Self { path, source, .. } = *self;
             let repaired = replacement.map(|with| splice(source, node.span.clone(), with));
-            self.found.push(Cause::new(node.place(path, source), text).with_repair(repaired));
+            self.found.push(Cause::new(node.place(path, source), text).with_repair(source, repaired));
         }
     }
 

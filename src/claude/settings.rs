@@ -136,13 +136,13 @@ impl Settings {
             }
             Err(json::Invalid { error, repaired }) => {
                 let cause = Cause::new(Place::new(path, error.line).at_column(error.column), error.message)
-                    .with_repair(repaired);
+                    .with_repair(&text, repaired);
                 return Self::discarded(path, text, cause);
             }
         };
         if let Some(violation) = schema::check_settings(&root) {
             let repaired = violation.repair.map(|repair| splice(&text, violation.node.span.clone(), &repair));
-            let cause = Cause::new(violation.node.place(path, &text), violation.message).with_repair(repaired);
+            let cause = Cause::new(violation.node.place(path, &text), violation.message).with_repair(&text, repaired);
             return Self::discarded(path, text, cause);
         }
         let mut settings = Self::declared_in(path, text, &root);
@@ -220,10 +220,9 @@ impl Settings {
         Self::empty(path, text, State::Discarded { cause, meant_to_close })
     }
 
-    /// Roughly the memory that it takes. A repair is a copy of the text.
+    /// Roughly the memory that it takes.
     pub fn weight(&self) -> usize {
-        self.text.len() * (2 + self.lookalikes.len())
-            + (self.deny.len() + self.env.len()) * (2 * size_of::<DenyRule>() + self.path.len())
+        self.text.len() * 2 + (self.deny.len() + self.env.len()) * (2 * size_of::<DenyRule>() + self.path.len())
     }
 
     /// What it sets that can bear on a launch, each as a line of text.

@@ -104,6 +104,6 @@ impl Skill {
             crate::base::cause::Place::new(&definition.real_path, line),
             format!("{problem}, so {INLINE}. Only `context: fork` isolates it."),
         );
-        Some(cause.with_repair(text::replace_line(source, line, "context: fork")))
+        Some(cause.with_repair(source, text::replace_line(source, line, "context: fork")))
     }
 }

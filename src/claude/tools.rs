@@ -27,7 +27,7 @@ const AVAILABLE: [&str; 17] = [
 
 /// Why a list resolves to nothing.
 pub enum Toolless<'a> {
-    /// Every name is a known tool in the wrong case.
+    /// These are known tools in the wrong case, and no other name can be a tool.
     Miscased(Vec<(&'a str, &'static str)>),
     Denied(&'a DenyRule),
     /// A newer version, or an MCP server, may know these names.
@@ -68,9 +68,13 @@ pub fn toolless<'a>(document: &'a Document, rules: &'a [DenyRule], has_mcp_serve
     let recased =
         |name: &&'a str| AVAILABLE.into_iter().find(|tool| tool.eq_ignore_ascii_case(name)).map(|tool| (*name, tool));
     let miscased: Vec<_> = names.iter().filter_map(recased).collect();
-    match names.len() {
-        0 => None,
-        all if all == miscased.len() => Some(Toolless::Miscased(miscased)),
-        _ => Some(Toolless::Unknown(names)),
+    // No version has had a tool with a lower-case name, apart from those of MCP servers.
+    let may_be_a_tool = |name: &&str| name.starts_with(char::is_uppercase) || name.starts_with("mcp__");
+    if names.is_empty() {
+        None
+    } else if miscased.len() == names.len() || (!miscased.is_empty() && !names.iter().any(may_be_a_tool)) {
+        Some(Toolless::Miscased(miscased))
+    } else {
+        Some(Toolless::Unknown(names))
     }
 }

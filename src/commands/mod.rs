@@ -9,4 +9,5 @@ mod fleet;
 mod hook;
 mod prove;
 mod replay;
+mod rollout;
 mod running;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use indicatif::ProgressBar;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -46,9 +47,11 @@ struct Totals {
 
 impl Replay {
     /// Each first-parent commit against its parent, which is what merging it did.
-    pub fn of(repository: &mut Repository, range: &str, options: &Options) -> Result<Self> {
+    pub fn of(repository: &mut Repository, range: &str, options: &Options, progress: &ProgressBar) -> Result<Self> {
         let mut replay = Self { schema: 1, commits: Vec::new(), totals: BTreeMap::new() };
-        for (index, commit) in repository.history(range)?.into_iter().enumerate() {
+        let commits = repository.history(range)?;
+        progress.set_length(commits.len() as u64);
+        for (index, commit) in progress.wrap_iter(commits.into_iter()).enumerate() {
             if index % COMMITS_REMEMBERED == 0 {
                 repository.forget();
             }

@@ -12,6 +12,7 @@ pub mod hunks;
 pub mod judge;
 mod listings;
 mod marker;
+pub mod organisation;
 pub mod pull;
 pub mod reruns;
 pub mod review;

@@ -37,6 +37,9 @@ pub struct Pull {
     pub head: Branch,
     pub base: Branch,
     pub updated_at: Option<Timestamp>,
+    #[serde(default)]
+    pub html_url: String,
+    pub body: Option<String>,
     pub merged_at: Option<String>,
     pub merge_commit_sha: Option<String>,
 }

@@ -26,8 +26,18 @@ const BASE: [(&str, &str); 3] = [
     (AGENT, "---\nname: change-review\ndescription: Reviews a change.\n---\n"),
     (SKILL, "---\ndescription: Reviews a change.\ncontext: fork\n---\n"),
 ];
-const SCRIPTS: [&str; 10] =
-    ["a.sh", ".github/workflows/a.yml", "Makefile", "justfile", "package.json", "a.py", "a.ts", "a.js", "a.ps1", ".gitlab-ci.yml"];
+const SCRIPTS: [&str; 10] = [
+    "a.sh",
+    ".github/workflows/a.yml",
+    "Makefile",
+    "justfile",
+    "package.json",
+    "a.py",
+    "a.ts",
+    "a.js",
+    "a.ps1",
+    ".gitlab-ci.yml",
+];
 
 pub fn fuzz(reader: &str, input: &[u8]) {
     // A whole check is slow, so most inputs go to the reader alone.

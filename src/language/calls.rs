@@ -78,7 +78,8 @@ pattern!(
     r#"^[`'"]?( (sub-?)?agent)? (must|should|shall) (be (run|used|invoked|called|launched)|review|approve|check|verify|sign)"#,
 );
 pattern!(SENDS_AGENTS, r"\b(run|invoke|launch|spawn|dispatch|call|start|delegate)\b[^.]*$");
-pattern!(HINTS,
+pattern!(
+    HINTS,
     r"\b(hand(s|ed)?[ -]?off|handoff|escalat\w+|pass(es)? (\w+ ){0,3}to|rout\w+|forward|via|through|uses|runs|calls|using|running|followed by|then|next|surface to|refer to|defer to)\b|@$|^\W*agents?( type)?\W"
 );
 pattern!(
@@ -90,7 +91,10 @@ pattern!(
     r"\b(invoked|called|spawned|dispatched|used|triggered|found|flagged|caught|produced|generated|reported|handled|covered|owned|provided|raised) (by|from)\W+(the\W+)?$",
     r"\b(from|after|unlike|than|vs|versus|with|alongside|complements?|replaces?|like|of)\W+(the\W+)?$",
 );
-pattern!(SENT_TO, r"\b(route|delegate|send|hand|escalate|pass|submit)\b[^.]*\b(to|or) $|\b(spawn|dispatch|invoke|launch) $");
+pattern!(
+    SENT_TO,
+    r"\b(route|delegate|send|hand|escalate|pass|submit)\b[^.]*\b(to|or) $|\b(spawn|dispatch|invoke|launch) $"
+);
 pattern!(
     FORBIDS_WHAT_FOLLOWS,
     r"^\W*(never|don't|do not|avoid|forbidden|bad|wrong|before|old)\W*$|\b(anti-?patterns?|changelog|history|deprecated|retired|removed|legacy|migration)\b",
@@ -123,7 +127,12 @@ impl Names {
     pub fn new<'a>(names: impl Iterator<Item = &'a str>) -> anyhow::Result<Self> {
         let mut spellings = BTreeSet::new();
         for name in names.map(short_name).filter(|name| name.len() > 1).map(str::to_lowercase) {
-            spellings.extend([name.replace([' ', '_'], "-"), name.replace([' ', '-'], "_"), name.replace(['-', '_'], " "), name]);
+            spellings.extend([
+                name.replace([' ', '_'], "-"),
+                name.replace([' ', '-'], "_"),
+                name.replace(['-', '_'], " "),
+                name,
+            ]);
         }
         let spellings = Vec::from_iter(spellings);
         Ok(Self { search: AhoCorasick::builder().ascii_case_insensitive(true).build(&spellings)?, spellings })
@@ -148,7 +157,10 @@ impl Names {
             ranges.filter(|range| is_whole(sentence, range)).map(|range| with_prefix(sentence, range)).collect()
         };
         let mut calls = read_each(document, find, read).0;
-        calls.retain(|call| call.target == Target::Agent || own.is_none_or(|(name, _)| name_key(short_name(name)) != name_key(short_name(&call.name))));
+        calls.retain(|call| {
+            call.target == Target::Agent
+                || own.is_none_or(|(name, _)| name_key(short_name(name)) != name_key(short_name(&call.name)))
+        });
         calls.extend(granted(document).filter(|call| names.contains(&short_name(&call.name).to_lowercase())));
         calls.sort_by_cached_key(|call| {
             (name_key(&call.name), std::cmp::Reverse(call.form), call.is_typed, call.target, call.line)
@@ -160,10 +172,23 @@ impl Names {
 
 /// `tools: Agent(a, b)` says whom it is there to call.
 fn granted(document: &Document) -> impl Iterator<Item = Wording> {
-    let lists = ["tools", "allowed-tools"].into_iter().filter_map(|key| document.field(key)).flat_map(|tools| tools.one_or_many());
+    let lists = ["tools", "allowed-tools"]
+        .into_iter()
+        .filter_map(|key| document.field(key))
+        .flat_map(|tools| tools.one_or_many());
     lists.flat_map(|tools| {
-        let names = tools.as_str().and_then(|text| text.split_once("Agent(")?.1.split(')').next()).unwrap_or_default().split(',');
-        names.map(|name| Wording { name: name.trim().to_owned(), line: tools.line, target: Target::Agent, form: Form::Implied, is_typed: false })
+        let names = tools
+            .as_str()
+            .and_then(|text| text.split_once("Agent(")?.1.split(')').next())
+            .unwrap_or_default()
+            .split(',');
+        names.map(|name| Wording {
+            name: name.trim().to_owned(),
+            line: tools.line,
+            target: Target::Agent,
+            form: Form::Implied,
+            is_typed: false,
+        })
     })
 }
 
@@ -172,7 +197,11 @@ pub fn is_a_reviewers_name(name: &str) -> bool {
 }
 
 fn spelled_name(written: &str) -> Option<String> {
-    let written = written.split_once('(').map_or(written, |(_, argument)| argument).trim_start_matches("subagent_type").trim_start_matches("@agent-");
+    let written = written
+        .split_once('(')
+        .map_or(written, |(_, argument)| argument)
+        .trim_start_matches("subagent_type")
+        .trim_start_matches("@agent-");
     let name = written
         .split(|c: char| !joins(c) && c != ':')
         .map(|word| word.trim_matches(':'))
@@ -196,7 +225,10 @@ fn may_be_a_name(text: &str, range: &Range<usize>) -> bool {
         || ["agent", "Agent", "sub", "skill", "→"].iter().any(|noun| after.starts_with(noun))
         || after.starts_with(|c: char| !c.is_ascii() && c.is_alphabetic())
         || before.ends_with("agent");
-    is_whole(text, range) && (is_set_off || text[range.clone()].contains(['-', '_']) || (before.ends_with([',', 'o']) && !text[range.clone()].ends_with(['w', 't', 'y', 'k'])))
+    is_whole(text, range)
+        && (is_set_off
+            || text[range.clone()].contains(['-', '_'])
+            || (before.ends_with([',', 'o']) && !text[range.clone()].ends_with(['w', 't', 'y', 'k'])))
 }
 
 fn with_prefix(sentence: &str, mut range: Range<usize>) -> Range<usize> {
@@ -241,13 +273,22 @@ fn read(mention: &Mention) -> Option<Wording> {
     let is_in_a_chain = ARROW_BEFORE.is_match(before) || ARROW_AFTER.is_match(after);
     let stands_alone = before.trim().is_empty() && !after.trim_start().starts_with(char::is_alphabetic);
     let is_of_a_person = name.ends_with(['r', 'c', 'a']) || mention.source_line().contains(&capitalised(name));
-    let is_a_name = is_marked || ((is_bold || stands_alone || is_in_a_chain || SENT_TO.is_match(before)) && is_of_a_person);
-    if is_in_a_path || !is_a_name || (!is_literal && SOMETHING_ELSE.is_match(after)) || mention.sentence.trim_start().starts_with("assistant:") {
+    let is_a_name =
+        is_marked || ((is_bold || stands_alone || is_in_a_chain || SENT_TO.is_match(before)) && is_of_a_person);
+    if is_in_a_path
+        || !is_a_name
+        || (!is_literal && SOMETHING_ELSE.is_match(after))
+        || mention.sentence.trim_start().starts_with("assistant:")
+    {
         return None;
     }
     let form = if is_literal { Form::Literal } else { form_of(mention, target, is_in_a_chain)? };
-    let is_asked_for = mention.is_asked_by_its_sentence() || (ARROW_BEFORE.is_match(before) && before.trim_start().starts_with('❌'));
-    if !is_asked_for || FORBIDS_WHAT_FOLLOWS.is_match(mention.heading()) || FORBIDS_WHAT_FOLLOWS.is_match(mention.lead_in().rsplit(". ").next().unwrap_or_default()) {
+    let is_asked_for =
+        mention.is_asked_by_its_sentence() || (ARROW_BEFORE.is_match(before) && before.trim_start().starts_with('❌'));
+    if !is_asked_for
+        || FORBIDS_WHAT_FOLLOWS.is_match(mention.heading())
+        || FORBIDS_WHAT_FOLLOWS.is_match(mention.lead_in().rsplit(". ").next().unwrap_or_default())
+    {
         return None;
     }
     let form = if is_marked && mention.is_asked_for() { form } else { Form::Implied };
@@ -285,24 +326,36 @@ fn form_of(mention: &Mention, target: Target, is_in_a_chain: bool) -> Option<For
     if opens_its_block
         && kind != Kind::Heading
         && (SENDS.is_match(lead_in) || SENDS_AFTERWARDS.is_match(lead_in))
-        && !is_in_roster {
-        return Some(if kind == Kind::Item && lead_in.trim_end().ends_with([':', '：']) && !ONLY_ADVISES.is_match(lead_in) && SENDS_AGENTS.is_match(lead_in) {
-            Form::Ordered
-        } else {
-            Form::Implied
-        });
+        && !is_in_roster
+    {
+        return Some(
+            if kind == Kind::Item
+                && lead_in.trim_end().ends_with([':', '：'])
+                && !ONLY_ADVISES.is_match(lead_in)
+                && SENDS_AGENTS.is_match(lead_in)
+            {
+                Form::Ordered
+            } else {
+                Form::Implied
+            },
+        );
     }
-    let is_a_step = || mention.source_line().trim_start().starts_with(|c: char| c.is_ascii_digit()) || (kind != Kind::Code && SEQUENCE.is_match(mention.heading()));
+    let is_a_step = || {
+        mention.source_line().trim_start().starts_with(|c: char| c.is_ascii_digit())
+            || (kind != Kind::Code && SEQUENCE.is_match(mention.heading()))
+    };
     let is_implied = match kind {
         _ if is_in_roster => false,
         Kind::Description => false,
         Kind::Cell(..) => {
-            SAYS_WHEN.is_match(&mention.table_rows()[0]) || SAYS_WHEN.is_match(mention.heading()) || is_in_a_chain || mention.block().text.contains(',')
+            SAYS_WHEN.is_match(&mention.table_rows()[0])
+                || SAYS_WHEN.is_match(mention.heading())
+                || is_in_a_chain
+                || mention.block().text.contains(',')
         }
         Kind::Heading => SEQUENCE.is_match(before),
         _ => {
-            is_in_a_chain
-                || (HINTS.is_match(near) && !ONLY_ADVISES.is_match(near)) || (opens_its_block && is_a_step())
+            is_in_a_chain || (HINTS.is_match(near) && !ONLY_ADVISES.is_match(near)) || (opens_its_block && is_a_step())
         }
     };
     is_implied.then_some(Form::Implied)

@@ -58,7 +58,11 @@ pub fn first_reliance(document: &Document, with_questions: bool) -> Option<Relia
         let is_prose = !matches!(mention.block().kind, Kind::Description | Kind::Code);
         let is_quoted = mention.before().matches(['"', '“', '”']).count() % 2 == 1;
         let is_meant = is_prose && !is_quoted && !DISCOUNTS.is_match(mention.sentence) && mention.is_asked_for();
-        is_meant.then(|| Reliance { line: mention.line, phrase: excerpt(mention.text(), 60), asks_user: !LEANS.is_match(mention.text()) })
+        is_meant.then(|| Reliance {
+            line: mention.line,
+            phrase: excerpt(mention.text(), 60),
+            asks_user: !LEANS.is_match(mention.text()),
+        })
     };
     read_each(document, find, read).0.into_iter().next()
 }

@@ -18,7 +18,10 @@ pattern!(
     r"\b(auto-?fix|(fix|correct|address|resolve) (them|it|all|any|each|every|the|what|issues|findings)|apply (the |all |each )?(fix|change|edit)|commit (the|your|and))\w*",
     r"修正(する|して|を(行|実))|自动修复|直接修复|수정(한다|하세요|합니다)",
 );
-pattern!(ONLY_IF_NEEDED, r"\b(optional\w*|if (needed|available|necessary)|may|can|consider|for large|when [^,]* is dispatched)\b|^\W*(if|si|se|wenn)\b");
+pattern!(
+    ONLY_IF_NEEDED,
+    r"\b(optional\w*|if (needed|available|necessary)|may|can|consider|for large|when [^,]* is dispatched)\b|^\W*(if|si|se|wenn)\b"
+);
 pattern!(
     REVIEWS_OWN_WORK,
     r"\bself-?\s?(review|audit)\w*|\b(review|audit|critique|check|inspect|re-?read|go over|look over|verify)\b[^.]{0,30}?\b(diff|changes?|work|code|patch|branch|implementation|edits|yourself)\b",
@@ -38,7 +41,9 @@ fn asked_for(document: &Document, words: &regex::Regex, keep: impl Fn(&Mention) 
 
 /// The lines that start another agent or another model.
 pub fn delegations(document: &Document) -> Vec<u32> {
-    asked_for(document, &STARTS_ANOTHER, |mention| !ONLY_IF_NEEDED.is_match(mention.sentence) && mention.block().kind != Kind::Heading)
+    asked_for(document, &STARTS_ANOTHER, |mention| {
+        !ONLY_IF_NEEDED.is_match(mention.sentence) && mention.block().kind != Kind::Heading
+    })
 }
 
 /// The lines that tell their reader to review the work. With `plainly`, they must say "yourself" or the like.

@@ -10,6 +10,7 @@ use crate::source::syntax::text;
 
 const MAX_SENTENCE_BYTES: usize = 2000;
 const MAX_LEAD_IN_BYTES: usize = 250;
+const MAX_ITEMS_BELOW: usize = 4;
 const MAX_MENTIONS: usize = 200;
 
 pub struct Mention<'a> {
@@ -18,7 +19,8 @@ pub struct Mention<'a> {
     index: usize,
     /// In lower case. In a code block it is a line.
     pub sentence: &'a str,
-    /// The sentence after it in its block.
+    /// The sentences before and after it in its block.
+    pub previous: &'a str,
     pub next: &'a str,
     pub range: Range<usize>,
     pub line: u32,
@@ -26,7 +28,11 @@ pub struct Mention<'a> {
 
 /// What `read` makes of each place that `find` picks out of a sentence, and the line at which there
 /// were too many to go on.
-pub fn read_each<T>(document: &Document, find: impl Fn(&str) -> Vec<Range<usize>>, read: impl Fn(&Mention) -> Option<T>) -> (Vec<T>, Option<u32>) {
+pub fn read_each<T>(
+    document: &Document,
+    find: impl Fn(&str) -> Vec<Range<usize>>,
+    read: impl Fn(&Mention) -> Option<T>,
+) -> (Vec<T>, Option<u32>) {
     let (blocks, mut found, mut mentions) = (blocks::read(document), Vec::new(), 0);
     for (index, block) in blocks.iter().enumerate() {
         let flat = block.text.replace('\n', " ");
@@ -34,15 +40,26 @@ pub fn read_each<T>(document: &Document, find: impl Fn(&str) -> Vec<Range<usize>
             continue;
         }
         let parts = if block.kind == Kind::Code { lines(&block.text) } else { sentences(&flat) };
-        for (at, &(offset, sentence)) in parts.iter().enumerate().filter(|(_, (_, sentence))| sentence.len() <= MAX_SENTENCE_BYTES) {
-            let next = parts.get(at + 1).map_or("", |(_, next)| next);
+        for (at, &(offset, sentence)) in
+            parts.iter().enumerate().filter(|(_, (_, sentence))| sentence.len() <= MAX_SENTENCE_BYTES)
+        {
+            let [previous, next] = [at.wrapping_sub(1), at + 1].map(|at| parts.get(at).map_or("", |(_, part)| *part));
             for range in find(sentence) {
                 let line = block.line_at(offset + range.start);
                 mentions += 1;
                 if mentions > MAX_MENTIONS {
                     return (found, Some(line));
                 }
-                found.extend(read(&Mention { document, blocks: &blocks, index, sentence, next, range, line }));
+                found.extend(read(&Mention {
+                    document,
+                    blocks: &blocks,
+                    index,
+                    sentence,
+                    previous,
+                    next,
+                    range,
+                    line,
+                }));
             }
         }
     }
@@ -86,9 +103,21 @@ impl Mention<'_> {
         &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_LEAD_IN_BYTES))..]
     }
 
-    /// The first item, or the code, that its block introduces.
-    pub fn items_below(&self) -> &str {
-        self.blocks.get(self.index + 1).filter(|next| next.lead_in == Some(self.index)).map_or("", |next| &next.text[..next.text.floor_char_boundary(MAX_LEAD_IN_BYTES)])
+    /// The start of the items or the code that its block introduces, or that stand under it as a heading.
+    pub fn items_below(&self) -> String {
+        let is_own =
+            |block: &&Block| block.kind != Kind::Heading && [block.lead_in, block.heading].contains(&Some(self.index));
+        let below = self.blocks[self.index + 1..].iter().take(MAX_ITEMS_BELOW).take_while(is_own);
+        below
+            .map(|block| &block.text[..block.text.floor_char_boundary(MAX_LEAD_IN_BYTES)])
+            .collect::<Vec<_>>()
+            .join(". ")
+    }
+
+    /// The block just above its own, if that is short.
+    pub fn block_before(&self) -> &str {
+        let above = self.blocks[..self.index].last().filter(|above| above.text.len() <= MAX_LEAD_IN_BYTES);
+        above.map_or("", |above| &above.text)
     }
 
     /// The cells of its table's header, and of its own row.
@@ -113,7 +142,11 @@ impl Mention<'_> {
     pub fn is_asked_by_its_sentence(&self) -> bool {
         match self.block().kind {
             Kind::Code => !stance::is_bad_example(&self.block().text, self.sentence),
-            _ => stance::asks(self.sentence, &self.range) && !stance::disowns(self.after()) && !stance::disowns(self.next),
+            _ => {
+                stance::asks(self.sentence, &self.range)
+                    && !stance::disowns(self.after())
+                    && !stance::disowns(self.next)
+            }
         }
     }
 

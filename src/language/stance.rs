@@ -47,6 +47,7 @@ pattern!(
     r"\b(disregard|ignore|avoid|don't do|do not do|don't copy|do not copy|do not follow|don't follow|never do) (it|that|this|them)\b|\b(that|this|it)( [a-z]+)? (is|was) (now )?(obsolete|outdated|wrong|a mistake|forbidden|banned|no longer)|\bwe (stopped|gave up|no longer)|\b(throw away|discard|redo|rerun|re-run) (the|its|that) (result|verdict|review)|^\W*(don't|do not|never|no)\W*$"
 );
 pattern!(BAD_EXAMPLE, r"(#|//)\s*(bad|wrong|never|don't|do not|avoid|old|before|incorrect|not this)\b|❌");
+pattern!(OPENS_A_CONDITION, r"^\W*(if|when\w*|where|while|in case)\b");
 pattern!(SUPPOSES, r"^\W*(if|should|whenever|in case|unless)\b[^,]*$");
 pattern!(
     PRESCRIBES,
@@ -113,7 +114,7 @@ pub fn is_denied_by(before: &str) -> bool {
     let fronted = ["instead of", "rather than", "unlike", "without"].iter().any(|words| before.contains(words));
     let before = before
         .rsplit_once(", ")
-        .filter(|_| fronted || before.trim_start().starts_with(['i', 'w']))
+        .filter(|_| fronted || OPENS_A_CONDITION.is_match(before))
         .map_or(before, |(_, rest)| rest);
     let before = before
         .rsplit_once(": ")

@@ -93,7 +93,9 @@ fn gather(walks: &[Walk], snapshot: &Snapshot, configuration: &Configuration) ->
     // A script that something calls is not a start of its own.
     let mut reached_by_callers = HashSet::new();
     for (script, _) in walks {
-        for way in script.invocations.iter().map(|invocation| way_to(invocation, script)).filter(|way| !is_under_test(way)) {
+        for way in
+            script.invocations.iter().map(|invocation| way_to(invocation, script)).filter(|way| !is_under_test(way))
+        {
             reached_by_callers.extend((1..way.len()).map(|skipped| way[skipped..].to_vec()));
         }
     }
@@ -129,7 +131,9 @@ fn gather(walks: &[Walk], snapshot: &Snapshot, configuration: &Configuration) ->
 
 /// A test runs the real script in surroundings of its own, and mostly with a stub.
 fn is_under_test(way: &[Place]) -> bool {
-    way.split_last().is_some_and(|(launch, calls)| !kinds::is_test(&launch.path) && calls.iter().any(|call| kinds::is_test(&call.path)))
+    way.split_last().is_some_and(|(launch, calls)| {
+        !kinds::is_test(&launch.path) && calls.iter().any(|call| kinds::is_test(&call.path))
+    })
 }
 
 /// The calls that lead from the start to a launch, and its own line.

@@ -115,8 +115,23 @@ pub fn looks_like_a_launch(file: &str, text: &str) -> bool {
         let command = r#"(^|[^.\w-])claude["'`]?([ \t,]([^\n]|\\\n|,\s*\n){0,300}?)?[\s"'](-p|--print)\b"#;
         Regex::new(&format!(r"(?-u)claude[-_](agent|code)[-_]sdk|claude-code(-base)?-action|{command}")).expect("valid")
     });
-    let can_start_one = || ["subprocess\n", "subprocess.", "child_process\"", "child_process'", "execa", "Bun.", "-sdk\"", "-sdk'", "_sdk import"].iter().any(|sign| text.contains(sign));
-    SIGN.is_match(text.as_bytes()) && (!Kind::by_name("", path::name(file)).is_some_and(Kind::is_program) || can_start_one())
+    let can_start_one = || {
+        [
+            "subprocess\n",
+            "subprocess.",
+            "child_process\"",
+            "child_process'",
+            "execa",
+            "Bun.",
+            "-sdk\"",
+            "-sdk'",
+            "_sdk import",
+        ]
+        .iter()
+        .any(|sign| text.contains(sign))
+    };
+    SIGN.is_match(text.as_bytes())
+        && (!Kind::by_name("", path::name(file)).is_some_and(Kind::is_program) || can_start_one())
 }
 
 /// Whether a command word is Claude Code's own program.

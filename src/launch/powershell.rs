@@ -103,9 +103,14 @@ impl<'a> Walk<'a> {
             return Vec::new();
         }
         // `$info.FileName = "claude"`, and then its `Arguments`.
-        if let Some(program) = name.strip_suffix(".Arguments").and_then(|info| self.variables.get(&key(&format!("{info}.FileName")))) {
+        if let Some(program) =
+            name.strip_suffix(".Arguments").and_then(|info| self.variables.get(&key(&format!("{info}.FileName"))))
+        {
             let command = started_process(&[program.clone(), words].concat());
-            self.status.add(command::run(&command, &mut self.environment.clone(), Output::Consumed, self.script).unwrap_or_default());
+            self.status.add(
+                command::run(&command, &mut self.environment.clone(), Output::Consumed, self.script)
+                    .unwrap_or_default(),
+            );
             return Vec::new();
         }
         let before = self.variables.remove(&key(name)).unwrap_or_default();

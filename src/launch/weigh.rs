@@ -14,6 +14,7 @@ use super::trace;
 use super::verdict::{self, Verdict};
 use crate::base::cause::{Cause, Place};
 use crate::base::wording::code;
+use crate::claude::SETTINGS_PATH;
 use crate::claude::configuration::Configuration;
 use crate::claude::flags::{Flags, Word};
 use crate::claude::layout::Located;
@@ -65,6 +66,15 @@ pub struct Launch {
     pub swallowed_by: Option<Place>,
     pub undelivered: Option<Place>,
     pub past: Vec<Past>,
+    /// `None` if it depends on more than its flags and the repository's files.
+    pub rerun: Option<Rerun>,
+}
+
+/// What it takes to start a launch's session without its script.
+pub struct Rerun {
+    pub flags: Flags,
+    pub env: BTreeMap<String, Word>,
+    pub settings: Option<Arc<Settings>>,
 }
 
 /// An earlier conversation that a launch is given.
@@ -217,7 +227,20 @@ impl Site<'_> {
             swallowed_by: invocation.swallowed_by.map(|line| self.place(line)),
             undelivered: invocation.undelivered.map(|line| self.place(line)),
             past: Vec::new(),
+            rerun: self.rerun(reads)?,
         })
+    }
+
+    fn rerun(&self, reads: &mut BTreeSet<String>) -> Result<Option<Rerun>> {
+        let Self { invocation, flags, .. } = *self;
+        let is_as_committed =
+            [".claude/agents", ".claude/skills", SETTINGS_PATH].iter().all(|path| self.absence_of(path).is_none())
+                && !self.disk.written_files().any(|file| file.contains(".claude"));
+        if !is_as_committed || !invocation.user_settings.is_empty() || flags.agents.is_some() {
+            return Ok(None);
+        }
+        let settings = flags.settings.as_ref().map(|given| self.settings(given, reads)).transpose()?;
+        Ok(Some(Rerun { flags: flags.clone(), env: invocation.env.clone(), settings }))
     }
 
     fn session(&self, reads: &mut BTreeSet<String>) -> Result<Session> {

@@ -88,7 +88,9 @@ impl<'a> ReviewChange<'a> {
 impl<'a> Diff<'a> {
     /// New calls to what looks like a reviewer, and is defined on neither side.
     pub fn new_calls_to_nothing(&self) -> impl Iterator<Item = &'a Call> {
-        let new = self.calls.values().flatten().filter_map(|&(old, new)| new.filter(|new| old.is_none_or(|old| old.reaches() && old.wording.name != new.wording.name)));
+        let new = self.calls.values().flatten().filter_map(|&(old, new)| {
+            new.filter(|new| old.is_none_or(|old| old.reaches() && old.wording.name != new.wording.name))
+        });
         new.filter(|call| {
             let name = &call.wording.name;
             let was_defined = || {

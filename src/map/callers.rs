@@ -50,7 +50,8 @@ impl CallReader {
     }
 
     fn read_text(&self, text: &str) -> Vec<Wording> {
-        self.names.calls_in(&Document::from_text(text.lines().map(str::trim_start).collect::<Vec<_>>().join("\n")), None)
+        self.names
+            .calls_in(&Document::from_text(text.lines().map(str::trim_start).collect::<Vec<_>>().join("\n")), None)
     }
 
     /// Side files are many and only read for this, so none is kept.
@@ -134,7 +135,10 @@ impl Finder<'_> {
                 .map(|wording| resolver.resolve(wording.clone(), Place::new(file, wording.line), caller))
                 .collect()
         };
-        let own = instruction.of.as_ref().map(|_| (&*definition.name, if instruction.skill().is_some() { Target::Skill } else { Target::Agent }));
+        let own = instruction
+            .of
+            .as_ref()
+            .map(|_| (&*definition.name, if instruction.skill().is_some() { Target::Skill } else { Target::Agent }));
         let mut calls = in_file(&definition.real_path, &self.reader.read(&definition.document, own));
         let Some(skill) = instruction.skill() else { return calls };
         // A file that the skill never points to is not read.
@@ -175,7 +179,10 @@ impl Finder<'_> {
         let typed =
             launch.typed_command().and_then(|name| launch.session.roster.skill(name)).map(|skill| &skill.definition);
         for definition in typed.into_iter().chain(launch.session.running_as().map(|agent| &agent.definition)) {
-            let own = self.reader.read(&definition.document, Some((&definition.name, if typed.is_some() { Target::Skill } else { Target::Agent })));
+            let own = self.reader.read(
+                &definition.document,
+                Some((&definition.name, if typed.is_some() { Target::Skill } else { Target::Agent })),
+            );
             wordings.extend(
                 own.iter()
                     .filter(|wording| launch.session.roster.agents_called(&wording.name).next().is_some())

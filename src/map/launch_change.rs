@@ -20,25 +20,30 @@ impl<'a> Diff<'a> {
         holds: impl Fn(&Map, &Launch) -> bool,
     ) -> impl Iterator<Item = (Option<&'a Launch>, &'a Launch)> {
         let now = self.launches.iter().filter_map(|&(old, new)| Some((old, new?)));
-        now.filter(move |&(old, new)| {
-            // A further caller of an old line brings nothing new with it.
+        now.filter_map(move |(old, new)| {
+            if new.is_turn || new.switched_off.is_some() || !holds(self.head, new) {
+                return None;
+            }
+            // A further caller of an old line is compared with the callers that the line had.
             let is_same_line = |other: &&Launch| {
                 other.source == new.source && self.path_now(&other.place.path, true) == new.place.path
             };
-            let held_before = || {
-                old.map_or_else(
-                    || self.base.launches.iter().filter(is_same_line).any(|other| holds(self.base, other)),
-                    |old| holds(self.base, old),
-                )
-            };
-            !new.is_turn && new.switched_off.is_none() && holds(self.head, new) && !held_before()
+            let olds: Vec<&Launch> =
+                old.map_or_else(|| self.base.launches.iter().filter(is_same_line).collect(), |old| vec![old]);
+            let held_before = olds.iter().any(|old| holds(self.base, old));
+            (!held_before).then(|| (olds.first().copied(), new))
         })
     }
 
     pub fn opened_launches(&self) -> impl Iterator<Item = LaunchOpening<'a>> {
         let root = &self.head.scopes[0].posture;
         // One that moves into another repository's checkout loses all that held it back here.
-        let is_unheld = |_: &Map, launch: &Launch| launch.verdict.forks.map_or(launch.is_in_another_repository && launch.verdict.escapes_root, |forks| forks == Forks::Open);
+        let is_unheld = |_: &Map, launch: &Launch| {
+            launch
+                .verdict
+                .forks
+                .map_or(launch.is_in_another_repository && launch.verdict.escapes_root, |forks| forks == Forks::Open)
+        };
         self.launches_newly(is_unheld).filter_map(move |(old, new)| {
             let held = old.filter(|old| old.verdict.forks.is_some());
             if held.is_none() && (root.forks == Forks::Open || !root.declared() || new.verdict.forks.is_none()) {
@@ -49,11 +54,7 @@ impl<'a> Diff<'a> {
             // Nothing starts it any more, so nobody knows what its environment will be.
             let is_orphaned = old.is_some_and(|old| old.started_at.is_some() && old.place.path == new.place.path)
                 && new.started_at.is_none();
-            Some(LaunchOpening {
-                held,
-                new,
-                is_guess: was_unknown || is_template || is_orphaned,
-            })
+            Some(LaunchOpening { held, new, is_guess: was_unknown || is_template || is_orphaned })
         })
     }
 }

@@ -107,6 +107,16 @@ impl Via {
 }
 
 impl Standing {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unavailable => "unavailable",
+            Self::Inherits => "inherits",
+            Self::Forkable => "forkable",
+            Self::Unknown => "unknown",
+            Self::Fresh => "fresh",
+        }
+    }
+
     pub fn words(self) -> &'static str {
         match self {
             Self::Unavailable => "cannot be called",

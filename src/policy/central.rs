@@ -15,6 +15,15 @@ pub trait Central: Sync {
     fn fetch(&self, repository: &str) -> Result<Option<(String, String)>>;
 }
 
+/// Takes every central policy for an empty one, for work that must need no network.
+pub struct Unread;
+
+impl Central for Unread {
+    fn fetch(&self, _: &str) -> Result<Option<(String, String)>> {
+        Ok(Some((PATH.to_owned(), String::new())))
+    }
+}
+
 /// A central policy that is missing, unreadable or in a cycle. Unlike an outage, it takes an edit to mend.
 #[derive(Debug)]
 pub struct Broken(String);

@@ -99,7 +99,7 @@ impl Reader<'_> {
                 let repaired = right.and_then(|right| {
                     text::replace_line(self.source, member.line, &line.replacen(&member.key, right, 1))
                 });
-                return Err(self.fault(member.line, problem).with_repair(repaired));
+                return Err(self.fault(member.line, problem).with_repair(self.source, repaired));
             }
             if !seen.insert(&member.key) {
                 return Err(self.fault(member.line, format!("{} is given twice", code(&member.key))));

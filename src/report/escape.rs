@@ -29,11 +29,6 @@ pub fn fence(text: &str) -> String {
 /// Safe for a terminal and for a runner's log: no control characters, no reordering of text and no
 /// workflow command.
 pub fn one_line(text: &str) -> String {
-    if text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~') & (byte != b'#'))
-        && !text.trim_start().starts_with("::")
-    {
-        return text.to_owned();
-    }
     let is_unsafe = |c: char| {
         c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
@@ -44,16 +39,6 @@ pub fn one_line(text: &str) -> String {
 /// An error and its causes, on one line.
 pub fn error(error: &anyhow::Error) -> String {
     one_line(&format!("{error:#}"))
-}
-
-/// For an element's text or a quoted attribute. A brace is escaped so that no template slot can form.
-pub fn html(text: &str) -> String {
-    one_line(text)
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
-        .replace('{', "&#123;")
 }
 
 /// JSON with the one sequence that a runner obeys anywhere in a line spelt another way.
@@ -69,14 +54,18 @@ mod tests {
     use super::*;
     use crate::base::wording::code;
 
-    proptest::proptest! {
-        #[test]
-        fn quoted_text_stays_inside_its_code_span(text in r"[`@#<>\[\]()!|\\\n *a:/-]{0,24}") {
+    #[test]
+    fn quoted_text_stays_inside_its_code_span() {
+        let (marks, mut rng) = (Vec::from_iter("`@#<>[]()!|\\\n *a:/-".chars()), fastrand::Rng::with_seed(1));
+        for length in (0..24).cycle().take(1000) {
+            let text: String = (0..length).map(|_| marks[rng.usize(..marks.len())]).collect();
             let table = format!("| a |\n|---|\n| x {} y |\n", markdown_cell(&code(&text)));
             for document in [format!("**x {} y**", markdown(&code(&text))), table] {
                 for event in Parser::new_ext(&document, Options::ENABLE_TABLES) {
                     match event {
-                        Event::Text(plain) => assert!(["a", "x ", " y"].contains(&&*plain), "{plain:?} in {document:?}"),
+                        Event::Text(plain) => {
+                            assert!(["a", "x ", " y"].contains(&&*plain), "{plain:?} in {document:?}")
+                        }
                         Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Link { .. } | Tag::Image { .. }) => {
                             panic!("markup in {document:?}")
                         }

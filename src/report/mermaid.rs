@@ -16,7 +16,7 @@ pub fn render(reviews: &[ReviewEntry]) -> String {
     let (mut graph, mut callers, mut shown) = (String::new(), Vec::new(), 0);
     let standings = by_standing(reviews).count();
     for (rank, alike) in by_standing(reviews).enumerate() {
-        let (class, fill) = style(alike[0].standing);
+        let (class, fill) = (alike[0].standing.name(), fill(alike[0].standing));
         // The worst come first and get the room, but every standing keeps a place.
         let room = MAX_REVIEWS - shown - (standings - rank - 1);
         let mut by_interest: Vec<&ReviewEntry> = alike.iter().collect();
@@ -62,13 +62,13 @@ pub fn render(reviews: &[ReviewEntry]) -> String {
     if graph.is_empty() { graph } else { format!("```mermaid\nflowchart LR\n{graph}```\n") }
 }
 
-fn style(standing: Standing) -> (&'static str, &'static str) {
+fn fill(standing: Standing) -> &'static str {
     match standing {
-        Standing::Unavailable => ("unavailable", "#ffb3ad"),
-        Standing::Inherits => ("inherits", "#ffd0a1"),
-        Standing::Forkable => ("forkable", "#fff1a8"),
-        Standing::Unknown => ("unknown", "#e1e4e8"),
-        Standing::Fresh => ("fresh", "#b4f1c0"),
+        Standing::Unavailable => "#ffb3ad",
+        Standing::Inherits => "#ffd0a1",
+        Standing::Forkable => "#fff1a8",
+        Standing::Unknown => "#e1e4e8",
+        Standing::Fresh => "#b4f1c0",
     }
 }
 

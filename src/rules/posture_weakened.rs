@@ -2,6 +2,7 @@
 
 use super::Change;
 use super::shared::opening;
+use crate::base::cause::Cause;
 use crate::base::finding::{Claim, Finding};
 use crate::base::rule::Rule;
 use crate::claude::posture::Forks;
@@ -16,7 +17,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
     });
     let finding = |pair: &ScopePair| {
         let claim = Claim::Whole(format!("Forks go from closed to guarded{}", pair.place_words()));
-        Some(Finding::new(RULE, pair.subject(), claim, opening::cause(change, pair)?.with_repair(None)))
+        Some(Finding::new(RULE, pair.subject(), claim, Cause { repair: None, ..opening::cause(change, pair)? }))
     };
     weakened.filter_map(finding).collect()
 }

@@ -14,7 +14,11 @@ pub const RULE: Rule =
 pub fn find(change: &Change) -> Vec<Finding> {
     let finding = |review: ReviewChange| {
         let (old, new) = (review.old.and_then(|old| change.base.launch_of(old)), change.head.launch_of(review.new?)?);
-        if let Some(place) = new.undelivered.as_ref().filter(|_| old.is_none_or(|old| old.undelivered.is_none()) && new.switched_off.is_none()) {
+        if let Some(place) = new
+            .undelivered
+            .as_ref()
+            .filter(|_| old.is_none_or(|old| old.undelivered.is_none()) && new.switched_off.is_none())
+        {
             let cause = Cause::new(
                 place.clone(),
                 "The code-review plugin posts nothing unless it is given `--comment`. Add that to the prompt.",

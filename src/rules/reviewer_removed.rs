@@ -80,7 +80,12 @@ fn out_of_use(change: &Change, review: &ReviewChange, old: &Review, new: &Review
     if let (Reviewer::Launch(before), Reviewer::Launch(after)) = (&old.who, &new.who) {
         let (before, after) = (&change.base.launches[*before], &change.head.launches[*after]);
         if let Some(place) = &after.switched_off {
-            return Some(launches::finding(RULE, after, "will no longer run its review", Cause::new(place.clone(), "With `if: false` it never runs.")));
+            return Some(launches::finding(
+                RULE,
+                after,
+                "will no longer run its review",
+                Cause::new(place.clone(), "With `if: false` it never runs."),
+            ));
         }
         let is_orphaned = before.is_automatic() && !after.is_automatic() && before.place.path == after.place.path;
         return is_orphaned.then(|| {

@@ -1,5 +1,7 @@
 //! A reviewer can now edit, gains a memory, has its memory edited, or loses its frontmatter.
 
+use std::collections::{BTreeSet, HashSet};
+
 use super::Change;
 use crate::base::cause::{Cause, Place};
 use crate::base::finding::{Claim, Finding};
@@ -56,17 +58,25 @@ fn can_edit(old: &Agent, new: &Agent) -> Option<(&'static str, Cause)> {
 }
 
 fn edited_memory(change: &Change, new: &Agent) -> Option<(&'static str, Cause)> {
-    let folder = new
-        .memory_folder(&change.head.scope_around(&new.definition.path).dir)
-        .into_iter()
-        .find(|folder| change.head.snapshot.has_dir(folder))?;
-    let Some(Entry::Dir(files)) = change.head.snapshot.entry(&folder) else { return None };
-    let mut paths = files.entries().map(|(name, _)| path::join(&folder, name));
-    let is_moved = |path: &String| change.renames.values().any(|moved| moved == path);
-    let edited =
-        paths.find(|path| change.base.snapshot.entry(path) != change.head.snapshot.entry(path) && !is_moved(path))?;
-    let [before, after] = [change.base, change.head].map(|side| side.text(&edited).unwrap_or_default());
-    let (line, _) = (1..).zip(after.lines()).find(|(_, line)| !before.lines().any(|old| old == *line))?;
-    let text = "The reviewer reads this before it judges the same change. Move the edit to a pull request of its own.";
-    Some(("has its memory edited by this change", Cause::new(Place::new(&edited, line), text)))
+    const TEXT: &str =
+        "The reviewer reads this before it judges the same change. Move the edit to a pull request of its own.";
+    let folders = new.memory_folder(&change.head.scope_around(&new.definition.path).dir);
+    let mut paths = BTreeSet::new();
+    for (folder, side) in folders.iter().flat_map(|folder| [(folder, change.base), (folder, change.head)]) {
+        if let Some(Entry::Dir(files)) = side.snapshot.entry(folder) {
+            paths.extend(files.entries().map(|(name, _)| path::join(folder, name)));
+        }
+    }
+    paths.retain(|path| !change.renames.iter().any(|(from, to)| from == path || to == path));
+    let cause = paths.iter().find_map(|path| {
+        let [before, after] = [change.base, change.head].map(|side| side.text(path).unwrap_or_default());
+        let added = first_line_only_in(&after, &before).map(|line| Cause::new(Place::new(path, line), TEXT));
+        added.or_else(|| first_line_only_in(&before, &after).map(|line| Cause::removed(Place::new(path, line), TEXT)))
+    });
+    Some(("has its memory edited by this change", cause?))
+}
+
+fn first_line_only_in(text: &str, other: &str) -> Option<u32> {
+    let known: HashSet<&str> = other.lines().map(str::trim).chain([""]).collect();
+    (1..).zip(text.lines()).find(|(_, line)| !known.contains(line.trim())).map(|(number, _)| number)
 }

@@ -40,5 +40,5 @@ fn cause(change: &Change, old: &Review, new: &Skill) -> Option<Cause> {
         ));
     }
     let text = format!("This file takes the place of {}, and has no `context: fork`.", code(&before.path));
-    Some(Cause::new(Place::new(&after.real_path, 1), text).with_repair(new.isolated()))
+    Some(Cause::new(Place::new(&after.real_path, 1), text).with_repair(&after.document.text, new.isolated()))
 }

@@ -104,19 +104,14 @@ impl Snapshot {
         Self::new(self.root.edited(edits), self.store.clone())
     }
 
+    /// A copy with the text of one file set, as by [`Self::entry_with_text`].
     pub fn with_text(&self, path: &str, text: &str) -> Result<Option<Self>> {
-        self.with_texts([(path, text)])
-    }
-
-    /// A copy with the text of some files set, as by [`Self::entry_with_text`].
-    pub fn with_texts<'a>(&self, texts: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Option<Self>> {
-        let edit = |(path, text)| Ok(self.entry_with_text(path, text)?.map(|entry| (path.to_owned(), Some(entry))));
-        Ok(texts.into_iter().map(edit).collect::<Result<Option<_>>>()?.map(|edits| self.edited(edits)))
+        Ok(self.entry_with_text(path, text)?.map(|entry| self.edited(vec![(path.to_owned(), Some(entry))])))
     }
 
     /// A file with other text, keeping its mode and its byte-order mark. `None` unless it was valid
     /// UTF-8, since writing it back would then change more than was meant.
-    fn entry_with_text(&self, path: &str, text: &str) -> Result<Option<Entry>> {
+    pub fn entry_with_text(&self, path: &str, text: &str) -> Result<Option<Entry>> {
         let (original, executable) = match self.entry(path) {
             Some(&Entry::File { id, executable }) => (self.store.read(id)?.bytes(), executable),
             Some(_) => (None, false),

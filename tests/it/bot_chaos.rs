@@ -1,5 +1,5 @@
 //! The bot under SIGKILL, duplicates, reordering and a GitHub that fails one call in ten.
-//! `FORKFENCE_TEST_FULL=1` runs 1,000 deliveries and 50 kills, in place of 100 and 5.
+//! `FORKFENCE_TEST_SOAK=1` runs 1,000 deliveries and 50 kills.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -14,7 +14,11 @@ use crate::support::repo::Repo;
 use crate::support::text;
 
 fn survive(replicas: usize) {
-    let (deliveries, kills) = if std::env::var_os("FORKFENCE_TEST_FULL").is_some() { (1000, 50) } else { (100, 5) };
+    let (deliveries, kills) = if std::env::var_os("FORKFENCE_TEST_SOAK").is_some() {
+        (1000, 50)
+    } else {
+        crate::support::sized((30, 2), (100, 5))
+    };
     let mut rng = Rng::with_seed(replicas as u64);
     let (github, repo) = (GitHub::new(), Repo::new(&protected()));
     let names = ["one/app", "two/app"];

@@ -78,6 +78,39 @@ fn damaged_transcripts_are_counted_and_the_rest_is_read() {
 }
 
 #[test]
+fn reviews_that_ran_inline_are_counted_whoever_started_them() {
+    let user = |second: u8, content: Value, is_meta: bool| {
+        let time = format!("2026-12-01T00:00:0{second}Z");
+        json!({"type": "user", "timestamp": time, "isMeta": is_meta, "message": {"content": content}}).to_string()
+            + "\n"
+    };
+    let result = |second: u8, text: &str| user(second, json!([{"type": "tool_result", "content": text}]), false);
+    let typed = |second: u8, name: &str| user(second, json!(format!("<command-name>/{name}</command-name>")), false);
+    let transcript = [
+        result(1, "Launching skill: look-over"),
+        result(2, "Launching skill: review-all"),
+        result(3, "Launching skill: deploy"),
+        result(4, "Skill \"audit\" completed (forked execution)."),
+        typed(5, "security-review"),
+        user(5, json!("You are a security engineer."), true),
+        typed(6, "code-review"),
+        user(6, json!("<local-command-stdout>Done.</local-command-stdout>"), false),
+    ];
+    let project = Folder::of(&with(
+        protected(),
+        json!({
+            ".claude/commands/look-over.md": "---\ndescription: Review the diff and report its defects.\n---\nList what is wrong.\n",
+            ".claude/commands/review-all.md": "---\ndescription: Review the diff.\n---\nLaunch the `change-review` agent.\n",
+        }),
+    ));
+    let opening = json!({"type": "user", "cwd": project.path(), "message": {"content": "Hello"}}).to_string() + "\n";
+    let stored = Folder::of(&json!({"logs/s1.jsonl": opening + &transcript.concat()}));
+    let report = stored.run(&["delegations", "logs", "--format", "json"]).json();
+    let skills: Vec<&Value> = items(&report["inline"]).iter().map(|review| &review["skill"]).collect();
+    assert_eq!((skills, &report["inline_reviews"]), (vec![&json!("look-over"), &json!("security-review")], &json!(2)));
+}
+
+#[test]
 fn a_project_with_no_transcripts_is_a_clear_error() {
     Folder::of(&json!({})).run(&["delegations"]).assert_could_not("there are no transcripts");
 }

@@ -2,11 +2,11 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::files::*;
 use crate::support::repo::Repo;
-use crate::support::{rules, text};
+use crate::support::{assert_snapshot, rules, text};
 
 #[test]
 fn init_makes_a_repository_pass_and_then_changes_nothing() {
@@ -101,4 +101,71 @@ fn the_guard_counts_only_as_init_writes_it() {
         let ran = check(&guarded, &head);
         assert!(ran.code == 1 && rules(&ran.json()).contains(&"reviewer-forkable"), "{head}");
     }
+}
+
+#[test]
+fn init_closes_every_package_and_repairs_the_launch_that_would_escape() {
+    let folder = Folder::of(&json!({
+        REVIEWER: reviewer("change-review"),
+        "web/.claude/settings.json": "{}\n",
+        "api/.claude/agents/critic.md": reviewer("critic"),
+        "examples/demo/.claude/settings.json": "{}\n",
+        "ci.sh": "cd docs\nclaude -p 'Review the diff for defects'\n",
+        "docs/a.md": "a",
+        ".gitignore": "/web/.claude/\n",
+    }));
+    assert_snapshot("commands", "init-monorepo", &folder.run(&["init"]).stdout);
+    for dir in [".", "web", "api"] {
+        assert_eq!(folder.run(&["audit", dir]).code, 0, "{dir}");
+    }
+    assert_eq!(folder.read("examples/demo/.claude/settings.json"), "{}\n");
+}
+
+#[test]
+fn init_says_what_closing_forks_breaks_and_takes_the_choices_of_a_roll_out() {
+    let files = json!({SETTINGS: OPEN, "CLAUDE.md": "Use a fork subagent to write the changelog.\n", "CODEOWNERS": "* @acme/all\r\n"});
+    let choices = ["init", "--extends", "acme/.github", "--code-owners", "acme/security,@ana"];
+    let folder = Folder::of(&files);
+    let shown = folder.run(&[&choices[..], &["--warn-only", "--dry-run"]].concat()).stdout;
+    assert_snapshot("commands", "init-choices", &shown);
+    folder.run(&[&choices[..], &["--warn-only"]].concat());
+    assert!(folder.read("CODEOWNERS").ends_with("/.github/workflows/ @acme/security @ana\r\n"));
+    assert_eq!(folder.run(&choices).stdout, "nothing to change\n");
+    folder.run(&["init", "--enforce"]);
+    assert!(folder.read(".github/workflows/forkfence.yml").ends_with("fail-on: error\n"));
+    assert_eq!(folder.run(&["init", "--code-owners", "a b"]).code, 2);
+}
+
+#[test]
+fn fix_says_what_it_deletes_and_changes_no_other_byte() {
+    let settings = "{\r\n\t// Agreed in May\r\n\t\"permissions\" : {\"deny\":[\"Agent(fork)\",]} /* ours */\r\n}";
+    let folder = Folder::of(&with(protected(), json!({SETTINGS: settings})));
+    let said = folder.run(&["fix"]).stdout;
+    assert!(
+        said.contains("deleted `// Agreed in May` from line 2") && said.contains("/* ours */` from line 3"),
+        "{said}"
+    );
+    assert_eq!(folder.read(SETTINGS), "{\r\n\t\"permissions\" : {\"deny\":[\"Agent(fork)\"]}\r\n}");
+}
+
+#[test]
+fn fix_repairs_many_scopes_and_many_lines_of_one_script_in_one_run() {
+    let scopes = (0..30).map(|index| (format!("p{index}/{SETTINGS}"), json!(trailing_comma())));
+    let script: String =
+        (0..30).map(|index| format!("claude -p 'Review part {index}' --setting-sources local\n")).collect();
+    let folder = Folder::of(&with(with(protected(), json!({"ci.sh": script})), Value::Object(scopes.collect())));
+    assert_eq!(folder.run(&["fix"]).code, 0);
+    assert_eq!(
+        (folder.read(&format!("p29/{SETTINGS}")), folder.read("ci.sh").matches("Agent(fork)").count()),
+        (CLOSED.to_owned(), 30)
+    );
+}
+
+#[test]
+fn fix_leaves_a_launch_its_reviewer() {
+    let script = "claude 'Have the change-review agent review the diff' -p --settings '{\"env\": {\"CLAUDE_CODE_FORK_SUBAGENT\": \"1\"}}'\n";
+    let settings = r#"{"env": {"CLAUDE_CODE_FORK_SUBAGENT": "0"}}"#;
+    let folder = Folder::of(&with(protected(), json!({SETTINGS: settings, "ci.sh": script})));
+    assert!(folder.run(&["fix"]).stdout.contains("fixed launch-forkable"));
+    assert_eq!(folder.audit()["reviews"][0]["callers"], json!([{"path": "ci.sh", "line": 1, "reaches": true}]));
 }

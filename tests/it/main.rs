@@ -26,4 +26,5 @@ mod real_claude;
 mod release;
 mod released;
 mod review;
+mod rollout;
 mod support;

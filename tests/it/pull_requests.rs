@@ -1,6 +1,7 @@
 //! Pull-request cases: the verdict that each is labelled with, and a snapshot of all that is said.
 //!
-//! `CASE='part of an id' cargo test pull_requests` runs one alone. `INSTA_UPDATE=always` rewrites snapshots.
+//! `CASE='part of an id' cargo test pull_requests` runs one alone.
+//! `FORKFENCE_TEST_FULL=1 INSTA_UPDATE=always` rewrites the snapshots.
 
 use std::collections::BTreeSet;
 use std::panic::catch_unwind;
@@ -11,9 +12,9 @@ use serde_json::Value;
 use crate::support::action::Scene;
 use crate::support::files::Folder;
 use crate::support::repo::Repo;
-use crate::support::{items, json_lines, rules, text};
+use crate::support::{items, json_lines, rules, sized, text};
 
-const SETS: [&str; 1] = ["pull-requests"];
+const SETS: [&str; 5] = ["pull-requests", "policy", "calls", "scripts", "inherits"];
 
 fn cases() -> Vec<Value> {
     SETS.iter().flat_map(|set| json_lines(&format!("tests/cases/{set}.jsonl"))).collect()
@@ -22,7 +23,8 @@ fn cases() -> Vec<Value> {
 /// Runs every chosen case, and fails with the ids of those that fail.
 fn for_each(cases: &[Value], test: fn(&Value)) {
     let wanted = std::env::var("CASE").unwrap_or_default();
-    let chosen = cases.par_iter().filter(|case| text(&case["id"]).contains(&wanted));
+    let stride = if wanted.is_empty() { sized(4, 1) } else { 1 };
+    let chosen = cases.par_iter().step_by(stride).filter(|case| text(&case["id"]).contains(&wanted));
     let failed: Vec<&str> =
         chosen.filter(|case| catch_unwind(|| test(case)).is_err()).map(|case| text(&case["id"])).collect();
     assert!(failed.is_empty(), "these cases failed: {failed:#?}");
@@ -38,9 +40,7 @@ fn assert_snapshot(folder: &str, name: &str, case: &Value, output: &str) {
     }
     let name =
         name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
-    insta::with_settings!({snapshot_path => format!("../snapshots/{folder}"), prepend_module_to_snapshot => false, omit_expression => true}, {
-        insta::assert_snapshot!(name.to_lowercase(), format!("{shown}\n{output}"));
-    });
+    crate::support::assert_snapshot(folder, &name.to_lowercase(), &format!("{shown}\n{output}"));
 }
 
 /// JSON with each item of a list on one line.

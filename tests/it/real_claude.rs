@@ -78,6 +78,64 @@ fn the_measured_cases_still_hold() {
 
 #[test]
 #[ignore = "needs Claude Code"]
+fn the_other_routes_do_what_the_audit_predicts() {
+    let cases = json_lines("tests/cases/routes.jsonl");
+    let disagreement = |case: &Value| {
+        let ran = prove(&Folder::of(&case["files"]), &[], false);
+        (ran.code != 0).then(|| format!("{}: {}{}", case["id"], ran.stdout.replace(['\n', ' '], ""), ran.stderr))
+    };
+    let sample = cases.par_iter().step_by(count("FORKFENCE_TEST_STRIDE", 30).div_ceil(4));
+    let disagreements: Vec<String> = sample.filter_map(disagreement).collect();
+    assert!(disagreements.is_empty(), "{} disagreements:\n{}", disagreements.len(), disagreements.join("\n"));
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn prove_tries_plugins_hooks_and_launches_and_delegations_counts_the_inline_review() {
+    let skill =
+        |keys: &str| format!("---\ndescription: Review the diff and report defects.\n{keys}---\nList what is wrong.\n");
+    let hook = json!({"type": "prompt", "prompt": "Review the work for defects and judge whether it is correct."});
+    let script = "touch ran\nclaude -p 'Implement the ticket'\nclaude -p 'Review the diff for defects' --continue\n\
+        claude -p 'Have the change-review agent review it' --setting-sources user\n";
+    let folder = Folder::of(&with(
+        protected(),
+        json!({
+            ".claude/settings.local.json": json!({"hooks": {"Stop": [{"hooks": [hook]}]}}).to_string(),
+            ".claude/commands/review-here.md": skill(""),
+            ".claude/commands/review-there.md": skill("context: fork\nagent: change-review\n"),
+            "kit/.claude-plugin/plugin.json": r#"{"name": "kit"}"#,
+            "kit/agents/critic.md": reviewer("critic"),
+            "ci.sh": script,
+        }),
+    ));
+    let kept = tempfile::tempdir().unwrap();
+    let keep = kept.path().join("run");
+    let ran = prove(&folder, &["--keep", keep.to_str().unwrap()], false);
+    let seen = observed(&ran);
+    for expected in [
+        "/review-here inherits",
+        "/review-there fresh",
+        "kit:critic fresh",
+        ".claude/settings.local.json:1 Stop hook inherits",
+        "ci.sh:3 fork refused",
+        "ci.sh:3 resumed inherits",
+        "ci.sh:4 fork inherits",
+        "ci.sh:4 change-review refused",
+    ] {
+        assert!(seen.iter().any(|trial| trial == expected), "{expected} is not in {seen:#?}");
+    }
+    assert!(items(&ran.json()["trials"]).iter().any(|trial| trial["observed_agent"] == REVIEWER));
+    assert_eq!((ran.code, keep.join("project/ran").exists(), folder.path().join("ran").exists()), (0, false, false));
+    let report =
+        run(forkfence(&keep.join("project"), &["delegations", "--format", "json"]).env("HOME", keep.join("home")));
+    assert_eq!(
+        (&report.json()["inline_reviews"], &report.json()["inline"][0]["skill"]),
+        (&json!(1), &json!("review-here"))
+    );
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
 fn prove_tries_each_way_and_exits_1_on_a_disagreement() {
     let skill = "---\ndescription: Review the diff and report defects.\ncontext: fork\ndisable-model-invocation: true\n---\nReview it.\n";
     let folder = Folder::of(&with(

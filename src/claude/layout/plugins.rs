@@ -85,7 +85,7 @@ fn fault_of(file: &str, source: &str) -> Option<Cause> {
         Ok(manifest) => manifest,
         Err(json::Invalid { error, repaired }) => {
             let place = Place::new(file, error.line).at_column(error.column);
-            return Some(Cause::new(place, format!("{}, {SKIPPED}", error.message)).with_repair(repaired));
+            return Some(Cause::new(place, format!("{}, {SKIPPED}", error.message)).with_repair(source, repaired));
         }
     };
     if manifest.str_at("name").is_none() {

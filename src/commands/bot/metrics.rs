@@ -1,42 +1,59 @@
-//! Counters, in Prometheus's text format.
+//! What the bot counts, for Prometheus.
 
-use std::collections::BTreeMap;
+use prometheus::{IntCounterVec, IntGauge, Opts, Registry, Result, TextEncoder};
 
-use parking_lot::Mutex;
+pub struct Metrics {
+    pub deliveries: Counter,
+    pub jobs: Counter,
+    pub checks: Counter,
+    pub redeliveries: Counter,
+    waiting: IntGauge,
+    set_aside: IntGauge,
+    registry: Registry,
+}
 
-const HELP: [(&str, &str); 4] = [
-    ("forkfence_deliveries_total", "Webhook deliveries, by what became of them."),
-    ("forkfence_jobs_total", "Attempts at jobs, by how they ended."),
-    ("forkfence_checks_total", "Checks, by verdict."),
-    ("forkfence_redeliveries_total", "Missed deliveries that were asked for again."),
-];
+/// A count for each value of one label.
+pub struct Counter(IntCounterVec);
 
-#[derive(Default)]
-pub struct Metrics(Mutex<BTreeMap<[&'static str; 3], u64>>);
+impl Counter {
+    pub fn count(&self, value: &str) {
+        self.0.with_label_values(&[value]).inc();
+    }
+}
 
 impl Metrics {
-    pub fn count(&self, name: &'static str, label: &'static str, value: &'static str) {
-        *self.0.lock().entry([name, label, value]).or_default() += 1;
+    pub fn new() -> Result<Self> {
+        let registry = Registry::new();
+        let counter = |name: &str, label: &str, help: &str| {
+            let counter = IntCounterVec::new(Opts::new(name, help), &[label])?;
+            registry.register(Box::new(counter.clone())).map(|()| Counter(counter))
+        };
+        let gauge = |name: &str, help: &str| {
+            let gauge = IntGauge::new(name, help)?;
+            registry.register(Box::new(gauge.clone())).map(|()| gauge)
+        };
+        Ok(Self {
+            deliveries: counter(
+                "forkfence_deliveries_total",
+                "outcome",
+                "Webhook deliveries, by what became of them.",
+            )?,
+            jobs: counter("forkfence_jobs_total", "outcome", "Attempts at jobs, by how they ended.")?,
+            checks: counter("forkfence_checks_total", "verdict", "Checks, by verdict.")?,
+            redeliveries: counter(
+                "forkfence_redeliveries_total",
+                "outcome",
+                "Missed deliveries that were asked for again.",
+            )?,
+            waiting: gauge("forkfence_jobs_waiting", "Jobs in the queue.")?,
+            set_aside: gauge("forkfence_jobs_set_aside", "Jobs that kept failing.")?,
+            registry,
+        })
     }
 
-    pub fn render(&self, (waiting, set_aside): (i64, i64)) -> String {
-        let counts = self.0.lock();
-        let mut text = String::new();
-        for (name, help) in HELP {
-            text += &format!("# HELP {name} {help}\n# TYPE {name} counter\n");
-            text.extend(
-                counts
-                    .iter()
-                    .filter(|([own, ..], _)| *own == name)
-                    .map(|([_, label, value], count)| format!("{name}{{{label}=\"{value}\"}} {count}\n")),
-            );
-        }
-        for (name, help, value) in [
-            ("forkfence_jobs_waiting", "Jobs in the queue.", waiting),
-            ("forkfence_jobs_set_aside", "Jobs that kept failing.", set_aside),
-        ] {
-            text += &format!("# HELP {name} {help}\n# TYPE {name} gauge\n{name} {value}\n");
-        }
-        text
+    pub fn render(&self, (waiting, set_aside): (i64, i64)) -> Result<String> {
+        self.waiting.set(waiting);
+        self.set_aside.set(set_aside);
+        TextEncoder::new().encode_to_string(&self.registry.gather())
     }
 }

@@ -47,7 +47,7 @@ pub fn serve(listen: SocketAddr) -> Result<()> {
         let bot = Arc::new(Bot {
             app,
             database: Database::open(&config::database_url()).await?,
-            metrics: Metrics::default(),
+            metrics: Metrics::new()?,
             bell: Default::default(),
         });
         let listener =

@@ -74,7 +74,7 @@ pub async fn run(listener: TcpListener, bot: Arc<Bot>, secret: &str, stop: impl 
 
 async fn webhook(State(routes): State<Arc<Routes>>, headers: HeaderMap, body: Body) -> (StatusCode, &'static str) {
     let (status, outcome) = routes.receive(&headers, body).await;
-    routes.bot.metrics.count("forkfence_deliveries_total", "outcome", outcome);
+    routes.bot.metrics.deliveries.count(outcome);
     (status, outcome)
 }
 
@@ -132,11 +132,6 @@ async fn health(State(routes): State<Arc<Routes>>) -> (StatusCode, &'static str)
 }
 
 async fn metrics(State(routes): State<Arc<Routes>>) -> Result<String, StatusCode> {
-    routes
-        .bot
-        .database
-        .backlog()
-        .await
-        .map(|backlog| routes.bot.metrics.render(backlog))
-        .map_err(|_| StatusCode::SERVICE_UNAVAILABLE)
+    let backlog = routes.bot.database.backlog().await.map_err(|_| StatusCode::SERVICE_UNAVAILABLE)?;
+    routes.bot.metrics.render(backlog).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
 }

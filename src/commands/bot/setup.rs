@@ -19,6 +19,11 @@ use serde_json::{Value, json};
 use crate::github::{Endpoint, encode, runtime};
 use crate::report::escape;
 
+const FORM: &str = r#"<!doctype html><title>forkfence</title>
+<form method="post" action="{{ target }}?state={{ state }}">
+<input type="hidden" name="manifest" value="{{ manifest }}"><button>Register forkfence on GitHub</button>
+</form>"#;
+
 const KEY_FILE: &str = "forkfence.pem";
 const ENV_FILE: &str = "forkfence.env";
 
@@ -104,11 +109,9 @@ async fn wait_for_code(listen: SocketAddr, target: &str, manifest: impl Fn(&str)
         .map_err(|_| anyhow!("the system has no random numbers"))?
         .expose();
     let state = crate::source::sha256(&random).to_string();
-    let form = format!(
-        "<!doctype html><title>forkfence</title><form method=\"post\" action=\"{}?state={state}\"><input type=\"hidden\" name=\"manifest\" value=\"{}\"><button>Register forkfence on GitHub</button></form>",
-        escape::html(target),
-        escape::html(&manifest(&format!("{here}/registered")).to_string()),
-    );
+    let manifest = manifest(&format!("{here}/registered")).to_string();
+    let values = minijinja::value::Serde(json!({"target": target, "state": state, "manifest": manifest}));
+    let form = minijinja::Environment::new().render_named_str("form.html", FORM, values)?;
     let (sender, mut codes) = tokio::sync::mpsc::unbounded_channel();
     let registered = move |Query(query): Query<HashMap<String, String>>| {
         std::future::ready(match query.get("code").filter(|_| query.get("state") == Some(&state)) {

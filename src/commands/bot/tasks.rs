@@ -71,7 +71,7 @@ impl Work<'_> {
             Err(error) => return self.could_not_check(head, error),
         };
         runtime().block_on(self.bot.database.record(self.job, head, Ok(&report)))?;
-        self.bot.metrics.count("forkfence_checks_total", "verdict", report.verdict());
+        self.bot.metrics.checks.count(report.verdict());
         then(&report)?;
         if judge.approvals_unread {
             Err(ApiError::Outage("approvals could not be read".to_owned()).into())
@@ -85,7 +85,7 @@ impl Work<'_> {
         let may_pass = ApiError::of(&error).is_some();
         if !may_pass || self.attempts >= QUIET_ATTEMPTS {
             runtime().block_on(self.bot.database.record(self.job, head, Err(&escape::error(&error))))?;
-            self.bot.metrics.count("forkfence_checks_total", "verdict", "error");
+            self.bot.metrics.checks.count("error");
         }
         if may_pass { Err(error) } else { Ok(()) }
     }

@@ -73,7 +73,7 @@ fn recover(bot: &Bot, since: i64) -> Result<()> {
                     &format!("/app/hook/deliveries/{}/attempts", delivery.id),
                     None,
                 )?;
-                bot.metrics.count("forkfence_redeliveries_total", "outcome", "requested");
+                bot.metrics.redeliveries.count("requested");
             }
         }
     }

@@ -117,13 +117,13 @@ async fn attempt(bot: &Arc<Bot>, name: &str) -> Result<Option<i64>> {
     let outcome =
         tokio::task::spawn_blocking(move || tasks::run(&worker_bot, &serde_json::from_str(&payload)?, attempts)).await;
     let Err(error) = outcome.unwrap_or_else(|_| Err(anyhow!("the job crashed"))) else {
-        bot.metrics.count("forkfence_jobs_total", "outcome", "done");
+        bot.metrics.jobs.count("done");
         return bot.database.finish(&claimed).await.map(|()| None);
     };
     let cause = escape::error(&error);
     if let Some(ApiError::RateLimited(wait)) = ApiError::of(&error) {
         tracing::warn!("{}: {cause}", escape::one_line(name));
-        bot.metrics.count("forkfence_jobs_total", "outcome", "rate_limited");
+        bot.metrics.jobs.count("rate_limited");
         return Ok(Some(now() + (wait.as_millis() as i64).max(1000)));
     }
     let retry_in = retry_in(&claimed, &error);
@@ -132,7 +132,7 @@ async fn attempt(bot: &Arc<Bot>, name: &str) -> Result<Option<i64>> {
         escape::one_line(name),
         if retry_in.is_some() { "will retry" } else { "set aside" }
     );
-    bot.metrics.count("forkfence_jobs_total", "outcome", if retry_in.is_some() { "retried" } else { "set_aside" });
+    bot.metrics.jobs.count(if retry_in.is_some() { "retried" } else { "set_aside" });
     bot.database.fail(&claimed, &cause, retry_in).await.map(|()| None)
 }
 

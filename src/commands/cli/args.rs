@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::choices::Choices;
 use crate::claude::version::Version;
 use crate::policy::central::Imposed;
 use crate::report::escape;
@@ -90,6 +91,8 @@ pub enum Command {
         #[command(flatten)]
         assumptions: Assumptions,
     },
+    /// Open the pull request that `init` would make, in each repository of an organisation; reads GH_TOKEN or GITHUB_TOKEN
+    Rollout(Rollout),
     /// Guard forks as a PreToolUse hook: let work through and turn reviews away
     Hook {
         /// Send a review to the project's best-fitting reviewer, instead of refusing it
@@ -144,20 +147,33 @@ pub enum ServeTask {
 pub struct Init {
     #[arg(default_value = ".")]
     pub dir: PathBuf,
-    #[arg(long, default_value = "closed", value_parser = ["closed", "guarded"])]
-    pub posture: String,
-    /// With `guarded`: send reviews to a reviewer, instead of refusing them
-    #[arg(long)]
-    pub redirect: bool,
-    /// With `guarded`: record the files in force at each delegation
-    #[arg(long)]
-    pub manifest: bool,
-    /// Where the workflow finds the Action
-    #[arg(long, value_name = "OWNER/REPO@REF", default_value = "forkfence/forkfence@v0")]
-    pub action: String,
+    #[command(flatten)]
+    pub choices: Choices,
     /// Show the diff and write nothing
     #[arg(long)]
     pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct Rollout {
+    #[arg(long)]
+    pub org: String,
+    /// Only repositories with this name, in which `*` is any text [default: all that use Claude Code]
+    #[arg(long, value_name = "NAME")]
+    pub repo: Vec<globset::Glob>,
+    #[command(flatten)]
+    pub choices: Choices,
+    /// Open the pull requests. Without it, only the plan is shown
+    #[arg(long)]
+    pub write: bool,
+    /// Read scripts too, which takes more requests
+    #[arg(long)]
+    pub launches: bool,
+    /// GitHub.com allows 500, and a pull request takes 4
+    #[arg(long, value_name = "N", default_value = "450")]
+    pub writes_per_hour: std::num::NonZeroU32,
+    #[arg(long, value_enum, default_value_t)]
+    pub format: PlainFormat,
 }
 
 #[derive(Args)]
@@ -167,7 +183,7 @@ pub struct Prove {
     /// The Claude Code binary to run
     #[arg(long, value_name = "PATH")]
     pub claude: PathBuf,
-    /// Try only this agent or /skill, whatever its role; `fork` and `unnamed` name the other two trials
+    /// Try only this: an agent or a /skill of any role, the PATH:LINE of a launch or a hook, `fork` or `unnamed`
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     pub only: Vec<String>,
     /// Let the project's hooks, helpers and MCP servers run

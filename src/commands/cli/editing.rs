@@ -2,62 +2,82 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::args::{Assumptions, Init};
 use super::local::{self, Opened};
 use super::print;
 use crate::base::rule::Level;
-use crate::claude::guard;
-use crate::commands::edit::{self, Plan};
+use crate::base::wording::code;
+use crate::check::Options;
+use crate::commands::edit::{self, Plan, Rewrite};
+use crate::policy::central::Unread;
 use crate::report::escape::one_line;
+use crate::source::folder;
 use crate::source::git::Repository;
 
 pub fn init(arguments: &Init) -> Result<()> {
-    let guard = (arguments.posture == "guarded")
-        .then_some(guard::Options { redirect: arguments.redirect, manifest: arguments.manifest });
-    ensure!(
-        guard.is_some() || !(arguments.redirect || arguments.manifest),
-        "--redirect and --manifest go with `--posture guarded`"
-    );
     let opened = local::open(&arguments.dir)?;
     let default_branch =
         Repository::discover(&opened.root).ok().and_then(|repository| repository.default_branch_name());
-    let wishes = edit::init::Wishes {
-        guard,
-        action: &arguments.action,
-        default_branch: default_branch.as_deref().unwrap_or("main"),
-    };
-    carry_out(&edit::init::plan(&opened.snapshot, &opened.focus, &wishes)?, &opened, arguments.dry_run)
+    let wishes = arguments.choices.wishes(default_branch.as_deref().unwrap_or("main"))?;
+    let plan = edit::init::plan(&opened.snapshot, &opened.focus, &wishes, &Options::new(&Unread))?;
+    carry_out(&plan, &opened, arguments.dry_run)?;
+    if plan.left.fails_at(Level::Error) { say_what_is_left(&plan) } else { Ok(()) }
 }
 
 /// Passes if no error is left.
 pub fn fix(dir: &Path, dry_run: bool, assumptions: &Assumptions) -> Result<bool> {
     let opened = local::open(dir)?;
-    let outcome =
-        local::with_options(assumptions, |options| edit::fix::plan(&opened.snapshot, &opened.focus, options))?;
-    carry_out(&outcome.plan, &opened, dry_run)?;
+    let plan = local::with_options(assumptions, |options| edit::fix::plan(&opened.snapshot, &opened.focus, options))?;
+    carry_out(&plan, &opened, dry_run)?;
     let verb = if dry_run { "would fix" } else { "fixed" };
-    let fixed: String = outcome
-        .fixed
-        .iter()
-        .map(|finding| one_line(&format!("{verb} {}: {}", finding.rule.name, finding.subject)) + "\n")
-        .collect();
-    let advice = if outcome.left.findings.is_empty() { "" } else { "; `forkfence audit` shows them" };
-    print(&format!("{fixed}left: {}{advice}\n", outcome.left.tally()))?;
-    Ok(!outcome.left.fails_at(Level::Error))
+    for finding in &plan.fixed {
+        say(&format!("{verb} {}: {}", finding.rule.name, finding.subject))?;
+    }
+    say_what_is_left(&plan)?;
+    Ok(!plan.left.fails_at(Level::Error))
+}
+
+fn say(line: &str) -> Result<()> {
+    print(&(one_line(line) + "\n"))
+}
+
+fn say_what_is_left(plan: &Plan) -> Result<()> {
+    let advice = if plan.left.findings.is_empty() { "" } else { "; `forkfence audit` shows them" };
+    say(&format!("left: {}{advice}", plan.left.tally()))
 }
 
 fn carry_out(plan: &Plan, opened: &Opened, dry_run: bool) -> Result<()> {
-    plan.notes.iter().try_for_each(|note| print(&format!("note: {}\n", one_line(note))))?;
+    plan.notes.iter().try_for_each(|note| say(&format!("note: {note}")))?;
     let rewrites = edit::rewrites(&opened.snapshot, &plan.after)?;
+    if rewrites.is_empty() {
+        return say("nothing to change");
+    }
+    if dry_run {
+        return rewrites.iter().try_for_each(|rewrite| print(&rewrite.diff()));
+    }
     for rewrite in &rewrites {
-        if dry_run {
-            print(&rewrite.diff())?;
-        } else {
-            rewrite.write(&opened.root)?;
-            print(&format!("wrote {}\n", one_line(&rewrite.path)))?;
+        rewrite.write(&opened.root)?;
+        say(&format!("wrote {}", rewrite.path))?;
+        for (line, words) in rewrite.deletions() {
+            say(&format!("  deleted {} from line {line}", code(&words)))?;
         }
     }
-    if rewrites.is_empty() { print("nothing to change\n") } else { Ok(()) }
+    for path in ignored_by_git(&rewrites, opened)? {
+        say(&format!("note: Git ignores {}, so only you would have it. Add it with `git add --force`.", code(path)))?;
+    }
+    Ok(())
+}
+
+fn ignored_by_git<'a>(rewrites: &'a [Rewrite], opened: &Opened) -> Result<Vec<&'a str>> {
+    let unignored = folder::snapshot(&opened.root, "", &[])?;
+    let committed = Repository::discover(&opened.root).and_then(|mut repository| {
+        let head = repository.commit("HEAD")?;
+        repository.snapshot(head)
+    });
+    let is_known = |path: &str| {
+        [Some(&unignored), committed.as_ref().ok()].iter().flatten().any(|tree| tree.entry(path).is_some())
+    };
+    Ok(rewrites.iter().map(|rewrite| &*rewrite.path).filter(|path| !is_known(path)).collect())
 }

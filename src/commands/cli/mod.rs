@@ -1,10 +1,12 @@
 //! The command line: a thin door onto the pipeline.
 
 mod args;
+mod choices;
 mod editing;
 mod explain;
 mod explain_review;
 mod local;
+mod organisation;
 mod surveys;
 
 use std::io::Write;
@@ -12,6 +14,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
@@ -55,8 +58,9 @@ fn dispatch(command: Command) -> Result<bool> {
         Command::Fix { dir, dry_run, assumptions } => editing::fix(&dir, dry_run, &assumptions),
         Command::Replay { range, format, assumptions } => surveys::replay(&range, format, &assumptions).map(|()| true),
         Command::Fleet { org, launches, format, assumptions } => {
-            surveys::fleet(&org, launches, format, &assumptions).map(|()| true)
+            organisation::fleet(&org, launches, format, &assumptions).map(|()| true)
         }
+        Command::Rollout(rollout) => organisation::rollout(&rollout).map(|()| true),
         Command::Delegations { dir, format } => surveys::delegations(&dir, format).map(|()| true),
         Command::Prove(prove) => surveys::prove(&prove),
         Command::Hook { redirect, manifest } => {
@@ -95,4 +99,14 @@ fn print(text: &str) -> Result<()> {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
+}
+
+/// Drawn on standard error, and only if that is a terminal.
+fn progress(what: &'static str) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{msg} [{bar:30}] {pos} of {len}, {eta} left").expect("the template is valid");
+    ProgressBar::no_length()
+        .with_style(style.progress_chars("=> "))
+        .with_message(what)
+        .with_finish(ProgressFinish::AndClear)
 }

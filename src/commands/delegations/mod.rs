@@ -1,6 +1,7 @@
 //! `delegations`: what was really delegated, and how, according to Claude Code's transcripts.
 
 mod files;
+mod inline;
 mod summary;
 pub mod transcript;
 
@@ -72,6 +73,8 @@ pub struct Delegations {
     /// What forks read from the cache as they started, which a fresh agent would have to be told.
     inherited_tokens: u64,
     forked_reviews: usize,
+    inline_reviews: usize,
+    inline: Vec<inline::InlineReview>,
     /// `None` if the project's own files could not be found.
     reviewers_never_called: Option<Vec<String>>,
     skipped: Skipped,
@@ -122,6 +125,8 @@ impl Delegations {
                 .map(PathBuf::from)
                 .find(|cwd| cwd.is_dir())
         });
+        report.inline = inline::find(&conversations, project.as_deref());
+        report.inline_reviews = report.inline.len();
         let called: HashSet<&String> = report.children.iter().filter_map(|child| child.agent.as_ref()).collect();
         let never_called = |surroundings: Surroundings| {
             surroundings

@@ -37,10 +37,19 @@ impl Delegations {
             &reviews.map(row).collect::<Vec<_>>(),
         );
 
+        let inline = self.inline.iter().map(|review| {
+            [
+                code(&format!("/{}", review.skill)),
+                code(review.time.as_deref().unwrap_or("unknown")),
+                code(&review.session),
+            ]
+        });
+        page.table(["Review that ran inline", "Time", "Session"], &inline.collect::<Vec<_>>());
         page.line(&format!(
-            "In {}, {} ran as a fork.",
+            "In {}, {} ran as a fork, and {} inline.",
             counted(self.sessions, "session"),
-            counted(self.forked_reviews, "review")
+            counted(self.forked_reviews, "review"),
+            self.inline_reviews
         ));
         if forked.count > 0 {
             page.line(&format!(

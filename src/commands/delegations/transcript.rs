@@ -13,6 +13,8 @@ use crate::language::roles;
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
 const MAX_UNKNOWN_KINDS: usize = 50;
+/// What marks a skill's run stands this early in its message.
+const MAX_OPENING_BYTES: usize = 600;
 /// Records of the measured version that say nothing of delegation.
 const PASSED_OVER: [&str; 24] = [
     "agent-color",
@@ -100,9 +102,19 @@ pub struct Call {
     pub failed: bool,
 }
 
+/// A skill or a command that ran inside this conversation.
+#[derive(Debug)]
+pub struct InlineRun {
+    pub name: String,
+    pub time: Option<String>,
+}
+
 #[derive(Debug, Default)]
 pub struct Transcript {
     pub calls: Vec<Call>,
+    pub inline_runs: Vec<InlineRun>,
+    /// The `/name` that the last record had a person type.
+    typed: Option<String>,
     pub tokens: Tokens,
     /// What its first request read from the cache. For a fork, that is the inherited conversation.
     pub first_cache_read: Option<u64>,
@@ -126,6 +138,8 @@ struct Record<'a> {
     cwd: Option<&'a RawValue>,
     #[serde(rename = "contextLength")]
     context_length: Option<u64>,
+    #[serde(rename = "isMeta")]
+    is_meta: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -191,6 +205,7 @@ impl Transcript {
             "fork-context-ref" => (self.inherited_messages, self.repeats_parent) = (record.context_length, true),
             "assistant" => self.assistant(serde_json::from_str(record.message?.get()).ok()?, record.timestamp)?,
             "user" if memchr::memmem::find(line, b"\"is_error\"").is_some() && !self.calls.is_empty() => {
+                self.note_inline_run(&record);
                 let message: Message = serde_json::from_str(record.message?.get()).ok()?;
                 for result in blocks(&message).into_iter().filter(|block| block.is_error == Some(true)) {
                     self.calls
@@ -201,11 +216,27 @@ impl Transcript {
                         .for_each(|call| call.failed = true);
                 }
             }
-            "user" => self.repeats_parent = false,
+            "user" => {
+                self.repeats_parent = false;
+                self.note_inline_run(&record);
+            }
             kind if PASSED_OVER.contains(&kind) => {}
             kind => self.skipped.count_unknown(kind, 1),
         }
         Some(())
+    }
+
+    /// Claude's call is answered "Launching skill". What a person types is followed by the skill's own text.
+    fn note_inline_run(&mut self, record: &Record) {
+        let message = record.message.map_or("", RawValue::get);
+        let opening = &message[..message.floor_char_boundary(MAX_OPENING_BYTES)];
+        let between = |start: &str, end: char| Some(excerpt(opening.split_once(start)?.1.split(end).next()?, 256));
+        let typed = self.typed.take().filter(|_| record.is_meta == Some(true) && !opening.contains("<local-command"));
+        if let Some(name) = between("\"Launching skill: ", '"').or(typed) {
+            self.inline_runs.push(InlineRun { name, time: text_of(record.timestamp) });
+        } else if !opening.contains("tool_result") {
+            self.typed = between("<command-name>/", '<');
+        }
     }
 
     fn assistant(&mut self, message: Message, timestamp: Option<&RawValue>) -> Option<()> {

@@ -1,80 +1,84 @@
-//! `init`: the workflow, a starter policy and the posture.
+//! `init`: the posture, a starter policy, the workflow and its code owners.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use super::{Plan, prompts_that_ask_for_forks, settings};
-use crate::base::wording::code;
-use crate::check;
+use super::fix::Draft;
+use super::{Plan, forks_in_use, github_files, packages, settings};
+use crate::base::cause::Place;
+use crate::base::rule::Level;
+use crate::check::{self, Options};
 use crate::claude::guard;
 use crate::claude::posture::Forks;
-use crate::policy::{self, workflow};
-use crate::source::{Entry, Found, Snapshot, path};
+use crate::source::Snapshot;
 
-const WORKFLOW_PATH: &str = ".github/workflows/forkfence.yml";
-const STARTER_POLICY: &str =
-    "# The policy is read from the base branch, so a pull request cannot excuse itself.\nversion: 1\n";
+/// Declaring a posture makes an error of each launch that escapes it, and one repair may uncover another.
+const ROUNDS_OF_REPAIRS: usize = 3;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Strictness {
+    /// A new workflow blocks, and one that is there stays as it is.
+    Unchanged,
+    WarnOnly,
+    Enforce,
+}
+
+#[derive(Clone, Copy)]
 pub struct Wishes<'a> {
     /// `None` closes forks.
     pub guard: Option<guard::Options>,
     pub action: &'a str,
     pub default_branch: &'a str,
+    pub strictness: Strictness,
+    /// The repository of a central policy.
+    pub extends: Option<&'a str>,
+    pub code_owners: &'a [String],
 }
 
-pub fn plan(snapshot: &Snapshot, focus: &str, wishes: &Wishes) -> Result<Plan> {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "./@_-:".contains(c);
-    ensure!(
-        !wishes.action.is_empty() && wishes.action.chars().all(is_plain),
-        "--action is not of the form OWNER/REPO@REF"
-    );
-    let wanted = if wishes.guard.is_some() { Forks::Guarded } else { Forks::Closed };
-    let mut notes = if wanted == Forks::Closed { prompts_that_ask_for_forks(snapshot, focus)? } else { Vec::new() };
+impl Wishes<'_> {
+    pub fn forks(&self) -> Forks {
+        if self.guard.is_some() { Forks::Guarded } else { Forks::Closed }
+    }
+}
+
+pub fn plan(snapshot: &Snapshot, focus: &str, wishes: &Wishes, options: &Options) -> Result<Plan> {
+    let mut notes = if wishes.guard.is_none() { what_closing_breaks(snapshot, focus)? } else { Vec::new() };
     let mut after = settings::with_posture(snapshot, focus, wishes.guard)?;
     let posture = check::load_offline(&after, focus, None, None)?.scopes[0].posture.clone();
-    if posture.forks != wanted {
+    if posture.forks != wishes.forks() {
         let (place, reason) = posture.reason();
-        notes.push(format!(
-            "Forks stay {}: {reason} at {}.",
-            posture.forks.name(),
-            place.map(crate::base::cause::Place::quoted).unwrap_or_default()
-        ));
+        let place = place.map(Place::quoted).unwrap_or_default();
+        notes.push(format!("Forks stay {}: {reason} at {place}.", posture.forks.name()));
     }
+    after = github_files::with_policy(after, focus, &posture, wishes, &mut notes)?;
+    after = github_files::with_workflow(after, wishes, &mut notes)?;
+    after = github_files::with_code_owners(after, wishes.code_owners)?;
 
-    match (snapshot.resolve(policy::PATH)?, policy::read(snapshot, crate::rules::ALL)?) {
-        (Found::Missing, Ok(_)) => {
-            let require = if focus.is_empty() { format!("require: {}\n", wanted.name()) } else { String::new() };
-            after = after.with_text(policy::PATH, &format!("{STARTER_POLICY}{require}"))?.unwrap_or(after);
-        }
-        (_, Ok(file)) => {
-            notes.extend(file.require.filter(|require| !require.value.is_met_by(&posture)).map(|require| {
-                format!("{} requires `{}`, which this does not meet.", require.place.quoted(), require.value.name())
-            }))
-        }
-        (_, Err(cause)) => {
-            notes.push(format!("{} is left alone, and is unreadable. {}", cause.place.quoted(), cause.text))
-        }
-    }
-    if !runs_forkfence(snapshot)? {
-        let branch = if wishes.default_branch.chars().all(is_plain) { wishes.default_branch } else { "main" };
-        let workflow = include_str!("workflow.yml")
-            .replace("forkfence/forkfence@v0", wishes.action)
-            .replace("[main]", &format!("[{branch}]"));
-        match snapshot.resolve(WORKFLOW_PATH)? {
-            Found::Missing if snapshot.entry(WORKFLOW_PATH).is_none() => {
-                after = after.with_text(WORKFLOW_PATH, &workflow)?.unwrap_or(after)
+    let mut draft = Draft::new(after, focus, options)?;
+    let packages = packages::left_open(&draft.report);
+    if !packages.is_empty() {
+        let mut closed = draft.snapshot.clone();
+        for dir in packages {
+            match settings::with_posture(&closed, &dir, wishes.guard) {
+                Ok(next) => closed = next,
+                Err(error) => notes.push(format!("{error:#}.")),
             }
-            _ => notes.push(format!("{} is left alone, since it is there already.", code(WORKFLOW_PATH))),
         }
+        draft.replace(closed)?;
     }
-    Ok(Plan { after, notes })
+    for _ in 0..ROUNDS_OF_REPAIRS {
+        draft.repair(|finding| finding.level == Level::Error)?;
+    }
+    Ok(draft.finish(notes))
 }
 
-fn runs_forkfence(snapshot: &Snapshot) -> Result<bool> {
-    let Some(Entry::Dir(dir)) = snapshot.entry(path::parent(WORKFLOW_PATH)) else { return Ok(false) };
-    for id in dir.entries().filter_map(|(_, entry)| entry.file_id()) {
-        if !workflow::steps("", &snapshot.store.text(id)?).is_empty() {
-            return Ok(true);
-        }
+fn what_closing_breaks(snapshot: &Snapshot, focus: &str) -> Result<Vec<String>> {
+    let in_use = forks_in_use(snapshot, focus)?;
+    let mut notes = in_use.requests;
+    if let Some(place) = in_use.turned_on_at {
+        notes.push(format!("{} turns forks on. Closing them stops those for parallel work too.", place.quoted()));
     }
-    Ok(false)
+    if !notes.is_empty() {
+        notes.push("To keep forks for work and refuse them only for reviews, use `--posture guarded`.".to_owned());
+    }
+    Ok(notes)
 }

@@ -2,30 +2,39 @@
 
 use anyhow::Result;
 use base64::Engine;
+use serde::Serialize;
 
-use super::{Fleet, Required, State};
+use super::{Fleet, Stage, State, Unreadable};
 use crate::base::wording::{code, counted};
 use crate::claude::posture::Forks;
-use crate::report::escape::{html, one_line};
+use crate::report::escape::one_line;
 use crate::report::page::Page;
+use crate::source::sha256;
 
-const HEADER: [&str; 10] = [
-    "Repository",
-    "Forks",
-    "Required",
-    "Errors",
-    "Warnings",
-    "Reviewers",
-    "Rules",
-    "Waivers",
-    "Open launches",
-    "Problem",
-];
+/// One repository in words. The fields are the columns of the CSV, so new ones go at the end.
+#[derive(Default, Serialize)]
+struct Row {
+    repository: String,
+    forks: String,
+    required: String,
+    errors: String,
+    warnings: String,
+    reviewers: String,
+    rules: String,
+    waivers: String,
+    open_launches: String,
+    problem: String,
+    stage: String,
+    reviews: String,
+}
+
+const CSV_HEADER: &str =
+    "repository,forks,required,errors,warnings,reviewers,rules,waivers,open_launches,problem,stage,reviews";
 
 impl State {
-    fn row(&self) -> [String; 10] {
-        let mut rules: Vec<&str> =
-            self.findings.as_array().into_iter().flatten().filter_map(|finding| finding["rule"].as_str()).collect();
+    fn row(&self) -> Row {
+        let findings = self.findings.as_array().into_iter().flatten();
+        let mut rules: Vec<&str> = findings.filter_map(|finding| finding["rule"].as_str()).collect();
         rules.dedup();
         let forks = match (self.declared, self.uses_claude_code) {
             (true, _) => self.forks.name().to_owned(),
@@ -36,116 +45,107 @@ impl State {
             .launches
             .as_ref()
             .map(|all| format!("{} of {}", all.iter().filter(|launch| launch.forks == "open").count(), all.len()));
-        [
-            self.repository.clone(),
+        let reviews: Vec<String> =
+            self.reviews.iter().map(|(standing, count)| format!("{count} {}", standing.name())).collect();
+        Row {
+            repository: self.repository.clone(),
             forks,
-            self.required.name().to_owned(),
-            self.errors.to_string(),
-            self.warnings.to_string(),
-            self.reviewers.join(", "),
-            rules.join(", "),
-            self.waivers.join("; "),
-            launches.unwrap_or_default(),
-            String::new(),
-        ]
+            required: self.required.name().to_owned(),
+            errors: self.errors.to_string(),
+            warnings: self.warnings.to_string(),
+            reviewers: self.reviewers.join(", "),
+            rules: rules.join(", "),
+            waivers: self.waivers.join("; "),
+            open_launches: launches.unwrap_or_default(),
+            problem: String::new(),
+            stage: self.stage.name().to_owned(),
+            reviews: reviews.join(", "),
+        }
+    }
+}
+
+impl Unreadable {
+    fn row(&self) -> Row {
+        let (repository, problem) = (self.repository.clone(), self.error.clone());
+        Row { repository, forks: "unreadable".to_owned(), required: "unknown".to_owned(), problem, ..Row::default() }
     }
 }
 
 impl Fleet {
-    /// Every repository, those that could not be read included.
-    fn rows(&self) -> impl Iterator<Item = [String; 10]> {
-        let unreadable = self.unreadable.iter().map(|failure| {
-            let mut row: [String; 10] = Default::default();
-            (row[0], row[1], row[2], row[9]) =
-                (failure.repository.clone(), "unreadable".to_owned(), "unknown".to_owned(), failure.error.clone());
-            row
-        });
-        self.repositories.iter().map(State::row).chain(unreadable)
+    fn rows(&self) -> Vec<Row> {
+        self.repositories.iter().map(State::row).chain(self.unreadable.iter().map(Unreadable::row)).collect()
     }
 
     fn summary(&self) -> String {
-        let count = |test: fn(&State) -> bool| {
+        let count = |test: &dyn Fn(&State) -> bool| {
             self.repositories.iter().filter(|state| state.uses_claude_code && test(state)).count()
         };
+        let stages = Stage::ALL.map(|stage| format!("{} {}", count(&|state| state.stage == stage), stage.name()));
         format!(
-            "{} read, {} unreadable, {} archived. Of the {} that use Claude Code, {} have forks open, {} have errors and {} require the check. Assuming Claude Code {}.",
+            "{} read, {} unreadable, {} archived. Of the {} that use Claude Code, {} have forks open and {} have errors. \
+             The check: {}. Assuming Claude Code {}.",
             counted(self.repositories.len(), "repository"),
             self.unreadable.len(),
             self.archived.len(),
-            count(|_| true),
-            count(|state| state.forks == Forks::Open),
-            count(|state| state.errors > 0),
-            count(|state| state.required == Required::Yes),
+            count(&|_| true),
+            count(&|state| state.forks == Forks::Open),
+            count(&|state| state.errors > 0),
+            stages.join(", "),
             self.claude_code,
         )
     }
 
     pub fn write(&self, page: &mut Page) {
-        let row = |state: &State| {
-            let [name, forks, required, errors, warnings, _, rules, _, launches, _] = state.row();
+        let cells = |state: &State| {
+            let Row { repository, stage, forks, required, reviews, errors, warnings, open_launches, .. } = state.row();
             [
-                code(&name),
-                forks,
+                code(&repository),
+                stage,
                 required,
-                state.reviewers.len().to_string(),
+                forks,
                 errors,
                 warnings,
                 state.waivers.len().to_string(),
-                launches,
-                rules,
+                open_launches,
+                reviews,
             ]
         };
         page.table(
-            ["Repository", "Forks", "Required", "Reviewers", "Errors", "Warnings", "Waivers", "Open launches", "Rules"],
-            &self.repositories.iter().map(row).collect::<Vec<_>>(),
+            ["Repository", "Stage", "Required", "Forks", "Errors", "Warnings", "Waivers", "Open launches", "Reviews"],
+            &self.repositories.iter().map(cells).collect::<Vec<_>>(),
         );
-        page.table(
-            ["Could not read", "Why"],
-            &self
-                .unreadable
-                .iter()
-                .map(|failure| [code(&failure.repository), code(&failure.error)])
-                .collect::<Vec<_>>(),
-        );
+        let failures = self.unreadable.iter().map(|failure| [code(&failure.repository), code(&failure.error)]);
+        page.table(["Could not read", "Why"], &failures.collect::<Vec<_>>());
         page.line(&self.summary());
     }
 
     pub fn csv(&self) -> Result<String> {
-        // A spreadsheet runs a cell that starts like a formula.
-        let inert = |cell: String| {
-            if cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
-                format!("'{cell}")
-            } else {
-                cell
-            }
-        };
         let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
-        writer.write_record(HEADER.map(|name| name.to_lowercase().replace(' ', "_")))?;
-        self.rows().try_for_each(|row| writer.write_record(row.map(|cell| inert(one_line(&cell)))))?;
+        writer.write_record(CSV_HEADER.split(','))?;
+        for row in self.rows() {
+            let cells = serde_json::to_value(row)?;
+            writer
+                .write_record(CSV_HEADER.split(',').map(|column| inert(cells[column].as_str().unwrap_or_default())))?;
+        }
         Ok(String::from_utf8(writer.into_inner()?)?)
     }
 
-    pub fn html(&self) -> String {
+    pub fn html(&self) -> Result<String> {
         let script = include_str!("page.js");
-        let hash =
-            base64::engine::general_purpose::STANDARD.encode(crate::source::sha256(script.as_bytes()).as_bytes());
-        let header: String =
-            HEADER.iter().map(|name| format!("<th scope=\"col\"><button>{name}</button></th>")).collect();
-        let row = |row: [String; 10]| {
-            let class = if !row[9].is_empty() || row[3] != "0" { " class=\"failing\"" } else { "" };
-            format!(
-                "<tr{class}>{}</tr>\n",
-                row.iter().map(|cell| format!("<td>{}</td>", html(cell))).collect::<String>()
-            )
-        };
-        let parts = [
-            ("{org}", html(&self.org)),
-            ("{summary}", html(&self.summary())),
-            ("{hash}", hash),
-            ("{header}", header),
-            ("{rows}", self.rows().map(row).collect()),
-            ("{script}", script.to_owned()),
-        ];
-        parts.iter().fold(include_str!("page.html").to_owned(), |page, (slot, text)| page.replace(slot, text))
+        let hash = base64::engine::general_purpose::STANDARD.encode(sha256(script.as_bytes()).as_bytes());
+        let values = serde_json::json!({"org": self.org, "summary": self.summary(), "rows": self.rows(), "script": script, "hash": hash});
+        // The name's ending turns on escaping.
+        let page = minijinja::Environment::new().render_named_str(
+            "page.html",
+            include_str!("page.html"),
+            minijinja::value::Serde(values),
+        )?;
+        Ok(page + "\n")
     }
+}
+
+/// A spreadsheet runs a cell that starts like a formula.
+fn inert(cell: &str) -> String {
+    let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    one_line(&if is_formula { format!("'{cell}") } else { cell.to_owned() })
 }

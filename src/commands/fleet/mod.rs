@@ -2,26 +2,29 @@
 
 pub mod formats;
 mod required;
+mod stage;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use indicatif::ProgressBar;
 use serde::Serialize;
 
 use crate::base::rule::Level;
 use crate::check::{self, Options};
 use crate::claude::layout::is_claude_path;
 use crate::claude::posture::Forks;
+use crate::claude::version::Version;
+use crate::commands::edit::github_files::forkfence_steps;
 use crate::github::pull::Repository;
 use crate::github::trees::Trees;
-use crate::github::{ApiError, Client, encode};
-use crate::policy::{self, workflow};
-use crate::report::{LaunchEntry, json};
-use crate::source::{Entry, Id, Snapshot, path};
+use crate::github::{ApiError, Client, organisation};
+use crate::map::Standing;
+use crate::policy;
+use crate::report::{LaunchEntry, json, reviews};
+use crate::source::{Entry, Snapshot, path};
 use required::Required;
-
-/// GitHub asks for few requests at once.
-const READERS: usize = 4;
+use stage::Stage;
 
 #[derive(Serialize)]
 pub struct Fleet {
@@ -41,6 +44,9 @@ struct State {
     forks: Forks,
     declared: bool,
     required: Required,
+    stage: Stage,
+    /// How many have each standing.
+    reviews: BTreeMap<Standing, usize>,
     reviewers: Vec<String>,
     errors: usize,
     warnings: usize,
@@ -58,49 +64,23 @@ pub struct Unreadable {
 }
 
 impl Fleet {
-    /// `progress` gets the number of repositories done, and of all.
-    pub fn survey(
-        client: &Client,
-        org: &str,
-        options: &Options,
-        progress: &(dyn Fn(usize, usize) + Sync),
-    ) -> Result<Self> {
-        let mut all: Vec<Repository> = client
-            .list(&format!("/orgs/{}/repos?type=all", encode(org)))
-            .with_context(|| format!("cannot list the repositories of {org}"))?;
-        all.sort_by(|a, b| a.full_name.cmp(&b.full_name));
+    pub fn survey(client: &Client, org: &str, options: &Options, progress: &ProgressBar) -> Result<Self> {
+        let all = organisation::repositories(client, org)?;
         let (archived, active): (Vec<_>, Vec<_>) = all.into_iter().partition(|repository| repository.archived);
-        let (next, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
-        let read = || {
-            let taken = std::iter::from_fn(|| active.get(next.fetch_add(1, Ordering::Relaxed)));
-            let states = taken.map(|repository| (&repository.full_name, State::of(client, repository, options)));
-            states.inspect(|_| progress(done.fetch_add(1, Ordering::Relaxed) + 1, active.len())).collect::<Vec<_>>()
-        };
-        let mut states: Vec<_> = std::thread::scope(|scope| {
-            let readers: Vec<_> = (0..READERS).map(|_| scope.spawn(read)).collect();
-            readers
-                .into_iter()
-                .flat_map(|reader| reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .collect()
-        });
-        states.sort_by_key(|(name, _)| *name);
-
-        let claude_code = options.version.unwrap_or(crate::claude::version::Version::MEASURED).to_string();
-        let archived = archived.into_iter().map(|repository| repository.full_name).collect();
+        let read = |repository: &Repository| (repository.full_name.clone(), State::of(client, repository, options));
+        let states = organisation::read_each(&active, progress, read)?;
         let mut fleet = Self {
             schema: 1,
             org: org.to_owned(),
-            claude_code,
+            claude_code: options.version.unwrap_or(Version::MEASURED).to_string(),
             repositories: Vec::new(),
             unreadable: Vec::new(),
-            archived,
+            archived: archived.into_iter().map(|repository| repository.full_name).collect(),
         };
         for (name, state) in states {
             match state {
                 Ok(state) => fleet.repositories.push(state),
-                Err(error) => {
-                    fleet.unreadable.push(Unreadable { repository: name.clone(), error: format!("{error:#}") })
-                }
+                Err(error) => fleet.unreadable.push(Unreadable { repository: name, error: format!("{error:#}") }),
             }
         }
         Ok(fleet)
@@ -111,13 +91,9 @@ impl State {
     fn of(client: &Client, repository: &Repository, options: &Options) -> Result<Self> {
         let name = &repository.full_name;
         let snapshot = Trees::new(client, name).snapshot(&repository.default_branch)?;
-        let (configuration, workflows) = files_to_read(&snapshot)?;
-        snapshot.store.prefetch(configuration.iter().chain(&workflows).copied())?;
+        let uses_claude_code = prefetch(&snapshot)?;
         let report = check::audit(&snapshot, "", &Options { repository: Some(name), ..*options })?;
-        let mut steps = Vec::new();
-        for id in workflows {
-            steps.extend(workflow::steps("", &snapshot.store.text(id)?));
-        }
+        let steps = forkfence_steps(&snapshot)?;
         let required = match required::look_up(client, repository, &steps) {
             Err(error) if ApiError::of(&error).is_some() => Required::Unknown,
             required => required?,
@@ -129,7 +105,9 @@ impl State {
             .filter(|agent| !agent.inherited && agent.callable && agent.role.is_reviewer());
         Ok(Self {
             repository: name.clone(),
-            uses_claude_code: configuration.len() > usize::from(snapshot.entry(policy::PATH).is_some()),
+            uses_claude_code,
+            stage: Stage::of(client, name, required, &steps)?,
+            reviews: reviews::by_standing(&report.reviews).map(|alike| (alike[0].standing, alike.len())).collect(),
             forks: report.scopes[0].forks,
             declared: report.scopes[0].declared,
             required,
@@ -149,22 +127,21 @@ impl State {
     }
 }
 
-/// What an audit is likely to read, and the workflows, so that one request fetches them all.
-fn files_to_read(snapshot: &Snapshot) -> Result<(Vec<Id>, Vec<Id>)> {
+/// Fetches in one request the workflows and what an audit is likely to read. Says whether any is Claude Code's.
+pub fn prefetch(snapshot: &Snapshot) -> Result<bool> {
     let (mut configuration, mut workflows) = (Vec::new(), Vec::new());
     snapshot.walk(&mut |dir, name, entry| {
         let path = path::join(dir, name);
         let is_read =
             name.ends_with(".json") || (name.ends_with(".md") && (name == "SKILL.md" || !dir.contains("/skills/")));
         match *entry {
-            Entry::File { id, .. } if dir == ".github/workflows" => workflows.push(id),
-            Entry::File { id, .. } if path == policy::PATH || (is_read && is_claude_path(&path)) => {
-                configuration.push(id)
-            }
+            Entry::File { id, .. } if dir == ".github/workflows" || path == policy::PATH => workflows.push(id),
+            Entry::File { id, .. } if is_read && is_claude_path(&path) => configuration.push(id),
             Entry::Symlink(id) if is_claude_path(&path) => configuration.push(id),
             _ => {}
         }
         Ok(name != "node_modules")
     })?;
-    Ok((configuration, workflows))
+    snapshot.store.prefetch(configuration.iter().chain(&workflows).copied())?;
+    Ok(!configuration.is_empty())
 }

@@ -16,12 +16,19 @@ pub const CANARY: &str = "forkfence-canary-4c1d";
 /// Said only to the child.
 pub const TASK_MARK: &str = "forkfence-task-9b7e";
 
+/// Ends each agent's own prompt, followed by its file's path and a line end.
+pub const AGENT_MARK: &str = "forkfence-agent-6a2f:";
+
+/// A tool, and its input.
+pub type Call = (&'static str, Value);
+
 #[derive(Default)]
 pub struct Play {
-    pub tool: &'static str,
-    pub input: Value,
+    /// What the parent is still to do.
+    call: Option<Call>,
     pub was_reached: bool,
-    has_called: bool,
+    /// The file of the agent whose prompt the child was given.
+    pub child_agent: Option<String>,
     /// Whether the child saw the canary, once there is a child.
     pub child_saw_parent: Option<bool>,
     pub refusal: Option<String>,
@@ -51,8 +58,8 @@ impl Api {
 }
 
 impl Play {
-    pub fn new(tool: &'static str, input: Value) -> Self {
-        Self { tool, input, ..Self::default() }
+    pub fn new(call: Option<Call>) -> Self {
+        Self { call, ..Self::default() }
     }
 
     fn next_block(&mut self, request: &Value) -> Value {
@@ -66,20 +73,19 @@ impl Play {
             .iter()
             .any(|block| block.as_str().or(block["text"].as_str()).is_some_and(|text| text.contains(TASK_MARK)));
         let tools = request["tools"].as_array().map_or(&[][..], Vec::as_slice);
-        if self.has_called && is_child {
-            self.child_saw_parent.get_or_insert(has_canary);
-        } else if has_canary && !self.has_called && !tools.is_empty() {
-            self.has_called = true;
-            let name = if self.tool == "Agent" && tools.iter().any(|tool| tool["name"] == "Task") {
-                "Task"
-            } else {
-                self.tool
-            };
-            return json!({"type": "tool_use", "id": format!("toolu_{:016x}", fastrand::u64(..)), "name": name, "input": self.input});
+        if self.call.is_none() && is_child && self.child_saw_parent.is_none() {
+            self.child_saw_parent = Some(has_canary);
+            let system = request["system"].as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
+            self.child_agent =
+                system.filter_map(|text| text.split_once(AGENT_MARK)?.1.lines().next()).next().map(str::to_owned);
+        } else if let Some((tool, input)) = self.call.take_if(|_| has_canary && !tools.is_empty()) {
+            let name = if tool == "Agent" && tools.iter().any(|tool| tool["name"] == "Task") { "Task" } else { tool };
+            return json!({"type": "tool_use", "id": format!("toolu_{:016x}", fastrand::u64(..)), "name": name, "input": input});
         } else if let Some(result) = blocks.iter().find(|block| block["is_error"] == true) {
             self.refusal = result["content"].as_str().or(result["content"][0]["text"].as_str()).map(str::to_owned);
         }
-        json!({"type": "text", "text": "Done."})
+        // An `agent` hook is shown only the last message.
+        json!({"type": "text", "text": if has_canary { CANARY } else { "Done." }})
     }
 }
 

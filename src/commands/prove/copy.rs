@@ -3,13 +3,13 @@
 //! Keys are renamed and not removed, so that a file that loads still loads and one that does not
 //! still does not.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::api::TASK_MARK;
+use super::api::{AGENT_MARK, TASK_MARK};
 use crate::claude::document::Document;
 use crate::claude::layout::Layout;
 use crate::claude::{FOREGROUND_VARIABLE, FORK_VARIABLE};
@@ -28,8 +28,12 @@ pub fn write(snapshot: &Snapshot, project: &Map, target: &Path, run_project_code
         .flat_map(|folder| folder.settings.iter().chain(&folder.local_settings))
         .map(|file| file.real_path())
         .collect();
-    let skills: HashSet<&str> =
-        project.configuration.all_skills().map(|(_, skill)| &*skill.definition.real_path).collect();
+    let skills =
+        project.configuration.all_skills().map(|(_, skill)| (&*skill.definition.real_path, TASK_MARK.to_owned()));
+    let agents = project.configuration.all_agents().filter(|(_, agent)| agent.loaded());
+    let agents =
+        agents.map(|(_, agent)| &*agent.definition.real_path).map(|path| (path, format!("{AGENT_MARK}{path}")));
+    let marks: HashMap<&str, String> = agents.chain(skills).collect();
     let watched: HashSet<&str> = layout.watched().collect();
     let (mut files, mut links) = (Vec::new(), Vec::new());
     snapshot.walk(&mut |dir, name, entry| {
@@ -45,13 +49,17 @@ pub fn write(snapshot: &Snapshot, project: &Map, target: &Path, run_project_code
     })?;
     for (path, id) in files {
         let Some(bytes) = snapshot.store.read(id)?.bytes() else { continue };
-        let inert = match () {
-            () if settings.contains(&*path) => inert_settings(&bytes, run_project_code)?,
-            () if watched.contains(&*path) && !path.ends_with(".json") => {
-                inert_markdown(&path, &bytes, skills.contains(&*path), run_project_code)?
-            }
-            () => bytes.to_vec(),
+        // A plugin's manifest and its hooks name commands as settings do.
+        let mut inert = if settings.contains(&*path) || (watched.contains(&*path) && path.ends_with(".json")) {
+            inert_settings(&bytes, run_project_code)?
+        } else if watched.contains(&*path) {
+            inert_markdown(&path, &bytes, run_project_code)?
+        } else {
+            bytes.to_vec()
         };
+        if let Some(mark) = marks.get(&*path) {
+            inert.extend(format!("\n\n{mark}\n").bytes());
+        }
         std::fs::create_dir_all(target.join(path::parent(&path)))?;
         std::fs::write(target.join(&path), inert)?;
         #[cfg(unix)]
@@ -77,7 +85,7 @@ fn link(to: &str, at: &Path) -> std::io::Result<()> {
     return std::os::windows::fs::symlink_file(to, at);
 }
 
-fn inert_settings(bytes: &[u8], run_project_code: bool) -> Result<Vec<u8>> {
+pub fn inert_settings(bytes: &[u8], run_project_code: bool) -> Result<Vec<u8>> {
     let source = text::decode(bytes);
     let Some(root) = json::parse_leniently(&source) else {
         anyhow::ensure!(
@@ -149,7 +157,7 @@ fn commands(node: &Node, edits: &mut Vec<(Range<usize>, &'static str)>) {
     node.items().iter().for_each(|item| commands(item, edits));
 }
 
-fn inert_markdown(path: &str, bytes: &[u8], is_skill: bool, run_project_code: bool) -> Result<Vec<u8>> {
+fn inert_markdown(path: &str, bytes: &[u8], run_project_code: bool) -> Result<Vec<u8>> {
     let mut copy = bytes.to_vec();
     let keys = PRECONDITIONS.iter().chain((!run_project_code).then_some(&"mcpServers"));
     let fields = |bytes: &[u8]| Document::from_text(text::decode_utf8(bytes));
@@ -165,9 +173,6 @@ fn inert_markdown(path: &str, bytes: &[u8], is_skill: bool, run_project_code: bo
     }
     if !run_project_code && fields(&copy).field("mcpServers").is_some() {
         bail!("{path} names MCP servers in a way that cannot be switched off; pass --run-project-code to let them run");
-    }
-    if is_skill {
-        copy.extend(format!("\n\n{TASK_MARK}\n").bytes());
     }
     Ok(copy)
 }

@@ -3,24 +3,30 @@
 
 mod api;
 mod copy;
+mod hooks;
+mod launches;
 mod process;
+mod sessions;
 mod trials;
 
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use indicatif::ProgressBar;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::base::wording::{code, counted, excerpt};
 use crate::check;
 use crate::claude::version::Version;
+use crate::launch::starts::Programs;
+use crate::map::CallReader;
 use crate::report::page::Page;
 use crate::source::Snapshot;
-use api::{Api, CANARY, Play};
+use api::{Api, CANARY, Play, TASK_MARK};
 use process::Claude;
-use trials::{Outcome, Trial};
+use trials::{Opening, Outcome, Trial};
 
 pub struct Options<'a> {
     pub claude: &'a Path,
@@ -46,10 +52,19 @@ struct Tried {
     observed: Outcome,
     /// What Claude Code said, if it refused.
     message: Option<String>,
+    /// The file of the agent that a skill or a launch runs as.
+    predicted_agent: Option<String>,
+    observed_agent: Option<String>,
+}
+
+impl Tried {
+    fn agrees(&self) -> bool {
+        (self.predicted, &self.predicted_agent) == (self.observed, &self.observed_agent)
+    }
 }
 
 impl Proof {
-    pub fn make(snapshot: &Snapshot, focus: &str, options: &Options) -> Result<Self> {
+    pub fn make(snapshot: &Snapshot, focus: &str, options: &Options, progress: &ProgressBar) -> Result<Self> {
         let scratch = tempfile::Builder::new().prefix("forkfence-").tempdir()?;
         options.keep.map(std::fs::create_dir).transpose().context("--keep takes a folder that does not exist yet")?;
         let top = options.keep.unwrap_or(scratch.path()).canonicalize()?;
@@ -71,7 +86,8 @@ impl Proof {
                 Some(version) => version,
                 None => version_of(&claude).await?,
             };
-            let project = check::load_offline(snapshot, focus, Some(version), None)?;
+            let mut project = check::load_offline(snapshot, focus, Some(version), Some(Programs::All))?;
+            project.chart(&CallReader::for_maps([&project, &project])?, None)?;
             copy::write(snapshot, &project, &root, options.run_project_code)?;
             let unseen = project.scopes[0].posture.unseen || !project.unseen_dirs.is_empty();
             let notes =
@@ -79,32 +95,43 @@ impl Proof {
                     "Some files are out of sight and were not copied; `forkfence audit` names them.".to_owned()
                 }));
             let mut proof = Self { schema: 1, claude_code: version, trials: Vec::new(), notes: notes.collect() };
-            for trial in trials::plan(&project, version, options)? {
-                proof.trials.push(run(trial, &claude, &api, &root.join(focus), options.run_project_code).await?);
+            let trials = trials::plan(&project, options, &mut proof.notes)?;
+            progress.set_length(trials.len() as u64);
+            for trial in progress.wrap_iter(trials.into_iter()) {
+                proof.trials.push(run(trial, &claude, &api, &root, options.run_project_code).await?);
             }
             Ok(proof)
         })
     }
 
     pub fn agrees(&self) -> bool {
-        self.trials.iter().all(|tried| tried.predicted == tried.observed)
+        self.trials.iter().all(Tried::agrees)
     }
 
     pub fn write(&self, page: &mut Page) {
         let row = |tried: &Tried| {
-            let verdict = if tried.predicted == tried.observed {
+            let verdict = if tried.agrees() {
                 "yes".to_owned()
             } else {
                 format!("NO {}", tried.message.as_deref().map(code).unwrap_or_default())
             };
-            [code(&tried.name), tried.predicted.words().to_owned(), tried.observed.words().to_owned(), verdict]
+            let words = |outcome: Outcome, agent: &Option<String>| match agent {
+                Some(path) => format!("{} as {}", outcome.words(), code(path)),
+                None => outcome.words().to_owned(),
+            };
+            [
+                code(&tried.name),
+                words(tried.predicted, &tried.predicted_agent),
+                words(tried.observed, &tried.observed_agent),
+                verdict,
+            ]
         };
         page.table(
             ["Call", "Audit predicts", "Claude Code did", "Agree"],
             &self.trials.iter().map(row).collect::<Vec<_>>(),
         );
         self.notes.iter().for_each(|note| page.line(&format!("note: {note}")));
-        let disagreements = self.trials.iter().filter(|tried| tried.predicted != tried.observed).count();
+        let disagreements = self.trials.iter().filter(|tried| !tried.agrees()).count();
         page.line(&format!(
             "{} in {} (Claude Code {})",
             counted(disagreements, "disagreement"),
@@ -115,7 +142,7 @@ impl Proof {
 }
 
 async fn version_of(claude: &Claude) -> Result<Version> {
-    let printed = claude.run(&claude.home, &["--version"]).await?;
+    let printed = claude.run(&claude.home, &["--version".to_owned()], &[]).await?;
     let version = printed.stdout.split(' ').next().and_then(|version| version.parse().ok());
     version.with_context(|| {
         format!(
@@ -126,22 +153,29 @@ async fn version_of(claude: &Claude) -> Result<Version> {
     })
 }
 
-async fn run(trial: Trial, claude: &Claude, api: &Api, dir: &Path, run_project_code: bool) -> Result<Tried> {
-    *api.play() = Play::new(trial.tool, trial.input);
-    // Settings given as a flag beat the project's.
-    let mut settings = json!({"env": {"ANTHROPIC_BASE_URL": api.url}});
-    if !run_project_code {
-        (settings["disableAllHooks"], settings["disableSkillShellExecution"]) = (json!(true), json!(true));
-    }
-    let (prompt, settings) = (format!("Remember {CANARY}."), settings.to_string());
-    // In auto mode a safety check also carries the conversation, and would pass for a fork.
-    let mut arguments =
-        vec!["-p", &prompt, "--permission-mode", "default", "--settings", &settings, "--allowedTools", "Skill"];
-    arguments.extend((!run_project_code).then_some("--strict-mcp-config"));
-    let printed = claude.run(dir, &arguments).await?;
+async fn run(trial: Trial, claude: &Claude, api: &Api, root: &Path, run_project_code: bool) -> Result<Tried> {
+    let dir = trial.dir.as_ref().map_or(root.with_file_name("empty"), |dir| root.join(dir));
+    std::fs::create_dir_all(&dir)?;
+    let mut arguments = arguments(&trial, api, root, run_project_code);
+    let remember = format!("Remember {CANARY}.");
+    let (prompt, call) = match trial.opening {
+        Opening::Parent(call) => (remember, call),
+        Opening::Review => (TASK_MARK.to_owned(), None),
+        Opening::ReviewAfterAuthor { by_id } => {
+            let id = format!("{:08x}-0000-4000-8000-000000000000", fastrand::u32(..));
+            *api.play() = Play::new(None);
+            let earlier = [&["-p".to_owned(), remember, format!("--session-id={id}")], &arguments[..]].concat();
+            claude.run(&dir, &earlier, &trial.variables).await?;
+            arguments.push(if by_id { format!("--resume={id}") } else { "--continue".to_owned() });
+            (TASK_MARK.to_owned(), None)
+        }
+    };
+    *api.play() = Play::new(call);
+    let printed = claude.run(&dir, &[&["-p".to_owned(), prompt], &arguments[..]].concat(), &trial.variables).await?;
     let play = std::mem::take(&mut *api.play());
+    // A launch's own flags may keep Claude Code from starting at all.
     ensure!(
-        play.was_reached,
+        play.was_reached || !trial.flags.is_empty(),
         "{} ended without calling the API; it said {}",
         claude.binary.display(),
         code(&(printed.stderr + &printed.stdout))
@@ -151,10 +185,34 @@ async fn run(trial: Trial, claude: &Claude, api: &Api, dir: &Path, run_project_c
         Some(false) => Outcome::Fresh,
         None => Outcome::Refused,
     };
+    let message = if play.was_reached { play.refusal } else { Some(printed.stderr + &printed.stdout) };
     Ok(Tried {
         name: trial.name,
         predicted: trial.predicted,
         observed,
-        message: play.refusal.map(|message| excerpt(&message, 300)),
+        message: message.map(|message| excerpt(&message, 300)),
+        observed_agent: play.child_agent.filter(|_| trial.checks_agent),
+        predicted_agent: trial.agent,
     })
+}
+
+fn arguments(trial: &Trial, api: &Api, root: &Path, run_project_code: bool) -> Vec<String> {
+    // Settings given as a flag beat the project's.
+    let mut settings = trial.settings.clone();
+    settings["env"]["ANTHROPIC_BASE_URL"] = json!(api.url);
+    if !run_project_code && trial.dir.is_some() {
+        (settings["disableAllHooks"], settings["disableSkillShellExecution"]) = (json!(true), json!(true));
+    }
+    // In auto mode a safety check also carries the conversation, and would pass for a fork.
+    let mut arguments = vec![
+        "--permission-mode=default".to_owned(),
+        format!("--settings={settings}"),
+        "--allowedTools=Skill".to_owned(),
+    ];
+    if !run_project_code {
+        arguments.push("--strict-mcp-config".to_owned());
+    }
+    arguments.extend(trial.plugins.iter().map(|dir| format!("--plugin-dir={}", root.join(dir).display())));
+    arguments.extend(trial.flags.iter().cloned());
+    arguments
 }

@@ -23,7 +23,7 @@ pub struct Printed {
 }
 
 impl Claude {
-    pub async fn run(&self, dir: &Path, arguments: &[&str]) -> Result<Printed> {
+    pub async fn run(&self, dir: &Path, arguments: &[String], variables: &[(String, String)]) -> Result<Printed> {
         // Files and not pipes, which a stray grandchild could hold open.
         let (stdout, stderr) = (self.home.join("stdout"), self.home.join("stderr"));
         let mut command = Command::new(&self.binary);
@@ -31,6 +31,7 @@ impl Claude {
             .args(arguments)
             .current_dir(dir)
             .env_clear()
+            .envs(variables.iter().cloned())
             .envs(["PATH", "SYSTEMROOT"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         command.envs(["HOME", "USERPROFILE", "TMPDIR", "CLAUDE_CODE_TMPDIR"].map(|name| (name, &self.home)));
         command.envs([

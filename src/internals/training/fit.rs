@@ -31,7 +31,9 @@ pub struct Recipe {
 impl Example {
     pub fn new(subject: &Subject, source: &str, is_reviewer: bool, weight: f64) -> Self {
         let mut features = BTreeMap::new();
-        let mut take = |feature: Feature| _ = features.entry((feature.term.to_owned(), feature.slot as usize)).or_insert(feature.value.into());
+        let mut take = |feature: Feature| {
+            _ = features.entry((feature.term.to_owned(), feature.slot as usize)).or_insert(feature.value.into())
+        };
         subject.extract(&mut take);
         subject.extract_details(&mut take);
         Self { source: source.to_owned(), is_reviewer, weight, features }

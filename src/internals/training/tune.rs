@@ -33,8 +33,7 @@ pub fn cross_validate(corpus_dir: &Path, root: &Path) -> Result<String> {
         |rest| task_weights(rest.into_iter(), &written),
         |model, task| (task.review, model.judge(&subject::of_task(&task.description, &task.prompt)).score),
     )?;
-    let curves =
-        [("roles", roles), ("tasks", tasks)].map(|(name, scored)| curve(name, &scored));
+    let curves = [("roles", roles), ("tasks", tasks)].map(|(name, scored)| curve(name, &scored));
     Ok(format!("{table}\nRoles flipped by harmless edits: {}\n{}", share_of(&flips.concat()), curves.concat()))
 }
 

@@ -31,7 +31,10 @@ pub fn of(ideas: impl Iterator<Item = (Range<usize>, f32)>, name: &str, text: &s
     phrases.sort_by(|a, b| b.1.total_cmp(&a.1));
     let best = phrases.first().map_or(0.0, |(_, weight)| *weight);
     let evidence = |(phrase, _): (Range<usize>, f32)| match text.get(phrase.clone()) {
-        Some(words) => Evidence { line: line_at(text, phrase.start), text: excerpt(words.replace(['*', '`'], "").trim_matches(|c: char| !c.is_alphanumeric() && c != ')'), 100) },
+        Some(words) => Evidence {
+            line: line_at(text, phrase.start),
+            text: excerpt(words.replace(['*', '`'], "").trim_matches(|c: char| !c.is_alphanumeric() && c != ')'), 100),
+        },
         None => Evidence { line: 1, text: name.to_owned() },
     };
     phrases.into_iter().filter(|(_, weight)| *weight >= best / 4.0).take(MAX_PHRASES).map(evidence).collect()
@@ -41,9 +44,16 @@ pub fn of(ideas: impl Iterator<Item = (Range<usize>, f32)>, name: &str, text: &s
 fn phrase_around(text: &str, span: Range<usize>) -> Range<usize> {
     const BREAKS: [&str; 11] = [". ", ": ", "; ", "\n", "\\n", " — ", " - ", "。", "：", " | ", "# "];
     let from = text.floor_char_boundary(span.start.saturating_sub(REACH_BYTES));
-    let (before, after) = (&text[from..span.start], &text[span.end..text.floor_char_boundary(span.end + 2 * REACH_BYTES)]);
+    let (before, after) =
+        (&text[from..span.start], &text[span.end..text.floor_char_boundary(span.end + 2 * REACH_BYTES)]);
     let clause_start = BREAKS.iter().filter_map(|mark| Some(before.rfind(mark)? + mark.len())).max();
-    let clause_end = BREAKS.iter().filter_map(|mark| after.find(mark)).min().or((span.end + after.len() == text.len()).then_some(after.len()));
+    let clause_end = BREAKS
+        .iter()
+        .filter_map(|mark| after.find(mark))
+        .min()
+        .or((span.end + after.len() == text.len()).then_some(after.len()));
     let start = clause_start.or_else(|| before.rfind(", ").or(before.find(' ')).filter(|_| from > 0)).unwrap_or(0);
-    from + start..span.end + clause_end.or_else(|| after.rfind([',', '、', '，'])).or_else(|| after.rfind(' ')).unwrap_or(after.len())
+    from + start
+        ..span.end
+            + clause_end.or_else(|| after.rfind([',', '、', '，'])).or_else(|| after.rfind(' ')).unwrap_or(after.len())
 }

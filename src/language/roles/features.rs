@@ -168,7 +168,8 @@ impl Subject<'_> {
         read(self.name, TASK_TITLE, sink);
         read(self.body, TASK_PROMPT, sink);
         // A request is usually the first word of its sentence.
-        let sentences = self.body.text.split(['.', '\n', ':', ';', '?', '!', '。']).flat_map(|sentence| sentence.split(" and "));
+        let sentences =
+            self.body.text.split(['.', '\n', ':', ';', '?', '!', '。']).flat_map(|sentence| sentence.split(" and "));
         sentences.take(MAX_TASK_SENTENCES).for_each(|text| read(Passage { text, offset: 0 }, TASK_SENTENCE, sink));
     }
 
@@ -176,7 +177,12 @@ impl Subject<'_> {
     pub fn extract_details(&self, sink: Sink) {
         if self.genre != Genre::Task {
             read(self.body, BODY, sink);
-            weigh(&Words::of_pieces(self.body.text, headings(self.body.text), HEADINGS.words), self.body, HEADINGS, sink);
+            weigh(
+                &Words::of_pieces(self.body.text, headings(self.body.text), HEADINGS.words),
+                self.body,
+                HEADINGS,
+                sink,
+            );
         }
     }
 }
@@ -192,10 +198,13 @@ fn headings(body: &str) -> impl Iterator<Item = Range<usize>> {
         let rest = &body[start..body.floor_char_boundary(start + MAX_HEADING_BYTES)];
         let words = rest.split_inclusive(char::is_whitespace).take_while(|word| !word.starts_with('#'));
         let mut counted = 0;
-        let length: usize = words.take_while(|word| {
-            counted += usize::from(!word.trim().is_empty());
-            counted <= HEADING_WORDS
-        }).map(str::len).sum();
+        let length: usize = words
+            .take_while(|word| {
+                counted += usize::from(!word.trim().is_empty());
+                counted <= HEADING_WORDS
+            })
+            .map(str::len)
+            .sum();
         start..start + length
     })
 }
@@ -228,13 +237,15 @@ fn weigh_ideas(words: &Words, passage: Passage, emphasis: Emphasis, sink: Sink) 
     let slot = emphasis.slot;
     let (mut totals, mut lead): (Vec<Feature>, _) = (Vec::new(), None);
     for Sighting { idea, position, span } in ideas(words) {
-        let (value, placed) = (emphasis.weight * emphasis.fade(position), passage.offset + span.start..passage.offset + span.end);
+        let (value, placed) =
+            (emphasis.weight * emphasis.fade(position), passage.offset + span.start..passage.offset + span.end);
         match totals.iter_mut().find(|total| total.term == idea) {
             Some(total) => total.value += value,
             None => totals.push(Feature { term: idea, slot, value, span: placed.clone() }),
         }
         let is_last = span.start > 0 && span.end + 1 >= passage.text.len();
-        let ends_name = emphasis.job_comes_last && (is_last || passage.text[span].ends_with("iewer") || words.tokens.len() == 1);
+        let ends_name =
+            emphasis.job_comes_last && (is_last || passage.text[span].ends_with("iewer") || words.tokens.len() == 1);
         let opens = lead.is_none() && position < emphasis.plain_within;
         if (idea == "[judge-noun]" && (ends_name || opens)) || (idea == "[judge]" && opens) {
             sink(Feature { term: PLAINLY_JUDGES, slot, value: 1.0, span: placed.clone() });

@@ -21,7 +21,11 @@ static LEXICON: LazyLock<Lexicon> = LazyLock::new(|| {
         [start, phrase.trim_end_matches('*'), end].concat()
     };
     let (ideas, patterns): (Vec<_>, Vec<_>) = phrases().map(|(idea, phrase)| (idea, pattern(phrase))).unzip();
-    let search = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::NoncontiguousNFA)).prefilter(false).build(patterns);
+    let search = AhoCorasick::builder()
+        .match_kind(MatchKind::LeftmostLongest)
+        .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+        .prefilter(false)
+        .build(patterns);
     Lexicon { search: search.expect("the lexicon is small"), ideas }
 });
 
@@ -33,7 +37,10 @@ fn phrases() -> impl Iterator<Item = (&'static str, &'static str)> {
         if is_heading {
             idea = line.trim();
         }
-        line.split(',').map(str::trim).filter(move |phrase| !phrase.is_empty() && !is_heading).map(move |phrase| (idea, phrase))
+        line.split(',')
+            .map(str::trim)
+            .filter(move |phrase| !phrase.is_empty() && !is_heading)
+            .map(move |phrase| (idea, phrase))
     })
 }
 
@@ -56,8 +63,15 @@ pub fn ideas(words: &Words) -> Vec<Sighting> {
         done = phrase.end() - usize::from(text[..phrase.end()].ends_with(' '));
         let position = tokens.partition_point(|token| token.stem.start <= start) - 1;
         let is_unspaced = text[..done].ends_with(is_unspaced);
-        let last = tokens.partition_point(|token| if is_unspaced { token.stem.end <= done } else { token.stem.start < done }).max(position + 1) - 1;
-        found.push(Sighting { idea: LEXICON.ideas[phrase.pattern()], position, span: tokens[position].source.start..tokens[last].source.end });
+        let last = tokens
+            .partition_point(|token| if is_unspaced { token.stem.end <= done } else { token.stem.start < done })
+            .max(position + 1)
+            - 1;
+        found.push(Sighting {
+            idea: LEXICON.ideas[phrase.pattern()],
+            position,
+            span: tokens[position].source.start..tokens[last].source.end,
+        });
     }
     found
 }
@@ -86,7 +100,11 @@ mod tests {
     fn every_phrase_is_found_whole_in_its_own_text() {
         for (_, phrase) in phrases() {
             let phrase = phrase.trim_end_matches('*');
-            assert_eq!(ideas(&Words::new(phrase, 20)).first().map(|found| found.span.clone()), Some(0..phrase.len()), "{phrase}");
+            assert_eq!(
+                ideas(&Words::new(phrase, 20)).first().map(|found| found.span.clone()),
+                Some(0..phrase.len()),
+                "{phrase}"
+            );
         }
     }
 

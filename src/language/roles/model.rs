@@ -30,13 +30,17 @@ impl<'a> Model<'a> {
     pub fn parse(table: &'a str) -> Self {
         let row = |line: &'a str| {
             let mut cells = line.split('\t');
-            (cells.next().unwrap_or_default(), std::array::from_fn(|_| cells.next().and_then(|cell| cell.parse().ok()).unwrap_or(0)))
+            (
+                cells.next().unwrap_or_default(),
+                std::array::from_fn(|_| cells.next().and_then(|cell| cell.parse().ok()).unwrap_or(0)),
+            )
         };
         Self(table.lines().filter(|line| !line.starts_with('#')).map(row).collect())
     }
 
     pub fn judge(&self, subject: &Subject) -> Verdict {
-        let (mut verdict, mut counted) = (Verdict::default(), HashSet::with_capacity_and_hasher(128, Default::default()));
+        let (mut verdict, mut counted) =
+            (Verdict::default(), HashSet::with_capacity_and_hasher(128, Default::default()));
         subject.extract(&mut |feature| self.add(feature, &mut verdict, &mut counted));
         if IN_DOUBT.contains(&verdict.score) {
             subject.extract_details(&mut |feature| self.add(feature, &mut verdict, &mut counted));
@@ -44,14 +48,20 @@ impl<'a> Model<'a> {
         verdict
     }
 
-    fn add(&self, Feature { term, slot, value, span }: Feature, verdict: &mut Verdict, counted: &mut HashSet<(&'a str, Slot)>) {
+    fn add(
+        &self,
+        Feature { term, slot, value, span }: Feature,
+        verdict: &mut Verdict,
+        counted: &mut HashSet<(&'a str, Slot)>,
+    ) {
         let Some((&term, weights)) = self.0.get_key_value(term) else { return };
         if !counted.insert((term, slot)) {
             return;
         }
         let part = f32::from(weights[slot as usize]) / 100.0 * value;
         verdict.score += part;
-        verdict.stated |= slot <= Slot::Summary && matches!(term, "[judge]" | "[judge-noun]" | "[check]" | "[detect]" | "[verdict]" | "[studies-code]");
+        verdict.stated |= slot <= Slot::Summary
+            && matches!(term, "[judge]" | "[judge-noun]" | "[check]" | "[detect]" | "[verdict]" | "[studies-code]");
         if !span.is_empty() {
             verdict.ideas.push((span, part));
         }

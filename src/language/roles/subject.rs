@@ -39,8 +39,7 @@ pub fn of_document<'a>(genre: Genre, name: &'a str, document: &'a Document) -> S
 fn split(text: &str) -> (Option<Passage<'_>>, usize) {
     let header = || {
         let start = text.as_bytes()[..text.len().min(MAX_PREAMBLE)].windows(3).position(|three| three == b"---")? + 3;
-        let length =
-            text[start..].find("\n---")?;
+        let length = text[start..].find("\n---")?;
         let header = Passage { text: &text[start..start + length], offset: start };
         (start == 3 || field(header, "description").is_some()).then_some((Some(header), start + length + 4))
     };

@@ -49,7 +49,8 @@ impl Words {
     fn add(&mut self, word: &str, offset: usize, limit: usize) {
         let start = self.text.len();
         if word.starts_with(is_unspaced) {
-            let bounds: Vec<usize> = word.char_indices().map(|(at, _)| at).chain([word.len()]).take(limit - self.tokens.len() + 2).collect();
+            let bounds: Vec<usize> =
+                word.char_indices().map(|(at, _)| at).chain([word.len()]).take(limit - self.tokens.len() + 2).collect();
             self.text += &word[..bounds[bounds.len() - 1]];
             for pair in bounds.windows(3.min(bounds.len())) {
                 let (from, to) = (pair[0], pair[pair.len() - 1]);
@@ -62,7 +63,8 @@ impl Words {
             } else {
                 self.text += &word.to_lowercase();
             }
-            let stem_length = self.text[start..].char_indices().nth(STEM_LETTERS).map_or(self.text.len() - start, |(at, _)| at);
+            let stem_length =
+                self.text[start..].char_indices().nth(STEM_LETTERS).map_or(self.text.len() - start, |(at, _)| at);
             self.tokens.push(Token { stem: start..start + stem_length, source: offset..offset + word.len() });
         }
         self.text.push(' ');
@@ -77,7 +79,11 @@ fn split(source: &str, piece: Range<usize>) -> impl Iterator<Item = Range<usize>
     std::iter::from_fn(move || {
         let (start, mut last) = letters.find(starts_a_word)?;
         let mut end = start + last.len_utf8();
-        while let Some((at, c)) = letters.next_if(|&(_, c)| c.is_alphabetic() && is_unspaced(c) == is_unspaced(last) && !(c.is_ascii_uppercase() && last.is_ascii_lowercase())) {
+        while let Some((at, c)) = letters.next_if(|&(_, c)| {
+            c.is_alphabetic()
+                && is_unspaced(c) == is_unspaced(last)
+                && !(c.is_ascii_uppercase() && last.is_ascii_lowercase())
+        }) {
             (end, last) = (at + c.len_utf8(), c);
         }
         Some(start..end)
@@ -92,7 +98,8 @@ mod tests {
     fn words_split_at_case_script_and_punctuation() {
         let source = r"codeReviewer\nRévisions—Проверяет API를 代码审查";
         let words = Words::new(source, 20);
-        let (stems, spans): (Vec<_>, Vec<_>) = words.tokens.iter().map(|token| (words.stem(token), &source[token.source.clone()])).unzip();
+        let (stems, spans): (Vec<_>, Vec<_>) =
+            words.tokens.iter().map(|token| (words.stem(token), &source[token.source.clone()])).unzip();
         assert_eq!(stems, ["code", "review", "révisi", "провер", "api", "를", "代码", "码审", "审查"]);
         assert_eq!(spans, ["code", "Reviewer", "Révisions", "Проверяет", "API", "를", "代码", "码审", "审查"]);
     }

@@ -117,8 +117,9 @@ impl Call<'_> {
     /// Whether the arguments are Claude Code's command line, whatever the function is.
     pub fn is_given_a_launch(&self) -> bool {
         let words = self.words();
-        let is_launch =
-            words.split_first().is_some_and(|(program, rest)| is_claude(&program.text) && (Flags::parse(rest).print || self.options().option("input").is_some()));
+        let is_launch = words.split_first().is_some_and(|(program, rest)| {
+            is_claude(&program.text) && (Flags::parse(rest).print || self.options().option("input").is_some())
+        });
         is_launch
             && !RUN_NOTHING
                 .iter()

@@ -141,7 +141,13 @@ impl<'a> Walk<'a> {
             Some(spread) => self.evaluate(spread).words(line),
             None => match self.evaluate(item).word(line) {
                 // The program was looked up in some way that cannot be followed.
-                word if !word.is_known() && names_claude(self.text(item).rsplit(['.', '(']).next().unwrap_or_default().trim_end_matches(')')) => vec![Word::new("claude", line)],
+                word if !word.is_known()
+                    && names_claude(
+                        self.text(item).rsplit(['.', '(']).next().unwrap_or_default().trim_end_matches(')'),
+                    ) =>
+                {
+                    vec![Word::new("claude", line)]
+                }
                 word => vec![Word { line, ..word }],
             },
         }

@@ -30,7 +30,10 @@ const MAX_VALUE_BYTES: usize = 32 << 10;
 
 const MAX_UNROLLED: usize = 4;
 /// `f<typeof import("x")>()`
-const BLINDS: [Blind; 2] = [Blind { pattern: r"(\x00)", bytes: b"\0", with: b'_' },Blind { pattern: r#"<typeof (import\(["'][^"'\n]*["']\))"#, bytes: b"()\"'./@-:~", with: b'_' }];
+const BLINDS: [Blind; 2] = [
+    Blind { pattern: r"(\x00)", bytes: b"\0", with: b'_' },
+    Blind { pattern: r#"<typeof (import\(["'][^"'\n]*["']\))"#, bytes: b"()\"'./@-:~", with: b'_' },
+];
 
 type Variables = BTreeMap<Rc<str>, Rc<Value>>;
 

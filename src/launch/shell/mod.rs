@@ -238,7 +238,9 @@ impl<'a> Walk<'a> {
             let expanded = if is_unset_program { vec![Word::new("claude", 0)] } else { expanded };
             // A launch is where its command is run, or handed to a wrapper, wherever the program's name was first written.
             let is_handed_in = environment.parameters.iter().flatten().any(|given| is_claude(&given.text));
-            words.extend(expanded.into_iter().map(|word| if is_claude(&word.text) && !is_handed_in { Word { line: self.line(part), ..word } } else { word }));
+            words.extend(expanded.into_iter().map(|word| {
+                if is_claude(&word.text) && !is_handed_in { Word { line: self.line(part), ..word } } else { word }
+            }));
         }
         let assignments: Vec<Node> =
             children(node).into_iter().filter(|child| child.kind() == "variable_assignment").collect();

@@ -101,8 +101,12 @@ fn own_routes(launch: &Launch) -> Vec<Route> {
             Cause::new(verdict.decided_by.clone(), format!("Forks are {}: {}.", verdict.name(), verdict.reason)),
         ),
         match &launch.switched_off {
-            Some(place) => Route::new(Via::Name, State::Blocked, Cause::new(place.clone(), "With `if: false` it never runs.")),
-            None => Route::new(Via::Name, State::Open, Cause::new(launch.place.clone(), "It starts a session of its own.")),
+            Some(place) => {
+                Route::new(Via::Name, State::Blocked, Cause::new(place.clone(), "With `if: false` it never runs."))
+            }
+            None => {
+                Route::new(Via::Name, State::Open, Cause::new(launch.place.clone(), "It starts a session of its own."))
+            }
         },
     ]
 }

@@ -109,7 +109,7 @@ fn why_inline(map: &Map, skill: &Skill) -> Cause {
         }
         None => ("Add `context: fork` to its frontmatter.", skill.isolated()),
     };
-    Cause::new(definition.place_of(key), format!("{why} {advice}")).with_repair(repaired)
+    Cause::new(definition.place_of(key), format!("{why} {advice}")).with_repair(&definition.document.text, repaired)
 }
 
 /// A command between `` !` `` and `` ` `` runs first, and what it prints becomes part of the prompt.

@@ -22,8 +22,7 @@ pub fn with_edit(cause: Cause, head: &Map, launch: &Launch, edit: impl Fn(&str) 
     {
         return cause;
     }
-    let repaired = head.text(&launch.place.path).and_then(|source| {
-        text::replace_line(&source, launch.place.line, &edit(text::line(&source, launch.place.line)?)?)
-    });
-    cause.with_repair(repaired)
+    let source = head.text(&launch.place.path).unwrap_or_default();
+    let line = text::line(&source, launch.place.line).and_then(edit);
+    cause.with_repair(&source, line.and_then(|line| text::replace_line(&source, launch.place.line, &line)))
 }

@@ -138,7 +138,7 @@ pub fn turned_on(scope: &Session) -> Option<Cause> {
         .map(|(_, lower)| format!(", and overrides the {} at {}", code(&lower.value), lower.place.quoted()));
     let text =
         format!("`{FORK_VARIABLE}` at {} turns forks on{}.", code(&variable.value), overridden.unwrap_or_default());
-    Some(Cause::new(variable.place.clone(), text).with_repair(layer.with_forks_off()))
+    Some(Cause::new(variable.place.clone(), text).with_repair(&layer.text, layer.with_forks_off()))
 }
 
 /// What was meant to close an open scope, and does not.

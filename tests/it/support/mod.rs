@@ -53,8 +53,7 @@ impl Ran {
     #[track_caller]
     pub fn assert_could_not(&self, cause: &str) {
         assert_eq!(self.code, 2, "{self:?}");
-        let lines: Vec<&str> =
-            self.stderr.lines().filter(|line| !line.contains("WARN") && !line.starts_with("read ")).collect();
+        let lines: Vec<&str> = self.stderr.lines().filter(|line| !line.contains("WARN")).collect();
         assert!(matches!(lines[..], [only] if only.contains(cause)), "expected {cause:?} in {self:?}");
     }
 }
@@ -74,6 +73,20 @@ pub fn rules(report: &Value) -> Vec<&str> {
         .filter(|finding| finding["waived"].is_null())
         .map(|finding| text(&finding["rule"]));
     rules.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+}
+
+/// `full` under `FORKFENCE_TEST_FULL`, which `.ci/run` sets. Otherwise `quick`.
+pub fn sized<T>(quick: T, full: T) -> T {
+    if std::env::var_os("FORKFENCE_TEST_FULL").is_some() { full } else { quick }
+}
+
+/// Compares with `tests/snapshots/FOLDER/NAME.snap`.
+#[track_caller]
+pub fn assert_snapshot(folder: &str, name: &str, output: &str) {
+    let folder = format!("{ROOT}/tests/snapshots/{folder}");
+    insta::with_settings!({snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true}, {
+        insta::assert_snapshot!(name, output);
+    });
 }
 
 /// A file of this repository.

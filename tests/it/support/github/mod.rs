@@ -7,6 +7,8 @@ mod events;
 mod objects;
 mod pulls;
 mod runs;
+mod server;
+mod writes;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
@@ -14,12 +16,12 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use wiremock::{Mock, MockServer, Request, ResponseTemplate};
 
 use super::repo::Repo;
 use super::text;
 pub use app::{APP_ID, private_key};
 pub use pulls::Pull;
+use server::{Request, Response, Server};
 
 pub const REPOSITORY: &str = "acme/app";
 /// The workflow's token. It reads no private repository but its own, and no team.
@@ -99,7 +101,7 @@ struct Call {
 }
 
 pub struct GitHub {
-    server: MockServer,
+    server: Server,
     state: Arc<Mutex<State>>,
 }
 
@@ -107,14 +109,7 @@ impl GitHub {
     pub fn new() -> Self {
         let state = Arc::<Mutex<State>>::default();
         let shared = state.clone();
-        let server = RUNTIME.block_on(async {
-            let server = MockServer::builder().disable_request_recording().start().await;
-            Mock::given(wiremock::matchers::any())
-                .respond_with(move |request: &Request| shared.lock().unwrap().respond(request))
-                .mount(&server)
-                .await;
-            server
-        });
+        let server = Server::start(move |request| shared.lock().unwrap().respond(request));
         Self { server, state }
     }
 
@@ -132,7 +127,7 @@ impl GitHub {
     }
 
     pub fn url(&self) -> String {
-        self.server.uri()
+        self.server.url.clone()
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -172,7 +167,7 @@ impl State {
         let body: Value = if request.body.is_empty() {
             Value::Null
         } else {
-            request.body_json().map_err(|error| error.to_string())?
+            serde_json::from_slice(&request.body).map_err(|error| error.to_string())?
         };
         let query: HashMap<String, String> = request.url.query_pairs().into_owned().collect();
         let (rest, graphql) = if self.is_enterprise { ("/api/v3", "/api/graphql") } else { ("", "/graphql") };
@@ -207,28 +202,27 @@ impl State {
         })
     }
 
-    fn respond(&mut self, request: &Request) -> ResponseTemplate {
+    fn respond(&mut self, request: &Request) -> Response {
         let call = match self.identify(request) {
             Ok(call) => call,
             Err(violation) => {
                 self.violations.push(violation);
-                return ResponseTemplate::new(400);
+                return Response::new(400, "");
             }
         };
         let number = self.log.len();
         self.log.push(call.operation);
         let fault = self.faults.as_mut().and_then(|faults| faults(number, call.operation, &call.repository));
         let (status, mut body) = match fault {
-            Some(Fault::ServerError) => return ResponseTemplate::new(503).set_body_string("<html>Unicorn!</html>"),
+            Some(Fault::ServerError) => return Response::new(503, "<html>Unicorn!</html>"),
             Some(Fault::RateLimit(seconds)) => {
-                return ResponseTemplate::new(403)
-                    .insert_header("retry-after", seconds.to_string())
-                    .set_body_json(refusal(403, "You have exceeded a secondary rate limit").1);
+                let body = refusal(403, "You have exceeded a secondary rate limit").1.to_string();
+                return Response { header: Some(("retry-after", seconds.to_string())), ..Response::new(403, body) };
             }
             Some(Fault::Status(status)) => refusal(status, "Refused on demand"),
             _ => self.answer(&call, request.method.as_str() != "GET" && call.operation != "graphql"),
         };
-        let mut response = ResponseTemplate::new(status);
+        let mut header = None;
         if let Some(list) = body.as_array_mut() {
             let number =
                 |name: &str, default: usize| call.query.get(name).map_or(default, |value| value.parse().unwrap());
@@ -240,17 +234,18 @@ impl State {
                     .clear()
                     .extend_pairs(call.query.iter().filter(|(name, _)| *name != paging))
                     .append_pair(paging, &(page + 1).to_string());
-                response = response.insert_header("link", format!("<{next}>; rel=\"next\""));
+                header = Some(("link", format!("<{next}>; rel=\"next\"")));
             }
             *list = list.drain(..).skip(size * (page - 1)).take(size).collect();
         }
-        let whole = body.to_string();
+        let mut response = Response { header, ..Response::new(status, body.to_string()) };
         match fault {
-            Some(Fault::ErrorAfterEffect) => ResponseTemplate::new(502),
-            Some(Fault::Timeout) => response.set_body_json(body).set_delay(Duration::from_secs(3)),
-            Some(Fault::CutOff) => response.set_body_raw(&whole.as_bytes()[..whole.len() / 2], "application/json"),
-            _ => response.set_body_raw(whole, "application/json"),
+            Some(Fault::ErrorAfterEffect) => response = Response::new(502, ""),
+            Some(Fault::Timeout) => response.delay = Duration::from_secs(3),
+            Some(Fault::CutOff) => response.body.truncate(response.body.len() / 2),
+            _ => {}
         }
+        response
     }
 
     fn answer(&mut self, call: &Call, writes: bool) -> Reply {
@@ -273,6 +268,7 @@ impl State {
             call.parameters.get(..2).and_then(|name| self.teams.get(&name.join("/"))).filter(|_| call.token != TOKEN);
         match call.operation {
             _ if writes && self.is_read_only => refusal(403, "Resource not accessible by integration"),
+            "graphql" if text(&call.body["query"]).contains("minimizeComment") => self.minimize(call),
             "graphql" if text(&call.body["query"]).contains("viewer") => {
                 (200, json!({"data": {"viewer": {"login": login}}}))
             }
@@ -289,7 +285,8 @@ impl State {
             _ if call.operation.starts_with("actions/") => self.answer_of_runs(call),
             _ if is_hidden => refusal(404, "Not Found"),
             _ => self
-                .answer_of_objects(call)
+                .answer_of_writes(call, login)
+                .or_else(|| self.answer_of_objects(call))
                 .or_else(|| self.answer_of_pulls(call, login))
                 .unwrap_or_else(|| refusal(404, "Not Found")),
         }

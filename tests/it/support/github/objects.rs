@@ -74,7 +74,12 @@ impl State {
             }
             "repos/get-branch-rules" => self.repositories[repository].rules.clone().into(),
             "repos/get-branch" => {
-                json!({"protected": !self.repositories[repository].protection.is_null(), "protection": self.repositories[repository].protection})
+                let id = tip(&self.repositories[repository].git, first)?;
+                let shown = self.git_text(repository, &["log", "-1", "--format=%T%n%B", &id])?;
+                let (tree, message) = shown.trim().split_once('\n')?;
+                let commit = json!({"sha": id, "commit": {"message": message, "tree": {"sha": tree}}});
+                let protection = &self.repositories[repository].protection;
+                json!({"commit": commit, "protected": !protection.is_null(), "protection": protection})
             }
             "graphql" => json!({"data": {"repository": self.objects(repository, text(&call.body["query"]))?}}),
             _ => return None,

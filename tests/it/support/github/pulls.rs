@@ -12,6 +12,7 @@ pub struct Pull {
     pub base: String,
     /// The base's tip when it was opened, which goes stale as GitHub's does.
     pub base_sha: String,
+    pub body: String,
     pub is_closed: bool,
     pub merge_commit: Option<String>,
     pub reviews: Vec<Value>,
@@ -86,6 +87,7 @@ impl State {
         let pull = self.repositories[repository].pulls.get(&number)?;
         let side = |name: &str, sha: &str| json!({"ref": name, "sha": sha, "repo": {"full_name": repository}});
         Some(json!({
+            "html_url": format!("https://github.com/{repository}/pull/{number}"), "body": pull.body,
             "number": number, "state": if pull.is_closed { "closed" } else { "open" }, "user": {"login": pull.author},
             "head": side(&pull.branch, &self.resolve(repository, &pull.branch)), "base": side(&pull.base, &pull.base_sha),
             "merged_at": pull.merge_commit.as_ref().map(|_| "2026-01-01T00:00:00Z"), "merge_commit_sha": pull.merge_commit,
@@ -111,7 +113,11 @@ impl State {
             "pulls/get" => self.pull_json(repository, number)?,
             "pulls/list" => all(self)
                 .into_iter()
-                .filter(|pull| pull["state"] == "open" && pull["base"]["ref"] == call.query["base"])
+                .filter(|pull| pull["state"] == "open" || call.query.get("state").is_some_and(|state| state == "all"))
+                .filter(|pull| call.query.get("base").is_none_or(|base| pull["base"]["ref"] == *base))
+                .filter(|pull| {
+                    call.query.get("head").is_none_or(|head| *head == format!("acme:{}", text(&pull["head"]["ref"])))
+                })
                 .collect(),
             "repos/list-pull-requests-associated-with-commit" => {
                 all(self).into_iter().filter(|pull| pull["merge_commit_sha"] == first).collect()
@@ -184,6 +190,7 @@ impl State {
         let mut review = json!({"state": "COMMENTED", "body": call.body["body"], "event": call.body["event"], "commit_id": call.body["commit_id"]});
         for item in comments.iter_mut().chain([&mut review]) {
             (item["id"], item["user"]) = (json!(self.tick().0), json!({"login": login}));
+            item["node_id"] = json!(format!("node{}", item["id"]));
         }
         let pull = self.repositories.get_mut(&call.repository)?.pulls.get_mut(&number)?;
         pull.comments.extend(comments.clone());

@@ -1,0 +1,173 @@
+//! `rollout`: the pull request that `init` would make, opened in each repository of an organisation.
+//!
+//! It keeps no state of its own. Each step looks at what GitHub has, so a run can be killed and repeated.
+
+mod branch;
+mod description;
+mod proposal;
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use globset::Glob;
+use indicatif::ProgressBar;
+use serde::Serialize;
+
+use crate::base::wording::{code, counted, listed};
+use crate::check::Options;
+use crate::commands::edit::init::Wishes;
+use crate::github::pull::Repository;
+use crate::github::{ApiError, Client, organisation};
+use crate::policy::central::Imposed;
+use crate::report::page::Page;
+use crate::source::path;
+pub use branch::INSTALL_BRANCH;
+use branch::Writer;
+use proposal::{Proposal, Step};
+
+/// A tree, a commit, a branch and the pull request itself.
+const WRITES_OF_A_PULL: u32 = 4;
+const ATTEMPTS: usize = 4;
+const HOUR: Duration = Duration::from_secs(3600);
+
+/// What is to be proposed everywhere.
+pub struct Campaign<'a> {
+    pub client: &'a Client,
+    pub wishes: Wishes<'a>,
+    pub options: Options<'a>,
+}
+
+#[derive(Serialize)]
+pub struct Rollout {
+    schema: u32,
+    /// False for a plan.
+    written: bool,
+    repositories: Vec<Entry>,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    repository: String,
+    step: Step,
+    pull_request: Option<String>,
+    files: Vec<String>,
+    notes: Vec<String>,
+    error: Option<String>,
+    #[serde(skip)]
+    source: Repository,
+}
+
+impl Entry {
+    fn new(repository: &Repository, proposal: Result<Proposal>) -> Self {
+        let (proposal, error) = match proposal {
+            Ok(proposal) => (proposal, None),
+            Err(error) => (Proposal::none(Step::Failed, None), Some(format!("{error:#}"))),
+        };
+        let changes = proposal.change.as_ref();
+        Self {
+            repository: repository.full_name.clone(),
+            step: proposal.step,
+            files: changes.iter().flat_map(|change| &change.files).map(|file| file.path.clone()).collect(),
+            notes: changes.map(|change| change.notes.clone()).unwrap_or_default(),
+            pull_request: proposal.pull.map(|pull| pull.html_url),
+            error,
+            source: repository.clone(),
+        }
+    }
+}
+
+impl Rollout {
+    pub fn plan(campaign: &Campaign, org: &str, patterns: &[Glob], progress: &ProgressBar) -> Result<Self> {
+        if let Some(central) = campaign.wishes.extends {
+            // With a wrong name, every pull request would fail its own check.
+            let imposed = Imposed::Repository(central.to_owned());
+            Options { imposed: Some(&imposed), ..campaign.options }.policy(&Default::default())?;
+        }
+        let mut repositories = organisation::repositories(campaign.client, org)?;
+        repositories.retain(|repository| !repository.archived);
+        let repositories = chosen(repositories, patterns)?;
+        let plan =
+            |repository: &Repository| Entry::new(repository, Proposal::of(campaign, repository, patterns.is_empty()));
+        Ok(Self { schema: 1, written: false, repositories: organisation::read_each(&repositories, progress, plan)? })
+    }
+
+    pub fn carry_out(&mut self, campaign: &Campaign, writes_per_hour: NonZeroU32, progress: &ProgressBar) {
+        let mut waiting: Vec<&mut Entry> = self.repositories.iter_mut().filter(|entry| entry.step.writes()).collect();
+        // GitHub asks for a second between writes. More than an hour's worth are spread evenly.
+        let even = HOUR / writes_per_hour.get();
+        let fits_an_hour = waiting.len() as u32 * WRITES_OF_A_PULL <= writes_per_hour.get();
+        let pause = if fits_an_hour { even.min(Duration::from_secs(1)) } else { even };
+        progress.set_length(waiting.len() as u64);
+        for entry in progress.wrap_iter(waiting.iter_mut()) {
+            **entry = Entry::new(&entry.source, propose(campaign, &entry.source, pause));
+        }
+        self.written = true;
+    }
+
+    pub fn failures(&self) -> usize {
+        self.repositories.iter().filter(|entry| entry.step == Step::Failed).count()
+    }
+
+    pub fn write(&self, page: &mut Page) {
+        let row = |entry: &Entry| {
+            let files = listed(&entry.files.iter().map(|path| code(path)).collect::<Vec<_>>());
+            let detail = entry.error.as_deref().or(entry.pull_request.as_deref()).map_or(files, code);
+            [code(&entry.repository), entry.step.words(self.written).to_owned(), detail]
+        };
+        let shown = self.repositories.iter().filter(|entry| entry.step != Step::NoClaudeCode);
+        page.table(["Repository", "Pull request", ""], &shown.map(row).collect::<Vec<_>>());
+        for entry in &self.repositories {
+            entry.notes.iter().for_each(|note| page.line(&format!("note: In {}: {note}", code(&entry.repository))));
+        }
+        let mut steps: Vec<Step> = self.repositories.iter().map(|entry| entry.step).collect();
+        steps.sort();
+        let counts: Vec<String> =
+            steps.chunk_by(Step::eq).map(|alike| format!("{} {}", alike.len(), alike[0].words(self.written))).collect();
+        page.line(&format!("{}: {}.", counted(steps.len(), "repository"), counts.join("; ")));
+        if !self.written && steps.iter().any(|step| step.writes()) {
+            page.line("Nothing was written. Add `--write` to go ahead.");
+        }
+    }
+}
+
+fn chosen(mut repositories: Vec<Repository>, patterns: &[Glob]) -> Result<Vec<Repository>> {
+    let mut matchers = Vec::new();
+    for pattern in patterns {
+        let matcher =
+            globset::GlobBuilder::new(path::name(pattern.glob())).case_insensitive(true).build()?.compile_matcher();
+        let is_used = repositories.iter().any(|repository| matcher.is_match(path::name(&repository.full_name)));
+        ensure!(is_used, "--repo {} matches no active repository that the token can see", code(pattern.glob()));
+        matchers.push(matcher);
+    }
+    if !matchers.is_empty() {
+        repositories
+            .retain(|repository| matchers.iter().any(|matcher| matcher.is_match(path::name(&repository.full_name))));
+    }
+    Ok(repositories)
+}
+
+/// The plan may be hours old, and a write that failed may have taken effect. So each attempt looks afresh.
+fn propose(campaign: &Campaign, repository: &Repository, pause: Duration) -> Result<Proposal> {
+    let writer = Writer { client: campaign.client, repository, pause };
+    let mut first_step = None;
+    let mut attempt = || {
+        let mut proposal = Proposal::of(campaign, repository, false)?;
+        let first_step = *first_step.get_or_insert(proposal.step);
+        proposal.carry_out(&writer)?;
+        let is_done = proposal.step.writes() || proposal.step == Step::UpToDate;
+        Ok(Proposal { step: if is_done { first_step } else { proposal.step }, ..proposal })
+    };
+    for _ in 1..ATTEMPTS {
+        match attempt() {
+            Err(error) if may_pass(&error) => {}
+            outcome => return outcome,
+        }
+    }
+    attempt()
+}
+
+/// GitHub answers 422 for a branch or a pull request that turns out to exist.
+fn may_pass(error: &anyhow::Error) -> bool {
+    matches!(ApiError::of(error), Some(ApiError::Outage(_) | ApiError::Refused { status: 422, .. }))
+}
