@@ -17,7 +17,7 @@ pub struct Reliance {
 // Most files have none of these, and need no parsing.
 pattern!(
     MAY_LEAN,
-    r"onversa|chat|iscussion|(his|the|our)\s+session|iscussed|greed|ecided|talked|settled|just\s+(wr|made|did|edited|changed)|left\s+off",
+    r"onversa|chat|iscussion|(his|the|our)\s+session|iscussed|greed|ecided|talked|settled|just\W+(wr|made|did|edited|changed)|left\s+off",
     r"会話|議論|やり取り|先ほど|对话|讨论|商定|所议|대화|앞서|cordamos|ablamos|iscutimos|ombinamos|onvenu|iscuté|esprochen|ereinbart|isherige|обсужд|договор|разговор|диалог",
 );
 pattern!(

@@ -5,7 +5,7 @@ use super::disk::change_dir;
 use super::environment::Environment;
 use super::gate::Status;
 use super::invocation::{Invocation, Output};
-use super::kinds::{Kind, is_claude};
+use super::kinds::{Kind, is_claude, is_test, is_worth_parsing};
 use super::script::{Script, Source};
 use super::trace;
 use crate::claude::flags::{Flags, UNKNOWN, Word};
@@ -111,6 +111,7 @@ impl Process<'_> {
         let is_headless = flags.print || environment.stdin.is_some() || (has_no_terminal && !flags.prompt.is_empty());
         // A test writes its own `claude`, and runs that.
         let is_stub = script.disk.written_files().any(is_claude);
+        script.launches_met += usize::from(!flags.starts_no_session);
         if flags.starts_no_session || !is_headless || is_stub {
             return None;
         }
@@ -285,9 +286,12 @@ impl Process<'_> {
     fn file(&mut self, words: &[Word], interpreter: Option<Kind>) -> Option<Status> {
         let (name, arguments) = words.split_first()?;
         let file = self.script.open_at(&self.environment.cwd, name).filter(|file| self.script.matters(file))?;
+        if is_test(&self.script.files.holding(name.line).path) && !is_test(&file.path) {
+            return None;
+        }
         let by_name = || Kind::by_name("", path::name(&file.path));
         let kind = interpreter.or_else(by_name).or_else(|| Kind::by_first_line(&file.path, &file.text))?;
-        if kind.is_program() && !super::kinds::may_launch(file.text.as_bytes(), true) {
+        if kind.is_program() && !is_worth_parsing(&file.path, kind, file.text.as_bytes()) {
             return None;
         }
         let mut child = Environment::clone(self.environment).child(Some(arguments.to_vec()));

@@ -30,7 +30,7 @@ pub struct Function {
 #[derive(Clone, Debug, Default)]
 pub struct Environment {
     /// A scalar is a list of one. Shared until written, since every command takes a copy.
-    pub(super) values: Arc<BTreeMap<String, Arc<[Word]>>>,
+    pub(super) values: Arc<BTreeMap<Arc<str>, Arc<[Word]>>>,
     pub(super) exports: Arc<BTreeSet<String>>,
     pub functions: Arc<BTreeMap<String, Function>>,
     pub export_all: bool,
@@ -95,7 +95,7 @@ impl Environment {
             let rest = trace::derived(values.iter().map(|word| &*word.text));
             values = vec![Word::new(rest + &start, values[0].line)];
         }
-        Arc::make_mut(&mut self.values).insert(name.to_owned(), values.into());
+        Arc::make_mut(&mut self.values).insert(name.into(), values.into());
         if self.export_all {
             self.mark_exported(name, true);
         }
@@ -140,12 +140,12 @@ impl Environment {
     }
 
     pub fn exported(&self) -> impl Iterator<Item = (&String, &Word)> {
-        self.exports.iter().filter_map(|name| Some((name, self.values.get(name)?.first()?)))
+        self.exports.iter().filter_map(|name| Some((name, self.values.get(&**name)?.first()?)))
     }
 
     /// What a shell started from this one begins with.
     pub fn child(mut self, parameters: Option<Vec<Word>>) -> Self {
-        Arc::make_mut(&mut self.values).retain(|name, _| self.exports.contains(name));
+        Arc::make_mut(&mut self.values).retain(|name, _| self.exports.contains(&**name));
         Self {
             parameters,
             export_all: false,
@@ -159,16 +159,24 @@ impl Environment {
     /// The state after either of two branches.
     pub fn join(&mut self, other: &Self) {
         if !Arc::ptr_eq(&self.values, &other.values) {
-            let names: BTreeSet<&String> = self.values.keys().chain(other.values.keys()).collect();
-            let joined = names.into_iter().map(|name| match (self.values.get(name), other.values.get(name)) {
-                (Some(one), Some(other)) if Arc::ptr_eq(one, other) => (name.clone(), one.clone()),
-                (one, other) => {
-                    (name.clone(), either(one.map_or(&[], |words| words), other.map_or(&[], |words| words)).into())
+            let values = Arc::make_mut(&mut self.values);
+            let mut theirs = other.values.iter().peekable();
+            let mut only_theirs = Vec::new();
+            // Both are in order of name, and share most of their entries.
+            for (name, own) in values.iter_mut() {
+                only_theirs.extend(std::iter::from_fn(|| {
+                    theirs.next_if(|(other, _)| !Arc::ptr_eq(other, name) && *other < name)
+                }));
+                match theirs.next_if(|(other, _)| Arc::ptr_eq(other, name) || *other == name) {
+                    Some((_, other)) if Arc::ptr_eq(own, other) => {}
+                    other => *own = either(own, other.map_or(&[], |(_, words)| words)).into(),
                 }
-            });
-            self.values = Arc::new(joined.collect());
+            }
+            values.extend(
+                only_theirs.into_iter().chain(theirs).map(|(name, words)| (name.clone(), either(&[], words).into())),
+            );
         }
-        if self.exports != other.exports {
+        if !Arc::ptr_eq(&self.exports, &other.exports) && self.exports != other.exports {
             Arc::make_mut(&mut self.exports).extend(other.exports.iter().cloned());
         }
         if self.cwd.text != other.cwd.text {

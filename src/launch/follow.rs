@@ -1,19 +1,22 @@
 //! Walks every start, and keeps each launch once for each way that it is really reached.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use aho_corasick::AhoCorasick;
 use anyhow::{Result, ensure};
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::disk::absolute;
 use super::environment::Environment;
 use super::gate::Status;
+use super::grammar::Trees;
 use super::invocation::{Invocation, Output};
 use super::kinds::{self, Kind};
 use super::script::{Script, Source};
-use super::starts::{HookStart, Starts};
+use super::starts::{HookStart, ScriptStart, Starts};
 use super::weigh::{self, Launch};
 use super::{ci, powershell, program, recipes, shell};
 use crate::base::cause::Place;
@@ -56,36 +59,72 @@ pub struct Walks(HashMap<String, Arc<Script>>);
 
 impl Walks {
     pub fn follow(&mut self, snapshot: &Snapshot, configuration: &Configuration, starts: &Starts) -> Result<Followed> {
-        let walks = self.walk_all(snapshot, starts)?;
-        self.0.extend(starts.scripts.iter().zip(&walks).map(|((path, _), (script, _))| (path.clone(), script.clone())));
-        gather(&walks, snapshot, configuration)
-    }
-
-    fn walk_all<'s>(&self, snapshot: &Snapshot, starts: &'s Starts) -> Result<Vec<Walk<'s>>> {
-        let callers: Arc<HashSet<String>> = Arc::new(starts.scripts.iter().map(|(path, _)| path.clone()).collect());
-        let work = AtomicUsize::new(0);
-        let walk = |start: &(dyn Fn(&mut Script) + Sync)| {
-            let mut script = Script::new(snapshot, read, &callers);
-            if work.load(Ordering::Relaxed) <= MAX_TOTAL_WORK {
-                start(&mut script);
-            }
-            work.fetch_add(script.work, Ordering::Relaxed);
-            script.finish().map(Arc::new)
+        let walker = Walker {
+            snapshot,
+            callers: Arc::new(starts.scripts.iter().map(|start| start.path.clone()).collect()),
+            trees: Arc::default(),
+            work: AtomicUsize::new(0),
         };
-        let of_scripts = starts.scripts.par_iter().with_max_len(1).map(|(path, kind)| match self.0.get(path) {
-            Some(earlier) if earlier.would_repeat(snapshot, &callers) => Ok((earlier.clone(), None)),
-            _ => Ok((walk(&|script| start_script(path, *kind, script))?, None)),
-        });
-        let of_hooks =
-            starts.hooks.par_iter().map(|hook| Ok((walk(&|script| start_hook(hook, script))?, Some(&hook.place))));
-        let walks: Vec<Walk> = of_scripts.chain(of_hooks).collect::<Result<_>>()?;
+        let (mut walks, leads) = self.walk_scripts(&walker, starts)?;
+        let hooks = starts
+            .hooks
+            .par_iter()
+            .filter(|hook| leads.is_match(&hook.command) || kinds::may_launch(hook.command.as_bytes(), false));
+        let of_hooks = hooks.map(|hook| Ok((walker.walk(|script| start_hook(hook, script))?, Some(&hook.place))));
+        walks.extend(of_hooks.collect::<Result<Vec<Walk>>>()?);
         ensure!(
-            work.into_inner() <= MAX_TOTAL_WORK,
+            walker.work.into_inner() <= MAX_TOTAL_WORK,
             "the scripts that mention Claude Code are too much to follow; leave some out with `ignore` in the policy"
         );
         let found: usize = walks.iter().map(|(script, _)| script.invocations.len()).sum();
         ensure!(found <= MAX_LAUNCHES, "there are more than {MAX_LAUNCHES} launches, which is past the limit");
-        Ok(walks)
+        gather(&walks, snapshot, configuration)
+    }
+
+    /// Most scripts that name Claude Code never run it, so callers are walked only of those that do.
+    /// Gives also a search for the text by which those are called.
+    fn walk_scripts(&mut self, walker: &Walker, starts: &Starts) -> Result<(Vec<Walk<'static>>, AhoCorasick)> {
+        let (mut round, mut waiting): (Vec<_>, Vec<_>) = starts.scripts.iter().partition(|start| start.names_claude);
+        let (mut walked, mut leads) = (BTreeMap::new(), Vec::new());
+        loop {
+            round.sort_by_key(|start| std::cmp::Reverse(start.bytes.len()));
+            let walk = |start: &&'_ ScriptStart| match self.0.get(&start.path) {
+                Some(earlier) if earlier.would_repeat(walker.snapshot, &walker.callers) => Ok(earlier.clone()),
+                _ => walker.walk(|script| start_script(&start.path, start.kind, script)),
+            };
+            let scripts = round.par_iter().with_max_len(1).map(walk).collect::<Result<Vec<_>>>()?;
+            for (start, script) in round.iter().zip(scripts) {
+                if script.launches_met > 0 || !script.faults.is_empty() || kinds::assigns_claude(&start.bytes) {
+                    leads.extend(&start.called_as);
+                }
+                walked.insert(start.path.clone(), script);
+            }
+            let search = AhoCorasick::new(&leads)?;
+            (round, waiting) = waiting.into_iter().partition(|start| search.is_match(&*start.bytes));
+            if round.is_empty() {
+                self.0.extend(walked.clone());
+                return Ok((walked.into_values().map(|script| (script, None)).collect(), search));
+            }
+        }
+    }
+}
+
+/// What the walks of one tree share.
+struct Walker<'a> {
+    snapshot: &'a Snapshot,
+    callers: Arc<HashSet<String>>,
+    trees: Arc<Mutex<Trees>>,
+    work: AtomicUsize,
+}
+
+impl Walker<'_> {
+    fn walk(&self, start: impl FnOnce(&mut Script)) -> Result<Arc<Script>> {
+        let mut script = Script::new(self.snapshot, read, &self.callers, &self.trees);
+        if self.work.load(Ordering::Relaxed) <= MAX_TOTAL_WORK {
+            start(&mut script);
+        }
+        self.work.fetch_add(script.work, Ordering::Relaxed);
+        script.finish().map(Arc::new)
     }
 }
 

@@ -1,34 +1,79 @@
 //! What the readers built on tree-sitter have in common.
 
 use std::ops::ControlFlow;
+use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use regex::bytes::Regex;
 use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Tree};
 
 use super::script::Script;
 
+/// A tree takes about thirty times the memory of its text.
+const MAX_REMEMBERED_BYTES: usize = 1 << 20;
+
 /// Valid code that a grammar rejects. Each byte of the pattern's first group that is among `bytes`
 /// is parsed as `with`. Values are still read from the real text.
 pub struct Blind {
-    pub pattern: &'static str,
-    pub bytes: &'static [u8],
-    pub with: u8,
+    pattern: Regex,
+    bytes: &'static [u8],
+    with: u8,
+}
+
+impl Blind {
+    pub fn new(pattern: &str, bytes: &'static [u8], with: u8) -> Self {
+        Self { pattern: Regex::new(&format!("(?-u){pattern}")).expect("valid"), bytes, with }
+    }
+}
+
+/// The trees of scripts that others call, which many walks come by. Each has the work that it took.
+#[derive(Default)]
+pub struct Trees {
+    by_text: HashMap<(Language, String), (Tree, usize)>,
+    bytes: usize,
 }
 
 /// Parses `text`, which starts on `first_line`.
-pub fn parse(language: &Language, blinds: &[Blind], text: &str, first_line: u32, script: &mut Script) -> Option<Tree> {
+pub fn parse(
+    language: &Language,
+    blinds: &LazyLock<Vec<Blind>>,
+    text: &str,
+    first_line: u32,
+    script: &mut Script,
+) -> Option<Tree> {
+    let (trees, key) = (script.trees.clone(), (language.clone(), text.to_owned()));
+    if let Some((tree, work)) = trees.lock().by_text.get(&key) {
+        // It counts as if it were parsed again, so that a limit does not depend on the order of walks.
+        return script.spend(first_line, *work).then(|| tree.clone());
+    }
+    let work_before = script.work;
+    let tree = parse_with_blinds(language, blinds, text, first_line, script)?;
+    let mut trees = trees.lock();
+    if script.trail.len() > 1 && trees.bytes + text.len() <= MAX_REMEMBERED_BYTES {
+        trees.bytes += text.len();
+        trees.by_text.insert(key, (tree.clone(), script.work - work_before));
+    }
+    Some(tree)
+}
+
+fn parse_with_blinds(
+    language: &Language,
+    blinds: &LazyLock<Vec<Blind>>,
+    text: &str,
+    first_line: u32,
+    script: &mut Script,
+) -> Option<Tree> {
     let tree = parse_bytes(language, text.as_bytes(), first_line, script)?;
-    if !tree.root_node().has_error() || blinds.is_empty() {
+    if !tree.root_node().has_error() {
         return Some(tree);
     }
     let mut masked = text.as_bytes().to_vec();
-    for Blind { pattern, bytes, with } in blinds {
-        let pattern = Regex::new(&format!("(?-u){pattern}")).expect("valid");
+    for Blind { pattern, bytes, with } in blinds.iter() {
         for group in pattern.captures_iter(text.as_bytes()).filter_map(|found| found.get(1)) {
             masked[group.range()].iter_mut().filter(|byte| bytes.contains(byte)).for_each(|byte| *byte = *with);
         }
     }
-    parse_bytes(language, &masked, first_line, script)
+    if masked == text.as_bytes() { Some(tree) } else { parse_bytes(language, &masked, first_line, script) }
 }
 
 fn parse_bytes(language: &Language, text: &[u8], first_line: u32, script: &mut Script) -> Option<Tree> {

@@ -97,16 +97,63 @@ pub fn may_launch(bytes: &[u8], is_program: bool) -> bool {
     static IN_PROGRAM: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(&format!(r#"(?-u){LIBRARIES}|claude(\.exe|\.cmd)?(["'`]| +["'\\$<{{-])"#)).expect("valid")
     });
-    let is_meant = |start: usize| {
-        let before = &bytes[start.saturating_sub(200)..start];
-        let line = before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii_start();
-        let is_comment = [&b"#"[..], b"//", b"* ", b"/*"].iter().any(|mark| line.starts_with(mark));
-        let is_default = before.ends_with(b":-") || before.ends_with(b"\\n") || before.ends_with(b"\t-");
-        let joins = before.last().is_some_and(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(byte));
-        !is_comment && (is_default || !joins)
-    };
+    static STARTS_PROCESSES: LazyLock<Regex> = LazyLock::new(|| {
+        let ways =
+            r"subprocess|child_process|execa|spawn|[eE]xec[A-Z(]|Bun\.|Deno\.|os\.(system|popen|exec)|\$`|\brun\w*\(";
+        Regex::new(&format!("(?-u){LIBRARIES}|{ways}")).expect("valid")
+    });
     let pattern = if is_program { &IN_PROGRAM } else { &IN_SCRIPT };
-    pattern.find_iter(bytes).any(|found| is_meant(found.start())) && !is_binary(bytes)
+    pattern.find_iter(bytes).any(|found| may_be_a_command(bytes, found.start()))
+        && (!is_program || STARTS_PROCESSES.is_match(bytes))
+        && !is_binary(bytes)
+}
+
+/// Tests and bundles are bound to hold the word somewhere, so they need a plainer sign.
+pub fn is_worth_parsing(file: &str, kind: Kind, bytes: &[u8]) -> bool {
+    const LARGE_PROGRAM_BYTES: usize = 100_000;
+    let needs_a_plain_sign = is_test(file) || (kind.is_program() && bytes.len() > LARGE_PROGRAM_BYTES);
+    may_launch(bytes, kind.is_program())
+        && (!needs_a_plain_sign || looks_like_a_launch(file, &String::from_utf8_lossy(bytes)))
+}
+
+/// Whether the name at `start` is more than part of a word, a comment, a message or a subcommand.
+fn may_be_a_command(bytes: &[u8], start: usize) -> bool {
+    static NOT_A_SESSION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r#"(?-u)^claude["'`]?,? +\[?["']?(plugins?|mcp|auth|config|update|doctor|install|--version|--help)\b"#,
+        )
+        .expect("valid")
+    });
+    let before = &bytes[start.saturating_sub(200)..start];
+    let line = before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii_start();
+    let starts_with = |marks: &[&str]| marks.iter().any(|mark| line.starts_with(mark.as_bytes()));
+    let is_comment = starts_with(&["#", "//", "/*", "* "]);
+    let rest = bytes[start..].split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let is_message = starts_with(&["echo ", "@echo ", "printf ", "console.", "print("])
+        && !line.iter().any(|byte| b"|;&`".contains(byte))
+        && !line.windows(2).any(|pair| pair == b"$(")
+        && !rest.iter().any(|byte| b"|>".contains(byte));
+    let is_default = before.ends_with(b":-") || before.ends_with(b"\\n") || before.ends_with(b"\t-");
+    let joins = before.last().is_some_and(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(byte));
+    !is_comment && !is_message && (is_default || !joins) && !NOT_A_SESSION.is_match(rest)
+}
+
+/// Whether a file puts the program's name in a variable, which a file that sources it may run.
+pub fn assigns_claude(bytes: &[u8]) -> bool {
+    static ASSIGNMENT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?m-u)^[ \t]*(export )?\w+( ?[:?])? ?=[^\n.]{0,40}\bclaude\b"#).expect("valid"));
+    ASSIGNMENT.is_match(bytes)
+}
+
+/// Whether running a file may change what a later launch finds: its variables, version or configuration.
+pub fn may_prepare_a_launch(bytes: &[u8]) -> bool {
+    static SIGN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r"(?-u)CLAUDE_CODE_|claude\.ai/install|\.claude/(settings|agents)|\b(rm|mv|cp|ln|checkout) [^\n]*\.claude",
+        )
+        .expect("valid")
+    });
+    SIGN.is_match(bytes) || may_launch(bytes, false)
 }
 
 /// The stricter test, for whether what could not be read is worth a finding.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
+
 use tree_sitter::Node;
 
 use super::command;
@@ -21,8 +22,13 @@ const MAX_WORDS: usize = 200;
 
 pub fn run(source: Source, environment: &mut Environment, script: &mut Script) -> Status {
     let text = format!("{}\n", source.text);
-    let Some(tree) = grammar::parse(&tree_sitter_powershell::LANGUAGE.into(), &[], &text, source.first_line, script)
-    else {
+    let Some(tree) = grammar::parse(
+        &tree_sitter_powershell::LANGUAGE.into(),
+        &LazyLock::new(Vec::new),
+        &text,
+        source.first_line,
+        script,
+    ) else {
         return Status::default();
     };
     let folder = vec![Word::new(path::parent(&environment.script), 0)];

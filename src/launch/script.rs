@@ -1,14 +1,17 @@
 //! One walk from a start: what it has found, the machine that it runs on, and the work left to it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::disk::{Disk, absolute, change_dir};
 use super::environment::Environment;
 use super::files::{File, Files};
 use super::gate::Status;
+use super::grammar::Trees;
 use super::invocation::{Invocation, Output};
-use super::kinds::Kind;
+use super::kinds::{self, Kind};
 use super::trace;
 use crate::claude::flags::Word;
 use crate::source::syntax::text;
@@ -50,6 +53,8 @@ pub struct Script {
     pub faults: Vec<(u32, String)>,
     error: Option<anyhow::Error>,
     pub work: usize,
+    /// How often it started a session, or would have with other arguments.
+    pub launches_met: usize,
     pub(super) disk: Arc<Disk>,
     /// What has been printed since it was last taken.
     pub(super) stdout: String,
@@ -61,9 +66,10 @@ pub struct Script {
     pub(super) offset: usize,
     pub(super) trail: Vec<u32>,
     pub(super) first_of_job: Option<usize>,
-    /// The functions that were called, and those that are running, by their first line and byte.
-    pub(super) called: HashSet<(u32, usize)>,
+    /// The functions that were called, by their first line and byte, and how often since their last launch.
+    pub(super) called: HashMap<(u32, usize), usize>,
     pub(super) running: Vec<(u32, usize)>,
+    pub(super) trees: Arc<Mutex<Trees>>,
     snapshot: Snapshot,
     reader: Reader,
     /// Scripts that lead to a launch without naming Claude Code.
@@ -74,7 +80,12 @@ pub struct Script {
 }
 
 impl Script {
-    pub(super) fn new(snapshot: &Snapshot, reader: Reader, callers: &Arc<HashSet<String>>) -> Self {
+    pub(super) fn new(
+        snapshot: &Snapshot,
+        reader: Reader,
+        callers: &Arc<HashSet<String>>,
+        trees: &Arc<Mutex<Trees>>,
+    ) -> Self {
         Self {
             invocations: Vec::new(),
             files: Files::default(),
@@ -82,6 +93,7 @@ impl Script {
             faults: Vec::new(),
             error: None,
             work: 0,
+            launches_met: 0,
             disk: Arc::new(Disk::with_repository()),
             stdout: String::new(),
             fatal: Status::default(),
@@ -89,8 +101,9 @@ impl Script {
             offset: 0,
             trail: Vec::new(),
             first_of_job: None,
-            called: HashSet::new(),
+            called: HashMap::new(),
             running: Vec::new(),
+            trees: trees.clone(),
             snapshot: snapshot.clone(),
             reader,
             callers: callers.clone(),
@@ -105,14 +118,19 @@ impl Script {
         if self.invocations.is_empty() && self.faults.is_empty() {
             self.files = Files::default();
         }
+        self.trees = Arc::default();
         self.error.take().map_or(Ok(self), Err)
     }
 
     /// Whether a walk from the same start would read just the same in another tree.
     pub(super) fn would_repeat(&self, snapshot: &Snapshot, callers: &HashSet<String>) -> bool {
-        self.reads.iter().all(|path| {
+        // Prose can be a launch's prompt, and cannot make a launch where there was none.
+        self.reads.iter().filter(|path| !self.invocations.is_empty() || !path.ends_with(".md")).all(|path| {
             let is_same = match (self.snapshot.resolve(path), snapshot.resolve(path)) {
                 (Ok(Found::File { id: old, .. }), Ok(Found::File { id: new, .. })) => old == new,
+                (Ok(Found::Dir { dir: old, .. }), Ok(Found::Dir { dir: new, .. })) => {
+                    old.entries().map(|(name, _)| name).eq(new.entries().map(|(name, _)| name))
+                }
                 (old, new) => matches!((old, new), (Ok(Found::Missing), Ok(Found::Missing))),
             };
             is_same && self.callers.contains(path) == callers.contains(path)
@@ -195,7 +213,8 @@ impl Script {
 
     /// Whether running a file can bear on a launch.
     pub(super) fn matters(&self, file: &File) -> bool {
-        self.callers.contains(&file.path) || file.text.contains("claude") || file.text.contains("CLAUDE")
+        self.callers.contains(&file.path)
+            || (!kinds::is_test(&file.path) && kinds::may_prepare_a_launch(file.text.as_bytes()))
     }
 
     /// Follows a call on `line` into `file`. A file that is already running adds nothing new.
@@ -238,6 +257,7 @@ impl Script {
 
     /// Records a launch, and gives its index.
     pub(super) fn record(&mut self, invocation: Invocation) -> Option<usize> {
+        self.launches_met += 1;
         let invocation = Invocation {
             offset: self.offset,
             trail: self.trail.clone(),

@@ -1,7 +1,7 @@
 //! Where walks start: the scripts that name Claude Code, all that may call those, and hooks.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use aho_corasick::AhoCorasick;
 use anyhow::Result;
@@ -39,20 +39,25 @@ pub enum Programs<'a> {
     Named(&'a HashSet<&'a str>),
 }
 
+/// A script that names Claude Code, or that may call one which does.
+pub struct ScriptStart {
+    pub path: String,
+    pub kind: Kind,
+    pub bytes: Arc<[u8]>,
+    pub names_claude: bool,
+    /// Text that a file cannot call it without.
+    pub called_as: Vec<String>,
+}
+
 pub struct Starts {
-    pub scripts: Vec<(String, Kind)>,
+    pub scripts: Vec<ScriptStart>,
     pub hooks: Vec<HookStart>,
     /// Scripts too large to look into.
     pub too_large: Vec<String>,
 }
 
 impl Starts {
-    pub fn find(
-        store: &Store,
-        candidates: &[Candidate],
-        programs: Programs,
-        mut hooks: Vec<HookStart>,
-    ) -> Result<Self> {
+    pub fn find(store: &Store, candidates: &[Candidate], programs: Programs, hooks: Vec<HookStart>) -> Result<Self> {
         let (all_programs, scripts): (Vec<&Candidate>, Vec<&Candidate>) =
             candidates.iter().partition(|candidate| candidate.kind.is_program());
         let held = store.sift("scripts", &ids(&scripts), |bytes| !kinds::is_binary(bytes))?;
@@ -75,34 +80,46 @@ impl Starts {
             }
         };
         let launching = store.sift("programs", &ids(&chosen), |bytes| kinds::may_launch(bytes, true))?;
-        let mut found: Vec<&Candidate> = Vec::new();
         for program in chosen.into_iter().filter(|program| launching.contains(&program.id)) {
             match store.read(program.id)?.bytes() {
-                Some(_) => found.push(program),
+                Some(bytes) => texts.push((program, bytes)),
                 // So are bundles.
                 None if program.kind == Kind::Tsx => {}
                 None => too_large.push(program.path.clone()),
             }
         }
-
-        let (mut newest, mut others): (Vec<_>, Vec<_>) =
-            texts.into_par_iter().partition(|(_, bytes)| kinds::may_launch(bytes, false));
-        let mut names: Vec<String> = found.iter().map(|program| path::name(&program.path).to_owned()).collect();
-        for _ in 0..MAX_CALLERS_DEEP {
-            found.extend(newest.iter().map(|(script, _)| *script));
-            let earlier = names.clone();
-            names.extend(newest.iter().flat_map(|(script, bytes)| names_that_call(script, bytes, &earlier)));
-            let search = AhoCorasick::new(&names)?;
-            (newest, others) = others.into_par_iter().partition(|(_, bytes)| search.is_match(&**bytes));
-            if newest.is_empty() {
-                hooks
-                    .retain(|hook| search.is_match(&hook.command) || kinds::may_launch(hook.command.as_bytes(), false));
-                break;
-            }
-        }
-        found.sort_by_key(|script| &script.path);
-        Ok(Self { scripts: found.iter().map(|script| (script.path.clone(), script.kind)).collect(), hooks, too_large })
+        Ok(Self { scripts: with_callers(texts)?, hooks, too_large })
     }
+}
+
+/// Those of `texts` that name Claude Code, then those that may call one of them, and so on.
+fn with_callers(texts: Vec<(&Candidate, Arc<[u8]>)>) -> Result<Vec<ScriptStart>> {
+    let (mut newest, mut others): (Vec<_>, Vec<_>) =
+        texts.into_par_iter().partition(|(script, bytes)| kinds::is_worth_parsing(&script.path, script.kind, bytes));
+    // What a test starts through another script is not a launch.
+    others.retain(|(script, _)| !kinds::is_test(&script.path) && !script.kind.is_program());
+    let (mut found, mut names) = (Vec::new(), Vec::new());
+    for depth in 0..MAX_CALLERS_DEEP {
+        // A package's tasks are picked by the scripts that they name, so those come first.
+        newest.sort_by_key(|(script, _)| script.kind == Kind::PackageJson);
+        for (script, bytes) in newest {
+            let called_as = names_that_call(script, &bytes, &names);
+            names.extend(called_as.clone());
+            found.push(ScriptStart {
+                path: script.path.clone(),
+                kind: script.kind,
+                bytes,
+                names_claude: depth == 0,
+                called_as,
+            });
+        }
+        let search = AhoCorasick::new(&names)?;
+        (newest, others) = others.into_par_iter().partition(|(_, bytes)| search.is_match(&**bytes));
+        if newest.is_empty() {
+            break;
+        }
+    }
+    Ok(found)
 }
 
 fn ids(candidates: &[&Candidate]) -> Vec<Id> {

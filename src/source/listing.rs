@@ -57,8 +57,9 @@ impl<'a> Listing<'a> {
         if let Ok(git) = gix::open(self.root) {
             let settings = git.config_snapshot();
             walk.ignore_case_insensitive(settings.boolean("core.ignoreCase") == Some(true));
+            walk.git_global(settings.string("core.excludesFile").is_none());
             if let Ok(Some(file)) = settings.trusted_path("core.excludesFile") {
-                walk.git_global(false).add_ignore(self.root.join(file));
+                walk.add_ignore(self.root.join(file));
             }
         }
         let (leaves, failure) = (Mutex::new(Vec::new()), Mutex::new(None));
@@ -134,8 +135,8 @@ impl<'a> Listing<'a> {
         } else {
             leaf_kind(kind)
         };
-        within_depth(entry.depth())?;
         let Some(kind) = kind else {
+            within_depth(entry.depth())?;
             let mut present =
                 always.iter().map(|name| entry.path().join(name)).filter(|start| start.symlink_metadata().is_ok());
             return present.try_for_each(|start| self.list_whole(&start, leaves)).map(|()| WalkState::Continue);

@@ -109,7 +109,7 @@ fn pushes_of_every_kind_are_checked() {
 fn any_other_event_audits() {
     let scene = failing();
     let step = step(&scene.github, "schedule", &json!({}), &[("GITHUB_SHA", &scene.repo.tip("topic"))]);
-    assert!(step.rules().contains(&"posture-undeclared") && step.summary.contains("Must start fresh"), "{step:?}");
+    assert!(step.rules().contains(&"posture-undeclared") && step.summary.contains("```mermaid"), "{step:?}");
 }
 
 #[test]
@@ -171,13 +171,17 @@ fn text_from_the_pull_request_stays_text() {
     );
     let pull = scene.pull();
     for body in pull.reviews.iter().chain(&pull.comments).map(|item| text(&item["body"])).chain([&*step.summary]) {
-        for event in Parser::new_ext(body, Options::all()) {
+        let (prose, graph) = body.split_once("```mermaid").unwrap_or((body, ""));
+        assert!(!graph.split("```").next().unwrap().replace("<br>", "").contains(['@', '<', '`', '|']), "{graph}");
+        for event in Parser::new_ext(prose, Options::all()) {
             match event {
                 Event::Text(plain) => assert!(!plain.contains(['@', '#']), "{plain:?} in {body}"),
                 Event::Html(html) | Event::InlineHtml(html) => {
                     assert!(html.starts_with("<!-- forkfence:1 ") || html.contains("sub>"), "{html:?} in {body}")
                 }
-                Event::Start(Tag::Link { .. } | Tag::Image { .. }) => panic!("a link in {body}"),
+                Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
+                    assert!(dest_url.starts_with("https://github.com/forkfence/"), "a link in {body}")
+                }
                 _ => {}
             }
         }

@@ -249,7 +249,7 @@ fn setup_registers_the_app_and_writes_files_that_only_their_owner_reads() {
         .unwrap();
     let mut lines = BufReader::new(setup.stdout.take().unwrap()).lines();
     let address = lines.next().unwrap().unwrap().split('/').nth(2).unwrap().to_owned();
-    let (_, form) = http(&address, "GET /", "", b"").unwrap();
+    let form = http(&address, "GET /", "", b"").unwrap().1.replace("&#x2f;", "/");
     assert!(
         form.contains("/organizations/acme/settings/apps/new?state=")
             && form.contains("https://bot.example.com/webhook")

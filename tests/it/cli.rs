@@ -314,22 +314,39 @@ fn a_script_that_does_not_parse_hides_no_other_finding() {
 }
 
 #[test]
-fn audit_lists_the_ways_in_and_who_must_start_fresh() {
-    let folder =
-        Folder::of(&with(protected(), json!({".claude/agents/builder.md": WORKER, "ci.sh": "cd web\nclaude -p Go\n"})));
-    for format in ["text", "markdown"] {
-        let out = folder.run(&["audit", "--format", format]).stdout;
-        let at = ["Way in", "ci.sh:2", "ci.sh:1", "Must start fresh", "May inherit", "builder"]
-            .map(|part| out.rfind(part).or_else(|| panic!("no {part} in {out}")));
-        assert!(at[3] < at[4] && at[4] < at[5], "{out}");
+fn audit_fits_one_screen_and_has_the_rest_on_request() {
+    let skill =
+        |job: &str| format!("---\ndescription: Review the {job} and report its defects.\n---\nList what is wrong.\n");
+    let folder = Folder::of(&json!({
+        REVIEWER: reviewer("change-review"),
+        ".claude/agents/critic.md": reviewer("critic"),
+        ".claude/agents/verifier.md": format!("\n{}", reviewer("verifier")),
+        ".claude/agents/builder.md": WORKER,
+        ".claude/commands/review-api.md": skill("API"),
+        ".claude/commands/review-docs.md": skill("docs") + "Ask the user which pages matter.\n",
+        "CLAUDE.md": "Have the `change-review` agent review each change.\nThen launch the `verifier` agent.\n",
+        "ci.sh": "claude -p 'Review the diff for defects'\n",
+    }));
+    for (name, arguments) in [
+        ("audit", &["audit"][..]),
+        ("audit-verbose", &["audit", "--verbose"]),
+        ("audit-markdown", &["audit", "--format", "markdown"]),
+        ("explain-review", &["explain", "change-review"]),
+    ] {
+        crate::support::assert_snapshot("commands", name, &folder.run(arguments).stdout);
     }
+    folder.run(&["explain", "change-reviews"]).assert_could_not("the nearest name is `change-review`");
 }
 
 #[test]
 fn explain_shows_evidence_and_a_way_to_overrule_it_that_works() {
     let folder = Folder::of(&protected());
     let explained = folder.run(&["explain", REVIEWER, "--format", "json"]).json();
-    assert!(items(&explained["evidence"]).contains(&json!({"line": 3, "text": "Reviews"})), "{explained}");
+    assert!(
+        items(&explained["evidence"])
+            .contains(&json!({"line": 3, "text": "Reviews a finished change and reports its defects"})),
+        "{explained}"
+    );
     write(folder.path(), &json!({POLICY: explained["overrule"]}));
     assert!(folder.run(&["explain", REVIEWER]).stdout.starts_with("`change-review` is a worker (declared confidence)"));
     assert!(folder.run(&["explain", "settings-discarded"]).stdout.contains("trailing comma"));

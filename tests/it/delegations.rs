@@ -103,7 +103,7 @@ fn reviews_that_ran_inline_are_counted_whoever_started_them() {
             ".claude/commands/review-all.md": "---\ndescription: Review the diff.\n---\nLaunch the `change-review` agent.\n",
         }),
     ));
-    let opening = json!({"type": "user", "cwd": project.path(), "message": {"content": "Hello"}}).to_string() + "\n";
+    let opening = json!({"type": "user", "timestamp": "2026-12-01T00:00:00Z", "cwd": project.path(), "message": {"content": "Hello"}}).to_string() + "\n";
     let stored = Folder::of(&json!({"logs/s1.jsonl": opening + &transcript.concat()}));
     let report = stored.run(&["delegations", "logs", "--format", "json"]).json();
     let skills: Vec<&Value> = items(&report["inline"]).iter().map(|review| &review["skill"]).collect();

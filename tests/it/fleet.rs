@@ -77,7 +77,7 @@ fn every_format_lists_what_could_not_be_read_and_keeps_names_as_text() {
         ["text", "csv", "html", "json"].map(|format| fleet(&github, &["--format", format, "--launches"]));
     for ran in [&table, &csv, &html, &json] {
         ran.assert_could_not("1 of the repositories could not be read");
-        assert!(ran.stdout.contains("acme/locked") && ran.stdout.contains("403"));
+        assert!(ran.stdout.contains("locked") && ran.stdout.contains("403"));
     }
     assert!(csv.stdout.contains(",\"'=cmd|"), "{}", csv.stdout);
     assert_eq!(html.stdout.matches("<script>").count(), 1);

@@ -1,4 +1,6 @@
 //! Past a limit, the answer is clear and never a silent pass. Each run has 512 MB.
+//!
+//! `.ci/run` runs the large ones.
 
 use std::path::Path;
 use std::process::Command;
@@ -19,6 +21,7 @@ fn check_in_512_mb(repo: &Repo) -> Ran {
 }
 
 #[test]
+#[ignore = "large"]
 fn a_finding_for_each_of_40000_reviewers_can_be_written() {
     let body = "Read the diff and list defects.\n".repeat(90);
     let agent = |n| (format!(".claude/agents/a{n}.md"), json!(reviewer(&format!("a{n}-reviewer")) + &body));
@@ -30,6 +33,7 @@ fn a_finding_for_each_of_40000_reviewers_can_be_written() {
 }
 
 #[test]
+#[ignore = "large"]
 fn what_is_past_a_limit_is_a_finding() {
     let bomb: String = (1..60).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
     let chain: serde_json::Map<_, _> =
@@ -63,7 +67,7 @@ fn what_is_past_a_limit_is_a_finding() {
             json!({"a.py": format!("import subprocess\nsubprocess.run({}['claude', '-p']{})", "(".repeat(20_000), ")".repeat(20_000))}),
             "config-unreadable",
         ),
-        (json!({"a.sh": format!("f0() {{ claude -p Go; }}\n{calls}f39\n")}), "config-unreadable"),
+        (json!({"a.sh": format!("f0() {{ claude -p Go --setting-sources user; }}\n{calls}f39\n")}), "launch-forkable"),
         (json!({"a.sh": format!("A=a\n{doubling}claude -p \"$A\" --setting-sources user\n")}), "launch-forkable"),
     ];
     for (index, (head, rule)) in cases.into_iter().enumerate() {
@@ -73,6 +77,7 @@ fn what_is_past_a_limit_is_a_finding() {
 }
 
 #[test]
+#[ignore = "large"]
 fn a_script_that_takes_too_much_work_is_a_finding() {
     let lines = |count: usize, line: fn(usize) -> String| (0..count).map(line).collect::<String>();
     let (launch, long) = ("claude -p Go\n", "x ".repeat(15_000));
@@ -82,8 +87,14 @@ fn a_script_that_takes_too_much_work_is_a_finding() {
         ("a.sh", format!("A='{long}'\nclaude -p {}\n", "$A ".repeat(2000))),
         ("a.sh", format!("{}\n(\n{launch}", "a|".repeat(20_000))),
         ("a.sh", format!("{variables}{}{launch}", "if a; then B=b; fi\n".repeat(5000))),
-        ("a.ts", format!("// claude -p\n{}", "a<b<".repeat(200_000))),
-        ("a.py", format!("# claude -p\n{variables}{}", lines(5000, |n| format!("def f{n}(): pass\n")))),
+        ("a.ts", format!("import {{ query }} from '@anthropic-ai/claude-agent-sdk';\n{}", "a<b<".repeat(200_000))),
+        (
+            "a.py",
+            format!(
+                "from claude_agent_sdk import query\n{variables}{}",
+                lines(5000, |n| format!("def f{n}(): pass\n"))
+            ),
+        ),
         ("Makefile", format!("A = {}\na:\n{}\t{launch}", "$(A)".repeat(1000), "\t$(A)\n".repeat(200))),
         ("Makefile", format!("export\n{variables}{}\t{launch}", lines(5000, |n| format!("t{n}:\n\ta\n")))),
         (
@@ -115,6 +126,7 @@ fn an_edit_to_settings_that_were_already_past_a_limit_fails() {
 }
 
 #[test]
+#[ignore = "large"]
 fn a_long_file_that_both_sides_rewrite_hides_nothing() {
     let data = |step: usize| (0..300_000).map(|line| format!("{}\n", line * step % 1009)).collect::<String>();
     let head = json!({"data.txt": data(3), SETTINGS: OPEN});
@@ -123,6 +135,7 @@ fn a_long_file_that_both_sides_rewrite_hides_nothing() {
 }
 
 #[test]
+#[ignore = "large"]
 fn loops_of_links_and_imports_end() {
     let head = json!({".claude/agents/again": {"symlink": "."}, "CLAUDE.md": "@a.md\n", "a.md": "@CLAUDE.md\n\nReview it with a fork subagent.\n"});
     assert_eq!(
@@ -132,6 +145,7 @@ fn loops_of_links_and_imports_end() {
 }
 
 #[test]
+#[ignore = "large"]
 fn a_link_that_leads_nowhere_is_named_as_the_cause() {
     let report =
         Repo::of_case(&json!({"base": protected(), "head": {SETTINGS: {"symlink": "gone.json"}}})).check().json();
@@ -153,6 +167,7 @@ fn repeated(base: &Value, files: &Value, levels: usize) -> Repo {
 }
 
 #[test]
+#[ignore = "large"]
 fn a_tree_that_repeats_itself_exits_2() {
     let many = |count: usize, path: fn(usize) -> String| {
         Value::Object((0..count).map(|index| (path(index), json!(reviewer(&format!("r{index}"))))).collect())
@@ -171,6 +186,7 @@ fn a_tree_that_repeats_itself_exits_2() {
 }
 
 #[test]
+#[ignore = "large"]
 fn an_index_past_the_limit_exits_2() {
     let repo = repeated(&protected(), &json!({"a": "", "b": "", "c": ""}), 6);
     repo.git(&["read-tree", "topic"]);
@@ -178,6 +194,7 @@ fn an_index_past_the_limit_exits_2() {
 }
 
 #[test]
+#[ignore = "large"]
 fn many_files_that_each_expand_exit_2() {
     let aliases = format!("---\na: &a [{}]\nb: [{}]\n", "x,".repeat(500), "*a,".repeat(500));
     let agents = (0..40).map(|index| {

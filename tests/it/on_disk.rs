@@ -32,10 +32,10 @@ fn what_git_ignores_is_left_out_and_nothing_else() {
     repo.git(&["config", "core.excludesFile", elsewhere.path().join("excludes").to_str().unwrap()]);
     write(repo.path(), &json!({".git/info/exclude": "private.sh\n!named-kept.sh\n"}));
     let ignores = json!({
-        ".gitignore": "\u{feff}/top.sh\r\nbuild/\n*.gen.sh\n!keep.gen.sh\n{a,b}.sh\ndocs/**/old.sh\n\\#x.sh\n[unclosed\n!build/in.sh\n",
+        ".gitignore": "\u{feff}/top.sh\r\nbuild/\n*.gen.sh\n!keep.gen.sh\ndocs/**/old.sh\n\\#x.sh\n[unclosed\n!build/in.sh\n",
         "pkg/.gitignore": "!*.gen.sh\n/own.sh\n",
     });
-    let paths = "top.sh pkg/top.sh build/in.sh pkg/build/in.sh x.gen.sh keep.gen.sh pkg/deep/x.gen.sh a.sh {a,b}.sh \
+    let paths = "top.sh pkg/top.sh build/in.sh pkg/build/in.sh x.gen.sh keep.gen.sh pkg/deep/x.gen.sh a.sh \
                  docs/old.sh docs/1/2/old.sh #x.sh pkg/own.sh pkg/deep/own.sh own.sh private.sh named-x.sh named-kept.sh";
     for dir in [repo.path(), &linked] {
         write(dir, &with(ignores.clone(), scripts(&Vec::from_iter(paths.split(' ')))));

@@ -23,9 +23,13 @@ fn opened_rerun_made_worse_fixed_and_broken_again() {
     let pull = scene.pull();
     let ([review], [comment]) = (&pull.reviews[..], &pull.comments[..]) else { panic!("one review with one comment") };
     assert_eq!(review["event"], "COMMENT");
-    assert!(text(&review["body"]).contains("| `change-review` | starts fresh | forkable |"), "{}", review["body"]);
+    assert!(
+        text(&review["body"]).contains("| `change-review` | starts fresh | can go to a fork |"),
+        "{}",
+        review["body"]
+    );
     assert_eq!((text(&comment["path"]), &comment["line"], text(&comment["side"])), (SETTINGS, &json!(7), "RIGHT"));
-    assert!(text(&comment["body"]).starts_with("**`change-review` can now be handed to a fork**\n"));
+    assert!(text(&comment["body"]).starts_with("**`change-review` can now be handed to a fork subagent**\n"));
     assert!(text(&comment["body"]).contains("```suggestion\n      \"Agent(fork)\"\n```"));
     writes(&scene);
 
@@ -41,6 +45,7 @@ fn opened_rerun_made_worse_fixed_and_broken_again() {
     assert_eq!(scene.run().ran.code, 0);
     let pull = scene.pull();
     assert!(pull.comments.iter().all(|comment| text(&comment["body"]).starts_with("**Fixed** in ")));
+    assert!(pull.comments.iter().all(|comment| comment["is_minimized"] == true));
     assert!(text(&pull.reviews[0]["body"]).starts_with("### forkfence passed"));
     writes(&scene);
     assert_eq!((scene.run().ran.code, writes(&scene)), (0, vec![]));
@@ -48,6 +53,26 @@ fn opened_rerun_made_worse_fixed_and_broken_again() {
     scene.push(json!({SETTINGS: trailing_comma()}));
     assert_eq!(scene.run().ran.code, 1);
     assert_eq!((scene.pull().reviews.len(), scene.pull().standing_comments().len()), (1, 1));
+}
+
+#[test]
+fn the_pull_request_that_installs_it_is_welcomed_and_fails_nothing_old() {
+    let base = json!({REVIEWER: reviewer("change-review"), "CLAUDE.md": "Have the `change-review` agent review each change.\n"});
+    let scene = Scene::new(
+        base,
+        json!({".github/workflows/forkfence.yml": crate::support::read("src/commands/edit/workflow.yml")}),
+    );
+    assert_eq!((scene.run().ran.code, scene.run().ran.code, scene.pull().reviews.len()), (0, 0, 1));
+    crate::support::assert_snapshot("commands", "welcome", text(&scene.pull().reviews[0]["body"]));
+}
+
+#[test]
+fn a_check_that_only_warns_never_says_that_it_failed() {
+    let scene = Scene::new(protected(), json!({SETTINGS: trailing_comma()}));
+    let step = scene.run_with(&[("INPUT_FAIL-ON", "never")]);
+    for said in [&*step.summary, text(&scene.pull().reviews[0]["body"])] {
+        assert!(said.starts_with("### forkfence, advisory only: 3 errors") && !said.contains("failed"), "{said}");
+    }
 }
 
 #[test]

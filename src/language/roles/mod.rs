@@ -17,7 +17,7 @@ pub use lexicon::{Job, jobs};
 use model::{Model, ROLES, TASKS};
 
 /// From here on, a score is safe to block on. Chosen by cross-validation.
-const HIGH_SCORE: f32 = 1.8;
+const HIGH_SCORE: f32 = 1.5;
 /// The same for a prompt.
 const HIGH_TASK_SCORE: f32 = 2.5;
 /// A role that crosses the line by a smaller step than this was a near tie.

@@ -10,6 +10,7 @@ mod value;
 
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use tree_sitter::Node;
 
@@ -30,10 +31,12 @@ const MAX_VALUE_BYTES: usize = 32 << 10;
 
 const MAX_UNROLLED: usize = 4;
 /// `f<typeof import("x")>()`
-const BLINDS: [Blind; 2] = [
-    Blind { pattern: r"(\x00)", bytes: b"\0", with: b'_' },
-    Blind { pattern: r#"<typeof (import\(["'][^"'\n]*["']\))"#, bytes: b"()\"'./@-:~", with: b'_' },
-];
+static BLINDS: LazyLock<Vec<Blind>> = LazyLock::new(|| {
+    vec![
+        Blind::new(r"(\x00)", b"\0", b'_'),
+        Blind::new(r#"<typeof (import\(["'][^"'\n]*["']\))"#, b"()\"'./@-:~", b'_'),
+    ]
+});
 
 type Variables = BTreeMap<Rc<str>, Rc<Value>>;
 

@@ -22,7 +22,8 @@ impl<'a> Walk<'a> {
         let mut status = Status::default();
         for &statement in statements {
             status = self.statement(statement, environment, output);
-            if statement.next_sibling().is_some_and(|next| next.kind() == "&") {
+            let rest = self.source.get(statement.end_byte()..).unwrap_or_default().trim_start_matches([' ', '\t']);
+            if rest.starts_with('&') && !rest.starts_with("&&") {
                 status = Status::default();
             }
             // `set -e` passes over a negated command.

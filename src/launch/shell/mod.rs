@@ -6,7 +6,7 @@ mod expand;
 mod redirect;
 mod tools;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use tree_sitter::Node;
 
@@ -18,34 +18,39 @@ use super::grammar::{self, Blind, children, fields};
 use super::invocation::Output;
 use super::kinds::{Kind, is_claude, names_claude};
 use super::script::{Script, Source, TOO_MUCH};
+use super::trace;
 use crate::claude::flags::{UNKNOWN, Word};
 
 /// The grammar takes memory by the square of a pipeline's length.
 const MAX_PIPES: usize = 4000;
+/// A function that has been called this often with no launch is not followed again.
+const MAX_IDLE_CALLS: usize = 4;
 
-const BLINDS: [Blind; 11] = [
-    // `*.@(ts|tsx)`
-    Blind { pattern: r"[@?*+!](\([\w|.*-]+\))", bytes: b"()|", with: b'_' },
-    // `case $a in (b) …`
-    Blind { pattern: r"(?m)(?:\bin|;;|^)\s+(\()[^\s()]+(?:\([^()]*\))?\)\s", bytes: b"(", with: b' ' },
-    // `exec {log}>file`
-    Blind { pattern: r"(\{\w+\})[<>]", bytes: b"{}", with: b' ' },
-    // `${A:-Bash(git *)}` and `${t:+$t|}`
-    Blind { pattern: r"\$\{\w+:?[-+=?]((?:[^{}\n$]|\$\w|\$\{\w+\})*)\}", bytes: b"()|;&<>", with: b'_' },
-    // `${text:$i:1}`
-    Blind { pattern: r"\$\{\w+:(\$\w+:?\$?\w*|\w+:\$\w+)\}", bytes: b"$", with: b'_' },
-    // `$((10#$x))` and `$((0x${hex}))`
-    Blind { pattern: r"\b(\d+#|0x)\$", bytes: b"0123456789#x", with: b' ' },
-    // `[[ $a =~ ^\|(x)\{ ]]`
-    Blind { pattern: r"(?m) =~ +(\S+) +\]\]", bytes: b"\\(){}|[]^#&;<>", with: b'_' },
-    // `<<'END' &` and `<<END; next`
-    Blind { pattern: r#"(?m)<<-?\s*['"]?\w+['"]?[^\n&]*\s(&)[ \t]*$"#, bytes: b"&", with: b' ' },
-    // `2>/dev/null <<<"$x"`
-    Blind { pattern: r">\s*[&/\w]+ +(<<)<", bytes: b"<", with: b' ' },
-    // `x=$(a) 2>/dev/null`
-    Blind { pattern: r#"=\S*\$\([^\n]*\)"? +(2>/dev/null)"#, bytes: b"2>/devnul", with: b' ' },
-    Blind { pattern: r"(\x00)", bytes: b"\0", with: b'_' },
-];
+static BLINDS: LazyLock<Vec<Blind>> = LazyLock::new(|| {
+    vec![
+        // `*.@(ts|tsx)`
+        Blind::new(r"[@?*+!](\([\w|.*-]+\))", b"()|", b'_'),
+        // `case $a in (b) …`
+        Blind::new(r"(?m)(?:\bin|;;|^)\s+(\()[^\s()]+(?:\([^()]*\))?\)\s", b"(", b' '),
+        // `exec {log}>file`
+        Blind::new(r"(\{\w+\})[<>]", b"{}", b' '),
+        // `${A:-Bash(git *)}` and `${t:+$t|}`
+        Blind::new(r"\$\{\w+:?[-+=?]((?:[^{}\n$]|\$\w|\$\{\w+\})*)\}", b"()|;&<>", b'_'),
+        // `${text:$i:1}`
+        Blind::new(r"\$\{\w+:(\$\w+:?\$?\w*|\w+:\$\w+)\}", b"$", b'_'),
+        // `$((10#$x))` and `$((0x${hex}))`
+        Blind::new(r"\b(\d+#|0x)\$", b"0123456789#x", b' '),
+        // `[[ $a =~ ^\|(x)\{ ]]`
+        Blind::new(r"(?m) =~ +(\S+) +\]\]", b"\\(){}|[]^#&;<>", b'_'),
+        // `<<'END' &` and `<<END; next`
+        Blind::new(r#"(?m)<<-?\s*['"]?\w+['"]?[^\n&]*\s(&)[ \t]*$"#, b"&", b' '),
+        // `2>/dev/null <<<"$x"`
+        Blind::new(r">\s*[&/\w]+ +(<<)<", b"<", b' '),
+        // `x=$(a) 2>/dev/null`
+        Blind::new(r#"=\S*\$\([^\n]*\)"? +(2>/dev/null)"#, b"2>/devnul", b' '),
+        Blind::new(r"(\x00)", b"\0", b'_'),
+    ]
+});
 
 /// Follows `source`, and leaves `environment` as it ends.
 pub fn run(source: Source, environment: &mut Environment, script: &mut Script) -> Status {
@@ -67,7 +72,7 @@ pub fn run(source: Source, environment: &mut Environment, script: &mut Script) -
     // A function that nothing here calls may still be called by whoever sources the file.
     if environment.parameters.is_none() && walk.script.trail.len() <= 1 {
         for function in environment.functions.values().filter(|function| Arc::ptr_eq(&function.code, &code)) {
-            if !walk.script.called.contains(&function.id()) && walk.script.spend(first_line, environment.size()) {
+            if !walk.script.called.contains_key(&function.id()) && walk.script.spend(first_line, environment.size()) {
                 walk.capture(|walk| {
                     walk.in_process(|walk| walk.run_function(function, &mut environment.clone(), Output::Shown))
                 });
@@ -317,14 +322,20 @@ impl<'a> Walk<'a> {
 
     fn call(&mut self, function: &Function, words: &[Word], environment: &mut Environment, output: Output) -> Status {
         let (is_elsewhere, before) = (!Arc::ptr_eq(&function.code, self.code), self.script.invocations.len());
-        let is_first_call = !self.script.called.contains(&function.id());
+        let idle_calls = self.script.called.get(&function.id()).copied();
+        let is_first_call = idle_calls.is_none();
+        let body = &function.code.source[function.body.clone()];
         let mentions = |text: &str| text.contains("claude") || text.contains("CLAUDE");
         // A large script calls its helpers thousands of times, mostly to no effect on a launch.
-        let may_matter =
-            words.iter().any(|word| mentions(&word.text)) || mentions(&function.code.source[function.body.clone()]);
-        if !is_first_call && !may_matter && !self.script.has_room() {
+        let is_idle = idle_calls.is_some_and(|calls| calls >= MAX_IDLE_CALLS)
+            && !body.contains("\"$@\"")
+            && !body.contains("eval ");
+        let may_matter = words.iter().any(|word| mentions(&word.text)) || (!is_idle && mentions(body));
+        if !is_first_call && !may_matter && (is_idle || !self.script.has_room()) {
+            self.script.print(&trace::derived(words.iter().map(|word| &*word.text)));
             return Status::default();
         }
+        let launches_met = self.script.launches_met;
         if is_elsewhere {
             self.script.trail.push(words[0].line);
         }
@@ -332,6 +343,8 @@ impl<'a> Walk<'a> {
         if is_elsewhere {
             self.script.trail.pop();
         }
+        let idle_calls = if self.script.launches_met == launches_met { idle_calls.unwrap_or(0) + 1 } else { 0 };
+        self.script.called.insert(function.id(), idle_calls);
         // A wrapper that is too involved to follow still runs the command that it is given.
         let is_given_a_launch =
             words.iter().skip(1).any(|word| word.text == "claude") && words.iter().any(|word| word.text == "-p");
@@ -346,7 +359,7 @@ impl<'a> Walk<'a> {
         let Some(body) = root.named_descendant_for_byte_range(function.body.start, function.body.end) else {
             return Status::default();
         };
-        self.script.called.insert(function.id());
+        self.script.called.entry(function.id()).or_default();
         self.script.running.push(function.id());
         let status = Walk::over(&function.code, self.script).statement(body, environment, output);
         self.script.running.pop();

@@ -43,7 +43,7 @@ impl Server {
             let (parts, body) = request.into_parts();
             // A client that was killed leaves half a request.
             let Ok(body) = axum::body::to_bytes(body, usize::MAX).await else { return http::Response::default() };
-            let url = format!("{origin}{}", parts.uri).parse().unwrap();
+            let url = format!("{origin}{}", parts.uri.path_and_query().unwrap()).parse().unwrap();
             let request = Request { method: parts.method, url, headers: parts.headers, body: body.into() };
             let response = tokio::task::spawn_blocking(move || respond(&request)).await.unwrap();
             if !response.delay.is_zero() {
