@@ -58,7 +58,7 @@ pattern!(
 );
 pattern!(AGENT_BEFORE, r#"((sub-?)?agente?|агент[а-я]*|エージェント|에이전트)\W{0,3}$|@$"#);
 pattern!(SKILL_AFTER, r#"^[`'"”]?\s?(skill|slash command|command|スキル|コマンド|技能|스킬)"#);
-pattern!(SKILL_BEFORE, r#"\b(skill|command)\W{0,3}$"#);
+pattern!(SKILL_BEFORE, r#"\b(skill|command):? ?[`'"/]{0,2}$"#);
 pattern!(
     SOMETHING_ELSE,
     r#"^[`'"]?\s(checks?|job|workflow|label|file|branch|status|plugin|hook|mode|script|folder|directory|team|role|field|comments?|findings?|reports?|output|feedback|verdict|results?|template|prompt|checklist|definition)\b"#,
@@ -266,7 +266,8 @@ fn read(mention: &Mention) -> Option<Wording> {
         }
         () => Target::Either,
     };
-    let is_literal = AGENT_ARGUMENT.is_match(before) || SKILL_ARGUMENT.is_match(before);
+    let opens_a_sentence = before.ends_with(['`', '"', '\'']) && after.starts_with(' ');
+    let is_literal = (AGENT_ARGUMENT.is_match(before) && !opens_a_sentence) || SKILL_ARGUMENT.is_match(before);
     let is_bold = mention.source_line().to_lowercase().contains(&format!("**{name}**"));
     let is_quoted = before.ends_with(['`', '"', '(']) && after.starts_with(['`', '"', ')', ',']);
     let is_marked = name.contains(['-', '_', ':']) || target != Target::Either || is_quoted;

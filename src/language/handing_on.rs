@@ -9,7 +9,7 @@ pattern!(
     STARTS_ANOTHER,
     r"\b(spawn|launch|dispatch|delegate|invoke|start|fan)\w{0,3}\b[^.\n]{0,60}?[ `](sub-?agents?|agents?|reviewers|teammates|sub-?tasks?)([^/a-z-]|$)",
     r"\b(run|use|using|call|have|ask|send|hand)\b[^.\n]{0,50}?(\b(sub-?agents?|sub-?tasks?)|(`|-\w+|parallel|review) agents?([^/a-z-]|$))",
-    r"subagent_type|\b(agent|task)\(|\b(agent|task)`? tool|\b(codex|gemini|coderabbit|opencode|copilot) (exec|review|cli|-)|\bsend\b[^.]{0,80}\bto (codex|gemini)|\bclaude (-p|--print)",
+    r"\b(fan out|dispatch)\b[^.\n]{0,60}?(`/|\b(roster|batch|in parallel|concurrent))|subagent_type|\b(agent|task)\(|\b(agent|task)`? tool|\b(codex|gemini|coderabbit|opencode|copilot) (exec|review|cli|-)|\bsend\b[^.]{0,80}\bto (codex|gemini)|\bclaude (-p|--print)",
     r"(エージェント|에이전트|agent)[^。.\n]{0,20}?(起動|呼[びぶん]|委譲|依頼|並列|호출|실행|위임|스폰)|(启动|调用|派发|派遣|委派|并行)[^。\n]{0,20}?(代理|agent|智能体)",
     r"(lanza|lance[rz]?|invoca|invoque|delega|délègue|starte|запусти)\w*[^.\n]{0,40}?(agent|агент)",
 );
@@ -20,7 +20,7 @@ pattern!(
 );
 pattern!(
     ONLY_IF_NEEDED,
-    r"\b(optional\w*|if (needed|available|necessary)|may|can|consider|for large|when [^,]* is dispatched)\b|^\W*(if|si|se|wenn)\b"
+    r"\b(optional\w*|invoked (when|by)|check (if|whether|that)|if they confirm|if (needed|available|necessary)|may|can|consider|for large|when [^,]* is dispatched)\b|^\W*(if|si|se|wenn)\b"
 );
 pattern!(
     REVIEWS_OWN_WORK,
@@ -42,7 +42,7 @@ fn asked_for(document: &Document, words: &regex::Regex, keep: impl Fn(&Mention) 
 /// The lines that start another agent or another model.
 pub fn delegations(document: &Document) -> Vec<u32> {
     asked_for(document, &STARTS_ANOTHER, |mention| {
-        !ONLY_IF_NEEDED.is_match(mention.sentence) && mention.block().kind != Kind::Heading
+        !ONLY_IF_NEEDED.is_match(mention.sentence) && !matches!(mention.block().kind, Kind::Heading | Kind::Cell(..))
     })
 }
 

@@ -93,6 +93,11 @@ impl Mention<'_> {
         text::line(&self.document.text, self.line).unwrap_or_default()
     }
 
+    /// What its file is for, if the file says.
+    pub fn description(&self) -> &str {
+        self.blocks.first().filter(|first| first.kind == Kind::Description).map_or("", |first| &first.text)
+    }
+
     pub fn heading(&self) -> &str {
         self.block().heading.map_or("", |heading| &self.blocks[heading].text)
     }

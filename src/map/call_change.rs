@@ -3,7 +3,7 @@
 use super::call::{Call, Reach};
 use super::diff::Diff;
 use super::{Review, ReviewChange};
-use crate::claude::{name_key, short_name};
+use crate::claude::{BUILT_IN_REVIEWS, name_key, short_name};
 use crate::language::calls::{Form, Target, is_a_reviewers_name};
 
 /// A call of the head that does not reach its review, and is newly so.
@@ -103,7 +103,11 @@ impl<'a> Diff<'a> {
                 call.wording.form != Form::Literal && self.head.scope_around(&call.place.path).enables_foreign_plugins()
             };
             let is_for_a_review = is_a_reviewers_name(name) || self.head.is_in_a_review_skill(call);
+            // In "a code review agent" the words only describe it.
+            let is_only_words = call.wording.form != Form::Literal
+                && (name.contains(' ') || BUILT_IN_REVIEWS.iter().any(|(own, _)| own == name));
             matches!(call.reach, Reach::Missing)
+                && !is_only_words
                 && !call.is_guess()
                 && is_for_a_review
                 && !was_defined()

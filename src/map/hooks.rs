@@ -109,7 +109,13 @@ pub fn read_scripts(hooks: &mut [DeclaredHook], snapshot: &Snapshot) -> Result<V
 /// The runs of words in code, outside its comments, each with its line.
 fn sentences_in(code: &str) -> impl Iterator<Item = (u32, String)> {
     let is_comment = |line: &str| ["#", "//", "/*", "* "].iter().any(|mark| line.trim_start().starts_with(mark));
-    let lines = (1..).zip(code.lines()).filter(move |(_, line)| !is_comment(line));
+    let mut in_docstring = false;
+    let mut is_documentation = move |line: &str| {
+        let belongs = in_docstring || line.trim_start().starts_with("\"\"\"") && !line.trim().ends_with(['"', ')', ',']);
+        in_docstring = belongs && (in_docstring != line.contains("\"\"\""));
+        belongs
+    };
+    let lines = (1..).zip(code.lines()).filter(move |(_, line)| !is_documentation(line) && !is_comment(line));
     lines.flat_map(|(number, line)| {
         let line =
             line.replace("\\\"", "`").replace("\\`", "`").replace("\\n", " ").replace(" '", " \"").replace("' ", "\" ");

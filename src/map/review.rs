@@ -221,7 +221,10 @@ impl Review {
             && document.defect.is_none()
             && !document.text.contains("\ndescription:");
         let name = path::stem(self.path()).to_lowercase();
-        is_plain_text && (name.starts_with('_') || NOTES.iter().any(|word| name.contains(word)))
+        let is_named_as_one = name.starts_with('_') || NOTES.iter().any(|word| name.contains(word));
+        // A guide to writing agents may hold frontmatter as an example.
+        let is_a_guide = matches!(&*name, "readme" | "claude" | "agents") && matches!(document.frontmatter, Frontmatter::Absent);
+        is_a_guide || (is_plain_text && is_named_as_one)
     }
 
     pub fn routes_via(&self, via: Via) -> impl Iterator<Item = &Route> {

@@ -23,7 +23,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
         // `skill-isolation-lost` reports a review that was isolated.
         let gains = ways
             .into_iter()
-            .filter(|via| *via != Via::Inline || !was_isolated(&review))
+            .filter(|via| *via != Via::Inline || (!was_isolated(&review) && review.reviewer.role.is_likely_reviewer()))
             .flat_map(|via| review.gained(via));
         findings.extend(gains.map(|gain| by_route(change, &review, &gain)));
         findings.extend(review.dropped_calls().find_map(|call| handed_to_the_author(change, &review, call)));

@@ -55,7 +55,7 @@ fn deleted(change: &Change, old: &Review) -> Option<Finding> {
             });
             if is_elsewhere_too
                 || launch.is_turn
-                || crate::launch::kinds::is_test(&launch.place.path)
+                
                 || change.head.unread_scripts.iter().any(|(place, _)| place.path == launch.place.path)
             {
                 return None;

@@ -5,6 +5,7 @@ use crate::base::cause::Cause;
 use crate::base::finding::{Claim, Finding};
 use crate::base::rule::Rule;
 use crate::base::wording::{code, nearest};
+use crate::claude::short_name;
 use crate::language::calls::{Form, Target};
 use crate::map::call::Call;
 
@@ -16,16 +17,18 @@ pub fn find(change: &Change) -> Vec<Finding> {
         let reviewers = change.head.reviews.iter().filter(|review| {
             review.role.is_reviewer && if is_skill { review.skill().is_some() } else { review.agent().is_some() }
         });
-        let guess =
-            nearest(name, reviewers.map(|review| &*review.name)).map(|near| format!(" Did you mean {}?", code(near)));
+        let is_alike = |near: &&str| near.contains(short_name(name)) || strsim::jaro_winkler(name, short_name(near)) > 0.7;
+        let near = nearest(name, reviewers.clone().map(|review| &*review.name).filter(|near| short_name(near) == name));
+        let near = near.or_else(|| nearest(name, reviewers.map(|review| &*review.name)).filter(is_alike));
+        let guess = near.map(|near| format!(" Did you mean {}?", code(near)));
         let outcome = if is_skill || call.wording.form != Form::Literal {
             "Claude will improvise"
         } else {
             "the review does not run as written"
         };
         let text = format!("Unless each person has their own, {outcome}.{}", guess.unwrap_or_default());
-        let claim = Claim::OfSubject("is called, and nothing in the repository has that name");
-        Finding::new(RULE, name, claim, Cause::new(call.place.clone(), text))
+        let claim = Claim::OfSubject("cannot be found in the repository under that name");
+        Finding::new(RULE, name, claim, Cause::new(call.place.clone(), text)).sharing_a_message()
     };
     change.new_calls_to_nothing().map(finding).collect()
 }

@@ -16,11 +16,16 @@ const BASELINE_WORDS: [&str; 6] = ["review", "verify", "audit", "validat", "crit
 pub fn measure(corpus_dir: &Path, root: &Path) -> Result<String> {
     let (set_aside, tuning): (Vec<Sample>, Vec<Sample>) =
         corpus(corpus_dir)?.into_iter().partition(Sample::is_set_aside);
-    let weights = role_weights(tuning.iter(), &root.join("training"))?;
-    let model = Model::parse(&weights);
-    let judged: Vec<(&Sample, Role)> = set_aside.iter().map(|sample| (sample, sample.role(&model))).collect();
+    let (mut judged, mut flipped): (Vec<(&Sample, Role)>, Vec<bool>) = Default::default();
+    for genre in [Genre::Agent, Genre::Skill] {
+        let weights = role_weights(genre, tuning.iter(), &root.join("training"))?;
+        let model = Model::parse(&weights);
+        for sample in set_aside.iter().filter(|sample| sample.genre == genre) {
+            judged.push((sample, sample.role(&model)));
+            flipped.extend(flips(&model, sample));
+        }
+    }
     let table = role_table(&judged);
-    let flips: Vec<bool> = set_aside.iter().flat_map(|sample| flips(&model, sample)).collect();
     let tasks = rows(&root.join("tests/cases/tasks-held-out.jsonl"))?;
     let stopped = |are_reviews: bool| {
         let verdicts: Vec<bool> = tasks
@@ -34,7 +39,7 @@ pub fn measure(corpus_dir: &Path, root: &Path) -> Result<String> {
         set_aside.iter().map(|sample| &sample.repository).collect::<std::collections::HashSet<_>>().len();
     Ok(format!(
         "{table}\nRepositories set aside: {repositories}\nRoles flipped by harmless edits: {}\nReviews that the guard stops: {}\nOther tasks that it stops: {}\n",
-        share_of(&flips),
+        share_of(&flipped),
         stopped(true),
         stopped(false),
     ))
@@ -58,10 +63,21 @@ pub(super) fn role_table(judged: &[(&Sample, Role)]) -> String {
         role.is_reviewer && role.confidence == Confidence::High
     });
     table += &row("Skills and commands", &|sample| !is_agent(sample), &|_, role| role.is_reviewer);
+    let inline: Vec<(bool, bool)> = judged
+        .iter()
+        .filter(|(sample, _)| !is_agent(sample) && sample.runs.as_deref() != Some("unclear"))
+        .map(|(sample, role)| (sample.runs.as_deref() == Some("inline"), role.is_likely_reviewer() && judges_inline(&sample.document)))
+        .collect();
+    table += &precision_and_recall("Skills that judge inline", &inline);
     table += &row("Agents, by word search", &is_agent, &|sample, _| {
         BASELINE_WORDS.iter().any(|word| sample.document.text.to_lowercase().contains(word))
     });
     table
+}
+
+/// Of a review skill, by its own words alone.
+fn judges_inline(skill: &Document) -> bool {
+    skill.field("context").and_then(|context| context.as_str()) != Some("fork") && !crate::language::hands_on(skill)
 }
 
 /// For each harmless edit, whether it changes the role.

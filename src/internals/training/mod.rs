@@ -43,6 +43,8 @@ struct Sample {
     name: String,
     is_english: bool,
     is_reviewer: bool,
+    /// How a review skill runs: `inline`, `dispatches`, `isolated` or `unclear`.
+runs: Option<String>,
     document: Document,
 }
 
@@ -64,6 +66,7 @@ struct Row {
     path: String,
     lang: String,
     role: String,
+    runs: Option<String>,
     text: String,
     kind: String,
     name: String,
@@ -98,6 +101,7 @@ fn corpus(dir: &Path) -> Result<Vec<Sample>> {
                 name,
                 is_english: row.lang == "en",
                 is_reviewer: row.role == "reviewer",
+runs: row.runs,
                 document,
             });
         }
@@ -123,7 +127,8 @@ fn written_roles(file: &Path, weight: f64) -> Result<Vec<Example>> {
     Ok(rows(file)?.into_iter().enumerate().map(example).collect())
 }
 
-fn role_weights<'a>(samples: impl Iterator<Item = &'a Sample>, written: &Path) -> Result<String> {
+/// Each genre learns from both. Only skills learn from the look-alikes, which mislead about agents.
+fn role_weights<'a>(genre: Genre, samples: impl Iterator<Item = &'a Sample>, written: &Path) -> Result<String> {
     let example = |sample: &Sample| {
         Example::new(
             &subject::of_document(sample.genre, &sample.name, &sample.document),
@@ -134,7 +139,10 @@ fn role_weights<'a>(samples: impl Iterator<Item = &'a Sample>, written: &Path) -
     };
     let mut examples: Vec<Example> = samples.map(example).collect();
     examples.extend(written_roles(&written.join("roles.jsonl"), 0.05)?);
-    for name in DEFINITIONS {
+    if genre == Genre::Skill {
+examples.extend(written_roles(&written.join("look-alike-skills.jsonl"), 1.0)?);
+}
+for name in DEFINITIONS {
         examples.extend(written_roles(&written.join(format!("definitions/{name}.jsonl")), 0.2)?);
     }
     Ok(fit(&examples, &ROLE_RECIPE))
@@ -150,10 +158,9 @@ fn task_weights<'a>(tasks: impl Iterator<Item = &'a Row>, written: &Path) -> Res
 /// Writes the weights files of the checkout at `root`.
 pub fn rebuild(corpus_dir: &Path, root: &Path) -> Result<()> {
     let written = root.join("training");
-    std::fs::write(
-        root.join("src/language/roles/role-weights.tsv"),
-        role_weights(corpus(corpus_dir)?.iter(), &written)?,
-    )?;
+    for (genre, file) in [(Genre::Agent, "agent-weights.tsv"), (Genre::Skill, "skill-weights.tsv")] {
+        std::fs::write(root.join("src/language/roles").join(file), role_weights(genre, corpus(corpus_dir)?.iter(), &written)?)?;
+    }
     Ok(std::fs::write(
         root.join("src/language/roles/task-weights.tsv"),
         task_weights(rows(&written.join("tasks.jsonl"))?.iter(), &written)?,

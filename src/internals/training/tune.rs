@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::measure::{flips, role_table, share_of};
 use super::{Row, Sample, corpus, role_weights, rows, task_weights};
 use crate::language::roles::model::Model;
-use crate::language::roles::subject;
+use crate::language::roles::{Genre, subject};
 use crate::source::sha256;
 
 const FOLDS: usize = 5;
@@ -16,12 +16,16 @@ const FOLDS: usize = 5;
 pub fn cross_validate(corpus_dir: &Path, root: &Path) -> Result<String> {
     let written = root.join("training");
     let samples: Vec<Sample> = corpus(corpus_dir)?.into_iter().filter(|sample| !sample.is_set_aside()).collect();
-    let roles = folds(
-        &samples,
-        |_, sample| sha256(sample.repository.as_bytes()).as_bytes()[1].into(),
-        |rest| role_weights(rest.into_iter(), &written),
-        |model, sample| ((sample, sample.role(model)), flips(model, sample)),
-    )?;
+    let mut roles = Vec::new();
+    for genre in [Genre::Agent, Genre::Skill] {
+        let scored = folds(
+            &samples,
+            |_, sample| sha256(sample.repository.as_bytes()).as_bytes()[1].into(),
+            |rest| role_weights(genre, rest.into_iter(), &written),
+            |model, sample| (sample.genre == genre).then(|| ((sample, sample.role(model)), flips(model, sample))),
+        )?;
+        roles.extend(scored.into_iter().flatten());
+    }
     let (roles, flips): (Vec<_>, Vec<_>) = roles.into_iter().unzip();
     let (table, roles) =
         (role_table(&roles), roles.iter().map(|(sample, role)| (sample.is_reviewer, role.score)).collect());

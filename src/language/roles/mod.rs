@@ -14,11 +14,13 @@ use crate::claude::document::Document;
 pub use evidence::Evidence;
 pub use features::Genre;
 pub use lexicon::{Job, jobs};
-use model::{Model, ROLES, TASKS};
+use model::{AGENTS, Model, SKILLS, TASKS};
 
 /// From here on, a score is safe to block on. Chosen by cross-validation.
 const HIGH_SCORE: f32 = 1.5;
-/// The same for a prompt.
+/// Below this, most skills that look like reviews only run a tool or explain a practice.
+const LIKELY_SCORE: f32 = 0.75;
+/// As `HIGH_SCORE`, for a prompt.
 const HIGH_TASK_SCORE: f32 = 2.5;
 /// A role that crosses the line by a smaller step than this was a near tie.
 const NEAR_TIE: f32 = 2.0;
@@ -42,7 +44,7 @@ pub struct Role {
 
 impl Role {
     pub fn of(genre: Genre, name: &str, document: &Document) -> Self {
-        Self::by(&ROLES, genre, name, document)
+        Self::by(if genre == Genre::Skill { &SKILLS } else { &AGENTS }, genre, name, document)
     }
 
     pub fn by(model: &Model, genre: Genre, name: &str, document: &Document) -> Self {
@@ -86,6 +88,11 @@ impl Role {
 
     pub fn is_sure_reviewer(&self) -> bool {
         self.is_reviewer && self.confidence > Confidence::Low
+    }
+
+    /// Sure enough to be worth a warning.
+    pub fn is_likely_reviewer(&self) -> bool {
+        self.score >= LIKELY_SCORE
     }
 
     pub fn is_sure_worker(&self) -> bool {

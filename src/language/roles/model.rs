@@ -11,7 +11,8 @@ pub const SLOTS: usize = Slot::Heading as usize + 1;
 /// Outside these scores the body is not read. In cross-validation it overturns no such role.
 const IN_DOUBT: Range<f32> = -3.5..5.0;
 
-pub static ROLES: LazyLock<Model> = LazyLock::new(|| Model::parse(include_str!("role-weights.tsv")));
+pub static AGENTS: LazyLock<Model> = LazyLock::new(|| Model::parse(include_str!("agent-weights.tsv")));
+pub static SKILLS: LazyLock<Model> = LazyLock::new(|| Model::parse(include_str!("skill-weights.tsv")));
 pub static TASKS: LazyLock<Model> = LazyLock::new(|| Model::parse(include_str!("task-weights.tsv")));
 
 /// For each term, its weight in each slot, in hundredths.

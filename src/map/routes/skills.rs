@@ -66,7 +66,7 @@ pub(super) fn add_ways_in(list: &mut List) -> Result<Vec<String>> {
                     .by_path
                     .get(&skill.definition.path)
                     .map(|&index| &mut list.reviews[index])
-                    .filter(|review| review.judges());
+                    .filter(|review| review.judges() && review.role.is_sure_reviewer());
                 review.into_iter().for_each(|review| {
                     review.routes.push(Route::new(
                         Via::Preload,
