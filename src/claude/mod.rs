@@ -38,8 +38,14 @@ pub const DEFAULT_AGENT: &str = "general-purpose";
 pub const BUILT_IN_AGENTS: [&str; 7] =
     [DEFAULT_AGENT, "Explore", "Plan", "claude", "claude-code-guide", "statusline-setup", "fork"];
 /// Review commands that it has without any file, and whether each starts fresh.
-pub const BUILT_IN_REVIEWS: [(&str, bool); 6] =
-    [("code-review", true), ("ultrareview", true), ("review", true), ("security-review", false), ("verify", false), ("simplify", false)];
+pub const BUILT_IN_REVIEWS: [(&str, bool); 6] = [
+    ("code-review", true),
+    ("ultrareview", true),
+    ("review", true),
+    ("security-review", false),
+    ("verify", false),
+    ("simplify", false),
+];
 
 /// What a call matches an agent's name by. Case, width and separators do not count.
 pub fn name_key(name: &str) -> String {

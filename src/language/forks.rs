@@ -121,7 +121,8 @@ fn request(mention: &Mention) -> Option<ForkRequest> {
             && own_job.or_else(|| job_referred_to(mention)) == Some(Job::Review));
     let is_only_data = kind == Kind::Code && (sentence.contains("tool_input") || sentence.contains("deny"));
     let is_isolation = sentence.contains("fresh fork") || sentence.contains("isolated fork");
-let is_described = is_isolation || kind != Kind::Code && ONLY_DESCRIBES.is_match(mention.after()) && !mention.is_ordered();
+    let is_described =
+        is_isolation || kind != Kind::Code && ONLY_DESCRIBES.is_match(mention.after()) && !mention.is_ordered();
     if !is_clear || is_only_data || is_described || !mention.is_asked_for() {
         return None;
     }
@@ -157,7 +158,7 @@ fn job_nearby(mention: &Mention) -> Option<Job> {
     .flatten()
     .next()
     .or_else(by_model)
-.or_else(|| BY_TYPE.is_match(mention.text()).then(|| first_job(mention.description())).flatten())
+    .or_else(|| BY_TYPE.is_match(mention.text()).then(|| first_job(mention.description())).flatten())
 }
 
 fn named_jobs(text: &str) -> Vec<Job> {

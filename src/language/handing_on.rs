@@ -4,6 +4,7 @@ use super::blocks::Kind;
 use super::mention::{Mention, read_each};
 use super::pattern;
 use crate::claude::document::Document;
+use crate::claude::short_name;
 
 pattern!(
     STARTS_ANOTHER,
@@ -11,6 +12,7 @@ pattern!(
     r"\b(run|use|using|call|have|ask|send|hand)\b[^.\n]{0,50}?(\b(sub-?agents?|sub-?tasks?)|(`|-\w+|parallel|review) agents?([^/a-z-]|$))",
     r"\b(fan out|dispatch)\b[^.\n]{0,60}?(`/|\b(roster|batch|in parallel|concurrent))|subagent_type|\b(agent|task)\(|\b(agent|task)`? tool|\b(codex|gemini|coderabbit|opencode|copilot) (exec|review|cli|-)|\bsend\b[^.]{0,80}\bto (codex|gemini)|\bclaude (-p|--print)",
     r"(エージェント|에이전트|agent)[^。.\n]{0,20}?(起動|呼[びぶん]|委譲|依頼|並列|호출|실행|위임|스폰)|(启动|调用|派发|派遣|委派|并行)[^。\n]{0,20}?(代理|agent|智能体)",
+    r"(^|[ `])(bash |sh |\./|~/|\$\{?\w+\}?/)[a-z0-9_./-]*review[a-z0-9_-]*\.sh\b",
     r"(lanza|lance[rz]?|invoca|invoque|delega|délègue|starte|запусти)\w*[^.\n]{0,40}?(agent|агент)",
 );
 pattern!(
@@ -33,6 +35,19 @@ pattern!(
     r"\bself-?\s?(review|audit)|\b(your ?self|your own|in this (conversation|session|context)|inline|same (conversation|session))\b",
     r"セルフ|自己|自分|自身|自行|自查|셀프|직접|스스로|\b(tu propi|tú mismo|você mesmo|seu própri|sua própri|toi-même|vous-même|ton propre|selbst|eigene)|сам",
 );
+
+pattern!(
+    NAMES_NO_REVIEW,
+    r"-(patterns|methodology|guide|guidelines|excellence|practices|standards|reference|conventions|principles)$",
+    r"^(receiv|approve|address|apply|respond|handle|resolve|list)|\b(multi-agent|sast)\b",
+    r"\b(deps|dependency|dependencies|licen[cs]es?)-(audit|scan|check)|(security|audit|scan)-(deps|dependencies)$",
+);
+
+/// Whether a skill's name says that it explains reviewing, follows a review up, or scans what others
+/// published. The author's conversation does such a skill no harm.
+pub fn is_beside_reviewing(name: &str) -> bool {
+    NAMES_NO_REVIEW.is_match(&short_name(name).to_lowercase().replace('_', "-"))
+}
 
 fn asked_for(document: &Document, words: &regex::Regex, keep: impl Fn(&Mention) -> bool) -> Vec<u32> {
     let find = |sentence: &str| words.find_iter(sentence).map(|found| found.range()).take(1).collect();

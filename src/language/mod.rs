@@ -13,7 +13,7 @@ use regex::Regex;
 
 pub use context::{Reliance, first_reliance};
 pub use forks::{ForkRequest, ForkRequests, fork_requests};
-pub use handing_on::{also_edits, delegations, hands_on, self_reviews};
+pub use handing_on::{also_edits, delegations, hands_on, is_beside_reviewing, self_reviews};
 
 /// Unicode's own class of non-letters is slow to compile, and this one covers the nine languages.
 const NOT_A_LETTER: &str = r"[^0-9A-Z_a-z\u{c0}-\u{7ff}\u{3040}-\u{d7af}]";

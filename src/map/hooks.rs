@@ -111,7 +111,8 @@ fn sentences_in(code: &str) -> impl Iterator<Item = (u32, String)> {
     let is_comment = |line: &str| ["#", "//", "/*", "* "].iter().any(|mark| line.trim_start().starts_with(mark));
     let mut in_docstring = false;
     let mut is_documentation = move |line: &str| {
-        let belongs = in_docstring || line.trim_start().starts_with("\"\"\"") && !line.trim().ends_with(['"', ')', ',']);
+        let belongs =
+            in_docstring || line.trim_start().starts_with("\"\"\"") && !line.trim().ends_with(['"', ')', ',']);
         in_docstring = belongs && (in_docstring != line.contains("\"\"\""));
         belongs
     };

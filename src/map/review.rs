@@ -223,7 +223,8 @@ impl Review {
         let name = path::stem(self.path()).to_lowercase();
         let is_named_as_one = name.starts_with('_') || NOTES.iter().any(|word| name.contains(word));
         // A guide to writing agents may hold frontmatter as an example.
-        let is_a_guide = matches!(&*name, "readme" | "claude" | "agents") && matches!(document.frontmatter, Frontmatter::Absent);
+        let is_a_guide =
+            matches!(&*name, "readme" | "claude" | "agents") && matches!(document.frontmatter, Frontmatter::Absent);
         is_a_guide || (is_plain_text && is_named_as_one)
     }
 

@@ -8,8 +8,9 @@ use crate::base::finding::{Claim, Finding};
 use crate::base::rule::{Level, Rule};
 use crate::base::wording::code;
 use crate::language;
+use crate::language::roles::Confidence;
 use crate::map::call::Call;
-use crate::map::{Instruction, ReviewChange, Reviewer, RouteChange, Via};
+use crate::map::{Instruction, Review, ReviewChange, Reviewer, RouteChange, Via};
 use crate::source::syntax::text;
 
 pub const RULE: Rule = Rule::warning("review-inherits")
@@ -23,7 +24,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
         // `skill-isolation-lost` reports a review that was isolated.
         let gains = ways
             .into_iter()
-            .filter(|via| *via != Via::Inline || (!was_isolated(&review) && review.reviewer.role.is_likely_reviewer()))
+            .filter(|via| *via != Via::Inline || (!was_isolated(&review) && is_worth_isolating(review.reviewer)))
             .flat_map(|via| review.gained(via));
         findings.extend(gains.map(|gain| by_route(change, &review, &gain)));
         findings.extend(review.dropped_calls().find_map(|call| handed_to_the_author(change, &review, call)));
@@ -32,6 +33,11 @@ pub fn find(change: &Change) -> Vec<Finding> {
         findings.extend(in_place_of_a_subagent(change));
     }
     findings
+}
+
+fn is_worth_isolating(skill: &Review) -> bool {
+    skill.role.confidence == Confidence::Declared
+        || (skill.role.is_likely_reviewer() && !language::is_beside_reviewing(&skill.name))
 }
 
 fn by_route(change: &Change, review: &ReviewChange, gain: &RouteChange) -> Finding {

@@ -55,7 +55,6 @@ fn deleted(change: &Change, old: &Review) -> Option<Finding> {
             });
             if is_elsewhere_too
                 || launch.is_turn
-                
                 || change.head.unread_scripts.iter().any(|(place, _)| place.path == launch.place.path)
             {
                 return None;

@@ -17,7 +17,8 @@ pub fn find(change: &Change) -> Vec<Finding> {
         let reviewers = change.head.reviews.iter().filter(|review| {
             review.role.is_reviewer && if is_skill { review.skill().is_some() } else { review.agent().is_some() }
         });
-        let is_alike = |near: &&str| near.contains(short_name(name)) || strsim::jaro_winkler(name, short_name(near)) > 0.7;
+        let is_alike =
+            |near: &&str| near.contains(short_name(name)) || strsim::jaro_winkler(name, short_name(near)) > 0.7;
         let near = nearest(name, reviewers.clone().map(|review| &*review.name).filter(|near| short_name(near) == name));
         let near = near.or_else(|| nearest(name, reviewers.map(|review| &*review.name)).filter(is_alike));
         let guess = near.map(|near| format!(" Did you mean {}?", code(near)));

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::{Sample, corpus, role_weights, rows};
 use crate::claude::document::Document;
+use crate::language;
 use crate::language::roles::features::Genre;
 use crate::language::roles::model::Model;
 use crate::language::roles::{Confidence, Role, is_review_task};
@@ -66,7 +67,9 @@ pub(super) fn role_table(judged: &[(&Sample, Role)]) -> String {
     let inline: Vec<(bool, bool)> = judged
         .iter()
         .filter(|(sample, _)| !is_agent(sample) && sample.runs.as_deref() != Some("unclear"))
-        .map(|(sample, role)| (sample.runs.as_deref() == Some("inline"), role.is_likely_reviewer() && judges_inline(&sample.document)))
+        .map(|(sample, role)| {
+            (sample.runs.as_deref() == Some("inline"), role.is_likely_reviewer() && judges_inline(sample))
+        })
         .collect();
     table += &precision_and_recall("Skills that judge inline", &inline);
     table += &row("Agents, by word search", &is_agent, &|sample, _| {
@@ -76,8 +79,9 @@ pub(super) fn role_table(judged: &[(&Sample, Role)]) -> String {
 }
 
 /// Of a review skill, by its own words alone.
-fn judges_inline(skill: &Document) -> bool {
-    skill.field("context").and_then(|context| context.as_str()) != Some("fork") && !crate::language::hands_on(skill)
+fn judges_inline(skill: &Sample) -> bool {
+    let is_isolated = skill.document.field("context").and_then(|context| context.as_str()) == Some("fork");
+    !is_isolated && !language::hands_on(&skill.document) && !language::is_beside_reviewing(&skill.name)
 }
 
 /// For each harmless edit, whether it changes the role.

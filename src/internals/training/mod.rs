@@ -44,7 +44,7 @@ struct Sample {
     is_english: bool,
     is_reviewer: bool,
     /// How a review skill runs: `inline`, `dispatches`, `isolated` or `unclear`.
-runs: Option<String>,
+    runs: Option<String>,
     document: Document,
 }
 
@@ -101,7 +101,7 @@ fn corpus(dir: &Path) -> Result<Vec<Sample>> {
                 name,
                 is_english: row.lang == "en",
                 is_reviewer: row.role == "reviewer",
-runs: row.runs,
+                runs: row.runs,
                 document,
             });
         }
@@ -140,9 +140,9 @@ fn role_weights<'a>(genre: Genre, samples: impl Iterator<Item = &'a Sample>, wri
     let mut examples: Vec<Example> = samples.map(example).collect();
     examples.extend(written_roles(&written.join("roles.jsonl"), 0.05)?);
     if genre == Genre::Skill {
-examples.extend(written_roles(&written.join("look-alike-skills.jsonl"), 1.0)?);
-}
-for name in DEFINITIONS {
+        examples.extend(written_roles(&written.join("look-alike-skills.jsonl"), 1.0)?);
+    }
+    for name in DEFINITIONS {
         examples.extend(written_roles(&written.join(format!("definitions/{name}.jsonl")), 0.2)?);
     }
     Ok(fit(&examples, &ROLE_RECIPE))
@@ -159,7 +159,10 @@ fn task_weights<'a>(tasks: impl Iterator<Item = &'a Row>, written: &Path) -> Res
 pub fn rebuild(corpus_dir: &Path, root: &Path) -> Result<()> {
     let written = root.join("training");
     for (genre, file) in [(Genre::Agent, "agent-weights.tsv"), (Genre::Skill, "skill-weights.tsv")] {
-        std::fs::write(root.join("src/language/roles").join(file), role_weights(genre, corpus(corpus_dir)?.iter(), &written)?)?;
+        std::fs::write(
+            root.join("src/language/roles").join(file),
+            role_weights(genre, corpus(corpus_dir)?.iter(), &written)?,
+        )?;
     }
     Ok(std::fs::write(
         root.join("src/language/roles/task-weights.tsv"),

@@ -71,8 +71,11 @@ fn asks_the_author(declared: &DeclaredHook, map: &Map) -> Option<Route> {
     }
     let asks = |text: &str| {
         // An order has an object, which a label such as "Review gate locked" lacks.
-let has_object = !text.is_ascii() || text.split(' ').any(|word| ["your", "the", "all", "this", "these", "each", "every"].contains(&word));
-has_object && !language::self_reviews(&Document::from_text(text.trim()), false).is_empty() && Role::of_task(text).is_reviewer
+        let has_object = !text.is_ascii()
+            || text.split(' ').any(|word| ["your", "the", "all", "this", "these", "each", "every"].contains(&word));
+        has_object
+            && !language::self_reviews(&Document::from_text(text.trim()), false).is_empty()
+            && Role::of_task(text).is_reviewer
     };
     let (place, _) = declared.messages.iter().find(|(_, text)| asks(text))?;
     let cause = Cause::new(

@@ -36,8 +36,8 @@ pub(super) fn find(map: &Map, defined: &[Review]) -> Vec<Review> {
             .filter(|_| called.is_empty());
         let typed = launch.typed_command().and_then(|name| launch.session.roster.skill(name));
         let role = match (runs_as, typed) {
-// A test's grader is meant to be shown what it grades.
-_ if is_test(&launch.place.path) => Arc::new(Role::guessed(false)),
+            // A test's grader is meant to be shown what it grades.
+            _ if is_test(&launch.place.path) => Arc::new(Role::guessed(false)),
             (Some(reviewer), _) => reviewer.role.clone(),
             (_, Some(skill)) if map.known_role(&skill.definition).is_some() => map.shared_role(&skill.definition),
             _ if built_in.is_some() || launch.typed_command().is_some_and(is_a_reviewers_name) => {
@@ -82,9 +82,7 @@ fn role_by_words(launch: &Launch) -> Role {
     match () {
         () if !is_unread => Role::of_task(&launch.task),
         () if !launch.instructions.is_empty() && takes_a_prompt => Role::of_task(&launch.instructions).unsure(),
-        () => Role::guessed(
-            takes_a_prompt && path::stem(&launch.place.path).to_lowercase().contains("review"),
-        ),
+        () => Role::guessed(takes_a_prompt && path::stem(&launch.place.path).to_lowercase().contains("review")),
     }
 }
 
