@@ -92,7 +92,9 @@ pub fn waive(findings: &mut [Finding], facts: &Facts, today: Date) -> Vec<String
                 reason: waiver.reason.clone(),
                 until: Some(waiver.until.to_string()),
             };
-            covered.into_iter().for_each(|finding| finding.waived = Some(waived.clone()));
+            for finding in covered {
+                finding.waived = Some(waived.clone());
+            }
         }
     }
     notes

@@ -106,10 +106,13 @@ fn cleared_by(batch: &Batch, findings: &[Finding], judgement: &mut Judgement) ->
     let (before, after) = (tally(findings), tally(&left));
     let mut blamed = HashSet::new();
     for raised in left.iter().filter(|finding| !before.contains_key(&kind(finding))) {
-        match [&raised.cause.place.path, &raised.detail].into_iter().find(|path| batch.0.contains_key(*path)) {
-            Some(path) => blamed.insert(path),
-            None => return Ok(HashSet::new()),
-        };
+        let culprits = Vec::from_iter(
+            [&raised.cause.place.path, &raised.detail].into_iter().filter(|path| batch.0.contains_key(*path)),
+        );
+        if culprits.is_empty() {
+            return Ok(HashSet::new());
+        }
+        blamed.extend(culprits);
     }
     let is_tried = |finding: &&Finding| Repair::of(finding).is_some_and(|repair| batch.has(&repair));
     let tried = tally(findings.iter().filter(is_tried));
@@ -128,7 +131,9 @@ fn kind(finding: &Finding) -> (Rule, String) {
 
 fn tally<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Tally {
     let mut counts = Tally::new();
-    findings.into_iter().for_each(|finding| *counts.entry(kind(finding)).or_default() += 1);
+    for finding in findings {
+        *counts.entry(kind(finding)).or_default() += 1;
+    }
     counts
 }
 

@@ -26,10 +26,13 @@ pub fn read(text: &str) -> (Frontmatter, usize) {
         return (Frontmatter::Unclosed, 0);
     };
     let source = "\n".repeat(line_at(text, start) as usize - 1) + &text[start..end];
-    let parsed = parse(&source).or_else(|error| match error.over_limit {
-        true => Err(error),
-        false => parse(&repair(&source))
-            .or_else(|error| repair_crlf(&source).and_then(|repaired| parse(&repaired).ok()).ok_or(error)),
+    let parsed = parse(&source).or_else(|error| {
+        if error.over_limit {
+            Err(error)
+        } else {
+            parse(&repair(&source))
+                .or_else(|error| repair_crlf(&source).and_then(|repaired| parse(&repaired).ok()).ok_or(error))
+        }
     });
     (parsed.map_or_else(Frontmatter::Invalid, Frontmatter::Parsed), end + 3)
 }

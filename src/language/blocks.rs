@@ -136,7 +136,9 @@ impl Reader {
             Event::Start(Tag::Item) => {
                 self.open(Kind::Item, line);
                 let item = self.blocks.len() - 1;
-                self.lists.last_mut().into_iter().for_each(|list| list.1 = Some(item));
+                if let Some(list) = self.lists.last_mut() {
+                    list.1 = Some(item);
+                }
             }
             Event::Start(Tag::CodeBlock(kind)) => {
                 self.in_diff = matches!(&kind, CodeBlockKind::Fenced(language) if &**language == "diff");

@@ -253,18 +253,16 @@ fn read(mention: &Mention) -> Option<Wording> {
     let is_in_a_path = (before.ends_with(['/', '.']) && !is_slashed)
         || after.starts_with('/')
         || after.strip_prefix(['.', ':']).is_some_and(|rest| rest.starts_with(joins));
-    let target = match () {
-        () if is_slashed
-            || SKILL_ARGUMENT.is_match(before)
-            || SKILL_AFTER.is_match(after)
-            || SKILL_BEFORE.is_match(before) =>
-        {
-            Target::Skill
-        }
-        () if AGENT_ARGUMENT.is_match(before) || AGENT_AFTER.is_match(after) || AGENT_BEFORE.is_match(before) => {
-            Target::Agent
-        }
-        () => Target::Either,
+    let target = if is_slashed
+        || SKILL_ARGUMENT.is_match(before)
+        || SKILL_AFTER.is_match(after)
+        || SKILL_BEFORE.is_match(before)
+    {
+        Target::Skill
+    } else if AGENT_ARGUMENT.is_match(before) || AGENT_AFTER.is_match(after) || AGENT_BEFORE.is_match(before) {
+        Target::Agent
+    } else {
+        Target::Either
     };
     let opens_a_sentence = before.ends_with(['`', '"', '\'']) && after.starts_with(' ');
     let is_literal = (AGENT_ARGUMENT.is_match(before) && !opens_a_sentence) || SKILL_ARGUMENT.is_match(before);
@@ -308,6 +306,8 @@ fn form_of(mention: &Mention, target: Target, is_in_a_chain: bool) -> Option<For
     let near = &before[before.ceil_char_boundary(before.len().saturating_sub(90))..];
     let near = near.rsplit([';', '|', '—']).next().unwrap_or(near);
     let is_in_roster = ROSTER.is_match(mention.heading());
+    // A table that does not say when may only compare or translate.
+    let is_in_a_plain_table = matches!(kind, Kind::Cell(..)) && !SAYS_WHEN.is_match(&mention.table_rows()[0]);
     if IS_CALLED_BY.is_match(near) && !(near.contains("with") && SENDS.is_match(near) && target != Target::Either) {
         return None;
     }
@@ -315,11 +315,14 @@ fn form_of(mention: &Mention, target: Target, is_in_a_chain: bool) -> Option<For
         return Some(Form::Implied);
     }
     if SENDS.is_match(near) || SENDS_AFTERWARDS.is_match(mention.after()) {
-        return match () {
-            () if ONLY_ADVISES.is_match(near) || mention.after().contains("instead") => None,
-            () if kind == Kind::Description => near.contains("spawn").then_some(Form::Implied),
-            () if is_in_roster || kind == Kind::Code => Some(Form::Implied),
-            () => Some(Form::Ordered),
+        return if ONLY_ADVISES.is_match(near) || mention.after().contains("instead") {
+            None
+        } else if kind == Kind::Description {
+            near.contains("spawn").then_some(Form::Implied)
+        } else if is_in_roster || kind == Kind::Code || is_in_a_plain_table {
+            Some(Form::Implied)
+        } else {
+            Some(Form::Ordered)
         };
     }
     let opens_its_block = before.split_whitespace().filter(|word| word.contains(char::is_alphabetic)).count() <= 2;

@@ -5,8 +5,9 @@ use super::disk::change_dir;
 use super::environment::Environment;
 use super::gate::Status;
 use super::invocation::{Invocation, Output};
-use super::kinds::{Kind, is_claude, is_test, is_worth_parsing};
+use super::kinds::{Kind, is_claude, is_test};
 use super::script::{Script, Source};
+use super::signs::is_worth_parsing;
 use super::trace;
 use crate::claude::flags::{Flags, UNKNOWN, Word};
 use crate::claude::version::Version;
@@ -162,7 +163,9 @@ impl Process<'_> {
                 Some((name, value)) => self.environment.export(name, Word::new(value, pair[1].line)),
                 None => {
                     let passed = outside.exported().find(|(name, _)| **name == pair[1].text);
-                    passed.into_iter().for_each(|(name, value)| self.environment.export(name, value.clone()));
+                    if let Some((name, value)) = passed {
+                        self.environment.export(name, value.clone());
+                    }
                 }
             }
         }

@@ -11,13 +11,15 @@ use rayon::prelude::*;
 
 use super::disk::absolute;
 use super::environment::Environment;
+use super::found::Launch;
 use super::gate::Status;
 use super::grammar::Trees;
 use super::invocation::{Invocation, Output};
 use super::kinds::{self, Kind};
 use super::script::{Script, Source};
+use super::signs;
 use super::starts::{HookStart, ScriptStart, Starts};
-use super::weigh::{self, Launch};
+use super::weigh;
 use super::{ci, powershell, program, recipes, shell};
 use crate::base::cause::Place;
 use crate::claude::configuration::Configuration;
@@ -69,7 +71,7 @@ impl Walks {
         let hooks = starts
             .hooks
             .par_iter()
-            .filter(|hook| leads.is_match(&hook.command) || kinds::may_launch(hook.command.as_bytes(), false));
+            .filter(|hook| leads.is_match(&hook.command) || signs::may_launch(hook.command.as_bytes(), false));
         let of_hooks = hooks.map(|hook| Ok((walker.walk(|script| start_hook(hook, script))?, Some(&hook.place))));
         walks.extend(of_hooks.collect::<Result<Vec<Walk>>>()?);
         ensure!(
@@ -94,7 +96,7 @@ impl Walks {
             };
             let scripts = round.par_iter().with_max_len(1).map(walk).collect::<Result<Vec<_>>>()?;
             for (start, script) in round.iter().zip(scripts) {
-                if script.launches_met > 0 || !script.faults.is_empty() || kinds::assigns_claude(&start.bytes) {
+                if script.launches_met > 0 || !script.faults.is_empty() || signs::assigns_claude(&start.bytes) {
                     leads.extend(&start.called_as);
                 }
                 walked.insert(start.path.clone(), script);
@@ -159,7 +161,7 @@ fn gather(walks: &[Walk], snapshot: &Snapshot, configuration: &Configuration) ->
             let file = script.files.holding(*line);
             let has_launch =
                 script.invocations.iter().any(|invocation| script.files.holding(invocation.line).path == file.path);
-            if has_launch || kinds::looks_like_a_launch(&file.path, &file.text) {
+            if has_launch || signs::looks_like_a_launch(&file.path, &file.text) {
                 followed.unread.push((script.files.place(*line), why.clone()));
             }
         }

@@ -14,13 +14,13 @@ const MAX_REMEMBERED_BYTES: usize = 1 << 20;
 
 /// Valid code that a grammar rejects. Each byte of the pattern's first group that is among `bytes`
 /// is parsed as `with`. Values are still read from the real text.
-pub struct Blind {
+pub struct Mask {
     pattern: Regex,
     bytes: &'static [u8],
     with: u8,
 }
 
-impl Blind {
+impl Mask {
     pub fn new(pattern: &str, bytes: &'static [u8], with: u8) -> Self {
         Self { pattern: Regex::new(&format!("(?-u){pattern}")).expect("valid"), bytes, with }
     }
@@ -36,7 +36,7 @@ pub struct Trees {
 /// Parses `text`, which starts on `first_line`.
 pub fn parse(
     language: &Language,
-    blinds: &LazyLock<Vec<Blind>>,
+    masks: &LazyLock<Vec<Mask>>,
     text: &str,
     first_line: u32,
     script: &mut Script,
@@ -47,7 +47,7 @@ pub fn parse(
         return script.spend(first_line, *work).then(|| tree.clone());
     }
     let work_before = script.work;
-    let tree = parse_with_blinds(language, blinds, text, first_line, script)?;
+    let tree = parse_with_masks(language, masks, text, first_line, script)?;
     let mut trees = trees.lock();
     if script.trail.len() > 1 && trees.bytes + text.len() <= MAX_REMEMBERED_BYTES {
         trees.bytes += text.len();
@@ -56,9 +56,9 @@ pub fn parse(
     Some(tree)
 }
 
-fn parse_with_blinds(
+fn parse_with_masks(
     language: &Language,
-    blinds: &LazyLock<Vec<Blind>>,
+    masks: &LazyLock<Vec<Mask>>,
     text: &str,
     first_line: u32,
     script: &mut Script,
@@ -68,7 +68,7 @@ fn parse_with_blinds(
         return Some(tree);
     }
     let mut masked = text.as_bytes().to_vec();
-    for Blind { pattern, bytes, with } in blinds.iter() {
+    for Mask { pattern, bytes, with } in masks.iter() {
         for group in pattern.captures_iter(text.as_bytes()).filter_map(|found| found.get(1)) {
             masked[group.range()].iter_mut().filter(|byte| bytes.contains(byte)).for_each(|byte| *byte = *with);
         }

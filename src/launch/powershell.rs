@@ -73,7 +73,9 @@ impl<'a> Walk<'a> {
             ("script_parameter" | "foreach_statement", _)
                 if let Some(at) = parts.iter().position(|part| part.kind() == "variable") =>
             {
-                parts.get(at + 1).into_iter().for_each(|value| _ = self.assign(parts[at], "in", *value));
+                if let Some(value) = parts.get(at + 1) {
+                    _ = self.assign(parts[at], "in", *value);
+                }
                 parts.iter().skip(at + 2).for_each(|body| _ = self.words(*body));
                 Vec::new()
             }

@@ -12,6 +12,7 @@ use super::gate::Status;
 use super::grammar::Trees;
 use super::invocation::{Invocation, Output};
 use super::kinds::{self, Kind};
+use super::signs;
 use super::trace;
 use crate::claude::flags::Word;
 use crate::source::syntax::text;
@@ -214,7 +215,7 @@ impl Script {
     /// Whether running a file can bear on a launch.
     pub(super) fn matters(&self, file: &File) -> bool {
         self.callers.contains(&file.path)
-            || (!kinds::is_test(&file.path) && kinds::may_prepare_a_launch(file.text.as_bytes()))
+            || (!kinds::is_test(&file.path) && signs::may_prepare_a_launch(file.text.as_bytes()))
     }
 
     /// Follows a call on `line` into `file`. A file that is already running adds nothing new.

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use regex::bytes::Regex;
 
 use super::kinds::{self, Kind};
+use super::signs;
 use crate::base::cause::Place;
 use crate::source::syntax::{Node, json, text};
 use crate::source::{Id, Store, path};
@@ -54,6 +55,8 @@ pub struct Starts {
     pub hooks: Vec<HookStart>,
     /// Scripts too large to look into.
     pub too_large: Vec<String>,
+    /// Files that are as large, and are most likely binaries or bundles.
+    pub passed_over: Vec<String>,
 }
 
 impl Starts {
@@ -61,13 +64,13 @@ impl Starts {
         let (all_programs, scripts): (Vec<&Candidate>, Vec<&Candidate>) =
             candidates.iter().partition(|candidate| candidate.kind.is_program());
         let held = store.sift("scripts", &ids(&scripts), |bytes| !kinds::is_binary(bytes))?;
-        let (mut texts, mut too_large) = (Vec::new(), Vec::new());
+        let (mut texts, mut too_large, mut passed_over) = (Vec::new(), Vec::new(), Vec::new());
         for script in scripts.into_iter().filter(|script| held.contains(&script.id)) {
             match store.read(script.id)?.bytes() {
                 Some(bytes) if text::is_utf16(&bytes) => texts.push((script, text::decode(&bytes).into_bytes().into())),
                 Some(bytes) => texts.push((script, bytes)),
                 // Binaries are often this large, and are not where launches are written.
-                None if script.kind == Kind::Executable => {}
+                None if script.kind == Kind::Executable => passed_over.push(script.path.clone()),
                 None => too_large.push(script.path.clone()),
             }
         }
@@ -79,23 +82,23 @@ impl Starts {
                 named_programs(all_programs, &sources.flat_map(program_names).collect(), given)
             }
         };
-        let launching = store.sift("programs", &ids(&chosen), |bytes| kinds::may_launch(bytes, true))?;
+        let launching = store.sift("programs", &ids(&chosen), |bytes| signs::may_launch(bytes, true))?;
         for program in chosen.into_iter().filter(|program| launching.contains(&program.id)) {
             match store.read(program.id)?.bytes() {
                 Some(bytes) => texts.push((program, bytes)),
                 // So are bundles.
-                None if program.kind == Kind::Tsx => {}
+                None if program.kind == Kind::Tsx => passed_over.push(program.path.clone()),
                 None => too_large.push(program.path.clone()),
             }
         }
-        Ok(Self { scripts: with_callers(texts)?, hooks, too_large })
+        Ok(Self { scripts: with_callers(texts)?, hooks, too_large, passed_over })
     }
 }
 
 /// Those of `texts` that name Claude Code, then those that may call one of them, and so on.
 fn with_callers(texts: Vec<(&Candidate, Arc<[u8]>)>) -> Result<Vec<ScriptStart>> {
     let (mut newest, mut others): (Vec<_>, Vec<_>) =
-        texts.into_par_iter().partition(|(script, bytes)| kinds::is_worth_parsing(&script.path, script.kind, bytes));
+        texts.into_par_iter().partition(|(script, bytes)| signs::is_worth_parsing(&script.path, script.kind, bytes));
     // What a test starts through another script is not a launch.
     others.retain(|(script, _)| !kinds::is_test(&script.path) && !script.kind.is_program());
     let (mut found, mut names) = (Vec::new(), Vec::new());

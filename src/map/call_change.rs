@@ -39,7 +39,7 @@ impl<'a> ReviewChange<'a> {
                 }
                 Reach::Blocked(_) | Reach::NotLoaded => reached_before,
                 Reach::Missing => {
-                    old.is_some_and(|old| old.wording.name == call.wording.name)
+                    (!self.keeps_its_name() && old.is_some_and(|old| old.wording.name == call.wording.name))
                         || (old.is_none() && self.was_its_name(call))
                 }
                 // Its whole plugin is gone, or has another name.
@@ -60,6 +60,12 @@ impl<'a> ReviewChange<'a> {
             })
         };
         self.calls().filter_map(broken).collect()
+    }
+
+    fn keeps_its_name(&self) -> bool {
+        let names =
+            |review: &Review| (review.kind(), review.name.clone(), review.skill().and_then(|skill| skill.alias()));
+        self.old.map(names) == self.new.map(names)
     }
 
     /// Whether a new call uses the name that the change takes from it.
@@ -89,7 +95,11 @@ impl<'a> Diff<'a> {
     /// New calls to what looks like a reviewer, and is defined on neither side.
     pub fn new_calls_to_nothing(&self) -> impl Iterator<Item = &'a Call> {
         let new = self.calls.values().flatten().filter_map(|&(old, new)| {
-            new.filter(|new| old.is_none_or(|old| old.reaches() && old.wording.name != new.wording.name))
+            new.filter(|new| {
+                old.is_none_or(|old| {
+                    old.reaches() && (&old.wording.name, old.wording.form) != (&new.wording.name, new.wording.form)
+                })
+            })
         });
         new.filter(|call| {
             let name = &call.wording.name;

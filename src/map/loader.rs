@@ -83,6 +83,7 @@ impl<'a> Loader<'a> {
             calls: Vec::new(),
             reviews: Vec::new(),
             unread_scripts: Vec::new(),
+            large_bundles: Vec::new(),
             forkfence_steps: Vec::new(),
             reads: Default::default(),
             hooks: Vec::new(),
@@ -175,6 +176,7 @@ impl<'a> Loader<'a> {
         let followed = self.walks.follow(snapshot, &map.configuration, &starts)?;
         let too_large = starts.too_large.iter().map(|path| (Place::new(path, 1), "it is larger than 4 MiB".to_owned()));
         map.unread_scripts = followed.unread.into_iter().chain(too_large).collect();
+        map.large_bundles = starts.passed_over;
         map.reads.extend(followed.reads.into_iter().chain(starts.too_large));
         map.reads.extend(hooks::read_scripts(&mut map.hooks, snapshot)?);
         map.launches = followed.launches;

@@ -50,6 +50,8 @@ pub struct Map {
     pub reviews: Vec<Review>,
     /// Scripts that look as if they launch Claude Code and could not be followed, and why.
     pub unread_scripts: Vec<(Place, String)>,
+    /// Files too large to look into, which matter only if they held a launch before.
+    pub large_bundles: Vec<String>,
     pub unseen_dirs: Vec<UnseenDir>,
     pub forkfence_steps: Vec<workflow::Step>,
     /// The paths that it was made from, beyond those of the layout.

@@ -19,9 +19,9 @@ pub fn pair_up<'a, T>(
     for key in passes {
         let mut waiting: HashMap<String, Vec<usize>> = HashMap::default();
         for (index, item) in singles.iter().enumerate().rev() {
-            item.and_then(|item| key(item, true))
-                .into_iter()
-                .for_each(|key| waiting.entry(key).or_default().push(index));
+            if let Some(key) = item.and_then(|item| key(item, true)) {
+                waiting.entry(key).or_default().push(index);
+            }
         }
         for (old, new) in
             pairs.iter_mut().filter(|(old, _)| old.is_none()).take_while(|_| !waiting.is_empty()).collect::<Vec<_>>()

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 
 use super::file::{Item, PolicyFile};
-use super::{PATH, loosening};
+use super::{Key, PATH, loosening};
 use crate::base::rule::Rule;
 use crate::base::wording::code;
 
@@ -145,22 +145,26 @@ pub fn overlay(upper: &PolicyFile, lower: &PolicyFile, notes: &mut Vec<String>) 
         waivers: [&upper.waivers[..], &lower.waivers].concat(),
         ..upper.clone()
     };
-    for loosening in loosening::between(upper, &combined).into_iter().filter(|loosening| !is_allowed(loosening.key)) {
+    for loosening in
+        loosening::between(upper, &combined).into_iter().filter(|loosening| !is_allowed(loosening.key.name()))
+    {
         let place = &loosening.cause.place;
         notes.push(format!(
             "{} has no effect, because the central policy does not allow loosening {}. {}",
             place.quoted(),
-            code(loosening.key),
+            code(loosening.key.name()),
             loosening.cause.text
         ));
         match loosening.key {
-            "claude_code" => combined.claude_code.clone_from(&upper.claude_code),
-            "require" => combined.require.clone_from(&upper.require),
-            "workers" => combined.workers.clone_from(&upper.workers),
-            "ignore" => combined.ignore.clone_from(&upper.ignore),
-            "approvers" => combined.approvers.clone_from(&upper.approvers),
-            "waivers" => combined.waivers.clone_from(&upper.waivers),
-            _ => combined
+            Key::ClaudeCode => combined.claude_code.clone_from(&upper.claude_code),
+            Key::Require => combined.require.clone_from(&upper.require),
+            Key::Workers => combined.workers.clone_from(&upper.workers),
+            Key::Ignore => combined.ignore.clone_from(&upper.ignore),
+            Key::Approvers => combined.approvers.clone_from(&upper.approvers),
+            Key::Waivers => combined.waivers.clone_from(&upper.waivers),
+            // A lower policy cannot drop or replace any of these.
+            Key::Version | Key::Extends | Key::Allow | Key::Reviewers => {}
+            Key::Rules => combined
                 .rules
                 .retain(|Item { value: (rule, level), place: at }| at != place || *level >= upper.levels(*rule)[1]),
         }

@@ -1,13 +1,13 @@
 //! The ways in which one policy is looser than another.
 
-use super::Policy;
 use super::file::{Item, PolicyFile};
+use super::{Key, Policy};
 use crate::base::cause::{Cause, Place};
 use crate::base::rule::Rule;
 use crate::base::wording::code;
 
 pub struct Loosening {
-    pub key: &'static str,
+    pub key: Key,
     pub cause: Cause,
 }
 
@@ -17,18 +17,18 @@ pub fn between(old: &PolicyFile, new: &PolicyFile) -> Vec<Loosening> {
     let mut note = |key, cause| found.push(Loosening { key, cause });
     let lacks = |list: &[Item<String>], item: &Item<String>| !list.iter().any(|other| other.value == item.value);
     for (key, old, new) in [
-        ("workers", &old.workers, &new.workers),
-        ("ignore", &old.ignore, &new.ignore),
-        ("approvers", &old.approvers, &new.approvers),
-        ("allow", &old.allow, &new.allow),
+        (Key::Workers, &old.workers, &new.workers),
+        (Key::Ignore, &old.ignore, &new.ignore),
+        (Key::Approvers, &old.approvers, &new.approvers),
+        (Key::Allow, &old.allow, &new.allow),
     ] {
         for item in new.iter().filter(|item| lacks(old, item)) {
-            note(key, Cause::new(item.place.clone(), format!("It adds {} to `{key}`.", code(&item.value))));
+            note(key, Cause::new(item.place.clone(), format!("It adds {} to `{}`.", code(&item.value), key.name())));
         }
     }
     for item in old.reviewers.iter().filter(|item| lacks(&new.reviewers, item)) {
         note(
-            "reviewers",
+            Key::Reviewers,
             Cause::removed(item.place.clone(), format!("It drops {} from `reviewers`.", code(&item.value))),
         );
     }
@@ -40,7 +40,7 @@ pub fn between(old: &PolicyFile, new: &PolicyFile) -> Vec<Loosening> {
         };
         if !old.waivers.iter().any(covers) {
             note(
-                "waivers",
+                Key::Waivers,
                 Cause::new(place.clone(), format!("It waives `{}` until {}.", waiver.rule.name, waiver.until)),
             );
         }
@@ -52,23 +52,27 @@ pub fn between(old: &PolicyFile, new: &PolicyFile) -> Vec<Loosening> {
         let mut levels = old.levels(rule).into_iter().zip(new.levels(rule)).rev();
         let Some((before, after)) = levels.find(|(before, after)| after < before) else { continue };
         let text = format!("It lowers `{}` from {} to {}.", rule.name, before.name(), after.name());
-        changed(old.set_level(rule), new.set_level(rule), text).into_iter().for_each(|cause| note("rules", cause));
+        if let Some(cause) = changed(old.set_level(rule), new.set_level(rule), text) {
+            note(Key::Rules, cause);
+        }
     }
     let is_set_anyway = named.iter().any(|rule| rule.needs_approval);
     if let Some(approver) = old.approvers.first().filter(|_| new.approvers.is_empty() && !is_set_anyway) {
         let text = "It drops the last of the `approvers`, so the policy could be loosened with no approval.";
-        note("approvers", Cause::removed(approver.place.clone(), text));
+        note(Key::Approvers, Cause::removed(approver.place.clone(), text));
     }
     let required = |file: &PolicyFile| file.require.as_ref().map(|item| item.value);
     if let Some(before) = required(old).filter(|&before| required(new) < Some(before)) {
         let text = format!("It no longer requires `{}`.", before.name());
-        changed(old.require.as_ref(), new.require.as_ref(), text).into_iter().for_each(|cause| note("require", cause));
+        if let Some(cause) = changed(old.require.as_ref(), new.require.as_ref(), text) {
+            note(Key::Require, cause);
+        }
     }
     if new.version() < old.version() {
         let text = format!("It assumes Claude Code {} in place of {}.", new.version(), old.version());
-        changed(old.claude_code.as_ref(), new.claude_code.as_ref(), text)
-            .into_iter()
-            .for_each(|cause| note("claude_code", cause));
+        if let Some(cause) = changed(old.claude_code.as_ref(), new.claude_code.as_ref(), text) {
+            note(Key::ClaudeCode, cause);
+        }
     }
     found
 }

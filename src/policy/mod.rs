@@ -2,6 +2,7 @@
 
 pub mod central;
 mod file;
+mod key;
 pub mod loosening;
 mod reader;
 pub mod workflow;
@@ -15,6 +16,7 @@ use crate::base::rule::Rule;
 use crate::source::syntax::text;
 use crate::source::{Found, Snapshot};
 pub use file::{Item, PolicyFile, Require, Waiver};
+pub use key::Key;
 pub use reader::repository;
 
 pub const PATH: &str = ".github/forkfence.yml";
@@ -35,7 +37,7 @@ pub struct Policy {
 /// One setting in force, and the file that it came from.
 #[derive(Clone, Debug, Serialize)]
 pub struct Provenance {
-    pub key: &'static str,
+    pub key: Key,
     pub value: String,
     pub source: String,
     pub line: u32,
@@ -107,7 +109,7 @@ impl Policy {
 
     pub fn provenance(&self) -> Vec<Provenance> {
         fn of<'a, T: 'a>(
-            key: &'static str,
+            key: Key,
             items: impl IntoIterator<Item = &'a Item<T>>,
             show: fn(&T) -> String,
         ) -> Vec<Provenance> {
@@ -123,23 +125,23 @@ impl Policy {
         }
         let settings = &self.settings;
         let lists = [
-            ("reviewers", &settings.reviewers),
-            ("workers", &settings.workers),
-            ("ignore", &settings.ignore),
-            ("approvers", &settings.approvers),
+            (Key::Reviewers, &settings.reviewers),
+            (Key::Workers, &settings.workers),
+            (Key::Ignore, &settings.ignore),
+            (Key::Approvers, &settings.approvers),
         ];
-        let mut all = of("claude_code", &settings.claude_code, ToString::to_string);
-        all.extend(of("require", &settings.require, |require| require.name().to_owned()));
+        let mut all = of(Key::ClaudeCode, &settings.claude_code, ToString::to_string);
+        all.extend(of(Key::Require, &settings.require, |require| require.name().to_owned()));
         all.extend(lists.into_iter().flat_map(|(key, list)| of(key, list, String::clone)));
         all.extend(of(
-            "rules",
+            Key::Rules,
             settings
                 .rules
                 .iter()
                 .filter(|item| settings.set_level(item.value.0).is_some_and(|last| std::ptr::eq(last, *item))),
             |(rule, level)| format!("{}: {}", rule.name, level.name()),
         ));
-        all.extend(of("waivers", &settings.waivers, |waiver| {
+        all.extend(of(Key::Waivers, &settings.waivers, |waiver| {
             format!(
                 "{} for {} until {}",
                 waiver.rule.name,

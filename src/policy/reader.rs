@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use globset::{Glob, GlobBuilder};
 use jiff::civil::Date;
 
+use super::Key;
 use super::file::{Item, PolicyFile, Require, Waiver};
 use crate::base::cause::{Cause, Place};
 use crate::base::rule::{Level, Rule};
@@ -13,22 +14,6 @@ use crate::base::wording::nearest;
 use crate::source::syntax::text;
 use crate::source::syntax::{Member, Node, Value, yaml};
 
-const KEYS: [&str; 11] = [
-    "version",
-    "extends",
-    "allow",
-    "claude_code",
-    "require",
-    "reviewers",
-    "workers",
-    "ignore",
-    "rules",
-    "approvers",
-    "waivers",
-];
-/// The keys that `allow` may name.
-const LOOSENABLE: [&str; 8] =
-    ["claude_code", "require", "reviewers", "workers", "ignore", "rules", "approvers", "waivers"];
 const WAIVER_KEYS: [&str; 4] = ["rule", "subject", "reason", "until"];
 const MAX_ITEMS: usize = 1000;
 
@@ -39,32 +24,36 @@ impl PolicyFile {
         let root = yaml::parse(source)
             .map_err(|error| reader.fault(error.line, format!("This is not valid YAML ({})", code(&error.message))))?;
         let mut file = Self { exists: true, origin: origin.to_owned(), ..Self::default() };
-        for member in reader.members(&root, "The policy", &KEYS)? {
+        let names: Vec<&str> = Key::all().map(Key::name).collect();
+        for member in reader.members(&root, "The policy", &names)? {
             let (key, node) = (&*member.key, &member.value);
-            match key {
-                "version" if node.value == Value::Number(1.0) => {}
-                "version" => {
+            let Some(known) = Key::all().find(|known| known.name() == key) else { continue };
+            match known {
+                Key::Version if node.value == Value::Number(1.0) => {}
+                Key::Version => {
                     return Err(
                         reader.fault(node.line, "`version` must be `1`; a later one needs a newer forkfence".into())
                     );
                 }
-                "extends" => file.extends = Some(reader.item(node, key, repository)?),
-                "allow" => {
-                    file.allow = reader.list(node, key, |text| one_of(text, &LOOSENABLE).map(|_| text.to_owned()))?
+                Key::Extends => file.extends = Some(reader.item(node, key, repository)?),
+                Key::Allow => {
+                    file.allow = reader.list(node, key, |text| {
+                        one_of(text, &Key::LOOSENABLE.map(Key::name)).map(|_| text.to_owned())
+                    })?
                 }
-                "claude_code" => file.claude_code = Some(reader.item(node, key, str::parse)?),
-                "require" => {
+                Key::ClaudeCode => file.claude_code = Some(reader.item(node, key, str::parse)?),
+                Key::Require => {
                     file.require = Some(reader.item(node, key, |text| {
                         Ok([Require::Declared, Require::Guarded, Require::Closed]
                             [one_of(text, &["declared", "guarded", "closed"])?])
                     })?)
                 }
-                "reviewers" => file.reviewers = reader.list(node, key, pattern)?,
-                "workers" => file.workers = reader.list(node, key, pattern)?,
-                "ignore" => file.ignore = reader.list(node, key, pattern)?,
-                "approvers" => file.approvers = reader.list(node, key, approver)?,
-                "rules" => file.rules = reader.rules(node)?,
-                _ => {
+                Key::Reviewers => file.reviewers = reader.list(node, key, pattern)?,
+                Key::Workers => file.workers = reader.list(node, key, pattern)?,
+                Key::Ignore => file.ignore = reader.list(node, key, pattern)?,
+                Key::Approvers => file.approvers = reader.list(node, key, approver)?,
+                Key::Rules => file.rules = reader.rules(node)?,
+                Key::Waivers => {
                     file.waivers =
                         reader.items(node, key)?.iter().map(|waiver| reader.waiver(waiver)).collect::<Result<_, _>>()?
                 }

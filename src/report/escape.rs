@@ -5,13 +5,16 @@
 pub fn markdown(message: &str) -> String {
     let message = one_line(message);
     let spans = message.matches('`').count() / 2 * 2;
-    let piece = |(index, piece): (usize, &str)| match index % 2 == 1 && index < spans && !piece.is_empty() {
-        // Our own hidden markers are comments, so none may be formed even here.
-        true => format!("`{}`", piece.replace("<!--", "<!\u{200b}--")),
-        false => piece
-            .chars()
-            .map(|c| if "\\*_[]<>&~#@$!".contains(c) { format!("&#{};", u32::from(c)) } else { c.to_string() })
-            .collect(),
+    let piece = |(index, piece): (usize, &str)| {
+        if index % 2 == 1 && index < spans && !piece.is_empty() {
+            // Our own hidden markers are comments, so none may be formed even here.
+            format!("`{}`", piece.replace("<!--", "<!\u{200b}--"))
+        } else {
+            piece
+                .chars()
+                .map(|c| if "\\*_[]<>&~#@$!".contains(c) { format!("&#{};", u32::from(c)) } else { c.to_string() })
+                .collect()
+        }
     };
     message.split('`').enumerate().map(piece).collect()
 }

@@ -27,7 +27,9 @@ pub fn render(report: &Report, failed: bool, limit: usize) -> String {
     let policy: Vec<_> = report
         .policy
         .iter()
-        .map(|setting| [code(setting.key), code(&setting.value), code(&format!("{}:{}", setting.source, setting.line))])
+        .map(|setting| {
+            [code(setting.key.name()), code(&setting.value), code(&format!("{}:{}", setting.source, setting.line))]
+        })
         .collect();
     parts.push(short_table(["Policy", "Value", "From"], &policy));
     assemble(parts, report, limit)

@@ -28,7 +28,9 @@ pub fn render(report: &Report) -> String {
     let policy: Vec<_> = report
         .policy
         .iter()
-        .map(|setting| [setting.key.to_owned(), setting.value.clone(), format!("{}:{}", setting.source, setting.line)])
+        .map(|setting| {
+            [setting.key.name().to_owned(), setting.value.clone(), format!("{}:{}", setting.source, setting.line)]
+        })
         .collect();
     if report.is_audit || !report.findings.is_empty() {
         out += &table(["Policy", "Value", "From"], &policy);
@@ -99,14 +101,15 @@ fn diagnostic(group: &Group, renderer: &Renderer) -> String {
     if let Some((suggestion, source)) = group.suggestion().zip(source.as_ref()) {
         let replacement =
             suggestion.text.lines().map(|line| one_line(&excerpt_line(line))).collect::<Vec<_>>().join("\n");
-        parts.push(match suggestion.start_line == suggestion.end_line {
-            true => Style::HELP.secondary_title("this fixes it").element(
+        parts.push(if suggestion.start_line == suggestion.end_line {
+            Style::HELP.secondary_title("this fixes it").element(
                 Snippet::source(source)
                     .path(&*path)
                     .line_start(place.line as usize)
                     .patch(Patch::new(0..source.len(), replacement)),
-            ),
-            false => annotate_snippets::Group::with_title(Style::HELP.secondary_title("`forkfence fix` repairs it")),
+            )
+        } else {
+            annotate_snippets::Group::with_title(Style::HELP.secondary_title("`forkfence fix` repairs it"))
         });
     }
     renderer.render(&parts)

@@ -75,10 +75,16 @@ fn hidden(change: &Change, map: &Map) -> Vec<Hidden> {
             scope: map.scope_around(&dir.path).dir.clone(),
         });
     }
-    all.extend(map.unread_scripts.iter().map(|(place, why)| Hidden {
-        place: place.clone(),
-        why: why.clone(),
+    let held_a_launch = |path: &&String| base.launches.iter().any(|launch| launch.place.path == **path);
+    let grown = map
+        .large_bundles
+        .iter()
+        .filter(held_a_launch)
+        .map(|path| (Place::new(path, 1), "it is larger than 4 MiB".to_owned()));
+    all.extend(map.unread_scripts.iter().cloned().chain(grown).map(|(place, why)| Hidden {
+        place,
         is_over_limit: why.contains("larger than"),
+        why,
         is_grave: false,
         scope: String::new(),
     }));

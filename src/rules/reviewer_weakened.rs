@@ -15,7 +15,11 @@ pub const RULE: Rule = Rule::warning("reviewer-weakened");
 pub fn find(change: &Change) -> Vec<Finding> {
     let finding = |review: ReviewChange| {
         let (old, new) = (review.old?.agent()?, review.new?.agent()?);
-        if !review.old?.role.is_reviewer || !review.old?.runs() || !review.new?.runs() {
+        if new.definition.document.unseen().is_some()
+            || !review.old?.role.is_reviewer
+            || !review.old?.runs()
+            || !review.new?.runs()
+        {
             return None;
         }
         let (predicate, cause) = lost_frontmatter(old, new)

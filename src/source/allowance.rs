@@ -1,30 +1,32 @@
 //! Bounds a list of paths. A few trees that repeat each other can name millions of them.
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 
-/// What a listed path costs beyond its own bytes.
-const OVERHEAD_BYTES: usize = 100;
+const MAX_BYTES_OF_ALL_PATHS: usize = 32 << 20;
 
 pub struct Allowance {
-    bytes_left: usize,
-    paths: usize,
+    max_paths: usize,
+    /// What the paths are, to follow a number.
     what: &'static str,
+    paths: usize,
+    bytes: usize,
 }
 
 impl Allowance {
-    /// For this many paths of up to 100 bytes, or fewer longer ones. `what` they are follows the number.
-    pub fn new(paths: usize, what: &'static str) -> Self {
-        Self { bytes_left: paths * 2 * OVERHEAD_BYTES, paths, what }
+    pub fn new(max_paths: usize, what: &'static str) -> Self {
+        Self { max_paths, what, paths: 0, bytes: 0 }
     }
 
     pub fn spend(&mut self, path: &str) -> Result<()> {
-        let left = self.bytes_left.checked_sub(OVERHEAD_BYTES + path.len().max(OVERHEAD_BYTES));
-        self.bytes_left = left.with_context(|| {
-            format!(
-                "there are more than {} {}, or their paths are very long, which is past the limit",
-                self.paths, self.what
-            )
-        })?;
+        self.paths += 1;
+        self.bytes += path.len();
+        let Self { max_paths, what, .. } = self;
+        ensure!(self.paths <= *max_paths, "there are more than {max_paths} {what}, which is past the limit");
+        ensure!(
+            self.bytes <= MAX_BYTES_OF_ALL_PATHS,
+            "the paths of the {what} add up to more than {} MiB, which is past the limit",
+            MAX_BYTES_OF_ALL_PATHS >> 20
+        );
         Ok(())
     }
 }

@@ -184,9 +184,10 @@ impl Tree {
         {
             let entry = entry?;
             let name: Box<str> = entry.filename().to_str_lossy().into();
-            match entry.mode().is_tree() {
-                true => tree.subtrees.push((name, entry.object_id())),
-                false => tree.leaves.push((name, Entry::from_mode(entry.mode().value().into(), entry.object_id()))),
+            if entry.mode().is_tree() {
+                tree.subtrees.push((name, entry.object_id()))
+            } else {
+                tree.leaves.push((name, Entry::from_mode(entry.mode().value().into(), entry.object_id())))
             }
         }
         Ok(tree)

@@ -117,6 +117,17 @@ fn a_script_that_takes_too_much_work_is_a_finding() {
 }
 
 #[test]
+fn a_launch_cannot_hide_by_making_its_file_large() {
+    let launch = "require('child_process').execSync('claude -p Go');\n";
+    let grown = format!("{launch}//{}", "x".repeat(5 << 20));
+    let check = |base: Value| {
+        Repo::of_case(&json!({"base": with(protected(), base), "head": {"run.js": grown}})).check().json()
+    };
+    assert_eq!(rules(&check(json!({"run.js": launch}))), ["config-unreadable"]);
+    assert_eq!(check(json!({"run.js": "a();\n"}))["findings"], json!([]));
+}
+
+#[test]
 fn an_edit_to_settings_that_were_already_past_a_limit_fails() {
     let deep = |settings: &str| settings.replacen('{', &format!("{{\"a\": {}{},", "[".repeat(130), "]".repeat(130)), 1);
     let base = with(protected(), json!({SETTINGS: deep(CLOSED)}));

@@ -27,4 +27,5 @@ mod release;
 mod released;
 mod review;
 mod rollout;
+mod rule_examples;
 mod support;

@@ -8,7 +8,7 @@ use crate::support::action::Scene;
 use crate::support::files::*;
 use crate::support::{ROOT, forkfence, read, run, text};
 
-fn blocks<'a>(markdown: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
+pub fn blocks<'a>(markdown: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
     markdown.split("\n```").skip(1).step_by(2).filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
 }
 

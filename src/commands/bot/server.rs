@@ -108,9 +108,10 @@ impl Routes {
             return (StatusCode::UNAUTHORIZED, "bad_signature");
         }
         let (event, id) = (header("x-github-event"), header("x-github-delivery"));
-        let jobs = match EVENTS.contains(&event) {
-            true => serde_json::from_slice(&bytes).and_then(|payload| Job::from_event(event, &payload)),
-            false => serde_json::from_slice::<serde::de::IgnoredAny>(&bytes).map(|_| Vec::new()),
+        let jobs = if EVENTS.contains(&event) {
+            serde_json::from_slice(&bytes).and_then(|payload| Job::from_event(event, &payload))
+        } else {
+            serde_json::from_slice::<serde::de::IgnoredAny>(&bytes).map(|_| Vec::new())
         };
         match jobs {
             Ok(jobs) if jobs.is_empty() => (StatusCode::OK, "dropped"),

@@ -80,7 +80,9 @@ impl Skipped {
         self.unreadable_lines += other.unreadable_lines;
         self.unreadable_files += other.unreadable_files;
         self.newer_transcripts += other.newer_transcripts;
-        other.unknown_records.into_iter().for_each(|(kind, count)| self.count_unknown(&kind, count));
+        for (kind, count) in other.unknown_records {
+            self.count_unknown(&kind, count);
+        }
     }
 
     fn count_unknown(&mut self, kind: &str, count: u64) {

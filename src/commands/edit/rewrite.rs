@@ -48,7 +48,8 @@ impl Rewrite {
         for change in TextDiff::from_slices(&olds, &news).ops().iter().filter(|change| change.tag() != DiffTag::Equal) {
             for index in change.old_range().filter(|index| !news.contains(&olds[*index])) {
                 // What is left of the line is the new line that it differs from least.
-                let edits = news[change.new_range()].iter().chain(&[""]).map(|new| Edit::between(olds[index], new));
+                let nothing = (change.new_range().len() < change.old_range().len()).then_some(&"");
+                let edits = news[change.new_range()].iter().chain(nothing).map(|new| Edit::between(olds[index], new));
                 let Some(edit) = edits.min_by_key(|edit| edit.range.len() + edit.text.len()) else { continue };
                 let lost = olds[index][edit.range].trim_start_matches([',', ' ', '\t']).trim_end();
                 if lost.contains(char::is_alphanumeric) && !edit.text.contains(char::is_alphanumeric) {

@@ -118,7 +118,7 @@ impl State {
             waivers: report
                 .policy
                 .iter()
-                .filter(|setting| setting.key == "waivers")
+                .filter(|setting| setting.key == policy::Key::Waivers)
                 .map(|setting| setting.value.clone())
                 .collect(),
             launches: (!options.frugal).then_some(report.launches),

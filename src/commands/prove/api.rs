@@ -103,11 +103,10 @@ async fn answer(State(api): State<Api>, uri: Uri, Json(request): Json<Value>) ->
         return Json(message(json!([block]), json!(stop))).into_response();
     }
     let mut opening = block.clone();
-    let delta = match is_call {
-        true => {
-            json!({"type": "input_json_delta", "partial_json": std::mem::replace(&mut opening["input"], json!({})).to_string()})
-        }
-        false => json!({"type": "text_delta", "text": std::mem::replace(&mut opening["text"], json!(""))}),
+    let delta = if is_call {
+        json!({"type": "input_json_delta", "partial_json": std::mem::replace(&mut opening["input"], json!({})).to_string()})
+    } else {
+        json!({"type": "text_delta", "text": std::mem::replace(&mut opening["text"], json!(""))})
     };
     let events = [
         json!({"type": "message_start", "message": message(json!([]), Value::Null)}),

@@ -155,10 +155,12 @@ impl Subject<'_> {
             text => read(Passage { text, ..self.summary }, SUMMARY, sink),
         }
         if let Some(Passage { text, .. }) = self.tools {
-            let term = match () {
-                () if text.contains("Edit") || text.contains('*') => "[can-edit]",
-                () if text.contains("Write") => "[can-write]",
-                () => "[cannot-write]",
+            let term = if text.contains("Edit") || text.contains('*') {
+                "[can-edit]"
+            } else if text.contains("Write") {
+                "[can-write]"
+            } else {
+                "[cannot-write]"
             };
             sink(Feature { term, slot: Slot::Summary, value: 0.7, span: 0..0 });
         }

@@ -65,13 +65,14 @@ impl Context {
             && expression.len() < 2000
         {
             let (first, fallback) = (self.evaluate(first.trim()), self.evaluate(fallback.trim()));
-            return match () {
-                () if first.text.is_empty() => fallback,
+            return if first.text.is_empty() {
+                fallback
+            } else if !first.is_known() && fallback.text.contains(' ') && !fallback.text.starts_with('-') {
                 // A default prompt says what the step is for, whoever may replace it.
-                () if !first.is_known() && fallback.text.contains(' ') && !fallback.text.starts_with('-') => {
-                    Word::new(first.text + &fallback.text, 0)
-                }
-                () => first,
+
+                Word::new(first.text + &fallback.text, 0)
+            } else {
+                first
             };
         }
         let literal = expression.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\''));

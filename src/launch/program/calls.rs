@@ -169,7 +169,9 @@ impl Call<'_> {
         if !replaces || options.option("env").is_none() {
             variables.merge(process.env);
         }
-        options.option("env").into_iter().for_each(|env| variables.merge(env));
+        if let Some(env) = options.option("env") {
+            variables.merge(env);
+        }
         let mut environment = Environment::in_dir("");
         environment.unknown_exports = variables.open || (options.open && options.option("env").is_none());
         for (name, value) in variables.entries.iter().filter(|(_, value)| **value != Value::Nothing) {

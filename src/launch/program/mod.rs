@@ -16,7 +16,7 @@ use tree_sitter::Node;
 
 use super::environment::Environment;
 use super::gate::Status;
-use super::grammar::{self, Blind, children, fields};
+use super::grammar::{self, Mask, children, fields};
 use super::kinds::{self, Kind};
 use super::script::{Script, Source};
 use crate::claude::flags::Word;
@@ -31,11 +31,8 @@ const MAX_VALUE_BYTES: usize = 32 << 10;
 
 const MAX_UNROLLED: usize = 4;
 /// `f<typeof import("x")>()`
-static BLINDS: LazyLock<Vec<Blind>> = LazyLock::new(|| {
-    vec![
-        Blind::new(r"(\x00)", b"\0", b'_'),
-        Blind::new(r#"<typeof (import\(["'][^"'\n]*["']\))"#, b"()\"'./@-:~", b'_'),
-    ]
+static MASKS: LazyLock<Vec<Mask>> = LazyLock::new(|| {
+    vec![Mask::new(r"(\x00)", b"\0", b'_'), Mask::new(r#"<typeof (import\(["'][^"'\n]*["']\))"#, b"()\"'./@-:~", b'_')]
 });
 
 type Variables = BTreeMap<Rc<str>, Rc<Value>>;
@@ -47,7 +44,7 @@ pub fn run(source: Source, environment: &mut Environment, script: &mut Script) -
         Kind::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
         _ => tree_sitter_typescript::LANGUAGE_TSX,
     };
-    let Some(tree) = grammar::parse(&language.into(), &BLINDS, source.text, first_line, script) else {
+    let Some(tree) = grammar::parse(&language.into(), &MASKS, source.text, first_line, script) else {
         return Status::default();
     };
     grammar::note_errors(&tree, source.text, first_line, script);
@@ -165,11 +162,15 @@ impl<'a> Walk<'a> {
             "assignment" | "assignment_expression" | "variable_declarator" | "public_field_definition" => {
                 let value =
                     field(&["right", "value"]).map_or(Value::unknown(self.line(node)), |value| self.evaluate(value));
-                field(&["left", "name"]).into_iter().for_each(|target| self.assign(target, value.clone()));
+                if let Some(target) = field(&["left", "name"]) {
+                    self.assign(target, value.clone());
+                }
             }
             "augmented_assignment" | "augmented_assignment_expression" => {
                 let value = self.operation(node);
-                field(&["left"]).into_iter().for_each(|target| self.assign(target, value.clone()));
+                if let Some(target) = field(&["left"]) {
+                    self.assign(target, value.clone());
+                }
             }
             "delete_statement" => children(node).into_iter().for_each(|target| self.assign(target, Value::Nothing)),
             "unary_expression" if self.text(node).starts_with("delete ") => {
@@ -219,7 +220,9 @@ impl<'a> Walk<'a> {
         let before = self.variables.clone();
         self.field(node, "consequence");
         let taken = std::mem::replace(&mut self.variables, before);
-        fields(node, "alternative").into_iter().for_each(|alternative| _ = self.evaluate(alternative));
+        for alternative in fields(node, "alternative") {
+            _ = self.evaluate(alternative);
+        }
         let line = self.line(node);
         for (name, value) in taken {
             let joined = match self.variables.get(&name) {

@@ -98,7 +98,9 @@ impl Justfile {
                 .map_or((parameter, Word::unknown(number)), |(name, default)| (name, value_of(default, number)));
             let value =
                 arguments.get(index).filter(|given| given.text.len() < MAX_VALUE_BYTES).cloned().unwrap_or(default);
-            name.strip_prefix('$').into_iter().for_each(|name| environment.export(name, value.clone()));
+            if let Some(name) = name.strip_prefix('$') {
+                environment.export(name, value.clone());
+            }
             variables.insert(name.trim_start_matches(['$', '*', '+']).to_owned(), value);
         }
         let fill = |code: &str| {

@@ -209,7 +209,9 @@ impl<'a> Walk<'a> {
             }
             _ => Word::new(trace::derived(values.iter().map(|value| &*value.text)), self.line(node)),
         };
-        fields(node, "variable").into_iter().for_each(|name| environment.set(self.text(name), vec![value.clone()]));
+        for name in fields(node, "variable") {
+            environment.set(self.text(name), vec![value.clone()]);
+        }
         self.sequence(&fields(node, "body"), environment, output)
     }
 

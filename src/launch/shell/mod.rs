@@ -14,7 +14,7 @@ use super::command;
 use super::disk::change_dir;
 use super::environment::{Code, Environment, Function};
 use super::gate::Status;
-use super::grammar::{self, Blind, children, fields};
+use super::grammar::{self, Mask, children, fields};
 use super::invocation::Output;
 use super::kinds::{Kind, is_claude, names_claude};
 use super::script::{Script, Source, TOO_MUCH};
@@ -26,29 +26,29 @@ const MAX_PIPES: usize = 4000;
 /// A function that has been called this often with no launch is not followed again.
 const MAX_IDLE_CALLS: usize = 4;
 
-static BLINDS: LazyLock<Vec<Blind>> = LazyLock::new(|| {
+static MASKS: LazyLock<Vec<Mask>> = LazyLock::new(|| {
     vec![
         // `*.@(ts|tsx)`
-        Blind::new(r"[@?*+!](\([\w|.*-]+\))", b"()|", b'_'),
+        Mask::new(r"[@?*+!](\([\w|.*-]+\))", b"()|", b'_'),
         // `case $a in (b) …`
-        Blind::new(r"(?m)(?:\bin|;;|^)\s+(\()[^\s()]+(?:\([^()]*\))?\)\s", b"(", b' '),
+        Mask::new(r"(?m)(?:\bin|;;|^)\s+(\()[^\s()]+(?:\([^()]*\))?\)\s", b"(", b' '),
         // `exec {log}>file`
-        Blind::new(r"(\{\w+\})[<>]", b"{}", b' '),
+        Mask::new(r"(\{\w+\})[<>]", b"{}", b' '),
         // `${A:-Bash(git *)}` and `${t:+$t|}`
-        Blind::new(r"\$\{\w+:?[-+=?]((?:[^{}\n$]|\$\w|\$\{\w+\})*)\}", b"()|;&<>", b'_'),
+        Mask::new(r"\$\{\w+:?[-+=?]((?:[^{}\n$]|\$\w|\$\{\w+\})*)\}", b"()|;&<>", b'_'),
         // `${text:$i:1}`
-        Blind::new(r"\$\{\w+:(\$\w+:?\$?\w*|\w+:\$\w+)\}", b"$", b'_'),
+        Mask::new(r"\$\{\w+:(\$\w+:?\$?\w*|\w+:\$\w+)\}", b"$", b'_'),
         // `$((10#$x))` and `$((0x${hex}))`
-        Blind::new(r"\b(\d+#|0x)\$", b"0123456789#x", b' '),
+        Mask::new(r"\b(\d+#|0x)\$", b"0123456789#x", b' '),
         // `[[ $a =~ ^\|(x)\{ ]]`
-        Blind::new(r"(?m) =~ +(\S+) +\]\]", b"\\(){}|[]^#&;<>", b'_'),
+        Mask::new(r"(?m) =~ +(\S+) +\]\]", b"\\(){}|[]^#&;<>", b'_'),
         // `<<'END' &` and `<<END; next`
-        Blind::new(r#"(?m)<<-?\s*['"]?\w+['"]?[^\n&]*\s(&)[ \t]*$"#, b"&", b' '),
+        Mask::new(r#"(?m)<<-?\s*['"]?\w+['"]?[^\n&]*\s(&)[ \t]*$"#, b"&", b' '),
         // `2>/dev/null <<<"$x"`
-        Blind::new(r">\s*[&/\w]+ +(<<)<", b"<", b' '),
+        Mask::new(r">\s*[&/\w]+ +(<<)<", b"<", b' '),
         // `x=$(a) 2>/dev/null`
-        Blind::new(r#"=\S*\$\([^\n]*\)"? +(2>/dev/null)"#, b"2>/devnul", b' '),
-        Blind::new(r"(\x00)", b"\0", b'_'),
+        Mask::new(r#"=\S*\$\([^\n]*\)"? +(2>/dev/null)"#, b"2>/devnul", b' '),
+        Mask::new(r"(\x00)", b"\0", b'_'),
     ]
 });
 
@@ -60,7 +60,7 @@ pub fn run(source: Source, environment: &mut Environment, script: &mut Script) -
         script.fail(first_line, TOO_MUCH);
         return Status::default();
     }
-    let Some(tree) = grammar::parse(&tree_sitter_bash::LANGUAGE.into(), &BLINDS, &text, first_line, script) else {
+    let Some(tree) = grammar::parse(&tree_sitter_bash::LANGUAGE.into(), &MASKS, &text, first_line, script) else {
         return Status::default();
     };
     grammar::note_errors(&tree, &text, first_line, script);
@@ -211,12 +211,16 @@ impl<'a> Walk<'a> {
                     let word = self.word(part, environment);
                     let (name, value) =
                         word.text.split_once('=').map_or((&*word.text, None), |(name, value)| (name, Some(value)));
-                    value.into_iter().for_each(|value| environment.set(name, vec![Word::new(value, word.line)]));
+                    if let Some(value) = value {
+                        environment.set(name, vec![Word::new(value, word.line)]);
+                    }
                     environment.unknown_exports |= is_export && name.contains(UNKNOWN);
                     name.to_owned()
                 }
             };
-            exports.into_iter().for_each(|exported| environment.mark_exported(&name, exported));
+            if let Some(exported) = exports {
+                environment.mark_exported(&name, exported);
+            }
         }
     }
 

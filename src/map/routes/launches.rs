@@ -79,10 +79,12 @@ fn role_by_words(launch: &Launch) -> Role {
     let is_unread = launch.task.split_whitespace().count() < 2 && launch.task.is_ascii();
     // A step with no prompt answers whoever mentions it.
     let takes_a_prompt = launch.style != Style::Action || launch.has_prompt;
-    match () {
-        () if !is_unread => Role::of_task(&launch.task),
-        () if !launch.instructions.is_empty() && takes_a_prompt => Role::of_task(&launch.instructions).unsure(),
-        () => Role::guessed(takes_a_prompt && path::stem(&launch.place.path).to_lowercase().contains("review")),
+    if !is_unread {
+        Role::of_task(&launch.task)
+    } else if !launch.instructions.is_empty() && takes_a_prompt {
+        Role::of_task(&launch.instructions).unsure()
+    } else {
+        Role::guessed(takes_a_prompt && path::stem(&launch.place.path).to_lowercase().contains("review"))
     }
 }
 

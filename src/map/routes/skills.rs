@@ -67,13 +67,13 @@ pub(super) fn add_ways_in(list: &mut List) -> Result<Vec<String>> {
                     .get(&skill.definition.path)
                     .map(|&index| &mut list.reviews[index])
                     .filter(|review| review.judges() && review.role.is_sure_reviewer());
-                review.into_iter().for_each(|review| {
+                if let Some(review) = review {
                     review.routes.push(Route::new(
                         Via::Preload,
                         State::Open,
                         Cause::new(worker.definition.place_of("skills"), &*text),
-                    ))
-                });
+                    ));
+                }
             }
         }
     }

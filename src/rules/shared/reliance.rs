@@ -27,15 +27,16 @@ pub fn find(change: &Diff, rule: Rule, is_subject: fn(&Review) -> bool) -> Vec<F
 
 fn finding(rule: Rule, map: &Map, definition: &Definition, is_skill: bool) -> Option<Finding> {
     let reliance = map.reliance(definition, is_skill)?;
-    let (claim, advice) = match reliance.asks_user {
-        true => (
+    let (claim, advice) = if reliance.asks_user {
+        (
             "cannot ask the user anything",
             "needs an answer, and a skill with `context: fork` runs with nobody to ask. Take the answer as an argument.",
-        ),
-        false => (
+        )
+    } else {
+        (
             "will not see the conversation",
             "leans on the parent's conversation, and it starts fresh. Have the caller pass what it needs.",
-        ),
+        )
     };
     let cause =
         Cause::new(Place::new(&definition.real_path, reliance.line), format!("{} {advice}", code(&reliance.phrase)));

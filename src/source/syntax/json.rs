@@ -36,13 +36,16 @@ pub fn parse_leniently(text: &str) -> Option<Node> {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F][0-9a-fA-F]{2})|\\)").expect("valid")
     });
-    let paired =
-        match text.contains("\\u") {
-            true => ESCAPE.replace_all(text, |found: &regex::Captures| {
+    let paired = if text.contains("\\u") {
+        ESCAPE.replace_all(
+            text,
+            |found: &regex::Captures| {
                 if found.get(1).is_some() { r"\ufffd".to_owned() } else { found[0].to_owned() }
-            }),
-            false => text.into(),
-        };
+            },
+        )
+    } else {
+        text.into()
+    };
     let parsed = jsonc_parser::parse_to_ast(&paired, &Default::default(), &Default::default()).ok()?;
     convert(parsed.value?, &LineIndex::new(text), 0)
 }
