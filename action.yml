@@ -1,5 +1,5 @@
 name: forkfence
-description: Says when a pull request lets Claude Code hand a review to a fork.
+description: Checks that a pull request keeps Claude Code reviews running, and running fresh
 branding:
   icon: shield
   color: orange

@@ -1,3 +1,3 @@
 version: 1
-# The example is broken on purpose.
+# The examples are broken on purpose.
 ignore: ["examples/**"]

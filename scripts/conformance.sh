@@ -4,7 +4,7 @@
 #
 #   scripts/conformance.sh [VERSION [GENERATED_CASES [STRIDE [FIRST_SEED]]]]
 #
-# Every STRIDEth case of tests/cases/loading.jsonl is measured again.
+# Every STRIDEth case of tests/cases/loading.jsonl is measured again, and four times as many of routes.jsonl.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 package=@anthropic-ai/claude-code-linux-x64

@@ -1,5 +1,5 @@
 //! forkfence reads a pull request as Claude Code would read the result, and says when a review has
-//! lost its independence.
+//! lost its independence or will no longer run.
 //!
 //! The public interface is the command line, the Action and the bot. This library offers only their
 //! entry point.

@@ -48,6 +48,42 @@ pub fn audit() {
     }
 }
 
+/// Most scripts only mention Claude Code. One in fifty launches it, through a library that they all source.
+pub fn scripts() {
+    let function = |index: usize| {
+        format!(
+            "step{index}() {{\n  if [ -f \"$1/.claude/log\" ]; then\n    grep -c error \"$1/.claude/log\" || true\n  fi\n}}\n"
+        )
+    };
+    let functions: String = (0..60).map(function).collect();
+    let script = |index: usize| {
+        let last =
+            if index.is_multiple_of(50) { "ask claude -p 'Review the diff'" } else { "echo 'Now start claude again'" };
+        (
+            format!("scripts/{}/s{index}.sh", index / 50),
+            json!(format!("set -e\nsource scripts/lib.sh\n{functions}step1 .\n{last}\n")),
+        )
+    };
+    let library = json!({"scripts/lib.sh": format!("{functions}ask() {{ timeout 60 \"$@\"; }}\n")});
+    let folder = Folder::of(&with(with(agents(20), library), Value::Object((0..2000).map(script).collect())));
+    assert_eq!(folder.audit()["launches"].as_array().unwrap().len(), 40);
+    let audit = || forkfence(folder.path(), &["audit"]);
+    let [own, grep] = side_by_side(11, [&audit, &|| program("grep", folder.path(), ["-rIic", "claude", "."])]);
+    println!(
+        "  2000 scripts, 40 launches: {own:.1?} and {:.0} MB; grep {grep:.1?} ({:.1} times as long)",
+        peak_megabytes(audit()),
+        own.div_duration_f64(grep)
+    );
+}
+
+pub fn fix() {
+    let scopes = (0..200).map(|index| (format!("p{index}/{SETTINGS}"), json!(trailing_comma())));
+    let folder = Folder::of(&with(protected(), Value::Object(scopes.collect())));
+    let [fix, audit] = [&["fix", "--dry-run"][..], &["audit"]].map(|arguments| || forkfence(folder.path(), arguments));
+    let [fix, audit] = side_by_side(11, [&fix, &audit]);
+    println!("  200 broken scopes: {fix:.1?}; audit {audit:.1?} ({:.1} times as long)", fix.div_duration_f64(audit));
+}
+
 fn check_topic(repo: &Repo) -> Command {
     forkfence(repo.path(), &["check", "--head", "topic"])
 }
@@ -127,8 +163,8 @@ pub fn hook() {
                 .stdin(std::fs::File::open(folder.path().join(name)).unwrap());
             hook
         };
-        let [time] = side_by_side(41, [&hook]);
-        println!("  {name} {flags:?} with 20 agents: {time:.1?}");
+        let [time, start] = side_by_side(101, [&hook, &|| forkfence(folder.path(), &["--version"])]);
+        println!("  {name} {flags:?} with 20 agents: {time:.1?} ({:.1} times --version)", time.div_duration_f64(start));
     }
 }
 

@@ -14,9 +14,11 @@ use std::time::{Duration, Instant};
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let all: [(&str, fn()); 7] = [
+    let all: [(&str, fn()); 9] = [
         ("classifier", local::classifier),
         ("audit", local::audit),
+        ("scripts", local::scripts),
+        ("fix", local::fix),
         ("check", local::check),
         ("growth", local::growth),
         ("hook", local::hook),

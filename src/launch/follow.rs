@@ -27,7 +27,7 @@ use crate::claude::flags::Word;
 use crate::source::{Snapshot, path};
 
 const MAX_LAUNCHES: usize = 10_000;
-/// Of all walks together. About ten seconds of one core.
+/// Of all walks together. About twenty seconds of one core.
 const MAX_TOTAL_WORK: usize = 400_000_000;
 
 /// A finished walk, and the hook that started it.

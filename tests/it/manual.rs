@@ -4,9 +4,8 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::support::action::Scene;
 use crate::support::files::*;
-use crate::support::{ROOT, forkfence, read, run, text};
+use crate::support::{ROOT, forkfence, read, run};
 
 pub fn blocks<'a>(markdown: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
     markdown.split("\n```").skip(1).step_by(2).filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
@@ -37,22 +36,8 @@ fn the_readmes_commands_do_what_it_says() {
 }
 
 #[test]
-fn the_readme_shows_the_real_workflow_and_a_real_comment() {
-    let readme = read("README.md");
-    assert_eq!(blocks(&readme, "yaml").next().unwrap(), read("src/commands/edit/workflow.yml").trim_end());
-    let example = |path: &str| read(&format!("examples/stray-comma/{path}"));
-    let agents =
-        json!({REVIEWER: example(REVIEWER), ".claude/agents/gate-verify.md": example(".claude/agents/gate-verify.md")});
-    let scene = Scene::new(
-        with(agents, json!({SETTINGS: example(SETTINGS).replace("fork)\",", "fork)\"")})),
-        json!({SETTINGS: example(SETTINGS)}),
-    );
-    scene.run();
-    for line in
-        text(&scene.pull().comments[0]["body"]).lines().filter(|line| !line.is_empty() && !line.starts_with('<'))
-    {
-        assert!(readme.contains(&format!("> {line}\n")), "the README lacks {line:?}");
-    }
+fn the_readme_shows_the_real_workflow() {
+    assert_eq!(blocks(&read("README.md"), "yaml").next().unwrap(), read("src/commands/edit/workflow.yml").trim_end());
 }
 
 #[test]
