@@ -1,7 +1,5 @@
 //! Gives findings the pull request's own line numbers, their suggestions and their waivers.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 use jiff::civil::Date;
 
@@ -14,17 +12,11 @@ use crate::source::merge::Merge;
 use crate::source::syntax::text;
 
 pub fn place(findings: &mut [Finding], merge: &Merge) -> Result<()> {
-    let mut texts: HashMap<(Side, String), String> = HashMap::new();
     for finding in findings {
         let (side, place) = (finding.cause.side, &mut finding.cause.place);
-        let source = match texts.entry((side, place.path.clone())) {
-            std::collections::hash_map::Entry::Occupied(known) => known.into_mut(),
-            std::collections::hash_map::Entry::Vacant(slot) => {
-                let snapshot = if side == Side::Base { &merge.base } else { &merge.merged };
-                let id = snapshot.entry(&place.path).and_then(|entry| entry.file_id());
-                slot.insert(id.map(|id| snapshot.store.text(id)).transpose()?.unwrap_or_default())
-            }
-        };
+        let snapshot = if side == Side::Base { &merge.base } else { &merge.merged };
+        let id = snapshot.entry(&place.path).and_then(|entry| entry.file_id());
+        let source = &id.map(|id| snapshot.store.text(id)).transpose()?.unwrap_or_default();
         finding.source_line = text::line(source, place.line).map(str::to_owned);
         if let Some(repaired) = finding.cause.repair.as_ref().and_then(|repair| edit::apply(source, [repair])) {
             let suggestion = suggestion(source, &repaired, place.line);

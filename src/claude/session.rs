@@ -38,6 +38,7 @@ pub struct Session {
     /// Agents whose prompt a flag replaces, by the key of their name.
     replaced: Vec<(String, Cause)>,
     rules_on_agents: Vec<DenyRule>,
+    given_agents: Vec<String>,
     has_mcp_servers: bool,
 }
 
@@ -83,6 +84,7 @@ impl Session {
             cannot_delegate: withheld
                 .map(|(line, why)| Cause::new(place_of(line), format!("It cannot be called: {why}."))),
             without_skill_tool: flags.withholds("Skill").map(place_of),
+            given_agents: start.given_agents.clone(),
             replaced: replaced_agents(start, main_agent.as_ref()),
             settings,
             roster,
@@ -165,6 +167,11 @@ impl Session {
         let (setting, allowed) = (self.main_agent.as_ref()?, self.running_as()?.delegates_only_to()?);
         let why = || format!("the conversation runs as {}, whose `tools` do not allow it", code(&setting.value));
         (!allowed.contains(&name)).then(|| (setting.place.clone(), why()))
+    }
+
+    /// Whether the launch's own flags define what runs under `name`.
+    pub fn is_given_agent(&self, name: &str) -> bool {
+        self.given_agents.iter().any(|given| name_key(given) == name_key(name))
     }
 
     /// Why `agent` would not run its own prompt even if it were started directly, as by `--agent`.

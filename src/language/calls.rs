@@ -100,6 +100,8 @@ pattern!(
     r"^\W*(never|don't|do not|avoid|forbidden|bad|wrong|before|old)\W*$|\b(anti-?patterns?|changelog|history|deprecated|retired|removed|legacy|migration)\b",
     r"\b(never|don't|do not|must not) (use|call|run|invoke|spawn|launch|do)\b[^,]*:\W*$",
 );
+pattern!(SETS_ASIDE, r"^\W*(instead of|rather than) [^,]*, ");
+pattern!(WAITS, r"\b(until|unless|only (after|once|when)) (the )?\W?$");
 pattern!(FOR_A_PERSON, r"\b(user|they|human|developer|suggest|recommend|type)\b|ユーザー|用户|사용자");
 pattern!(ARROW_BEFORE, r"(→|->|⇒|=>|➜|▶|─►|──>)\W{0,4}((sub-?)?agent|субагент)?\W{0,2}$");
 pattern!(ARROW_AFTER, r"^\W{0,3}(\([^)]*\))?\W{0,3}(→|->|⇒|=>|➜|▶)");
@@ -305,6 +307,7 @@ fn form_of(mention: &Mention, target: Target, is_in_a_chain: bool) -> Option<For
     let (before, kind) = (mention.before(), mention.block().kind);
     let near = &before[before.ceil_char_boundary(before.len().saturating_sub(90))..];
     let near = near.rsplit([';', '|', '—']).next().unwrap_or(near);
+    let near = SETS_ASIDE.find(near).map_or(near, |aside| &near[aside.end()..]);
     let is_in_roster = ROSTER.is_match(mention.heading());
     // A table that does not say when may only compare or translate.
     let is_in_a_plain_table = matches!(kind, Kind::Cell(..)) && !SAYS_WHEN.is_match(&mention.table_rows()[0]);
@@ -359,7 +362,10 @@ fn form_of(mention: &Mention, target: Target, is_in_a_chain: bool) -> Option<For
         }
         Kind::Heading => SEQUENCE.is_match(before),
         _ => {
-            is_in_a_chain || (HINTS.is_match(near) && !ONLY_ADVISES.is_match(near)) || (opens_its_block && is_a_step())
+            is_in_a_chain
+                || (WAITS.is_match(near) && target == Target::Agent)
+                || (HINTS.is_match(near) && !ONLY_ADVISES.is_match(near))
+                || (opens_its_block && is_a_step())
         }
     };
     is_implied.then_some(Form::Implied)

@@ -34,6 +34,11 @@ pattern!(
     r"comme (convenu|discuté) (plus haut|précédemment|ci-dessus)|plus tôt dans (cette|la) conversation|conversation précédente",
     r"wie (oben|zuvor|vorhin) (besprochen|vereinbart)|bisherige[nr]? (gespräch|unterhaltung|konversation)|как (мы )?(обсуждали|договорились)|ранее в (этом )?(разговоре|диалоге)|предыдущ(его|ем) (разговор|диалог|обсуждени)",
 );
+// In an agent's prompt, "context" is more often the code around a line.
+pattern!(
+    INFERS_ITS_SUBJECT,
+    r"\(infer(red)? from (the )?(context|conversation)\)|\binfer\w* (it |them )?from (the )?conversation\b"
+);
 pattern!(
     ASKS_USER,
     r"\baskuserquestion\b|\bask (the user|me)\b|\b(confirm|check|clarify) with the user\b|\bwait for (the )?user('s)? (confirmation|approval|answer|reply|response|input)|\bprompt the user\b",
@@ -50,7 +55,9 @@ pub fn first_reliance(document: &Document, with_questions: bool) -> Option<Relia
         return None;
     }
     let find = |sentence: &str| {
-        let question = || if with_questions { ASKS_USER.find(sentence) } else { None };
+        let question = || {
+            if with_questions { INFERS_ITS_SUBJECT.find(sentence).or_else(|| ASKS_USER.find(sentence)) } else { None }
+        };
         Vec::from_iter(LEANS.find(sentence).or_else(question).map(|phrase| phrase.range()))
     };
     let read = |mention: &Mention| {
@@ -61,7 +68,7 @@ pub fn first_reliance(document: &Document, with_questions: bool) -> Option<Relia
         is_meant.then(|| Reliance {
             line: mention.line,
             phrase: excerpt(mention.text(), 60),
-            asks_user: !LEANS.is_match(mention.text()),
+            asks_user: ASKS_USER.is_match(mention.text()),
         })
     };
     read_each(document, find, read).0.into_iter().next()

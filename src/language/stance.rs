@@ -134,12 +134,14 @@ pub fn asks(sentence: &str, mention: &Range<usize>) -> bool {
         .take_while(|word| !matches!(*word, "that" | "which" | "who" | "to" | "whose" | "and" | "whether" | "if"))
         .collect::<Vec<_>>()
         .join(" ");
+    // "(formerly `critic`)" recalls a name, and takes nothing back.
+    let aside = sentence[mention.end..clause.end].find("(formerly").map_or(clause.end, |at| mention.end + at);
     !(is_denied_by(before)
         || DENIES_WHAT_PRECEDES.is_match(&after)
         || SUPPOSES.is_match(&sentence[..mention.start])
         || is_cited(sentence, mention)
         || sentence.trim_end().ends_with(['?', '？'])
-        || RECALLS_OR_QUOTES.is_match(&sentence[..clause.end]))
+        || RECALLS_OR_QUOTES.is_match(&sentence[..aside]))
 }
 
 /// Whether a block stands under a heading, a lead-in or a column that warns of it.

@@ -111,7 +111,7 @@ impl Process<'_> {
         let has_no_terminal = environment.unattended || self.output != Output::Shown;
         let is_headless = flags.print || environment.stdin.is_some() || (has_no_terminal && !flags.prompt.is_empty());
         // A test writes its own `claude`, and runs that.
-        let is_stub = script.disk.written_files().any(is_claude);
+        let is_stub = script.disk.written_files().any(|(file, _)| is_claude(file));
         script.launches_met += usize::from(!flags.starts_no_session);
         if flags.starts_no_session || !is_headless || is_stub {
             return None;

@@ -94,8 +94,8 @@ impl Disk {
         path::ancestors(&key(absolute)).find_map(|above| self.written.get(above))
     }
 
-    pub fn written_files(&self) -> impl Iterator<Item = &str> {
-        self.written.keys().map(String::as_str)
+    pub fn written_files(&self) -> impl Iterator<Item = (&String, &Word)> {
+        self.written.iter()
     }
 }
 

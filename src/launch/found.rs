@@ -39,7 +39,7 @@ pub struct Launch {
     pub version: Version,
     /// Its folder, if that is known and in the repository.
     pub dir: Option<String>,
-    /// Its folder or its flags cannot be known, so it may load more than `session` has.
+    /// It may load more than `session` has: its folder or its flags cannot be known, or a step installs agents.
     pub may_load_more: bool,
     pub is_in_another_repository: bool,
     /// A CI job starts it.

@@ -68,7 +68,9 @@ pub struct Invocation {
     pub first_of_job: Option<usize>,
     /// An event starts its file, even if another file calls it too.
     pub is_triggered: bool,
-    /// The line of an `if: false`.
+    /// Its workflow runs only when another calls it, and none here does.
+    pub awaits_a_caller: bool,
+    /// The line of an `if: false`, a `when: never`, or an `exit` just before it.
     pub switched_off: Option<u32>,
     pub gate: Gate,
     /// The line that throws away a failure.

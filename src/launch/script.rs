@@ -302,6 +302,11 @@ impl Script {
         status.0.iter().for_each(|check| self.invocations[check.launch].swallowed_by = Some(line));
     }
 
+    /// Notes that the launches from `first` on never run, because of `line`.
+    pub(super) fn switch_off(&mut self, first: usize, line: u32) {
+        self.invocations[first..].iter_mut().for_each(|invocation| invocation.switched_off = Some(line));
+    }
+
     pub(super) fn fail(&mut self, line: u32, why: impl Into<String>) {
         let path = &self.files.holding(line).path;
         if !self.faults.iter().any(|(known, _)| self.files.holding(*known).path == *path) {

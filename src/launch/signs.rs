@@ -20,7 +20,9 @@ pub fn may_launch(bytes: &[u8], is_program: bool) -> bool {
     static STARTS_PROCESSES: LazyLock<Regex> = LazyLock::new(|| {
         let ways =
             r"subprocess|child_process|execa|spawn|[eE]xec[A-Z(]|Bun\.|Deno\.|os\.(system|popen|exec)|\$`|\brun\w*\(";
-        Regex::new(&format!("(?-u){LIBRARIES}|{ways}")).expect("valid")
+        // The project's own helper may have any name.
+        let command_line = r#"claude["'`],\s*(\[|["'`]-)|\(\s*["'`]claude["'`],\s*\w*[aA]rg"#;
+        Regex::new(&format!("(?-u){LIBRARIES}|{ways}|{command_line}")).expect("valid")
     });
     let pattern = if is_program { &IN_PROGRAM } else { &IN_SCRIPT };
     pattern.find_iter(bytes).any(|found| may_be_a_command(bytes, found.start()))
@@ -32,7 +34,9 @@ pub fn may_launch(bytes: &[u8], is_program: bool) -> bool {
 pub fn is_worth_parsing(file: &str, kind: Kind, bytes: &[u8]) -> bool {
     const LARGE_PROGRAM_BYTES: usize = 100_000;
     let needs_a_plain_sign = is_test(file) || (kind.is_program() && bytes.len() > LARGE_PROGRAM_BYTES);
-    may_launch(bytes, kind.is_program())
+    // A pipeline may include a file of any name.
+    let includes_files = || kind == Kind::GitLab && String::from_utf8_lossy(bytes).contains("include:");
+    (may_launch(bytes, kind.is_program()) || includes_files())
         && (!needs_a_plain_sign || looks_like_a_launch(file, &String::from_utf8_lossy(bytes)))
 }
 

@@ -115,12 +115,13 @@ impl Site<'_> {
             task: trace::plain(&format!("{}\n\n{input}", flags.prompt)),
             instructions: trace::plain(&instructions.join("\n\n")),
             is_in_another_repository: self.is_in_another_repository(),
-            is_in_ci: invocation.first_of_job.is_some(),
+            is_in_ci: invocation.first_of_job.is_some() && !invocation.awaits_a_caller,
             verdict: Verdict::of(self, &session),
             session: Arc::new(session),
             version: self.version,
             may_load_more: !invocation.cwd.is_known()
                 || flags.open_ended.is_some()
+                || self.is_given_definitions()
                 || flags.setting_sources.iter().chain(&flags.plugin_dirs).any(|word| !word.is_known()),
             dir,
             reads_output_early,
@@ -133,11 +134,19 @@ impl Site<'_> {
         })
     }
 
+    /// Whether an earlier command put agents or skills where Claude Code looks for them.
+    fn is_given_definitions(&self) -> bool {
+        self.disk.written_files().any(|(file, contents)| {
+            !contents.text.is_empty()
+                && [".claude/agents", ".claude/skills", ".claude/commands"].iter().any(|folder| file.contains(folder))
+        })
+    }
+
     fn rerun(&self, reads: &mut BTreeSet<String>) -> Result<Option<Rerun>> {
         let Self { invocation, flags, .. } = *self;
         let is_as_committed =
             [".claude/agents", ".claude/skills", SETTINGS_PATH].iter().all(|path| self.absence_of(path).is_none())
-                && !self.disk.written_files().any(|file| file.contains(".claude"));
+                && !self.disk.written_files().any(|(file, _)| file.contains(".claude"));
         if !is_as_committed || !invocation.user_settings.is_empty() || flags.agents.is_some() {
             return Ok(None);
         }

@@ -30,6 +30,7 @@ pub enum Reach {
     NotLoaded,
     /// Nothing in the repository has the name.
     Missing,
+    /// Claude Code has it with no file: it is built in, or `--agents` defines it.
     BuiltIn {
         is_fresh: bool,
     },
@@ -114,6 +115,9 @@ impl Resolver<'_> {
         let built_in = BUILT_IN_REVIEWS.iter().find(|(own, _)| *own == name && target == Target::Skill);
         let reach = match (defined, built_in) {
             _ if self.may_load_more => Reach::Unknown,
+            _ if target != Target::Skill && self.session.is_given_agent(name) => {
+                return (None, Reach::BuiltIn { is_fresh: true });
+            }
             (Some((_, origin, Some(cause))), _) if !origin.is_plugin => {
                 Reach::Blocked(Obstacle::certain(cause.clone()))
             }

@@ -62,6 +62,12 @@ impl<'a> ReviewChange<'a> {
         self.calls().filter_map(broken).collect()
     }
 
+    /// Whether a launch that calls it may load it from a place that cannot be followed.
+    pub fn may_be_installed(&self) -> bool {
+        let mut launches = self.calls().filter_map(|(_, new)| new?.launch);
+        launches.any(|launch| self.diff.head.launches[launch].may_load_more)
+    }
+
     fn keeps_its_name(&self) -> bool {
         let names =
             |review: &Review| (review.kind(), review.name.clone(), review.skill().and_then(|skill| skill.alias()));

@@ -284,6 +284,12 @@ fn pair_reviews<'a>(sides: &Sides<'a>, launches: &[Pair<Launch>]) -> Vec<Pair<'a
             &|review, is_base| Some(sides.path_now(&review.definition()?.real_path, is_base).to_owned()),
             // An agent may move into a plugin or become a skill, and a skill may replace a built-in command.
             &|review, _| matches!(review.kind(), "agent" | "skill").then(|| name_key(short_name(&review.name))),
+            // The line that called one now calls the other.
+            &|review, is_base| {
+                let place = &if is_base { sides.base } else { sides.head }.calls[*review.callers.first()?].place;
+                let line = format!("{}:{}", sides.path_now(&place.path, is_base), place.line);
+                defined(review, &line).filter(|_| review.role.is_reviewer)
+            },
             &|review, _| (review.kind() == "hook").then(|| review.name.clone()),
             &|review, _| (review.kind() == "hook").then(String::new),
         ],

@@ -35,7 +35,11 @@ pub fn render(report: &Report) -> String {
     if report.is_audit || !report.findings.is_empty() {
         out += &table(["Policy", "Value", "From"], &policy);
     }
-    out + &closing_lines(report)
+    out += &closing_lines(report);
+    if !report.findings.is_empty() {
+        out += "`forkfence explain RULE` says more, with an example and its fix.\n";
+    }
+    out
 }
 
 /// The notes and the verdict.

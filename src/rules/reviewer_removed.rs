@@ -38,7 +38,7 @@ fn deleted(change: &Change, old: &Review) -> Option<Finding> {
             return None;
         }
         Reviewer::Agent(_) => {
-            of_subject(old, "will be deleted", removed("Nothing calls it by name, but its reviews stop."))
+            of_subject(old, "will be deleted", removed("No call is known to break, but its reviews stop."))
         }
         Reviewer::Skill(skill) if skill.is_fresh() => of_subject(
             old,
@@ -83,10 +83,12 @@ fn out_of_use(change: &Change, review: &ReviewChange, old: &Review, new: &Review
                 RULE,
                 after,
                 "will no longer run its review",
-                Cause::new(place.clone(), "With `if: false` it never runs."),
+                Cause::new(place.clone(), "This line keeps it from ever running."),
             ));
         }
-        let is_orphaned = before.is_automatic() && !after.is_automatic() && before.place.path == after.place.path;
+        // A launch that leaves a workflow for a script may be started in a way that cannot be followed.
+        let is_same_script = before.place.path == after.place.path || before.started_at.is_some();
+        let is_orphaned = before.is_automatic() && !after.is_automatic() && is_same_script;
         return is_orphaned.then(|| {
             launches::finding(
                 RULE,

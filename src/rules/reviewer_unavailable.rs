@@ -57,13 +57,13 @@ fn moved_out_of_reach(change: &Change, review: &ReviewChange) -> Option<Finding>
     } else {
         Cause::removed(old.place.clone(), text)
     };
-    Some(finding(review, true, cause).with_detail(old.path()).guess_if(review.is_guess))
+    Some(finding(review, true, cause).with_detail(old.path()).guess_if(review.is_guess || review.may_be_installed()))
 }
 
 fn call_fails(change: &Change, review: &ReviewChange, broken: &CallChange) -> Finding {
     let Call { place, reach, .. } = broken.call;
     let old = review.old.unwrap_or(review.reviewer);
-    let still = format!("{} still calls {}.", place.quoted(), code(&old.name));
+    let still = format!("{} still calls {}. Update that call, or undo this.", place.quoted(), code(&old.name));
     let (cause, file) = match (reach, review.new) {
         (Reach::Blocked(obstacle), _) => {
             let text = format!("{} It is called at {}.", obstacle.cause.text, place.quoted());

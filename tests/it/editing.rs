@@ -169,3 +169,38 @@ fn fix_leaves_a_launch_its_reviewer() {
     assert!(folder.run(&["fix"]).stdout.contains("fixed launch-forkable"));
     assert_eq!(folder.audit()["reviews"][0]["callers"], json!([{"path": "ci.sh", "line": 1, "reaches": true}]));
 }
+
+#[test]
+fn init_claims_no_deletion_where_it_only_spreads_a_line_and_leaves_a_plugins_folder_alone() {
+    let folder = Folder::of(&json!({
+        REVIEWER: reviewer("change-review"),
+        SETTINGS: r#"{"permissions":{"allow":["Read"]},"model":"opus"}"#,
+        "plugins/tone/.claude-plugin/plugin.json": r#"{"name": "tone"}"#,
+    }));
+    let said = folder.run(&["init"]).stdout;
+    assert!(said.contains(SETTINGS) && !said.contains("deleted") && !said.contains("plugins/tone"), "{said}");
+    assert_eq!(folder.run(&["audit"]).code, 0);
+}
+
+#[test]
+fn fix_says_why_it_leaves_forks_open() {
+    let launch = "import subprocess\nsubprocess.run(['claude', '-p', 'Review the diff for defects'], cwd='docs')\n";
+    let folder = Folder::of(&json!({REVIEWER: reviewer("change-review"), "ci.py": launch, "docs/a.md": "a"}));
+    let said = folder.run(&["fix"]).stdout;
+    assert!(said.contains("Forks are left open, because"), "{said}");
+}
+
+#[test]
+fn fix_does_not_isolate_a_skill_that_takes_its_subject_from_the_conversation() {
+    let path = ".claude/commands/review.md";
+    let skill = |default: &str| {
+        format!(
+            "---\ndescription: Reviews a change and reports defects.\n---\nReview $ARGUMENTS, or else {default}.\n\nList what is wrong, by severity. Do not edit files.\n"
+        )
+    };
+    for (default, is_isolated) in [("the staged diff", true), ("the latest fix (infer from context)", false)] {
+        let folder = Folder::of(&with(protected(), json!({path: skill(default)})));
+        folder.run(&["fix"]);
+        assert_eq!(folder.read(path).contains("context: fork"), is_isolated, "{default}");
+    }
+}

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use crate::claude::guard;
-use crate::commands::edit::github_files::is_plain;
+use crate::commands::edit::github_files::{DEFAULT_ACTION, is_plain};
 use crate::commands::edit::init::{Strictness, Wishes};
 
 #[derive(Args)]
@@ -18,7 +18,7 @@ pub struct Choices {
     #[arg(long)]
     manifest: bool,
     /// Where the workflow finds the Action
-    #[arg(long, value_name = "OWNER/REPO@REF", default_value = "forkfence/forkfence@v0")]
+    #[arg(long, value_name = "OWNER/REPO@REF", default_value = DEFAULT_ACTION)]
     action: String,
     /// Post reviews, and fail nothing
     #[arg(long)]

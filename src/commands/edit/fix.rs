@@ -53,7 +53,7 @@ impl<'a> Draft<'a> {
 
     /// Forks are closed only where nothing is declared, so that a choice to open them stands.
     fn close_forks(&mut self) -> Result<bool> {
-        let mut dirs = packages::left_open(&self.report);
+        let mut dirs = packages::left_open(&self.report, &self.snapshot);
         dirs.retain(|dir| self.report.scopes.iter().any(|scope| scope.dir == *dir && !scope.declared));
         if self.has(posture_undeclared::RULE) {
             dirs.push(self.focus.to_owned());
@@ -112,6 +112,8 @@ pub fn plan(snapshot: &Snapshot, focus: &str, options: &Options) -> Result<Plan>
     let mut notes = if would_close && !was_closed { forks_in_use(snapshot, focus)?.requests } else { Vec::new() };
     if !notes.is_empty() {
         notes.push("Forks are left open until then. `forkfence init` closes them regardless.".to_owned());
+    } else if draft.has(posture_undeclared::RULE) {
+        notes.push("Forks are left open, because closing them needs an edit that only a person can make. `forkfence init` closes them regardless, and lists what is left.".to_owned());
     }
     if rounds == MAX_ROUNDS {
         notes.push(format!("It stopped after {MAX_ROUNDS} rounds of repairs. Run it again for the rest."));

@@ -10,7 +10,8 @@ use crate::source::syntax::text;
 use crate::source::{Entry, Snapshot, path};
 use crate::{policy, rules};
 
-pub const WORKFLOW_PATH: &str = ".github/workflows/forkfence.yml";
+pub const DEFAULT_ACTION: &str = "forkfence/forkfence@v0";
+const WORKFLOW_PATH: &str = ".github/workflows/forkfence.yml";
 const STARTER_POLICY: &str =
     "# The policy is read from the base branch, so a pull request cannot excuse itself.\nversion: 1\n";
 const WARN_ONLY: &str = "        with:\n          fail-on: never\n";
@@ -38,7 +39,7 @@ pub fn with_policy(
     };
     if let Some(require) = file.require.as_ref().filter(|require| !require.value.is_met_by(posture)) {
         notes.push(format!(
-            "{} requires `{}`, which this does not meet.",
+            "{} requires `{}`, which this does not meet. Lower that first, in a pull request of its own.",
             require.place.quoted(),
             require.value.name()
         ));
@@ -72,6 +73,13 @@ pub fn with_workflow(mut snapshot: Snapshot, wishes: &Wishes, notes: &mut Vec<St
     }
     // From the bottom up, so that the lines of the other steps stay where they are.
     for step in steps.iter().rev() {
+        if wishes.action != DEFAULT_ACTION && !text_at(&snapshot, &step.place.path)?.contains(wishes.action) {
+            notes.push(format!(
+                "{} is left alone. Edit its `uses` to name {}.",
+                step.place.quoted(),
+                code(wishes.action)
+            ));
+        }
         if wishes.strictness == Strictness::WarnOnly && step.can_block() {
             notes.push(format!("The check at {} already blocks, and is left so.", step.place.quoted()));
         }
@@ -84,9 +92,8 @@ pub fn with_workflow(mut snapshot: Snapshot, wishes: &Wishes, notes: &mut Vec<St
 
 fn new_workflow(wishes: &Wishes) -> String {
     let branch = if is_plain(wishes.default_branch) { wishes.default_branch } else { "main" };
-    let workflow = include_str!("workflow.yml")
-        .replace("forkfence/forkfence@v0", wishes.action)
-        .replace("[main]", &format!("[{branch}]"));
+    let workflow =
+        include_str!("workflow.yml").replace(DEFAULT_ACTION, wishes.action).replace("[main]", &format!("[{branch}]"));
     if wishes.strictness == Strictness::WarnOnly { workflow + WARN_ONLY } else { workflow }
 }
 

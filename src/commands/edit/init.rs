@@ -54,7 +54,7 @@ pub fn plan(snapshot: &Snapshot, focus: &str, wishes: &Wishes, options: &Options
     after = github_files::with_code_owners(after, wishes.code_owners)?;
 
     let mut draft = Draft::new(after, focus, options)?;
-    let packages = packages::left_open(&draft.report);
+    let packages = packages::left_open(&draft.report, &draft.snapshot);
     if !packages.is_empty() {
         let mut closed = draft.snapshot.clone();
         for dir in packages {

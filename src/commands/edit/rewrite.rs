@@ -52,7 +52,11 @@ impl Rewrite {
                 let edits = news[change.new_range()].iter().chain(nothing).map(|new| Edit::between(olds[index], new));
                 let Some(edit) = edits.min_by_key(|edit| edit.range.len() + edit.text.len()) else { continue };
                 let lost = olds[index][edit.range].trim_start_matches([',', ' ', '\t']).trim_end();
-                if lost.contains(char::is_alphanumeric) && !edit.text.contains(char::is_alphanumeric) {
+                // A line that is spread over several loses nothing.
+                let is_kept = |word: &str| news[change.new_range()].iter().any(|new| new.contains(word));
+                if !lost.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).all(is_kept)
+                    && !edit.text.contains(char::is_alphanumeric)
+                {
                     deletions.push((index + 1, lost.to_owned()));
                 }
             }

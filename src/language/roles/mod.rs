@@ -9,7 +9,7 @@ mod words;
 
 use serde::Serialize;
 
-use crate::base::wording::{code, listed};
+use crate::base::wording::code;
 use crate::claude::document::Document;
 pub use evidence::Evidence;
 pub use features::Genre;
@@ -121,7 +121,7 @@ impl Role {
         match self.confidence {
             Confidence::Declared => "the policy says so".to_owned(),
             _ if phrases.is_empty() => "nothing in it speaks of judging work".to_owned(),
-            _ => listed(&phrases),
+            _ => phrases.join("; "),
         }
     }
 }

@@ -7,6 +7,7 @@ use crate::claude::version::Version;
 use crate::launch::environment::Environment;
 use crate::launch::invocation::{Invocation, Mistake, Output, Style};
 use crate::launch::script::Script;
+use crate::launch::trace;
 use crate::source::syntax::Node;
 use crate::source::syntax::text::LineIndex;
 
@@ -144,7 +145,8 @@ fn split_flags(input: &Word) -> (Vec<Word>, Option<Mistake>) {
     let (mut words, mut searched, mut backslash) = (Vec::<Word>::new(), 0, None);
     for part in parts {
         searched += text[searched..text.floor_char_boundary(searched + part.len() + 4096)].find(&part).unwrap_or(0);
-        let spreads = part.starts_with(UNKNOWN) && !text[..searched].ends_with(['"', '\'']);
+        let spreads =
+            part.starts_with(UNKNOWN) && trace::session(&part).is_none() && !text[..searched].ends_with(['"', '\'']);
         if part.starts_with("--") {
             backslash = None;
         }

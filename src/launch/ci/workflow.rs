@@ -31,7 +31,10 @@ pub fn run(source: Source, _: &mut Environment, script: &mut Script) -> Status {
         .get("on")
         .map(|on| on.one_or_many().iter().filter_map(Node::as_str).chain(on.members().iter().map(|event| &*event.key)));
     let is_triggered = events.is_some_and(|mut events| events.any(|event| event != "workflow_call"));
-    script.invocations.iter_mut().for_each(|invocation| invocation.is_triggered = is_triggered);
+    for invocation in &mut script.invocations {
+        (invocation.is_triggered, invocation.awaits_a_caller) =
+            (is_triggered, !is_triggered && root.get("on").is_some());
+    }
     Status::default()
 }
 
@@ -103,7 +106,7 @@ fn inputs_of(declared: Option<&Node>, given: Variables) -> Variables {
 /// With `if: false`, the launches from `first` on never run.
 fn mark_if_switched_off(job_or_step: &Node, first: usize, script: &mut Script) {
     if let Some(condition) = job_or_step.get("if").filter(|condition| is_always(condition, "false")) {
-        script.invocations[first..].iter_mut().for_each(|invocation| invocation.switched_off = Some(condition.line));
+        script.switch_off(first, condition.line);
     }
 }
 

@@ -82,6 +82,9 @@ impl<'a> Walk<'a> {
             "conditional_expression" | "ternary_expression" => {
                 let mut values: Vec<Value> = children(node).into_iter().map(|part| self.evaluate(part)).collect();
                 let last = values.pop().unwrap_or(Value::Nothing);
+                if children(node).get(usize::from(self.is_python)).is_some_and(|test| self.is_unset_option(*test)) {
+                    return last;
+                }
                 values.get(usize::from(!self.is_python)).map_or(Value::unknown(line), |first| first.either(&last, line))
             }
             "parenthesized_expression"

@@ -217,9 +217,13 @@ impl<'a> Walk<'a> {
             });
         }
         self.script.spend(self.line(node), 2 * self.variables.len());
+        let is_skipped = node.child_by_field_name("condition").is_some_and(|test| self.is_unset_option(test));
         let before = self.variables.clone();
         self.field(node, "consequence");
-        let taken = std::mem::replace(&mut self.variables, before);
+        let mut taken = std::mem::replace(&mut self.variables, before);
+        if is_skipped {
+            taken.clear();
+        }
         for alternative in fields(node, "alternative") {
             _ = self.evaluate(alternative);
         }
@@ -231,6 +235,21 @@ impl<'a> Walk<'a> {
             };
             self.variables.insert(name, joined);
         }
+    }
+
+    /// Whether a test is only a parameter that this call leaves false. In a loop it may not stay so.
+    fn is_unset_option(&self, test: Node) -> bool {
+        let name = self.text(test).trim_matches(['(', ')']);
+        let is_false = match self.get(name) {
+            Some(Value::Text(word)) => word.text.eq_ignore_ascii_case("false"),
+            other => other == Some(Value::Nothing),
+        };
+        let is_loop = |node: &Node| ["for_", "while_", "do_"].iter().any(|kind| node.kind().starts_with(kind));
+        let mut around = std::iter::successors(Some(test), Node::parent).take_while(|node| !is_loop(node));
+        is_false
+            && around
+                .find_map(|node| node.child_by_field_name("parameters"))
+                .is_some_and(|parameters| self.text(parameters).contains(name))
     }
 
     fn import(&mut self, node: Node<'a>) {

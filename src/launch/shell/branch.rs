@@ -19,9 +19,12 @@ impl<'a> Walk<'a> {
         environment: &mut Environment,
         output: Output,
     ) -> Status {
-        let mut status = Status::default();
+        let (mut status, mut exit) = (Status::default(), None);
         for &statement in statements {
             status = self.statement(statement, environment, output);
+            if statement.kind() == "command" && self.text(statement).split(' ').next() == Some("exit") {
+                exit = exit.or(Some((self.script.invocations.len(), self.line(statement))));
+            }
             let rest = self.source.get(statement.end_byte()..).unwrap_or_default().trim_start_matches([' ', '\t']);
             if rest.starts_with('&') && !rest.starts_with("&&") {
                 status = Status::default();
@@ -31,6 +34,9 @@ impl<'a> Walk<'a> {
                 self.script.fatal.add(status.clone());
             }
             self.last_status = status.clone();
+        }
+        if let Some((first, line)) = exit {
+            self.script.switch_off(first, line);
         }
         status
     }

@@ -102,9 +102,11 @@ fn own_routes(launch: &Launch) -> Vec<Route> {
             Cause::new(verdict.decided_by.clone(), format!("Forks are {}: {}.", verdict.name(), verdict.reason)),
         ),
         match &launch.switched_off {
-            Some(place) => {
-                Route::new(Via::Name, State::Blocked, Cause::new(place.clone(), "With `if: false` it never runs."))
-            }
+            Some(place) => Route::new(
+                Via::Name,
+                State::Blocked,
+                Cause::new(place.clone(), "This line keeps it from ever running."),
+            ),
             None => {
                 Route::new(Via::Name, State::Open, Cause::new(launch.place.clone(), "It starts a session of its own."))
             }
