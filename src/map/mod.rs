@@ -116,7 +116,8 @@ impl Map {
     /// A review stands as its worst route or call does.
     pub fn standing(&self, review: &Review) -> (Standing, Cause) {
         // A plugin's own folder says nothing once a session of the repository has the plugin.
-        let counts = |route: &&Route| !route.is_borrowed && !(route.is_published && review.is_in_use());
+        let is_superseded = |route: &Route| route.is_published && review.is_in_use();
+        let counts = |route: &&Route| !route.is_borrowed && !is_superseded(route);
         let of_routes = review.routes.iter().filter(counts).map(|route| (route.standing(), &*route.because));
         let of_calls = review.callers.iter().filter_map(|&index| match &self.calls[index] {
             call @ Call { reach: Reach::Blocked(obstacle), .. } if !call.is_guess() => {

@@ -35,11 +35,10 @@ pub fn render(report: &Report) -> String {
     if report.is_audit || !report.findings.is_empty() {
         out += &table(["Policy", "Value", "From"], &policy);
     }
-    out += &closing_lines(report);
     if !report.findings.is_empty() {
-        out += "`forkfence explain RULE` says more, with an example and its fix.\n";
+        out += "`forkfence explain RULE` says more, with an example and its fix.\n\n";
     }
-    out
+    out + &closing_lines(report)
 }
 
 /// The notes and the verdict.

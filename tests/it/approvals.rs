@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::action::{Scene, Step, step};
+use crate::support::action::{Runner, Scene, step};
 use crate::support::files::*;
 use crate::support::github::{Fault, ORG_TOKEN, REPOSITORY};
 
@@ -101,7 +101,7 @@ fn two_harmless_pull_requests_that_together_open_forks_are_caught_even_if_approv
 }
 
 /// The required check through a pull request's whole life. `fix` is the push that mends it.
-pub fn whole_life(scene: &Scene, fix: Value, runner: &dyn Fn(&str, &Value, &[(&str, &str)]) -> Step) {
+pub fn whole_life(scene: &Scene, fix: Value, runner: Runner) {
     let approve = || scene.github.review(REPOSITORY, 1, "lead", "APPROVED", "");
     let is_green_after = |event: &str| scene.is_green_after(event, runner);
     scene.github.state().may_rerun = true;

@@ -29,7 +29,7 @@ fn text_shows_the_offending_line_as_a_compiler_would() {
     );
     assert!(
         ran.stdout.contains("including `Agent(fork)` on line 7")
-            && ran.stdout.contains("(assuming Claude Code 2.1.358)\n")
+            && ran.stdout.ends_with("(assuming Claude Code 2.1.358)\n")
     );
 }
 

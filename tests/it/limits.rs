@@ -187,7 +187,7 @@ fn a_tree_that_repeats_itself_exits_2() {
     for (repo, cause) in [
         (repeated(&protected(), &protected(), 9), "more than 2000000 files and folders"),
         (repeated(&protected(), &many(100, |index| format!("{index}.txt")), 4), "more than 300000 changed files"),
-        (repeated(&protected(), &json!({"x".repeat(100_000): ""}), 4), "their paths are very long"),
+        (repeated(&protected(), &json!({"x".repeat(100_000): ""}), 4), "add up to more than 32 MiB"),
         (repeated(&protected(), &agents, 3), "more than 50000 agents"),
         (repeated(&agents, &json!({SETTINGS: "{}"}), 3), "more than 150000 agents and skills"),
         (repeated(&protected(), &json!({SETTINGS: "{}"}), 4), "more than 2000 folders"),

@@ -83,7 +83,7 @@ impl Scene {
 
     /// Sends an event about the pull request, lets `runner` run all that follows from it, and says
     /// whether the required check is then green.
-    pub fn is_green_after(&self, event: &str, runner: &dyn Fn(&str, &Value, &[(&str, &str)]) -> Step) -> bool {
+    pub fn is_green_after(&self, event: &str, runner: Runner) -> bool {
         self.github.queue_run(event, self.github.pull_event(REPOSITORY, event, 1));
         while let Some((id, run)) = self.github.start_run() {
             let step = runner(&run.event, &run.payload, &[("GITHUB_RUN_ID", &id.to_string())]);
@@ -110,3 +110,6 @@ impl Scene {
         self.github.pull(REPOSITORY, 1)
     }
 }
+
+/// Runs the Action on an event's name and payload, with further variables.
+pub type Runner<'a> = &'a dyn Fn(&str, &Value, &[(&str, &str)]) -> Step;
