@@ -41,7 +41,7 @@ pub fn hooks(settings: &Node) -> Vec<Hook<'_>> {
     let groups = events.into_iter().flat_map(|event| event.value.items().iter().map(move |group| (event, group)));
     let mut found = Vec::new();
     for (event, group) in groups {
-        for hook in group.get("hooks").map_or(&[][..], Node::items) {
+        for hook in group.items_at("hooks") {
             let Some(node) =
                 hook.get("command").filter(|node| node.as_str().is_some_and(|text| text.contains("forkfence hook")))
             else {

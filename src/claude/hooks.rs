@@ -27,7 +27,7 @@ pub fn declared_in(path: &str, root: &Node) -> Vec<Hook> {
     let mut hooks = Vec::new();
     for event in root.get("hooks").map(Node::live_members).unwrap_or_default() {
         for group in event.value.items() {
-            for hook in group.get("hooks").map_or(&[][..], Node::items) {
+            for hook in group.items_at("hooks") {
                 let (kind, key) = match hook.str_at("type") {
                     Some("command") => (Kind::Command, "command"),
                     Some("prompt") => (Kind::Prompt, "prompt"),

@@ -155,7 +155,7 @@ impl Settings {
 
     fn declared_in(path: &str, text: String, root: &Node) -> Self {
         let place = |node: &Node| Place::new(path, node.line);
-        let members = |key: &str| root.get(key).map_or(&[][..], Node::members).iter();
+        let members = |key: &str| root.members_at(key).iter();
         let ours = members("env").filter(|member| member.key.starts_with("CLAUDE_CODE_"));
         let rules = |list: &str| {
             let items = root.at(&["permissions", list]).map_or(&[][..], Node::items).iter();

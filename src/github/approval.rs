@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::pull::{self, Pull, Review, User, login};
 use super::trees::{Revisions, Trees};
-use super::{Client, encode};
+use super::{ApiError, Client, encode};
 use crate::base::finding::Waived;
 use crate::base::wording::code;
 use crate::source::Entry;
@@ -57,7 +57,7 @@ impl Approvals<'_> {
             reviews.iter().filter(|review| matches!(&*review.state, "APPROVED" | "CHANGES_REQUESTED" | "DISMISSED"));
         let latest: BTreeMap<&str, &Review> = decisive.map(|review| (login(&review.user), review)).collect();
         for (who, review) in latest.into_iter().filter(|(who, review)| review.state == "APPROVED" && !who.is_empty()) {
-            if !self.is_approver(who, notes) {
+            if !self.is_approver(who, notes)? {
                 continue;
             }
             let (Some(commit), Some(given_at)) = (review.commit_id.clone(), review.submitted_at) else { continue };
@@ -75,18 +75,23 @@ impl Approvals<'_> {
         Ok(None)
     }
 
-    fn is_approver(&self, who: &str, notes: &mut Vec<String>) -> bool {
-        self.approvers.iter().any(|approver| approver.eq_ignore_ascii_case(who))
-            || self.approvers.iter().filter_map(|approver| approver.split_once('/')).any(|(organisation, team)| {
-                self.is_member(organisation, team, who).unwrap_or_else(|error| {
-                    notes.push(format!(
-                        "The team {} could not be read, so it waives nothing. Teams need `policy-token` or the App. {}",
-                        code(&format!("{organisation}/{team}")),
-                        code(&format!("{error:#}"))
-                    ));
-                    false
-                })
-            })
+    fn is_approver(&self, who: &str, notes: &mut Vec<String>) -> Result<bool> {
+        if self.approvers.iter().any(|approver| approver.eq_ignore_ascii_case(who)) {
+            return Ok(true);
+        }
+        for (organisation, team) in self.approvers.iter().filter_map(|approver| approver.split_once('/')) {
+            match self.is_member(organisation, team, who) {
+                Ok(true) => return Ok(true),
+                Ok(false) => {}
+                Err(error) if ApiError::refusal(&error).is_some() => notes.push(format!(
+                    "The team {} could not be read, so it waives nothing. Teams need `policy-token` or the App. {}",
+                    code(&format!("{organisation}/{team}")),
+                    code(&format!("{error:#}"))
+                )),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(false)
     }
 
     fn is_member(&self, organisation: &str, team: &str, who: &str) -> Result<bool> {

@@ -63,12 +63,19 @@ pattern!(
     SOMETHING_ELSE,
     r#"^[`'"]?\s(checks?|job|workflow|label|file|branch|status|plugin|hook|mode|script|folder|directory|team|role|field|comments?|findings?|reports?|output|feedback|verdict|results?|template|prompt|checklist|definition)\b"#,
     r#"^[`'"]?( (sub-?)?agent)?('s|s')|^[`'"]?( (sub-?)?agent)? (has|have|had) (passed|approved|finished|run|completed)"#,
+    r#"^[`'"]?( (sub-?)?agent)? as (an?|the|your) ([a-z]+ )?(template|example|model|reference|guide|starting point|basis|pattern)\b"#,
 );
+pattern!(
+    ANOTHER_PROGRAM,
+    r"`(\./)?(npm|pnpm|yarn|bun|npx|make|just|task|mise|rake|cargo|uv|poetry|tox|docker|gradlew?)( [^`]*)? $"
+);
+pattern!(NEEDLESS, r"\b(no need|not necessary|unnecessary|no longer need\w*) to [^,;:]*$");
 pattern!(
     SENDS,
     r"\b(use|run|invoke|launch|spawn|dispatch|call|delegate|have|ask|start|trigger|engage|consult|request|execute|re-?run|fire|kick off|fan out|spin up|bring in|task|send|hand|give|submit|get|let|convene|message|launch_agent)\b",
     r"\b(invokes|launches|spawns|dispatches|delegates|spawning|launching|dispatching|invoking|delegating|(reviewed|checked|verified|audited|approved|validated|judged) by|go(es)? through)\b",
     r"\b(usa|usar|utiliza|utilize|utilise[rz]?|lanza|lance[rz]?|invoca|invoque[rz]?|llama|chame|acione|ejecuta|execute|delega|delegue|délègue|appelle[rz]?|pide|peça|demande[rz]?|nutze|verwende|starte|rufe?|delegiere|lass|beauftrage)\b",
+    r"\b(gebruik|laat|vraag|roep|uruchom|wywołaj|poproś|użyj|esegui|lancia|chiama|avvia|använd|kör|gunakan|jalankan|panggil|gọi|dùng)(\W|$)",
     r"использу|запус|вызов|вызв|поруч|делегир|передай|попроси|使用|调用|調用|启动|啟動|交给|委派|派发|派遣|运行|执行|让|请",
 );
 pattern!(
@@ -76,6 +83,7 @@ pattern!(
     r"^`?エージェントによる|^[^。、.]{0,24}?(を|に|へ|で)[^。]{0,30}?(使|起動|呼|実行|依頼|委譲|委任|渡|任せ|レビュー|検証|回す|投げ)",
     r"^[^.]{0,24}?(를|을|에게|에|로)[^.]{0,30}?(호출|실행|사용|위임|요청|맡|검토|리뷰|검증|스폰)|^\W{0,3}(에이전트 )?(호출|실행|위임)",
     r#"^[`'"]?( (sub-?)?agent)? (must|should|shall) (be (run|used|invoked|called|launched)|review|approve|check|verify|sign)"#,
+    r"^[^.,]{0,40} (aufrufen|ausführen|starten|verwenden|nutzen|benutzen|beauftragen|lassen|çalıştır|kullan|çağır)(ın)?([.!,]|$)",
 );
 pattern!(SENDS_AGENTS, r"\b(run|invoke|launch|spawn|dispatch|call|start|delegate)\b[^.]*$");
 pattern!(
@@ -90,6 +98,10 @@ pattern!(
     IS_CALLED_BY,
     r"\b(invoked|called|spawned|dispatched|used|triggered|found|flagged|caught|produced|generated|reported|handled|covered|owned|provided|raised) (by|from)\W+(the\W+)?$",
     r"\b(from|after|unlike|than|vs|versus|with|alongside|complements?|replaces?|like|of)\W+(the\W+)?$",
+);
+pattern!(
+    ASKS_OF,
+    r"\b(get|obtain|request|ask for|seek|needs?|requires?) (an? |the )?([a-z]+ )?(sign-?off|approval|review|verdict|opinion) from\W+(the\W+)?$"
 );
 pattern!(
     SENT_TO,
@@ -278,7 +290,8 @@ fn read(mention: &Mention) -> Option<Wording> {
         is_marked || ((is_bold || stands_alone || is_in_a_chain || SENT_TO.is_match(before)) && is_of_a_person);
     if is_in_a_path
         || !is_a_name
-        || (!is_literal && SOMETHING_ELSE.is_match(after))
+        || (!is_literal && (SOMETHING_ELSE.is_match(after) || ANOTHER_PROGRAM.is_match(before)))
+        || NEEDLESS.is_match(before)
         || mention.sentence.trim_start().starts_with("assistant:")
     {
         return None;
@@ -311,6 +324,9 @@ fn form_of(mention: &Mention, target: Target, is_in_a_chain: bool) -> Option<For
     let is_in_roster = ROSTER.is_match(mention.heading());
     // A table that does not say when may only compare or translate.
     let is_in_a_plain_table = matches!(kind, Kind::Cell(..)) && !SAYS_WHEN.is_match(&mention.table_rows()[0]);
+    if ASKS_OF.is_match(near) && !ONLY_ADVISES.is_match(near) && !is_in_roster {
+        return Some(Form::Ordered);
+    }
     if IS_CALLED_BY.is_match(near) && !(near.contains("with") && SENDS.is_match(near) && target != Target::Either) {
         return None;
     }

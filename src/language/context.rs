@@ -49,6 +49,20 @@ pattern!(
     r"\b(ignore|disregard|forget|regardless|lacks?|independent of|distrust|even if|anchored|biased?)\b|見え(ない|ません)|参照(しない|できない|せず)|無視|依存しない|知らない|引き継がない|持たない|看不到|无法|没有|忽略|없|않|무시"
 );
 
+pattern!(
+    MAY_NEED_ITS_CALLER,
+    r"\bconversation|\bchat history|\b(this|current|our) (session|chat)\b|\b(you|we)('ve| have)? just\b|\bdiscussed\b",
+    r"\b(ask|prompt|tell|show) (the )?(user|me)\b|\b(confirm|check|clarify|agree|discuss)\b[^.\n]{0,40}\bwith (the )?(user|me)\b",
+    r"\bwait (for|until)\b|\b(my|user's) (answer|approval|confirmation|reply|go-ahead)\b|\binteractive|\bwould you like\b|\bone at a time\b",
+);
+
+/// Whether anything in a skill hints at its caller's conversation or its user. A hint is too little for a
+/// finding, and enough that no program should isolate the skill unasked.
+pub fn may_need_its_caller(document: &Document) -> bool {
+    let body = document.text[document.body..].to_lowercase();
+    MAY_NEED_ITS_CALLER.is_match(&body) || ASKS_USER.is_match(&body) || LEANS.is_match(&body)
+}
+
 /// Questions for the user are looked for only if `with_questions`.
 pub fn first_reliance(document: &Document, with_questions: bool) -> Option<Reliance> {
     if !with_questions && !MAY_LEAN.is_match(&document.text[document.body..]) {

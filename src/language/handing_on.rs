@@ -27,7 +27,8 @@ pattern!(
 pattern!(
     REVIEWS_OWN_WORK,
     r"\bself-?\s?(review|audit)\w*|\b(review|audit|critique|check|inspect|re-?read|go over|look over|verify)\b[^.]{0,30}?\b(diff|changes?|work|code|patch|branch|implementation|edits|yourself)\b",
-    r"\b(do|perform|run) (the|a) (code |final )?review\b|セルフレビュー|自己レビュー|(自分|自身)で[^。]{0,20}(レビュー|確認)|自己(审查|检查|评审)|自行(审查|检查)|自查|셀프 ?리뷰|(직접|스스로)[^.]{0,20}(검토|리뷰)",
+    r"\b(apply|follow|go through|work through)\b[^.]{0,30}?\b(checklist|criteria|rubric)\b",
+    r"\b(do|perform|run|carry out) (the|a) ([a-z]+ )?review\b|セルフレビュー|自己レビュー|(自分|自身)で[^。]{0,20}(レビュー|確認)|自己(审查|检查|评审)|自行(审查|检查)|自查|셀프 ?리뷰|(직접|스스로)[^.]{0,20}(검토|리뷰)",
     r"\b(revisa|revise|relis|relisez|prüfe|überprüfe)\b|проверь",
 );
 pattern!(

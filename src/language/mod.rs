@@ -11,7 +11,7 @@ mod stance;
 
 use regex::Regex;
 
-pub use context::{Reliance, first_reliance};
+pub use context::{Reliance, first_reliance, may_need_its_caller};
 pub use forks::{ForkRequest, ForkRequests, fork_requests};
 pub use handing_on::{also_edits, delegations, hands_on, is_beside_reviewing, self_reviews};
 

@@ -6,10 +6,11 @@ use super::environment::Environment;
 use super::gate::Status;
 use super::invocation::{Invocation, Output};
 use super::kinds::{Kind, is_claude, is_test};
-use super::script::{Script, Source};
-use super::signs::is_worth_parsing;
+use super::options::{after_assignments, after_options, after_options_before, take_option};
+use super::script::{Script, Source, TOO_MUCH};
+use super::signs::{is_worth_parsing, may_launch};
 use super::trace;
-use crate::claude::flags::{Flags, UNKNOWN, Word};
+use crate::claude::flags::{Flags, Word};
 use crate::claude::version::Version;
 use crate::source::path;
 
@@ -56,11 +57,16 @@ pub fn run(mut words: &[Word], environment: &mut Environment, output: Output, sc
             "npm" | "pnpm" | "yarn" | "bun" => return process.package_manager(first, rest),
             "bash" | "sh" | "zsh" | "dash" => return process.shell(rest),
             "eval" | "cross-env-shell" => return process.code(Kind::Shell, rest, None),
-            "python" | "python3" | "node" | "tsx" | "ts-node" | "deno" | "pwsh" | "powershell" => {
-                let file = rest.iter().position(|word| Kind::by_name("", path::name(&word.text)).is_some())?;
+            "run-s" | "run-p" | "npm-run-all" | "npm-run-all2" => return process.package_tasks(first, rest),
+            "python" | "python3" | "node" | "tsx" | "ts-node" | "deno" | "zx" | "pwsh" | "powershell" => {
+                let Some(file) = rest.iter().position(|word| Kind::by_name("", path::name(&word.text)).is_some())
+                else {
+                    return process.without_a_file(program, rest);
+                };
                 match process.file(&rest[file..], None) {
                     // A script from elsewhere may be a wrapper.
                     None if starts_a_command(&rest[file + 1..]) => &rest[file + 1..],
+                    None => return process.without_a_file(program, rest),
                     status => return status,
                 }
             }
@@ -110,8 +116,12 @@ impl Process<'_> {
         let flags = Flags::parse(args);
         let has_no_terminal = environment.unattended || self.output != Output::Shown;
         let is_headless = flags.print || environment.stdin.is_some() || (has_no_terminal && !flags.prompt.is_empty());
-        // A test writes its own `claude`, and runs that.
-        let is_stub = script.disk.written_files().any(|(file, _)| is_claude(file));
+        // A test writes its own `claude`, and runs that. The real one is downloaded, so its text is unknown.
+        let is_in_a_test = is_test(&script.files.holding(program.line).path);
+        let is_stub = script
+            .disk
+            .written_files()
+            .any(|(file, contents)| is_claude(file) && (is_in_a_test || !trace::plain(&contents.text).is_empty()));
         script.launches_met += usize::from(!flags.starts_no_session);
         if flags.starts_no_session || !is_headless || is_stub {
             return None;
@@ -126,6 +136,7 @@ impl Process<'_> {
             cwd: environment.cwd.clone(),
             version: if is_versioned { pinned_version(&program.text) } else { environment.installed },
             output: self.output,
+            skipped_by: environment.skipped_by,
             ..Invocation::default()
         })?;
         script.print(&trace::output_of(launch));
@@ -199,18 +210,58 @@ impl Process<'_> {
 
     fn package_manager(&mut self, program: &Word, words: &[Word]) -> Option<Status> {
         let words = self.after_folder_option(words, &["--prefix", "-C", "--dir", "--cwd"]);
+        // A workspace is picked by its package's name, which says nothing of its folder.
+        if words.iter().any(|word| word.text.starts_with("--filter") || word.text.starts_with("--workspace")) {
+            return None;
+        }
+        let words = after_options(&words, &["--loglevel"]);
         let (verb, rest) = words.split_first()?;
         let task = match &*verb.text {
             "exec" | "dlx" | "x" => return self.package_binary(rest),
-            "claude" => return self.package_binary(&words),
+            "claude" => return self.package_binary(words),
             "run" | "run-script" => after_options(rest, &[]),
-            _ => &words,
+            _ => words,
         };
         if Kind::by_name("", path::name(&task.first()?.text)).is_some() {
             return self.file(task, None);
         }
         let task = task.iter().filter(|word| word.text != "--").cloned().collect();
         self.nearest(&["package.json"], Kind::PackageJson, program.line, task)
+    }
+
+    /// `run-s lint review`
+    fn package_tasks(&mut self, program: &Word, tasks: &[Word]) -> Option<Status> {
+        let mut status = Status::default();
+        for task in tasks.iter().filter(|word| !word.text.starts_with('-')) {
+            status.add(self.nearest(&["package.json"], Kind::PackageJson, program.line, vec![task.clone()])?);
+        }
+        Some(status)
+    }
+
+    /// An interpreter that is given a module, or code as an argument or on its input.
+    fn without_a_file(&mut self, interpreter: &str, words: &[Word]) -> Option<Status> {
+        let kind = match interpreter {
+            "python" | "python3" => Kind::Python,
+            "pwsh" | "powershell" => Kind::PowerShell,
+            _ => Kind::TypeScript,
+        };
+        let code = match after_options_before(words, &["-m", "-c", "-e", "--eval", "-Command", "-"]) {
+            [option, module, arguments @ ..] if option.text == "-m" => {
+                return [".py", "/__main__.py"].iter().find_map(|ending| {
+                    let file = Word::new(module.text.replace('.', "/") + ending, module.line);
+                    self.file(&[&[file], arguments].concat(), None)
+                });
+            }
+            [] => self.environment.stdin.clone()?,
+            [option, ..] if option.text == "-" => self.environment.stdin.clone()?,
+            [option, code, ..] if option.text.starts_with('-') => code.clone(),
+            _ => return None,
+        };
+        if !may_launch(code.text.as_bytes(), kind.is_program()) {
+            return None;
+        }
+        self.environment.stdin = None;
+        self.code(kind, &[code], Some(Vec::new()))
     }
 
     fn recipes(&mut self, program: &Word, words: &[Word], kind: Kind) -> Option<Status> {
@@ -276,7 +327,11 @@ impl Process<'_> {
 
     /// Code that is given as words. With no `parameters` it runs in this shell.
     fn code(&mut self, kind: Kind, words: &[Word], parameters: Option<Vec<Word>>) -> Option<Status> {
-        let first_line = words.first().filter(|_| self.environment.nesting < MAX_NESTED_SHELLS)?.line;
+        let first_line = words.first()?.line;
+        if self.environment.nesting == MAX_NESTED_SHELLS {
+            self.script.fail(first_line, TOO_MUCH);
+            return None;
+        }
         let text = words.iter().map(|word| &*word.text).collect::<Vec<_>>().join(" ");
         let own = self.environment.clone();
         let mut child = if parameters.is_some() { own.child(parameters) } else { own };
@@ -302,50 +357,4 @@ impl Process<'_> {
         self.environment.for_later_steps = child.for_later_steps;
         Some(status)
     }
-}
-
-/// Removes an option from `words`, and gives its value.
-fn take_option(words: &mut Vec<Word>, names: &[&str]) -> Option<Word> {
-    let at = words.iter().position(|word| names.contains(&word.text.split('=').next().unwrap_or_default()))?;
-    let option = words.remove(at);
-    match option.text.split_once('=') {
-        Some((_, value)) => Some(Word::new(value, option.line)),
-        None => (at < words.len()).then(|| words.remove(at)),
-    }
-}
-
-fn after_options<'a>(mut words: &'a [Word], with_value: &[&str]) -> &'a [Word] {
-    while let Some(option) = words.first().filter(|word| word.text.starts_with('-')) {
-        words = words.get(if with_value.contains(&&*option.text) { 2 } else { 1 }..).unwrap_or_default();
-    }
-    words
-}
-
-/// Applies the options and assignments of `env`, and returns the command after them.
-fn after_assignments<'a>(mut words: &'a [Word], environment: &mut Environment) -> &'a [Word] {
-    while let Some((word, mut rest)) = words.split_first() {
-        match (&*word.text, rest.split_first()) {
-            ("-i" | "-" | "--ignore-environment", _) => environment.clear(),
-            ("-u" | "--unset", Some((name, after))) => {
-                environment.unset(&name.text);
-                rest = after;
-            }
-            ("-C" | "--chdir", Some((dir, after))) => {
-                environment.cwd = change_dir(&environment.cwd, dir);
-                rest = after;
-            }
-            (text, _) if let Some(name) = text.strip_prefix("--unset=") => environment.unset(name),
-            (text, _) if let Some(dir) = text.strip_prefix("--chdir=") => {
-                environment.cwd = change_dir(&environment.cwd, &Word::new(dir, word.line))
-            }
-            (text, _) if text.starts_with('-') => {}
-            (text, _) if let Some((name, value)) = text.split_once('=') => {
-                environment.export(name, Word::new(value, word.line))
-            }
-            (text, _) if word.spreads && text.starts_with(UNKNOWN) => environment.unknown_exports = true,
-            _ => break,
-        }
-        words = rest;
-    }
-    words
 }

@@ -58,6 +58,8 @@ pub struct Environment {
     /// What was written to `$GITHUB_ENV`.
     pub for_later_steps: BTreeMap<String, Word>,
     pub nesting: usize,
+    /// The line that exits 0 if there is no key, or no Claude Code.
+    pub skipped_by: Option<u32>,
 }
 
 impl Environment {
@@ -116,6 +118,15 @@ impl Environment {
         self.mark_exported(name, false);
     }
 
+    /// Gives a variable back what it was in `earlier`.
+    pub fn restore(&mut self, name: &str, earlier: &Self) {
+        self.unset(name);
+        if let Some((name, value)) = earlier.values.get_key_value(name) {
+            Arc::make_mut(&mut self.values).insert(name.clone(), value.clone());
+        }
+        self.mark_exported(name, earlier.exports.contains(name));
+    }
+
     pub fn clear(&mut self) {
         (self.values, self.exports, self.unknown_exports) = Default::default();
     }
@@ -162,7 +173,7 @@ impl Environment {
             let values = Arc::make_mut(&mut self.values);
             let mut theirs = other.values.iter().peekable();
             let mut only_theirs = Vec::new();
-            // Both are in order of name, and share most of their entries.
+            // A long script joins thousands of times. Both sides are in order of name and share most entries.
             for (name, own) in values.iter_mut() {
                 only_theirs.extend(std::iter::from_fn(|| {
                     theirs.next_if(|(other, _)| !Arc::ptr_eq(other, name) && *other < name)

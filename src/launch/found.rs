@@ -7,7 +7,7 @@ use super::gate::Gate;
 use super::history::Way;
 use super::invocation::Style;
 use super::verdict::Verdict;
-use crate::base::cause::Place;
+use crate::base::cause::{Cause, Place};
 use crate::claude::flags::{Flags, Word};
 use crate::claude::session::Session;
 use crate::claude::settings::Settings;
@@ -33,7 +33,7 @@ pub struct Launch {
     pub has_prompt: bool,
     /// All that it is asked to do, on its input too.
     pub task: String,
-    /// What it adds to the system prompt.
+    /// What it adds to the system prompt, and the files that its prompt attaches.
     pub instructions: String,
     pub session: Arc<Session>,
     pub version: Version,
@@ -44,13 +44,17 @@ pub struct Launch {
     pub is_in_another_repository: bool,
     /// A CI job starts it.
     pub is_in_ci: bool,
+    /// The `on` of a workflow that no event starts.
+    pub only_on_demand: Option<Place>,
     pub verdict: Verdict,
     /// Progress messages or an early result would be taken for its answer.
     pub reads_output_early: bool,
     pub switched_off: Option<Place>,
     pub gate: Gate,
     pub swallowed_by: Option<Place>,
-    pub undelivered: Option<Place>,
+    /// The line that passes the job without it, for want of a key or of the program.
+    pub skipped_by: Option<Place>,
+    pub undelivered: Option<Cause>,
     pub past: Vec<Past>,
     /// `None` if it depends on more than its flags and the repository's files.
     pub rerun: Option<Rerun>,

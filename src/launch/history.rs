@@ -38,6 +38,7 @@ pub fn links(index: usize, invocations: &[Invocation], flags: &[Flags], is_hook:
         let has_that_id = |&other: &usize| flags[other].session_id.as_ref().is_some_and(|id| id.text == session.text);
         match trace::session(&session.text)
             .or_else(|| trace::outputs(&session.text).pop_last())
+            .filter(|&earlier| earlier < invocations.len())
             .or_else(|| on_this_machine().find(has_that_id))
         {
             Some(earlier) => links.push(link(Way::Resumes, session.line, Some(earlier))),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::disk::Disk;
 use super::gate::Gate;
-use crate::claude::flags::Word;
+use crate::claude::flags::{Flags, Word};
 use crate::claude::version::Version;
 
 /// How a launch is written, which decides how to advise on it.
@@ -53,8 +53,10 @@ pub struct Invocation {
     pub user_settings: Vec<Word>,
     pub output: Output,
     pub mistake: Option<Mistake>,
-    /// The line of a code-review plugin's prompt whose result nothing posts or reads.
-    pub undelivered: Option<u32>,
+    /// Why nothing posts or reads its result, and the line that shows it.
+    pub undelivered: Option<(u32, &'static str)>,
+    /// The line that passes the job without it, for want of a key or of the program.
+    pub skipped_by: Option<u32>,
     /// It is a further turn on the client that this earlier invocation opened.
     pub turn_after: Option<usize>,
 
@@ -68,11 +70,29 @@ pub struct Invocation {
     pub first_of_job: Option<usize>,
     /// An event starts its file, even if another file calls it too.
     pub is_triggered: bool,
-    /// Its workflow runs only when another calls it, and none here does.
-    pub awaits_a_caller: bool,
+    /// The `on` of a workflow that runs only when a person or another workflow asks.
+    pub only_on_demand: Option<u32>,
     /// The line of an `if: false`, a `when: never`, or an `exit` just before it.
     pub switched_off: Option<u32>,
     pub gate: Gate,
     /// The line that throws away a failure.
     pub swallowed_by: Option<u32>,
+}
+
+impl Invocation {
+    pub fn prompt(&self) -> (String, Option<&str>) {
+        (Flags::parse(&self.args).prompt, self.stdin.as_ref().map(|stdin| &*stdin.text))
+    }
+
+    /// Whether both are the same command, reached the same way and run in the same surroundings.
+    pub fn differs_only_in_prompt(&self, other: &Self) -> bool {
+        let options = |invocation: &Self| {
+            let prompt = invocation.prompt().0;
+            Vec::from_iter(invocation.args.iter().map(|word| word.text.clone()).filter(|text| *text != prompt))
+        };
+        (self.line, self.offset, &self.trail, self.first_of_job)
+            == (other.line, other.offset, &other.trail, other.first_of_job)
+            && (&self.cwd.text, &self.env) == (&other.cwd.text, &other.env)
+            && options(self) == options(other)
+    }
 }

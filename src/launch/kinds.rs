@@ -77,9 +77,13 @@ pub fn is_vendored(name: &str) -> bool {
 }
 
 pub fn is_test(file: &str) -> bool {
-    let is_marked = |word: &str| matches!(word, "test" | "tests" | "spec" | "e2e" | "fixtures");
-    file.split('/').any(|part| is_marked(part.trim_matches('_')))
-        || (path::stem(file).split(['.', '-', '_']).any(is_marked) && !file.starts_with(".github/"))
+    let is_marked = |word: &str| matches!(word, "test" | "tests" | "e2e" | "fixtures");
+    let is_in_tests = file.split('/').any(|part| part == "spec" || is_marked(part.trim_matches('_')));
+    // `spec-review.sh` reviews a specification.
+    let stem = path::stem(file);
+    let is_named_as_one =
+        stem.split(['.', '-', '_']).any(is_marked) || stem.ends_with(".spec") || stem.ends_with("_spec");
+    is_in_tests || (is_named_as_one && !file.starts_with(".github/"))
 }
 
 pub fn is_binary(bytes: &[u8]) -> bool {

@@ -15,6 +15,7 @@ mod grammar;
 mod history;
 mod invocation;
 pub mod kinds;
+mod options;
 mod powershell;
 mod program;
 mod recipes;

@@ -27,8 +27,8 @@ const MAX_DEPTH: usize = 150;
 const MAX_CALLS_DEEP: usize = 10;
 const MAX_SCRIPT_BYTES: usize = 1 << 20;
 const MAX_LAUNCHES: usize = 500;
-/// A helper may be called with any number of prompts. The first few say what it is for.
-const MAX_USES_OF_A_LINE: usize = 8;
+/// A helper may be called with any number of prompts. The first ones say what it is for.
+const MAX_PROMPTS_OF_A_LINE: usize = 20;
 const MAX_TEXT_BYTES: usize = 24 << 10;
 
 /// Code to follow.
@@ -76,6 +76,8 @@ pub struct Script {
     /// Scripts that lead to a launch without naming Claude Code.
     callers: Arc<HashSet<String>>,
     open_files: Vec<String>,
+    /// The calls into files that are under way: each one's line, and the file's first line.
+    calls: Vec<(u32, u32)>,
     allowed_work: usize,
     depth: usize,
 }
@@ -109,6 +111,7 @@ impl Script {
             reader,
             callers: callers.clone(),
             open_files: Vec::new(),
+            calls: Vec::new(),
             allowed_work: 0,
             depth: 0,
         }
@@ -171,7 +174,7 @@ impl Script {
         self.reads.insert(folder.clone());
         let matching =
             dir.entries().map(|(name, _)| name).filter(|name| name.starts_with(start) && name.ends_with(end));
-        matching.take(100).filter_map(|name| self.open(&path::join(&folder, name))).collect()
+        matching.filter_map(|name| self.open(&path::join(&folder, name))).collect()
     }
 
     /// What reading a file would give.
@@ -224,7 +227,8 @@ impl Script {
             self.fail(file.first_line, "it is larger than 1 MiB");
             return T::default();
         }
-        if self.trail.contains(&line) {
+        let call = (line, file.first_line);
+        if self.calls.contains(&call) {
             return T::default();
         }
         if self.trail.len() > MAX_CALLS_DEEP {
@@ -236,7 +240,9 @@ impl Script {
             self.allowed_work = (self.allowed_work + WORK_OF_A_FILE).min(MAX_WORK);
         }
         self.trail.push(line);
+        self.calls.push(call);
         let result = run(self);
+        self.calls.pop();
         self.trail.pop();
         result
     }
@@ -267,19 +273,11 @@ impl Script {
             ..invocation
         };
         self.spend(invocation.line, self.invocations.len());
-        let site = |other: &Invocation| (other.line, other.offset, other.trail.clone(), other.first_of_job);
-        let uses: Vec<usize> = (0..self.invocations.len())
-            .filter(|&index| {
-                self.invocations[index].line == invocation.line && site(&self.invocations[index]) == site(&invocation)
-            })
+        let alike: Vec<usize> = (0..self.invocations.len())
+            .filter(|&index| self.invocations[index].differs_only_in_prompt(&invocation))
             .collect();
-        let is_repeat = |index: &&usize| {
-            let other = &self.invocations[**index];
-            other.args.iter().map(|word| &word.text).eq(invocation.args.iter().map(|word| &word.text))
-                && (&other.stdin, &other.cwd.text, &other.env)
-                    == (&invocation.stdin, &invocation.cwd.text, &invocation.env)
-        };
-        if let Some(&index) = uses.iter().find(is_repeat).or(uses.get(MAX_USES_OF_A_LINE - 1)) {
+        let repeated = alike.iter().find(|&&index| self.invocations[index].prompt() == invocation.prompt());
+        if let Some(&index) = repeated.or(alike.get(MAX_PROMPTS_OF_A_LINE - 1)) {
             return Some(index);
         }
         if self.invocations.len() == MAX_LAUNCHES {
@@ -293,13 +291,18 @@ impl Script {
     /// Notes that a job or a hook fails with `status`.
     pub(super) fn settle(&mut self, status: &Status) {
         for check in &status.0 {
-            let gate = &mut self.invocations[check.launch].gate;
-            *gate = check.gate().max(*gate);
+            if let Some(invocation) = self.invocations.get_mut(check.launch) {
+                invocation.gate = invocation.gate.max(check.gate());
+            }
         }
     }
 
     pub(super) fn swallow(&mut self, status: &Status, line: u32) {
-        status.0.iter().for_each(|check| self.invocations[check.launch].swallowed_by = Some(line));
+        for check in &status.0 {
+            if let Some(invocation) = self.invocations.get_mut(check.launch) {
+                invocation.swallowed_by = Some(line);
+            }
+        }
     }
 
     /// Notes that the launches from `first` on never run, because of `line`.

@@ -25,7 +25,7 @@ pub fn may_launch(bytes: &[u8], is_program: bool) -> bool {
         Regex::new(&format!("(?-u){LIBRARIES}|{ways}|{command_line}")).expect("valid")
     });
     let pattern = if is_program { &IN_PROGRAM } else { &IN_SCRIPT };
-    pattern.find_iter(bytes).any(|found| may_be_a_command(bytes, found.start()))
+    pattern.find_iter(bytes).any(|found| may_be_a_command(bytes, found.start(), is_program))
         && (!is_program || STARTS_PROCESSES.is_match(bytes))
         && !is_binary(bytes)
 }
@@ -41,7 +41,7 @@ pub fn is_worth_parsing(file: &str, kind: Kind, bytes: &[u8]) -> bool {
 }
 
 /// Whether the name at `start` is more than part of a word, a comment, a message or a subcommand.
-fn may_be_a_command(bytes: &[u8], start: usize) -> bool {
+fn may_be_a_command(bytes: &[u8], start: usize, is_program: bool) -> bool {
     static NOT_A_SESSION: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
             r#"(?-u)^claude["'`]?,? +\[?["']?(plugins?|mcp|auth|config|update|doctor|install|--version|--help)\b"#,
@@ -51,8 +51,8 @@ fn may_be_a_command(bytes: &[u8], start: usize) -> bool {
     let before = &bytes[start.saturating_sub(200)..start];
     let line = before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii_start();
     let starts_with = |marks: &[&str]| marks.iter().any(|mark| line.starts_with(mark.as_bytes()));
-    let is_comment = starts_with(&["#", "//", "/*", "* "]);
-    let rest = bytes[start..].split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let is_comment = starts_with(&["#", "//"]) || (is_program && starts_with(&["/*", "* "]));
+    let rest = bytes[start..bytes.len().min(start + 2000)].split(|&byte| byte == b'\n').next().unwrap_or_default();
     let is_message = starts_with(&["echo ", "@echo ", "printf ", "console.", "print("])
         && !line.iter().any(|byte| b"|;&`".contains(byte))
         && line.iter().filter(|byte| **byte == b'(').count() <= usize::from(starts_with(&["console.", "print("]))

@@ -11,7 +11,7 @@ use regex::bytes::Regex;
 use super::kinds::{self, Kind};
 use super::signs;
 use crate::base::cause::Place;
-use crate::source::syntax::{Node, json, text};
+use crate::source::syntax::{json, text};
 use crate::source::{Id, Store, path};
 
 const MAX_CALLERS_DEEP: usize = 12;
@@ -129,14 +129,18 @@ fn ids(candidates: &[&Candidate]) -> Vec<Id> {
     candidates.iter().map(|candidate| candidate.id).collect()
 }
 
-fn program_names(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)[\w.-]+\.(py|[cm]?[jt]s)\b").expect("valid"));
-    NAME.find_iter(text).map(|name| name.as_bytes())
+/// The names of the files that code mentions, or runs as Python modules.
+fn program_names(text: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    static FILE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)[\w.-]+\.(py|[cm]?[jt]s)\b").expect("valid"));
+    static MODULE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u) -m (?:\w+\.)*(\w+)").expect("valid"));
+    let modules =
+        MODULE.captures_iter(text).flat_map(|module| [[&module[1], b".py"].concat(), b"__main__.py".to_vec()]);
+    FILE.find_iter(text).map(|name| name.as_bytes().to_vec()).chain(modules)
 }
 
 fn named_programs<'a>(
     programs: Vec<&'a Candidate>,
-    named: &HashSet<&[u8]>,
+    named: &HashSet<Vec<u8>>,
     given: &HashSet<&str>,
 ) -> Vec<&'a Candidate> {
     let (mut chosen, others): (Vec<_>, Vec<_>) =
@@ -161,17 +165,35 @@ fn names_that_call(script: &Candidate, bytes: &[u8], leads: &[String]) -> Vec<St
         }
         Kind::Justfile => vec!["just ".to_owned(), name.to_owned()],
         Kind::PackageJson => {
-            let Ok(root) = json::parse(&text::decode(bytes)) else { return Vec::new() };
-            let may_launch = |code: &str| code.contains("claude") || leads.iter().any(|lead| code.contains(lead));
-            let tasks = root
-                .get("scripts")
-                .map_or(&[][..], Node::members)
-                .iter()
-                .filter(|task| may_launch(&task.value.to_js_string()));
-            tasks
-                .flat_map(|task| ["run", "npm", "yarn", "bun"].map(|runner| format!("{runner} {}", task.key)))
-                .collect()
+            let runners = ["run", "npm", "yarn", "bun", "-s", "--silent", "--if-present"];
+            let tasks = launching_tasks(bytes, leads);
+            tasks.iter().flat_map(|task| runners.map(|runner| format!("{runner} {task}"))).collect()
+        }
+        Kind::Python => {
+            let module = script.path.trim_end_matches(".py").trim_end_matches("/__main__");
+            let from_each_folder = module.match_indices('/').map(|(at, _)| &module[at + 1..]).chain([module]);
+            from_each_folder.map(|module| format!("-m {}", module.replace('/', "."))).chain([name.to_owned()]).collect()
         }
         _ => vec![name.to_owned()],
     }
+}
+
+/// The `scripts` of a package.json that may lead to a launch, themselves or through one another.
+fn launching_tasks(package: &[u8], leads: &[String]) -> HashSet<String> {
+    let Ok(root) = json::parse(&text::decode(package)) else { return HashSet::new() };
+    let mut tasks = HashSet::new();
+    for _ in 0..MAX_CALLERS_DEEP {
+        let known = tasks.len();
+        for task in root.members_at("scripts") {
+            let code = task.value.as_str().unwrap_or_default();
+            let runs_another = code.split_whitespace().any(|word| tasks.contains(word));
+            if runs_another || code.contains("claude") || leads.iter().any(|lead| code.contains(lead)) {
+                tasks.insert(task.key.clone());
+            }
+        }
+        if tasks.len() == known {
+            break;
+        }
+    }
+    tasks
 }

@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 
 use crate::claude::flags::UNKNOWN;
 
-/// Private-use characters: one for each launch's output, and one for each launch's session id.
-const OUTPUTS: u32 = 0xF_0000;
-const SESSIONS: u32 = 0xF_8000;
+/// One character for each launch's output, and one for each launch's session id. They are in a plane that
+/// Unicode leaves empty, since icon fonts fill the private ones. A script could still spell one, so
+/// an index that comes from a mark must be checked.
+const OUTPUTS: u32 = 0xD_0000;
+const SESSIONS: u32 = 0xD_8000;
 /// The path or the text of a conversation.
-pub const TRANSCRIPT: char = '\u{F_FFF0}';
+pub const TRANSCRIPT: char = '\u{D_FFF0}';
 
 pub fn is_mark(c: char) -> bool {
     (OUTPUTS..=TRANSCRIPT.into()).contains(&c.into())
@@ -55,7 +57,9 @@ pub fn session_id_in(text: &str) -> String {
 }
 
 pub fn names_transcript(text: &str) -> bool {
-    text.contains("transcript_path") || (text.contains(".claude/projects") && !text.contains("memory"))
+    text.contains("transcript_path")
+        || text.contains("last_assistant_message")
+        || (text.contains(".claude/projects") && !text.contains("memory"))
 }
 
 /// The text as a person would read it.

@@ -62,6 +62,14 @@ pub fn all(
     Ok(launches)
 }
 
+/// Claude Code reads into a prompt each file that it names after an `@`.
+fn attached_prose(prompt: &str) -> impl Iterator<Item = &str> {
+    const MAX_FILES: usize = 4;
+    let names = prompt.split_whitespace().filter_map(|word| word.strip_prefix('@'));
+    let names = names.map(|name| name.trim_end_matches(['.', ',', ';', ':', ')']));
+    names.filter(|name| name.ends_with(".md") || name.ends_with(".txt")).take(MAX_FILES)
+}
+
 /// An invocation, with all that surrounds it.
 pub(super) struct Site<'a> {
     pub invocation: &'a Invocation,
@@ -95,6 +103,9 @@ impl Site<'_> {
         for file in &flags.instruction_files {
             instructions.push(self.text_of(file, reads)?);
         }
+        for file in attached_prose(&flags.prompt) {
+            instructions.push(self.text_of(&Word::new(file, 0), reads)?);
+        }
         let reads_output_early = match flags.output_format.as_ref().map_or("text", |format| &format.text) {
             _ if invocation.style == Style::Action => true,
             "text" => invocation.output != Output::Shown,
@@ -115,7 +126,8 @@ impl Site<'_> {
             task: trace::plain(&format!("{}\n\n{input}", flags.prompt)),
             instructions: trace::plain(&instructions.join("\n\n")),
             is_in_another_repository: self.is_in_another_repository(),
-            is_in_ci: invocation.first_of_job.is_some() && !invocation.awaits_a_caller,
+            is_in_ci: invocation.first_of_job.is_some() && invocation.only_on_demand.is_none(),
+            only_on_demand: invocation.only_on_demand.map(|line| self.place(line)),
             verdict: Verdict::of(self, &session),
             session: Arc::new(session),
             version: self.version,
@@ -128,7 +140,8 @@ impl Site<'_> {
             switched_off: invocation.switched_off.map(|line| self.place(line)),
             gate: invocation.gate,
             swallowed_by: invocation.swallowed_by.map(|line| self.place(line)),
-            undelivered: invocation.undelivered.map(|line| self.place(line)),
+            undelivered: invocation.undelivered.map(|(line, why)| Cause::new(self.place(line), why)),
+            skipped_by: invocation.skipped_by.map(|line| self.place(line)),
             past: Vec::new(),
             rerun: self.rerun(reads)?,
         })

@@ -20,6 +20,7 @@ pub struct Call {
     pub launch: Option<usize>,
     /// What it names, if the repository defines that.
     pub callee: Option<Arc<Definition>>,
+    pub is_to_an_agent: bool,
     pub reach: Reach,
 }
 
@@ -41,11 +42,6 @@ pub enum Reach {
 impl Call {
     pub fn reaches(&self) -> bool {
         matches!(self.reach, Reach::Reaches | Reach::BuiltIn { .. })
-    }
-
-    pub fn is_to_an_agent(&self) -> bool {
-        self.wording.target == Target::Agent
-            || self.callee.as_ref().is_some_and(|callee| callee.path.contains("agents/"))
     }
 
     pub fn is_guess(&self) -> bool {
@@ -71,20 +67,45 @@ pub struct Resolver<'a> {
     pub may_load_more: bool,
 }
 
+/// An agent or a skill of the repository.
+#[derive(Clone, Copy)]
+struct Callee<'a> {
+    definition: &'a Arc<Definition>,
+    is_agent: bool,
+    is_in_a_plugin: bool,
+}
+
+impl<'a> Callee<'a> {
+    fn agent(agent: &'a Agent) -> Self {
+        Self { definition: &agent.definition, is_agent: true, is_in_a_plugin: agent.origin.is_plugin }
+    }
+
+    fn skill(skill: &'a Skill) -> Self {
+        Self { definition: &skill.definition, is_agent: false, is_in_a_plugin: skill.origin.is_plugin }
+    }
+}
+
 impl Resolver<'_> {
     pub fn resolve(&self, wording: Wording, place: Place, caller: Caller) -> Call {
         let (callee, reach) = self.in_session(&wording, caller).unwrap_or_else(|| self.elsewhere(&wording));
-        Call { place, wording, launch: None, callee, reach }
+        let is_to_an_agent = wording.target == Target::Agent || callee.is_some_and(|callee| callee.is_agent);
+        Call {
+            place,
+            wording,
+            launch: None,
+            callee: callee.map(|callee| callee.definition.clone()),
+            is_to_an_agent,
+            reach,
+        }
     }
 
-    fn in_session(&self, wording: &Wording, caller: Caller) -> Option<(Option<Arc<Definition>>, Reach)> {
+    fn in_session(&self, wording: &Wording, caller: Caller) -> Option<(Option<Callee<'_>>, Reach)> {
         let (agent, skill) = find(&self.session.roster, wording, caller);
-        let as_agent = agent.map(|agent| (&agent.definition, self.obstacle_to_agent(agent, caller)));
+        let as_agent = agent.map(|agent| (Callee::agent(agent), self.obstacle_to_agent(agent, caller)));
         let as_skill = skill
-            .map(|skill| (&skill.definition, self.obstacle_to_skill(skill, wording, caller).map(Obstacle::certain)));
-        let (definition, obstacle) =
-            as_agent.into_iter().chain(as_skill).min_by_key(|(_, obstacle)| obstacle.is_some())?;
-        Some((Some(definition.clone()), obstacle.map_or(Reach::Reaches, Reach::Blocked)))
+            .map(|skill| (Callee::skill(skill), self.obstacle_to_skill(skill, wording, caller).map(Obstacle::certain)));
+        let (callee, obstacle) = as_agent.into_iter().chain(as_skill).min_by_key(|(_, obstacle)| obstacle.is_some())?;
+        Some((Some(callee), obstacle.map_or(Reach::Reaches, Reach::Blocked)))
     }
 
     fn obstacle_to_agent(&self, agent: &Agent, caller: Caller) -> Option<Obstacle> {
@@ -107,37 +128,36 @@ impl Resolver<'_> {
         }
     }
 
-    fn elsewhere(&self, wording: &Wording) -> (Option<Arc<Definition>>, Reach) {
-        let (name, target) = (&*wording.name, wording.target);
+    /// For a name that the session's own roster does not have.
+    fn elsewhere(&self, wording: &Wording) -> (Option<Callee<'_>>, Reach) {
+        let (name, may_be_an_agent) = (&*wording.name, wording.target != Target::Skill);
         let (agent, skill) = find(self.everything, wording, Caller::Conversation);
-        let as_agent = agent.map(|agent| (&agent.definition, agent.origin, &self.session.without_agents));
-        let defined = as_agent.or(skill.map(|skill| (&skill.definition, skill.origin, &self.session.without_skills)));
-        let built_in = BUILT_IN_REVIEWS.iter().find(|(own, _)| *own == name && target == Target::Skill);
-        let reach = match (defined, built_in) {
-            _ if self.may_load_more => Reach::Unknown,
-            _ if target != Target::Skill && self.session.is_given_agent(name) => {
-                return (None, Reach::BuiltIn { is_fresh: true });
-            }
-            (Some((_, origin, Some(cause))), _) if !origin.is_plugin => {
-                Reach::Blocked(Obstacle::certain(cause.clone()))
-            }
-            (_, Some(&(_, is_fresh))) => return (None, Reach::BuiltIn { is_fresh }),
+        let callee = agent.map(Callee::agent).or(skill.map(Callee::skill));
+        if self.may_load_more {
+            return (callee, Reach::Unknown);
+        }
+        if may_be_an_agent && self.session.is_given_agent(name) {
+            return (None, Reach::BuiltIn { is_fresh: true });
+        }
+        if let Some(Callee { is_agent, is_in_a_plugin: false, .. }) = callee
+            && let Some(cause) = if is_agent { &self.session.without_agents } else { &self.session.without_skills }
+        {
+            return (callee, Reach::Blocked(Obstacle::certain(cause.clone())));
+        }
+        if !may_be_an_agent && let Some(&(_, is_fresh)) = BUILT_IN_REVIEWS.iter().find(|(own, _)| *own == name) {
+            return (None, Reach::BuiltIn { is_fresh });
+        }
+        if let Some(Callee { definition, .. }) = callee {
             // A key such as a skill's `agent` must match exactly, and this one is only nearly right.
-            (Some((definition, ..)), _)
-                if self.session.roster.agent(name).is_some_and(|agent| agent.definition.path == definition.path) =>
-            {
-                return (None, Reach::Missing);
-            }
-            (Some(_), _) => Reach::NotLoaded,
-            _ if target != Target::Skill && BUILT_IN_AGENTS.iter().any(|own| name_key(own) == name_key(name)) => {
-                Reach::BuiltIn { is_fresh: true }
-            }
-            _ if name.split_once(':').is_some_and(|(plugin, _)| !self.configuration.has_plugin(plugin)) => {
-                Reach::Unknown
-            }
-            _ => Reach::Missing,
-        };
-        (defined.map(|(definition, ..)| definition.clone()), reach)
+            let is_misspelt = self.session.roster.agent(name).is_some_and(|own| own.definition.path == definition.path);
+            return if is_misspelt { (None, Reach::Missing) } else { (callee, Reach::NotLoaded) };
+        }
+        if may_be_an_agent && BUILT_IN_AGENTS.iter().any(|own| name_key(own) == name_key(name)) {
+            return (None, Reach::BuiltIn { is_fresh: true });
+        }
+        let is_of_a_foreign_plugin =
+            name.split_once(':').is_some_and(|(plugin, _)| !self.configuration.has_plugin(plugin));
+        (None, if is_of_a_foreign_plugin { Reach::Unknown } else { Reach::Missing })
     }
 }
 

@@ -90,9 +90,11 @@ pub fn find(map: &Map, reader: &CallReader) -> Result<Vec<Call>> {
     for scope in &map.scopes {
         calls.extend(finder.main_agent(&finder.resolver(scope)).filter(|call| seen.insert(call.place.clone())));
     }
+    let mut seen_parts = HashSet::default();
     for hook in &map.hooks {
         let resolver = finder.resolver(map.scope_around(&hook.dir));
-        for (place, text) in &hook.messages {
+        let new_parts = hook.parts.iter().filter(|part| seen_parts.insert((&hook.dir, Arc::as_ptr(part))));
+        for (place, text) in new_parts.flat_map(|part| &part.messages) {
             calls.extend(
                 reader
                     .read_text(text)

@@ -1,4 +1,4 @@
-//! The difference of two maps. It alone decides what is new, and what is only a guess.
+//! The difference of two maps: what is the same thing on both sides, and so what is new.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -6,9 +6,9 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::call::Call;
-use super::pairing::{Pair, pair_up};
+use super::pairing::Pair;
 use super::review_change::ReviewChange;
-use super::{Instruction, Map, Review, Reviewer};
+use super::{Instruction, Map, Review, identity};
 use crate::base::finding::Finding;
 use crate::base::wording::code;
 use crate::claude::posture::Forks;
@@ -71,12 +71,9 @@ impl<'a> std::ops::Deref for Diff<'a> {
 }
 
 impl Sides<'_> {
-    /// A path as the head has it.
-    pub fn path_now<'p>(&'p self, path: &'p str, is_base: bool) -> &'p str {
-        match self.renames.get(path) {
-            Some(moved) if is_base => moved,
-            _ => path,
-        }
+    /// A path of the base, as the head has it.
+    pub fn path_now<'p>(&'p self, path: &'p str) -> &'p str {
+        self.renames.get(path).map_or(path, String::as_str)
     }
 
     /// For each scope that moved, the new folder to the old.
@@ -119,15 +116,15 @@ impl<'a> Diff<'a> {
             }
         };
         let scopes = head.scopes.iter().chain(&head.retired).enumerate().map(scope_pair).collect();
-        let launches = pair_launches(&sides);
+        let launches = identity::launches(&sides);
         let mut calls: BTreeMap<String, Vec<_>> = BTreeMap::new();
-        for (old, new) in pair_calls(&sides, &launches) {
+        for (old, new) in identity::calls(&sides, &launches) {
             calls
                 .entry(new.or(old).map(|call| name_key(short_name(&call.wording.name))).unwrap_or_default())
                 .or_default()
                 .push((old, new));
         }
-        Self { sides, scopes, calls, reviews: pair_reviews(&sides, &launches), launches }
+        Self { sides, scopes, calls, reviews: identity::reviews(&sides, &launches), launches }
     }
 
     /// Everything that is a reviewer on either side.
@@ -160,138 +157,7 @@ impl<'a> Diff<'a> {
 
     /// The head's findings that the base does not have, even moved or reworded.
     pub fn only_new(&self, base: &[Finding], head: &[Finding]) -> Vec<Finding> {
-        let file = |finding: &Finding, is_base: bool| self.path_now(&finding.cause.place.path, is_base).to_owned();
-        let pairs = pair_up(
-            base,
-            head,
-            &[
-                &|finding, is_base| Some(format!("{}\0{}", file(finding, is_base), finding.detail)),
-                &|finding, _| non_empty(&finding.detail),
-                &|finding, is_base| Some(file(finding, is_base)),
-                &|finding, _| Some(finding.subject.clone()),
-            ],
-        );
-        let pairs = pair_similar(pairs, |finding| &finding.detail);
+        let pairs = identity::findings(self, base, head);
         pairs.into_iter().filter(|(old, _)| old.is_none()).filter_map(|(_, new)| new.cloned()).collect()
     }
-}
-
-fn non_empty(text: &str) -> Option<String> {
-    (!text.is_empty()).then(|| text.to_owned())
-}
-
-/// What was moved and reworded at once still shares most of its words.
-fn pair_similar<'a, T>(pairs: Vec<Pair<'a, T>>, text: impl Fn(&T) -> &str) -> Vec<Pair<'a, T>> {
-    const MAX_COMPARED: usize = 200;
-    let (mut gone, mut pairs): (Vec<_>, Vec<_>) = pairs.into_iter().partition(|(_, new)| new.is_none());
-    let start = |item: &'a T| text(item).chars().take(400).collect::<String>();
-    for (old, new) in pairs.iter_mut().filter(|(old, _)| old.is_none()).take(MAX_COMPARED) {
-        let wording = new.map(start).unwrap_or_default();
-        let is_alike = |(old, _): &Pair<'a, T>| {
-            !wording.is_empty() && strsim::sorensen_dice(&old.map(start).unwrap_or_default(), &wording) > 0.6
-        };
-        *old = gone.iter().take(MAX_COMPARED).position(is_alike).and_then(|at| gone.remove(at).0);
-    }
-    pairs.extend(gone);
-    pairs
-}
-
-/// Two launches are the same if they do the same job, wherever the line now is.
-fn pair_launches<'a>(sides: &Sides<'a>) -> Vec<Pair<'a, Launch>> {
-    let file = |launch: &Launch, is_base: bool| sides.path_now(&launch.place.path, is_base).to_owned();
-    let start = |launch: &Launch, is_base: bool| sides.path_now(&launch.start().path, is_base).to_owned();
-    let pairs = pair_up(
-        &sides.base.launches,
-        &sides.head.launches,
-        &[
-            &|launch, is_base| {
-                Some(
-                    [
-                        &*start(launch, is_base),
-                        &file(launch, is_base),
-                        &launch.source,
-                        &launch.task,
-                        launch.verdict.name(),
-                    ]
-                    .join("\0"),
-                )
-            },
-            &|launch, is_base| Some(format!("{}\0{}", start(launch, is_base), non_empty(&launch.task)?)),
-            &|launch, is_base| Some(format!("{}\0{}", file(launch, is_base), non_empty(&launch.task)?)),
-            &|launch, _| non_empty(&launch.task),
-            &|launch, is_base| {
-                Some([&*start(launch, is_base), &file(launch, is_base), launch.verdict.name()].join("\0"))
-            },
-            &|launch, is_base| Some(format!("{}\0{}", start(launch, is_base), launch.verdict.name())),
-            &|launch, is_base| Some(start(launch, is_base)),
-            &|launch, is_base| Some(file(launch, is_base)),
-            &|launch, _| Some(launch.source.clone()),
-            &|launch, _| Some(launch.args.iter().map(|word| &*word.text).collect()),
-        ],
-    );
-    pair_similar(pairs, |launch| &launch.task)
-}
-
-/// For each launch of the base and then of the head, by index, the index of its pair.
-fn launch_pair_indices(sides: &Sides, pairs: &[Pair<Launch>]) -> [Vec<usize>; 2] {
-    let positions: HashMap<*const Launch, usize> = pairs
-        .iter()
-        .enumerate()
-        .flat_map(|(at, (old, new))| old.iter().chain(new).map(move |launch| (std::ptr::from_ref(*launch), at)))
-        .collect();
-    [sides.base, sides.head]
-        .map(|map| map.launches.iter().map(|launch| positions[&std::ptr::from_ref(launch)]).collect())
-}
-
-fn pair_calls<'a>(sides: &Sides<'a>, launches: &[Pair<Launch>]) -> Vec<Pair<'a, Call>> {
-    let indices = launch_pair_indices(sides, launches);
-    let caller = |call: &Call, is_base: bool| match call.launch {
-        Some(launch) => indices[usize::from(!is_base)][launch].to_string(),
-        None => sides.path_now(&call.place.path, is_base).to_owned(),
-    };
-    pair_up(
-        &sides.base.calls,
-        &sides.head.calls,
-        &[
-            &|call, is_base| {
-                Some(format!("{}\0{}\0{}", caller(call, is_base), name_key(&call.wording.name), call.reaches()))
-            },
-            &|call, is_base| Some(format!("{}\0{}", caller(call, is_base), name_key(&call.wording.name))),
-            &|call, _| Some(format!("{}\0{}", name_key(&call.wording.name), call.reaches())),
-            &|call, _| Some(name_key(&call.wording.name)),
-        ],
-    )
-}
-
-fn pair_reviews<'a>(sides: &Sides<'a>, launches: &[Pair<Launch>]) -> Vec<Pair<'a, Review>> {
-    let indices = launch_pair_indices(sides, launches);
-    let file = |review: &Review, is_base: bool| sides.path_now(review.path(), is_base).to_owned();
-    let defined = |review: &Review, key: &str| review.definition().map(|_| format!("{}\0{key}", review.kind()));
-    let folder = |review: &Review| review.path().split(".claude/").next().unwrap_or_default().to_owned();
-    pair_up(
-        &sides.base.reviews,
-        &sides.head.reviews,
-        &[
-            &|review, is_base| match &review.who {
-                Reviewer::Launch(launch) => Some(indices[usize::from(!is_base)][*launch].to_string()),
-                Reviewer::Hook(hook) => Some(format!("{}\0{}", hook.event, hook.text)),
-                Reviewer::BuiltIn => Some(format!("/{}", review.name)),
-                _ => Some(format!("{}\0{}", review.name, file(review, is_base))),
-            },
-            &|review, _| defined(review, &format!("{}\0{}", folder(review), review.name)),
-            &|review, _| defined(review, &review.name),
-            &|review, is_base| defined(review, &file(review, is_base)),
-            &|review, is_base| Some(sides.path_now(&review.definition()?.real_path, is_base).to_owned()),
-            // An agent may move into a plugin or become a skill, and a skill may replace a built-in command.
-            &|review, _| matches!(review.kind(), "agent" | "skill").then(|| name_key(short_name(&review.name))),
-            // The line that called one now calls the other.
-            &|review, is_base| {
-                let place = &if is_base { sides.base } else { sides.head }.calls[*review.callers.first()?].place;
-                let line = format!("{}:{}", sides.path_now(&place.path, is_base), place.line);
-                defined(review, &line).filter(|_| review.role.is_reviewer)
-            },
-            &|review, _| (review.kind() == "hook").then(|| review.name.clone()),
-            &|review, _| (review.kind() == "hook").then(String::new),
-        ],
-    )
 }

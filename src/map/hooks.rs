@@ -1,7 +1,7 @@
 //! The hooks of one side, with the scripts that they run and the messages that those print.
 
-use std::collections::HashSet;
-use std::sync::LazyLock;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use anyhow::Result;
 use regex::Regex;
@@ -9,7 +9,8 @@ use regex::Regex;
 use super::Map;
 use crate::base::cause::Place;
 use crate::claude::hooks::{self, Hook, Kind};
-use crate::source::{Found, Snapshot, path};
+use crate::source::syntax::text;
+use crate::source::{Found, Id, Snapshot, path};
 
 const MAX_SCRIPTS_OF_A_COMMAND: usize = 4;
 const MAX_SCRIPT_BYTES: usize = 100_000;
@@ -20,10 +21,24 @@ pub struct DeclaredHook {
     pub dir: String,
     /// The agent whose own frontmatter declares it.
     pub agent: Option<String>,
-    /// Its command, and the text of the scripts that the command names.
+    /// Its own prompt or command, and then each script that the command names.
+    pub parts: Vec<Arc<Part>>,
+}
+
+/// Text that a hook runs. Many hooks may share one script.
+#[derive(Default)]
+pub struct Part {
     pub code: String,
-    /// Its prompt, or the sentences that its code holds.
+    /// A prompt, or the sentences that code holds.
     pub messages: Vec<(Place, String)>,
+    /// The first of them that tells its reader to review their own work.
+    pub self_review: OnceLock<Option<Place>>,
+}
+
+impl DeclaredHook {
+    pub fn any_code(&self, test: impl Fn(&str) -> bool) -> bool {
+        self.parts.iter().any(|part| test(&part.code))
+    }
 }
 
 /// Those that run, each once.
@@ -33,8 +48,7 @@ pub fn declared(map: &Map) -> Vec<DeclaredHook> {
         hook,
         dir: dir.to_owned(),
         agent,
-        code: String::new(),
-        messages: Vec::new(),
+        parts: Vec::new(),
     };
     let mut all = Vec::new();
     // A plugin's folder comes after the scopes that enable it, and its hooks belong to the plugin.
@@ -63,7 +77,7 @@ pub fn declared(map: &Map) -> Vec<DeclaredHook> {
 }
 
 /// The repository's files that a command names, by their real paths.
-pub fn files_named_by(command: &str, dir: &str, snapshot: &Snapshot) -> Result<Vec<(String, crate::source::Id)>> {
+pub fn files_named_by(command: &str, dir: &str, snapshot: &Snapshot) -> Result<Vec<(String, Id)>> {
     static PATH: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?-u)[\w.-]+(/[\w.-]+)+|[\w-]+\.(sh|py|m?js|ts)\b").expect("valid"));
     let mut files = Vec::new();
@@ -81,7 +95,7 @@ pub fn files_named_by(command: &str, dir: &str, snapshot: &Snapshot) -> Result<V
     Ok(files)
 }
 
-/// Fills in each hook's code and messages, and gives the paths that were read.
+/// Fills in each hook's parts, and gives the paths that were read.
 pub fn read_scripts(hooks: &mut [DeclaredHook], snapshot: &Snapshot) -> Result<Vec<String>> {
     let named = |declared: &DeclaredHook| match declared.hook.kind {
         Kind::Command => files_named_by(&declared.hook.text, &declared.dir, snapshot),
@@ -89,21 +103,30 @@ pub fn read_scripts(hooks: &mut [DeclaredHook], snapshot: &Snapshot) -> Result<V
     };
     let scripts = hooks.iter().map(named).collect::<Result<Vec<_>>>()?;
     snapshot.store.prefetch(scripts.iter().flatten().map(|(_, id)| *id))?;
+    let mut parts: HashMap<&String, Arc<Part>> = HashMap::new();
     for (declared, scripts) in hooks.iter_mut().zip(&scripts) {
         let Hook { text, place, kind, .. } = &declared.hook;
-        declared.code = text.clone();
-        declared.messages = match kind {
+        let messages = match kind {
             Kind::Command => sentences_in(text).map(|(_, sentence)| (place.clone(), sentence)).collect(),
             _ => vec![(place.clone(), text.clone())],
         };
+        declared.parts = vec![Arc::new(Part { code: text.clone(), messages, ..Part::default() })];
         for (path, id) in scripts {
-            let script = snapshot.store.text(*id)?;
-            let script = &script[..script.floor_char_boundary(MAX_SCRIPT_BYTES)];
-            declared.messages.extend(sentences_in(script).map(|(line, sentence)| (Place::new(path, line), sentence)));
-            declared.code += script;
+            if !parts.contains_key(path) {
+                let code = script_text(*id, snapshot)?;
+                let messages = sentences_in(&code).map(|(line, sentence)| (Place::new(path, line), sentence)).collect();
+                parts.insert(path, Arc::new(Part { code, messages, ..Part::default() }));
+            }
+            declared.parts.push(parts[path].clone());
         }
     }
-    Ok(scripts.into_iter().flatten().map(|(path, _)| path).collect())
+    Ok(parts.into_keys().cloned().collect())
+}
+
+/// As much of a script as is searched for words.
+pub fn script_text(id: Id, snapshot: &Snapshot) -> Result<String> {
+    let bytes = snapshot.store.read(id)?.bytes().unwrap_or_default();
+    Ok(text::decode(&bytes[..bytes.len().min(MAX_SCRIPT_BYTES)]))
 }
 
 /// The runs of words in code, outside its comments, each with its line.

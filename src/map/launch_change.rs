@@ -25,9 +25,8 @@ impl<'a> Diff<'a> {
                 return None;
             }
             // A further caller of an old line is compared with the callers that the line had.
-            let is_same_line = |other: &&Launch| {
-                other.source == new.source && self.path_now(&other.place.path, true) == new.place.path
-            };
+            let is_same_line =
+                |other: &&Launch| other.source == new.source && self.path_now(&other.place.path) == new.place.path;
             let olds: Vec<&Launch> =
                 old.map_or_else(|| self.base.launches.iter().filter(is_same_line).collect(), |old| vec![old]);
             let held_before = olds.iter().any(|old| holds(self.base, old));
@@ -52,9 +51,16 @@ impl<'a> Diff<'a> {
             let was_unknown = old.is_some() && held.is_none();
             let is_template = old.is_none() && !self.is_audit && self.is_in_new_scope(&new.place.path);
             // Nothing starts it any more, so nobody knows what its environment will be.
-            let is_orphaned = old.is_some_and(|old| old.started_at.is_some() && old.place.path == new.place.path)
-                && new.started_at.is_none();
+            let is_orphaned = new.started_at.is_none() && old.is_some_and(|old| loses_its_caller(old, new));
             Some(LaunchOpening { held, new, is_guess: was_unknown || is_template || is_orphaned })
         })
     }
+}
+
+/// Its script is no longer called, or it has left a workflow for a script whose caller cannot be followed.
+fn loses_its_caller(old: &Launch, new: &Launch) -> bool {
+    if old.place.path == new.place.path {
+        return old.started_at.is_some();
+    }
+    old.is_automatic() && !new.is_automatic() && !new.verdict.escapes_root
 }

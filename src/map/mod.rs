@@ -6,12 +6,14 @@ mod call_change;
 mod callers;
 mod diff;
 mod hooks;
+mod identity;
 mod launch_change;
 mod loader;
 mod pairing;
 mod questions;
 mod review;
 mod review_change;
+mod route;
 mod routes;
 
 use std::collections::{BTreeSet, HashMap};
@@ -36,8 +38,9 @@ pub use callers::CallReader;
 pub use diff::{Diff, ScopePair, Sides};
 pub use launch_change::LaunchOpening;
 pub use loader::Loader;
-pub use review::{Review, Reviewer, Route, Standing, State, Via};
+pub use review::{Review, Reviewer};
 pub use review_change::{ReviewChange, RouteChange};
+pub use route::{Route, Standing, State, Via};
 
 pub struct Map {
     pub snapshot: Snapshot,
@@ -117,7 +120,9 @@ impl Map {
     pub fn standing(&self, review: &Review) -> (Standing, Cause) {
         // A plugin's own folder says nothing once a session of the repository has the plugin.
         let is_superseded = |route: &Route| route.is_published && review.is_in_use();
-        let counts = |route: &&Route| !route.is_borrowed && !is_superseded(route);
+        // A scope below may replace or deny what it inherits, but a fork there is a fork all the same.
+        let is_excused = |route: &Route| route.is_borrowed && route.standing() != Standing::Forkable;
+        let counts = |route: &&Route| !is_excused(route) && !is_superseded(route);
         let of_routes = review.routes.iter().filter(counts).map(|route| (route.standing(), &*route.because));
         let of_calls = review.callers.iter().filter_map(|&index| match &self.calls[index] {
             call @ Call { reach: Reach::Blocked(obstacle), .. } if !call.is_guess() => {

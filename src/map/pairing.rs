@@ -1,35 +1,64 @@
 //! Follows things across a change, so that what only moved is not taken for new.
 
+use std::hash::Hash;
+
 use foldhash::HashMap;
 
+/// The base's item and the head's.
 pub type Pair<'a, T> = (Option<&'a T>, Option<&'a T>);
 
-/// What to match by in one pass. The flag is true for the base's side.
-pub type Key<'k, T> = &'k dyn Fn(&T, bool) -> Option<String>;
+#[derive(Clone, Copy, PartialEq)]
+pub enum Side {
+    Base,
+    Head,
+}
 
-/// Pairs items pass by pass, each pass taking those with equal keys that are still single. The
-/// head's items come first and in order, then what only the base has.
-pub fn pair_up<'a, T>(
-    base: impl IntoIterator<Item = &'a T>,
-    head: impl IntoIterator<Item = &'a T>,
-    passes: &[Key<T>],
-) -> Vec<Pair<'a, T>> {
-    let mut singles: Vec<Option<&T>> = base.into_iter().map(Some).collect();
-    let mut pairs: Vec<Pair<T>> = head.into_iter().map(|item| (None, Some(item))).collect();
-    for key in passes {
-        let mut waiting: HashMap<String, Vec<usize>> = HashMap::default();
-        for (index, item) in singles.iter().enumerate().rev() {
-            if let Some(key) = item.and_then(|item| key(item, true)) {
+/// Pairs items pass by pass. Each pass takes only those that are still single.
+pub struct Pairing<'a, T> {
+    /// The base's items, until each is taken.
+    singles: Vec<Option<&'a T>>,
+    pairs: Vec<Pair<'a, T>>,
+}
+
+impl<'a, T> Pairing<'a, T> {
+    pub fn of(base: &'a [T], head: &'a [T]) -> Self {
+        Self { singles: base.iter().map(Some).collect(), pairs: head.iter().map(|item| (None, Some(item))).collect() }
+    }
+
+    /// Pairs those with equal keys, in order. An item with no key sits this pass out.
+    pub fn by<K: Eq + Hash>(mut self, key: impl Fn(&'a T, Side) -> Option<K>) -> Self {
+        let mut waiting: HashMap<K, Vec<usize>> = HashMap::default();
+        for (index, item) in self.singles.iter().enumerate().rev() {
+            if let Some(key) = item.and_then(|item| key(item, Side::Base)) {
                 waiting.entry(key).or_default().push(index);
             }
         }
-        for (old, new) in
-            pairs.iter_mut().filter(|(old, _)| old.is_none()).take_while(|_| !waiting.is_empty()).collect::<Vec<_>>()
-        {
-            *old =
-                new.and_then(|item| waiting.get_mut(&key(item, false)?)?.pop()).and_then(|index| singles[index].take());
+        if waiting.is_empty() {
+            return self;
         }
+        for (old, new) in self.pairs.iter_mut().filter(|(old, _)| old.is_none()) {
+            let index = new.and_then(|item| waiting.get_mut(&key(item, Side::Head)?)?.pop());
+            *old = index.and_then(|index| self.singles[index].take());
+        }
+        self
     }
-    pairs.extend(singles.into_iter().flatten().map(|item| (Some(item), None)));
-    pairs
+
+    /// What was moved and reworded at once still shares most of its words.
+    pub fn by_similar(mut self, text: impl Fn(&T) -> &str) -> Self {
+        const MAX_COMPARED: usize = 200;
+        let start = |item: Option<&T>| item.map_or("", &text).chars().take(400).collect::<String>();
+        self.singles.retain(Option::is_some);
+        for (old, new) in self.pairs.iter_mut().filter(|(old, _)| old.is_none()).take(MAX_COMPARED) {
+            let wording = start(*new);
+            let is_alike =
+                |single: &Option<&T>| !wording.is_empty() && strsim::sorensen_dice(&start(*single), &wording) > 0.6;
+            *old = self.singles.iter().take(MAX_COMPARED).position(is_alike).and_then(|at| self.singles.remove(at));
+        }
+        self
+    }
+
+    /// The head's items come first and in order, then what only the base has.
+    pub fn finish(self) -> Vec<Pair<'a, T>> {
+        self.pairs.into_iter().chain(self.singles.into_iter().flatten().map(|item| (Some(item), None))).collect()
+    }
 }

@@ -29,7 +29,7 @@ impl Map {
             Some(skill) => !skill.is_fresh() && starts_agents(&skill.definition.document),
             None if typed == Some("code-review:code-review") => true,
             None => {
-                self.calls.iter().any(|call| is_by_prompt(call) && call.is_to_an_agent())
+                self.calls.iter().any(|call| is_by_prompt(call) && call.is_to_an_agent)
                     || starts_agents(&Document::from_text(&*launch.task))
             }
         }
@@ -41,7 +41,7 @@ impl Map {
             call.place.path == definition.real_path && Some(call.place.line) != definition.document.line_of("agent")
         };
         let starts_fresh = |call: &Call| {
-            call.is_to_an_agent()
+            call.is_to_an_agent
                 || matches!(call.reach, Reach::BuiltIn { is_fresh: true })
                 || call.callee.as_ref().is_some_and(|callee| self.is_fresh_file(&callee.real_path))
         };

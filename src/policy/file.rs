@@ -82,7 +82,7 @@ impl PolicyFile {
         }
     }
 
-    /// Waivers that the first release accepted, and read as ending in the first millennium.
+    /// Waivers whose year has too few digits, as in `27-03-01`. One that is in the base must still open.
     pub fn short_years(&self) -> impl Iterator<Item = &Item<Waiver>> {
         self.waivers.iter().filter(|waiver| waiver.value.until.year() < 1000)
     }

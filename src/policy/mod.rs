@@ -157,7 +157,7 @@ impl Policy {
 fn globs(items: &[Item<String>], are_paths: bool) -> Result<GlobSet> {
     let mut set = GlobSetBuilder::new();
     for item in items {
-        let pattern = if are_paths { item.value.trim_start_matches("./").trim_matches('/') } else { &item.value };
+        let pattern = if are_paths { reader::bare_path(&item.value) } else { &item.value };
         set.add(reader::glob(pattern, are_paths)?);
         if are_paths {
             set.add(reader::glob(&format!("{pattern}/**"), true)?);

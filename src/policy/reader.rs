@@ -182,8 +182,12 @@ pub(super) fn glob(text: &str, is_path: bool) -> Result<Glob, globset::Error> {
     GlobBuilder::new(text).literal_separator(is_path).build()
 }
 
+pub(super) fn bare_path(pattern: &str) -> &str {
+    pattern.trim_start_matches("./").trim_matches('/')
+}
+
 fn pattern(text: &str) -> Result<String, String> {
-    match glob(text, true) {
+    match glob(text, true).and(glob(bare_path(text), true)) {
         _ if text.len() > 256 || text.matches('{').count() > 8 => Err(format!("{} is too long a pattern", code(text))),
         Ok(_) => Ok(text.to_owned()),
         Err(error) => Err(format!("{} is not a pattern ({})", code(text), code(&error.kind().to_string()))),

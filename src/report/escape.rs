@@ -39,6 +39,11 @@ pub fn one_line(text: &str) -> String {
     if line.trim_start().starts_with("::") { line.replacen("::", ":\u{200b}:", 1) } else { line }
 }
 
+/// Whether lines are safe to print just as they are.
+pub fn is_printable(text: &str) -> bool {
+    text.replace('\t', " ").lines().all(|line| one_line(line) == line)
+}
+
 /// An error and its causes, on one line.
 pub fn error(error: &anyhow::Error) -> String {
     one_line(&format!("{error:#}"))

@@ -1,6 +1,6 @@
 //! Markdown: the step summary, the review's body and its comments.
 
-use super::escape::{fence, markdown, markdown_cell};
+use super::escape::{fence, is_printable, markdown, markdown_cell};
 use super::{Group, Report, mermaid, reviews};
 use crate::base::cause::Side;
 use crate::base::finding::{Remedy, Suggestion};
@@ -97,6 +97,7 @@ fn suggested(suggestion: &Suggestion, is_applicable: bool) -> String {
         if start_line == end_line { format!("line {start_line}") } else { format!("lines {start_line} to {end_line}") };
     match is_applicable {
         true => format!("\n{fence}suggestion\n{text}{fence}\n"),
+        false if !is_printable(text) => "\nTo fix it, run `forkfence fix`.\n".to_owned(),
         false if text.is_empty() => format!("\nTo fix it, run `forkfence fix`, or delete {lines}.\n"),
         false => format!("\nTo fix it, run `forkfence fix`, or replace {lines} with:\n\n{fence}\n{text}{fence}\n"),
     }

@@ -98,7 +98,7 @@ fn hidden(change: &Change, map: &Map) -> Vec<Hidden> {
 fn split(change: &Change) -> (Vec<Hidden>, Vec<Hidden>) {
     let now = hidden(change, change.head);
     let before = if now.is_empty() { Vec::new() } else { hidden(change, change.base) };
-    let before: HashSet<&str> = before.iter().map(|hidden| change.path_now(&hidden.place.path, true)).collect();
+    let before: HashSet<&str> = before.iter().map(|hidden| change.path_now(&hidden.place.path)).collect();
     // Claude Code reads what is only past our limits, so an edit to it could do anything.
     let is_edited = |path: &str| change.base.snapshot.entry(path) != change.head.snapshot.entry(path);
     now.into_iter().partition(|Hidden { place, is_over_limit, .. }| {

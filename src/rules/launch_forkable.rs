@@ -1,14 +1,15 @@
 //! A launch can fork, and could not before.
 
+use std::collections::HashSet;
+
 use super::Change;
-use super::shared::{launches, opening};
-use crate::base::cause::Cause;
+use super::shared::{denial, launches, opening};
+use crate::base::cause::{Cause, Place};
 use crate::base::finding::Finding;
 use crate::base::rule::{FORK_STAKES, Rule};
 use crate::claude::FORK_RULE;
 use crate::launch::{Launch, Style};
 use crate::map::{LaunchOpening, Map};
-use crate::source::syntax::text;
 
 pub const RULE: Rule = Rule::error("launch-forkable").with_minor_cases().with_stakes(FORK_STAKES);
 
@@ -58,25 +59,27 @@ fn why_open(change: &Change, held: Option<&Launch>, new: &Launch) -> Cause {
             format!("This line held it back: {}. {advice}", old.verdict.reason),
         );
     }
-    let deny_forks = |line: &str| {
-        let start = line.find("claude")?;
-        let at = start + [" -p", " --print"].iter().find_map(|flag| line[start..].find(flag))?;
-        Some(text::splice(line, at..at, &format!(" --disallowedTools '{FORK_RULE}'")))
-    };
     let cause = Cause::new(verdict.decided_by.clone(), format!("It is open because {}. {advice}", verdict.reason));
-    launches::with_edit(cause, change.head, new, deny_forks)
+    if cause.place.path != new.place.path {
+        return cause;
+    }
+    let source = change.head.text(&new.place.path).unwrap_or_default();
+    // Where the step has a slip of its own, mending that is the fix.
+    let repaired = if verdict.advice.is_none() { denial::added_to(&source, new) } else { None };
+    cause.with_repair(&source, repaired)
 }
 
-/// A launch that can no longer be worked out never blocks, and never passes without a word.
+/// A launch that can no longer be worked out never passes without a word.
 pub fn notes(change: &Change) -> Vec<String> {
+    if change.is_audit {
+        return Vec::new();
+    }
+    let reported: HashSet<&Place> = change.opened_launches().map(|opening| &opening.new.place).collect();
     let note = |(_, launch): (_, &Launch)| {
         format!("Whether the launch at {} can fork is unknown: {}.", launch.place.quoted(), launch.verdict.reason)
     };
-    let mut notes: Vec<String> = if change.is_audit {
-        Vec::new()
-    } else {
-        change.launches_newly(|_, launch| launch.verdict.forks.is_none()).map(note).collect()
-    };
+    let unknown = change.launches_newly(|_, launch| launch.verdict.forks.is_none());
+    let mut notes: Vec<String> = unknown.filter(|(_, launch)| !reported.contains(&launch.place)).map(note).collect();
     notes.dedup();
     notes
 }

@@ -33,12 +33,18 @@ fn never_pinned(change: &Change, launch: &Launch) -> Cause {
     let text = format!(
         "Nothing sets the fork variable for it, and the default has changed between releases. Set `{FORK_VARIABLE}` to `0` in {place}."
     );
-    let set_variable = |line: &str| {
-        let at = line
-            .match_indices("claude ")
-            .map(|(at, _)| at)
-            .find(|&at| at == 0 || line[..at].ends_with([' ', '\t', '(', '@']))?;
-        Some(text::splice(line, at..at, &format!("{FORK_VARIABLE}=0 ")))
-    };
-    launches::with_edit(Cause::new(launch.place.clone(), text), change.head, launch, set_variable)
+    let cause = Cause::new(launch.place.clone(), text);
+    // A hook's command is inside a JSON string.
+    if launch.style != Style::Shell || launch.hook.as_ref() == Some(&launch.place) {
+        return cause;
+    }
+    let source = change.head.text(&launch.place.path).unwrap_or_default();
+    cause.with_repair(&source, with_variable(&source, launch.place.line))
+}
+
+fn with_variable(source: &str, number: u32) -> Option<String> {
+    let line = text::line(source, number)?;
+    let mut starts = line.match_indices("claude ").map(|(at, _)| at);
+    let at = starts.find(|&at| at == 0 || line[..at].ends_with([' ', '\t', '(', '@']))?;
+    text::replace_line(source, number, &text::splice(line, at..at, &format!("{FORK_VARIABLE}=0 ")))
 }

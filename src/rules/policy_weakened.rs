@@ -23,8 +23,8 @@ pub fn find(change: &Change) -> Vec<Finding> {
         }
         Err(_) => {}
     }
-    let defused = change.base.forkfence_steps.iter().filter_map(|step| defusal(step, &change.head.forkfence_steps));
-    causes.extend(defused.map(|cause| ("The forkfence workflow is weakened", cause)));
+    let weakened = change.base.forkfence_steps.iter().filter_map(|step| weakening(change, step));
+    causes.extend(weakened.map(|cause| ("The forkfence workflow is weakened", cause)));
     let level = change.facts.policy.settings.levels(RULE)[1];
     let finding = |(headline, cause): (&str, Cause)| {
         let (subject, detail) = (cause.place.path.clone(), cause.text.clone());
@@ -34,21 +34,9 @@ pub fn find(change: &Change) -> Vec<Finding> {
 }
 
 /// What the nearest of the head's steps lacks, unless one of them is as strong as `old`.
-fn defusal(old: &Step, news: &[Step]) -> Option<Cause> {
-    let losses = |new: &Step| -> Vec<Cause> {
-        let gaps = new
-            .gaps
-            .iter()
-            .filter(|gap| !old.gaps.iter().any(|known| known.key == gap.key))
-            .map(|gap| Cause::new(gap.place.clone(), &*gap.text));
-        let lost = old
-            .strengths
-            .iter()
-            .filter(|strength| !new.keeps(strength))
-            .map(|strength| Cause::removed(strength.place.clone(), &*strength.text));
-        gaps.chain(lost).collect()
-    };
-    match news.iter().map(losses).min_by_key(Vec::len) {
+fn weakening(change: &Change, old: &Step) -> Option<Cause> {
+    let has_approvers = !change.facts.policy.settings.approvers.is_empty();
+    match change.head.forkfence_steps.iter().map(|new| new.losses_since(old, has_approvers)).min_by_key(Vec::len) {
         Some(losses) => losses.into_iter().next(),
         None => Some(Cause::removed(old.place.clone(), "No workflow runs the check any more.")),
     }

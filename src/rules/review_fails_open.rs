@@ -14,16 +14,12 @@ pub const RULE: Rule =
 pub fn find(change: &Change) -> Vec<Finding> {
     let finding = |review: ReviewChange| {
         let (old, new) = (review.old.and_then(|old| change.base.launch_of(old)), change.head.launch_of(review.new?)?);
-        if let Some(place) = new
-            .undelivered
-            .as_ref()
-            .filter(|_| old.is_none_or(|old| old.undelivered.is_none()) && new.switched_off.is_none())
+        let was_delivered = old.is_none_or(|old| old.undelivered.is_none());
+        if let Some(cause) = &new.undelivered
+            && was_delivered
+            && new.switched_off.is_none()
         {
-            let cause = Cause::new(
-                place.clone(),
-                "The code-review plugin posts nothing unless it is given `--comment`. Add that to the prompt.",
-            );
-            return Some(launches::finding(RULE, new, "reviews, and never shows its result", cause));
+            return Some(launches::finding(RULE, new, "reviews, and never shows its result", cause.clone()));
         }
         Some(launches::finding(RULE, new, "can now pass without a verdict", weakened_gate(old?, new)?))
     };
@@ -31,7 +27,16 @@ pub fn find(change: &Change) -> Vec<Finding> {
 }
 
 fn weakened_gate(old: &Launch, new: &Launch) -> Option<Cause> {
-    if new.gate >= old.gate || new.switched_off.is_some() || (old.is_automatic() && !new.is_automatic()) {
+    if new.switched_off.is_some() || (old.is_automatic() && !new.is_automatic()) {
+        return None;
+    }
+    if let (None, Some(place)) = (&old.skipped_by, &new.skipped_by)
+        && old.gate >= Gate::OnRejection
+    {
+        let text = "When Claude Code cannot start, this line passes the job with no review. Have it exit 1.";
+        return Some(Cause::new(place.clone(), text));
+    }
+    if new.gate >= old.gate {
         return None;
     }
     match &new.swallowed_by {

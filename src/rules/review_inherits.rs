@@ -73,11 +73,8 @@ pub fn self_review_in_place_of(change: &Change, call: &Call) -> Option<Place> {
         .instructions
         .iter()
         .find(|old| old.definition.real_path == call.place.path && call.launch.is_none())?;
-    let new = change
-        .head
-        .instructions
-        .iter()
-        .find(|new| new.definition.real_path == change.path_now(&call.place.path, true))?;
+    let new =
+        change.head.instructions.iter().find(|new| new.definition.real_path == change.path_now(&call.place.path))?;
     new_self_review(change, old, new, false)
 }
 
@@ -124,8 +121,7 @@ fn in_place_of_a_subagent(change: &Change) -> Vec<Finding> {
             .any(|number| language::calls::is_a_reviewers_name(&line(number).replace(':', " ")))
     };
     let finding = |old: &&Instruction| {
-        let new =
-            news.iter().find(|new| new.definition.real_path == change.path_now(&old.definition.real_path, true))?;
+        let new = news.iter().find(|new| new.definition.real_path == change.path_now(&old.definition.real_path))?;
         let has_a_call = change.head.calls.iter().any(|call| call.place.path == new.definition.real_path);
         let place = (sends_a_review(old) && !sends_a_review(new) && !has_a_call)
             .then(|| new_self_review(change, old, new, true))??;

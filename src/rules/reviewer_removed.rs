@@ -30,13 +30,16 @@ fn of_subject(old: &Review, predicate: &'static str, cause: Cause) -> Finding {
     Finding::new(RULE, &old.name, Claim::OfSubject(predicate), cause).with_detail(old.path())
 }
 
+/// Whether something else answers to its name where it stood, such as a copy in the folder above.
+fn has_a_stand_in(change: &Change, old: &Review) -> bool {
+    let roster = &change.head.scope_around(old.path()).roster;
+    roster.agents_called(&old.name).next().is_some() || roster.skill(&old.name).is_some()
+}
+
 fn deleted(change: &Change, old: &Review) -> Option<Finding> {
     let removed = |text: &str| Cause::removed(old.place.clone(), text);
     Some(match &old.who {
-        // A copy in another scope, or a replacement under another name, keeps the job.
-        _ if change.head.reviews.iter().any(|other| other.definition().is_some() && other.name == old.name) => {
-            return None;
-        }
+        _ if has_a_stand_in(change, old) => return None,
         Reviewer::Agent(_) => {
             of_subject(old, "will be deleted", removed("No call is known to break, but its reviews stop."))
         }
@@ -94,7 +97,12 @@ fn out_of_use(change: &Change, review: &ReviewChange, old: &Review, new: &Review
                 RULE,
                 after,
                 "is no longer started by CI or a hook",
-                Cause::removed(before.start().clone(), "This line started the review."),
+                match &after.only_on_demand {
+                    Some(place) => {
+                        Cause::new(place.clone(), "No event starts this workflow, so it runs only on request.")
+                    }
+                    None => Cause::removed(before.start().clone(), "This line started the review."),
+                },
             )
         });
     }

@@ -12,7 +12,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
     let base_layers = change.base.scopes.iter().flat_map(|scope| &scope.settings);
     let already: Vec<&str> = base_layers
         .filter(|layer| matches!(layer.state, State::Discarded { .. }))
-        .map(|layer| change.path_now(&layer.path, true))
+        .map(|layer| change.path_now(&layer.path))
         .collect();
     let mut findings = Vec::new();
     for pair in change.scopes.iter().filter(|pair| !pair.is_gone) {
@@ -22,7 +22,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
             let loses_posture = match pair.base {
                 Some(base) => {
                     let declared_here =
-                        base.posture.declarations().any(|place| change.path_now(&place.path, true) == layer.path);
+                        base.posture.declarations().any(|place| change.path_now(&place.path) == layer.path);
                     declared_here && (after.forks < base.posture.forks || !after.declared())
                 }
                 None => *meant_to_close && after.forks == Forks::Open,

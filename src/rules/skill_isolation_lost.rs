@@ -33,7 +33,7 @@ fn cause(change: &Change, old: &Review, new: &Skill) -> Option<Cause> {
     if let Some(fault) = new.isolation_fault() {
         return Some(fault);
     }
-    if old.skill().is_some() && change.path_now(&before.real_path, true) == after.real_path {
+    if old.skill().is_some() && change.path_now(&before.real_path) == after.real_path {
         return Some(Cause::removed(
             before.place_of("context"),
             "This change removes `context: fork`, which gave it a fresh context.",

@@ -71,6 +71,10 @@ fn a_team_counts_only_with_a_token_that_can_read_it() {
     let blind = scene.run();
     assert!(blind.ran.code == 1 && blind.summary.contains("Teams need `policy-token`"), "{blind:?}");
     assert_eq!(scene.run_with(&[("INPUT_POLICY-TOKEN", ORG_TOKEN)]).ran.code, 0);
+
+    scene.github.fail(|_, operation, _| operation.starts_with("teams/").then_some(Fault::ServerError));
+    let in_an_outage = scene.run_with(&[("INPUT_POLICY-TOKEN", ORG_TOKEN)]).summary;
+    assert!(in_an_outage.contains("try again later") && !in_an_outage.contains("policy-token"), "{in_an_outage}");
 }
 
 /// The exits of the merge queue's run, and of the push that merges pull request 1.

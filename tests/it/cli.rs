@@ -373,3 +373,24 @@ fn the_version_names_what_was_measured_and_completions_know_the_commands() {
     assert!(folder.run(&["--version"]).stdout.contains("Claude Code 2.1.358"));
     assert!(folder.run(&["completions", "bash"]).stdout.contains("delegations"));
 }
+
+#[test]
+fn a_suggestion_prints_no_workflow_command() {
+    let script = "claude -p 'Review the diff ##[error]x' --setting-sources user\n";
+    let said = Folder::of(&with(protected(), json!({"ci.sh": script}))).run(&["audit", "--format", "markdown"]).stdout;
+    assert!(said.contains("forkfence fix") && !said.contains("##["), "{said}");
+}
+
+#[test]
+fn a_reviewer_that_a_package_can_fork_does_not_stand_as_fresh() {
+    let report = Folder::of(&with(protected(), json!({"web/.claude/settings.json": "{}\n"}))).audit();
+    let review = &report["reviews"][0];
+    assert!(review["standing"] == "forkable" && text(&review["because"]["text"]).contains("in `web`"), "{review}");
+}
+
+#[test]
+fn explain_takes_a_script_for_its_launches() {
+    let folder = Folder::of(&json!({"ci.sh": "claude -p 'Review the diff for defects'\n", "build.sh": "make\n"}));
+    assert_eq!(folder.run(&["explain", "ci.sh", "--format", "json"]).json()["reviews"][0]["name"], "ci.sh:1");
+    folder.run(&["explain", "build.sh"]).assert_could_not("holds no launch");
+}

@@ -184,7 +184,7 @@ fn init_claims_no_deletion_where_it_only_spreads_a_line_and_leaves_a_plugins_fol
 
 #[test]
 fn fix_says_why_it_leaves_forks_open() {
-    let launch = "import subprocess\nsubprocess.run(['claude', '-p', 'Review the diff for defects'], cwd='docs')\n";
+    let launch = "import subprocess\ncommand = ['claude', '-p', 'Review the diff for defects']\nsubprocess.run(command, cwd='docs')\n";
     let folder = Folder::of(&json!({REVIEWER: reviewer("change-review"), "ci.py": launch, "docs/a.md": "a"}));
     let said = folder.run(&["fix"]).stdout;
     assert!(said.contains("Forks are left open, because"), "{said}");
@@ -198,9 +198,51 @@ fn fix_does_not_isolate_a_skill_that_takes_its_subject_from_the_conversation() {
             "---\ndescription: Reviews a change and reports defects.\n---\nReview $ARGUMENTS, or else {default}.\n\nList what is wrong, by severity. Do not edit files.\n"
         )
     };
-    for (default, is_isolated) in [("the staged diff", true), ("the latest fix (infer from context)", false)] {
+    for (default, is_isolated) in [
+        ("the staged diff", true),
+        ("the latest fix (infer from context)", false),
+        ("the work done in this session", false),
+        ("the migration you just wrote", false),
+        ("ask user", false),
+        ("confirm the scope with the user", false),
+    ] {
         let folder = Folder::of(&with(protected(), json!({path: skill(default)})));
         folder.run(&["fix"]);
         assert_eq!(folder.read(path).contains("context: fork"), is_isolated, "{default}");
+    }
+}
+
+#[test]
+fn init_closes_a_launch_however_it_is_written() {
+    let step = |inputs: &str| {
+        format!(
+            "on: pull_request\r\njobs:\r\n  review:\r\n    steps:\r\n      - uses: anthropics/claude-code-action@v1\r\n        with:\r\n          prompt: Review the diff for defects\r\n{inputs}"
+        )
+    };
+    let workflow = ".github/workflows/review.yml";
+    let launches = [
+        (workflow, step("")),
+        (workflow, step("          claude_args: --model opus\r\n")),
+        (workflow, step("          claude_args: '--model opus'\r\n")),
+        (workflow, step("          claude_args: |\r\n            --model opus\r\n")),
+        ("ci.sh", "cd docs && bash -c 'claude -p \"Review the diff for defects\"'\n".to_owned()),
+        ("ci.sh", "cd docs; git diff | claude 'Review the diff for defects'\n".to_owned()),
+        ("ci.py", "import subprocess\nsubprocess.run(['claude', '-p', 'Review the diff for defects'], cwd='docs')\n".to_owned()),
+        (
+            "ci.ts",
+            "import { query } from '@anthropic-ai/claude-agent-sdk';\nquery({\n  prompt: 'Review the diff for defects',\n  options: { settingSources: [] },\n});\n".to_owned(),
+        ),
+    ];
+    for (path, launch) in launches {
+        let folder = Folder::of(&json!({REVIEWER: reviewer("change-review"), path: launch, "docs/a.md": "a"}));
+        let said = folder.run(&["init"]).stdout;
+        let (report, written) = (folder.audit(), folder.read(path));
+        assert_eq!(
+            (&report["errors"], text(&report["launches"][0]["forks"])),
+            (&json!(0), "closed"),
+            "{said}{written}"
+        );
+        assert_eq!(written.matches("Agent(fork)").count(), 1, "{written}");
+        assert!(path != workflow || written.matches('\n').count() == written.matches("\r\n").count(), "{written:?}");
     }
 }

@@ -34,6 +34,16 @@ fn a_finding_for_each_of_40000_reviewers_can_be_written() {
 
 #[test]
 #[ignore = "large"]
+fn many_hooks_may_share_a_large_script() {
+    let hook = |n| json!({"type": "command", "command": format!("sh hook.sh {n}")});
+    let settings = json!({"hooks": {"Stop": [{"hooks": Vec::from_iter((0..3000).map(hook))}]}});
+    let script = "echo \"the build is done for now\"\n".repeat(3000);
+    let folder = Folder::of(&json!({SETTINGS: settings.to_string(), "hook.sh": script}));
+    assert_eq!(in_512_mb(folder.path(), "audit").code, 0);
+}
+
+#[test]
+#[ignore = "large"]
 fn what_is_past_a_limit_is_a_finding() {
     let bomb: String = (1..60).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
     let chain: serde_json::Map<_, _> =

@@ -153,3 +153,18 @@ fn fleet_follows_a_repository_from_not_installed_to_required() {
     merge(2, "forkfence/enforce");
     assert_eq!(state(), r#"required {"fresh":1}"#);
 }
+
+#[test]
+fn after_its_pull_request_is_merged_it_opens_another_only_to_add_oversight() {
+    let repo = Repo::new(&unprotected());
+    let github = GitHub::hosting(&repo);
+    rollout(&github, &["--write"]);
+    let merged = repo.merge("main", BRANCH);
+    github.change_pull(REPOSITORY, 1, |pull| (pull.is_closed, pull.merge_commit) = (true, Some(merged)));
+    let with_owners = ["--write", "--code-owners", "@acme/security"];
+    assert_eq!([steps(&github, &with_owners), steps(&github, &with_owners)], [["open"], ["up-to-date"]]);
+
+    repo.commit("main", &json!({WORKFLOW: null}));
+    github.change_pull(REPOSITORY, 2, |pull| pull.is_closed = true);
+    assert_eq!(steps(&github, &["--write"]), ["closed"]);
+}

@@ -38,7 +38,7 @@ impl Finder<'_> {
                 let dir = path::normalize(&format!("{dir}/{below}/{relative}"))?;
                 Some(Offer { name, dir, entry: entry.clone(), place: Place::new(&file, source.line) })
             };
-            let offers = root.get("plugins").map_or(&[][..], Node::items).iter().filter_map(offer).collect();
+            let offers = root.items_at("plugins").iter().filter_map(offer).collect();
             let name = root.str_at("name").unwrap_or_default().to_owned();
             self.layout.marketplaces.push(Marketplace { name, dir: dir.clone(), offers });
         }

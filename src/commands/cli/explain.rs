@@ -35,7 +35,9 @@ pub fn explain(topic: Option<&str>, format: PlainFormat) -> Result<String> {
         }
         (Some(rule), PlainFormat::Markdown) => format!("## {}\n\n{}\n", rule.name, rule.page()),
         (Some(rule), PlainFormat::Json) => escape::json(&rule_json(rule)),
-        (None, _) if Path::new(topic).is_file() => Explained::of(Path::new(topic))?.render(format),
+        (None, _) if Path::new(topic).is_file() && topic.to_lowercase().ends_with(".md") => {
+            Explained::of(Path::new(topic))?.render(format)
+        }
         (None, _) => super::explain_review::explain(topic, format)?,
     })
 }

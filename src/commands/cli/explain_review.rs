@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use super::args::PlainFormat;
@@ -58,10 +58,12 @@ fn find(map: &Map, name: &str) -> Result<Vec<Explained>> {
             Some(short_name(&review.name).to_owned()),
             review.skill().and_then(|skill| skill.alias()),
         ];
-        names.iter().flatten().any(|own| name_key(own) == key)
+        let is_in_that_file = review.definition().is_none() && review.place.path == name.trim_start_matches("./");
+        is_in_that_file || names.iter().flatten().any(|own| name_key(own) == key)
     };
     let found: Vec<Explained> = map.reviews.iter().filter(is_named).map(|review| Explained::of(map, review)).collect();
     if found.is_empty() {
+        ensure!(!Path::new(name).is_file(), "{} holds no launch and no review hook, and is not Markdown", code(name));
         let reviews = map.reviews.iter().filter(|review| review.role.is_reviewer).map(|review| &*review.name);
         let near = nearest(name, crate::rules::ALL.iter().map(|rule| rule.name).chain(reviews)).unwrap_or_default();
         bail!("{} is not a rule, a review or a file; the nearest name is {}", code(name), code(near));

@@ -99,14 +99,14 @@ fn new_workflow(wishes: &Wishes) -> String {
 
 /// With `fail-on: never` made `fail-on: error`.
 fn enforced(snapshot: Snapshot, step: &Step, notes: &mut Vec<String>) -> Result<Snapshot> {
-    let Some(gap) = step.gaps.iter().find(|gap| gap.key == "fail-on") else { return Ok(snapshot) };
-    let source = text_at(&snapshot, &gap.place.path)?;
-    let line = text::line(&source, gap.place.line).unwrap_or_default();
+    let Some(place) = step.only_warns_at() else { return Ok(snapshot) };
+    let source = text_at(&snapshot, &place.path)?;
+    let line = text::line(&source, place.line).unwrap_or_default();
     if !line.contains("never") {
-        notes.push(format!("{} is left alone, because it does not say `never`.", gap.place.quoted()));
+        notes.push(format!("{} is left alone, because it does not say `never`.", place.quoted()));
     }
-    let edited = text::replace_line(&source, gap.place.line, &line.replacen("never", "error", 1)).unwrap_or(source);
-    Ok(snapshot.with_text(&gap.place.path, &edited)?.unwrap_or(snapshot))
+    let edited = text::replace_line(&source, place.line, &line.replacen("never", "error", 1)).unwrap_or(source);
+    Ok(snapshot.with_text(&place.path, &edited)?.unwrap_or(snapshot))
 }
 
 /// The last pattern that matches a file decides its owners, so these go at the end.

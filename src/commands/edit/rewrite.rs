@@ -51,10 +51,11 @@ impl Rewrite {
                 let nothing = (change.new_range().len() < change.old_range().len()).then_some(&"");
                 let edits = news[change.new_range()].iter().chain(nothing).map(|new| Edit::between(olds[index], new));
                 let Some(edit) = edits.min_by_key(|edit| edit.range.len() + edit.text.len()) else { continue };
-                let lost = olds[index][edit.range].trim_start_matches([',', ' ', '\t']).trim_end();
+                let lost = olds[index][edit.range].trim_start_matches([',', ' ', '\t', ']', '}']).trim_end();
                 // A line that is spread over several loses nothing.
                 let is_kept = |word: &str| news[change.new_range()].iter().any(|new| new.contains(word));
-                if !lost.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).all(is_kept)
+                // A number that is changed, as `1` to `0`, is not lost.
+                if !lost.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).all(is_kept)
                     && !edit.text.contains(char::is_alphanumeric)
                 {
                     deletions.push((index + 1, lost.to_owned()));

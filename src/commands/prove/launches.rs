@@ -109,7 +109,7 @@ fn of_launch(map: &Map, index: usize, session: &Trial) -> Vec<Trial> {
         ));
     }
     for call in
-        map.calls.iter().filter(|call| call.launch == Some(index) && call.is_to_an_agent() && !call.wording.is_typed)
+        map.calls.iter().filter(|call| call.launch == Some(index) && call.is_to_an_agent && !call.wording.is_typed)
     {
         let predicted = match call.reach {
             Reach::Reaches => Outcome::Fresh,

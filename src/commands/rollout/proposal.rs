@@ -12,6 +12,7 @@ use crate::commands::fleet;
 use crate::github::organisation::pulls_from;
 use crate::github::pull::{Pull, Repository};
 use crate::github::trees::Trees;
+use crate::policy;
 use crate::source::{Entry, Snapshot, sha256};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -97,8 +98,11 @@ impl Proposal {
         if change.files.is_empty() {
             return Ok(Self::none(Step::Installed, None));
         }
+        // Once forkfence is in, a central policy or code owners may still be added.
+        let is_follow_up = is_installed && branch == branch::INSTALL_BRANCH && change.adds_oversight();
+        let pulls = pulls_from(client, name, branch)?.into_iter();
         // A person may have reopened an older one.
-        let pull = pulls_from(client, name, branch)?.into_iter().min_by_key(|pull| !pull.is_open());
+        let pull = pulls.filter(|pull| !is_follow_up || pull.merged_at.is_none()).min_by_key(|pull| !pull.is_open());
         if pull.as_ref().is_some_and(|pull| !pull.is_open()) {
             return Ok(Self::none(Step::Closed, pull));
         }
@@ -131,6 +135,10 @@ fn has_body(pull: &Pull, change: &Change) -> bool {
 }
 
 impl Change {
+    fn adds_oversight(&self) -> bool {
+        self.files.iter().any(|file| file.path == policy::PATH || file.path.ends_with("CODEOWNERS"))
+    }
+
     fn of(
         campaign: &Campaign,
         repository: &Repository,

@@ -1,9 +1,9 @@
 //! Anthropic's own action: the version that a pin installs, and the flags that its inputs become.
 
 use super::context::Context;
-use crate::claude::FORK_VARIABLE;
 use crate::claude::flags::{UNKNOWN, Word};
 use crate::claude::version::Version;
+use crate::claude::{FORK_VARIABLE, SETTINGS_PATH};
 use crate::launch::environment::Environment;
 use crate::launch::invocation::{Invocation, Mistake, Output, Style};
 use crate::launch::script::Script;
@@ -85,12 +85,21 @@ pub fn invocation(
     let shows_result = ["track_progress", "show_full_output", "display_report"]
         .iter()
         .any(|name| input(name).is_some_and(|value| value.text != "false"));
+    let undelivered = if shows_result || step.get("id").is_some_and(|id| is_read(id, script)) {
+        None
+    } else if only_prints(&prompt.text) {
+        Some("The code-review plugin posts nothing unless it is given `--comment`. Add that to the prompt.")
+    } else if !is_before_v1 && input("settings").is_none() && cannot_post(&args, &environment.cwd, script) {
+        Some(
+            "It is told to post with `gh`, and is not allowed to run it. Add `--allowedTools 'Bash(gh pr:*)'` to `claude_args`.",
+        )
+    } else {
+        None
+    };
     Invocation {
         line,
         style: Style::Action,
-        undelivered: Some(prompt.line).filter(|_| {
-            only_prints(&prompt.text) && !shows_result && step.get("id").is_none_or(|id| !is_read(id, script))
-        }),
+        undelivered: undelivered.map(|why| (prompt.line, why)),
         args,
         stdin: input("prompt_file").map(|file| script.contents(&environment.cwd, &file)),
         env,
@@ -111,6 +120,33 @@ fn only_prints(prompt: &str) -> bool {
         .iter()
         .any(|sign| prompt.contains(sign));
     prompt.trim_start().starts_with("/code-review:code-review") && !asks_to_post
+}
+
+/// `args` start with `-p` and the prompt. The action allows no shell command unless something says so.
+fn cannot_post(args: &[Word], cwd: &Word, script: &mut Script) -> bool {
+    let [_, prompt, flags @ ..] = args else { return false };
+    // A skill brings its own permissions.
+    if prompt.text.starts_with('/') || !["gh pr comment", "gh pr review"].iter().any(|verb| prompt.text.contains(verb))
+    {
+        return false;
+    }
+    let may_allow = |text: &str| {
+        [
+            "(gh",
+            "Bash(*",
+            "mcp__github",
+            "ypassPermissions",
+            "--dangerously",
+            "--permission-",
+            "--settings",
+            "PermissionRequest",
+        ]
+        .iter()
+        .any(|sign| text.contains(sign))
+            || text.split([',', ' ', '"']).any(|tool| tool == "Bash")
+    };
+    let settings = script.contents(cwd, &Word::new(SETTINGS_PATH, 0));
+    !may_allow(&settings.text) && flags.iter().all(|flag| flag.is_known() && !may_allow(&flag.text))
 }
 
 fn is_read(id: &Node, script: &Script) -> bool {

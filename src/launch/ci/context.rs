@@ -30,7 +30,7 @@ impl Context {
     }
 
     pub fn values(&self, level: &Node, key: &str) -> Variables {
-        let members = level.get(key).map_or(&[][..], Node::members);
+        let members = level.members_at(key);
         members.iter().map(|member| (member.key.clone(), self.value(&member.value))).collect()
     }
 

@@ -27,20 +27,21 @@ pub fn run(source: Source, _: &mut Environment, script: &mut Script) -> Status {
         let status = Runner::new().steps(&[action], context, script);
         script.settle(&status);
     }
-    let events = root
-        .get("on")
-        .map(|on| on.one_or_many().iter().filter_map(Node::as_str).chain(on.members().iter().map(|event| &*event.key)));
-    let is_triggered = events.is_some_and(|mut events| events.any(|event| event != "workflow_call"));
-    for invocation in &mut script.invocations {
-        (invocation.is_triggered, invocation.awaits_a_caller) =
-            (is_triggered, !is_triggered && root.get("on").is_some());
+    if let Some(on) = root.member("on") {
+        let listed = on.value.one_or_many().iter().filter_map(Node::as_str);
+        let events = Vec::from_iter(listed.chain(on.value.members().iter().map(|event| &*event.key)));
+        let is_on_demand = events.iter().all(|event| matches!(*event, "workflow_call" | "workflow_dispatch"));
+        for invocation in &mut script.invocations {
+            invocation.is_triggered = events.iter().any(|event| *event != "workflow_call");
+            invocation.only_on_demand = is_on_demand.then_some(on.line);
+        }
     }
     Status::default()
 }
 
 fn run_jobs(workflow: &Node, inputs: Option<Variables>, script: &mut Script) {
     let context = Context { inputs, ..Context::default() }.with_env_of(workflow);
-    for job in workflow.get("jobs").map_or(&[][..], Node::members) {
+    for job in workflow.members_at("jobs") {
         if !script.spend(job.line, 8 * context.env.len()) {
             continue;
         }
@@ -49,7 +50,11 @@ fn run_jobs(workflow: &Node, inputs: Option<Variables>, script: &mut Script) {
         match job.value.get("uses") {
             Some(uses) => call_workflow(&job.key, &job.value, uses, &context, script),
             None => {
-                let status = Runner::new().steps(&[&job.value, workflow], context.with_env_of(&job.value), script);
+                let mut context = context.with_env_of(&job.value);
+                // What is set for a step beats what its container starts with.
+                let of_container = job.value.get("container").map(|container| context.values(container, "env"));
+                context.env = of_container.into_iter().flatten().chain(context.env).collect();
+                let status = Runner::new().steps(&[&job.value, workflow], context, script);
                 let status = unless_tolerated(&job.value, status, script);
                 script.settle(&status);
             }
@@ -67,7 +72,7 @@ fn call_workflow(name: &str, job: &Node, uses: &Node, context: &Context, script:
             run_jobs(&called, Some(inputs_of(called.at(&["on", "workflow_call", "inputs"]), given)), script);
         });
     }
-    let secrets = job.get("secrets").map_or(&[][..], Node::members).iter().map(|secret| secret.key.to_lowercase());
+    let secrets = job.members_at("secrets").iter().map(|secret| secret.key.to_lowercase());
     if secrets.chain([target.to_lowercase()]).any(|name| name.contains("claude") || name.contains("anthropic_")) {
         // Its names are all that says what it is for.
         let purpose =
@@ -139,7 +144,7 @@ impl Runner {
     /// `levels` are the job and its workflow, or a composite action.
     fn steps(&mut self, levels: &[&Node], mut context: Context, script: &mut Script) -> Status {
         let mut status = Status::default();
-        for step in levels[0].get("steps").map_or(&[][..], Node::items) {
+        for step in levels[0].items_at("steps") {
             let copied: usize = context.env.values().map(|value| 4 + value.text.len() / 64).sum();
             if !script.spend(step.line, copied + context.steps.len() + step.weight().min(MAX_FILLED_BYTES) / 16) {
                 break;

@@ -78,7 +78,7 @@ impl Call<'_> {
             ("child_process", "exec" | "execSync" | "execFile" | "execFileSync" | "spawnSync")
             | ("execa", "execa" | "execaSync" | "execaCommand" | "$")
             | ("@actions/exec", "exec" | "getExecOutput")
-            | ("zx" | "bun", "$" | "spawn")
+            | ("zx" | "bun" | "$", "$" | "spawn")
             | ("Bun", "spawn" | "spawnSync" | "$") => {
                 if inherits_stdio {
                     Output::Shown

@@ -12,7 +12,8 @@ use crate::launch::trace;
 use crate::source::path;
 
 /// Names that mean the same in every program, with no import.
-const GLOBALS: [&str; 14] = [
+const GLOBALS: [&str; 15] = [
+    "$",
     "require",
     "process",
     "JSON",

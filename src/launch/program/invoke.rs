@@ -13,7 +13,8 @@ use crate::launch::invocation::Output;
 
 /// Larger functions are walked once on their own, and not again at each call.
 const MAX_INLINED_BYTES: usize = 6000;
-/// A function with none of these cannot start Claude Code or build its arguments.
+/// A function with none of these cannot start Claude Code or build its arguments. Some lack their first
+/// letter, so that they match in `camelCase` too.
 const SIGNS: [&str; 13] = [
     "claude",
     "CLAUDE",
@@ -40,34 +41,32 @@ impl<'a> Walk<'a> {
         let (arguments, keywords) = self.arguments(node);
         let before = self.script.invocations.len();
         let own_result = self.own_function(node, callee, &arguments, &keywords);
-        let name = match self.access(callee) {
-            _ if self.script.invocations.len() > before => return own_result.unwrap_or(Value::unknown(line)),
-            _ if own_result.is_some() => None,
-            Some((object, method)) => match self.evaluate(object) {
-                Value::Named(name) => Some(format!("{name}.{method}")),
-                Value::Client(client) if matches!(&*method, "query" | "send") => {
+        if self.script.invocations.len() > before {
+            return own_result.unwrap_or(Value::unknown(line));
+        }
+        let access = self.access(callee);
+        if own_result.is_none() {
+            match (self.evaluate(access.as_ref().map_or(callee, |(object, _)| *object)), access) {
+                (Value::Named(name), None) => return self.library_call(node, &name, &arguments, &keywords),
+                (Value::Named(name), Some((_, method))) => {
+                    return self.library_call(node, &format!("{name}.{method}"), &arguments, &keywords);
+                }
+                (Value::Client(client), Some((_, method))) if matches!(&*method, "query" | "send") => {
                     self.script.offset = node.start_byte();
                     return sdk::turn(client, arguments.first().or(keywords.option("prompt")), line, self.script);
                 }
-                receiver => {
-                    return self
-                        .other_call(node, callee, &arguments, &keywords)
-                        .unwrap_or_else(|| self.method(object, receiver, &method, &arguments, keywords));
+                (receiver, Some((object, method))) => {
+                    let result = self.other_call(node, callee, &arguments, &keywords);
+                    return result.unwrap_or_else(|| self.method(object, receiver, &method, &arguments, keywords));
                 }
-            },
-            None if let Value::Named(name) = self.evaluate(callee) => Some(name),
-            None => None,
+                (_, None) => {}
+            }
+        }
+        let derived = || {
+            let text: String = arguments.iter().map(Value::derived).chain([Word::unknown(0).text]).collect();
+            Value::Text(Word::new(text, line))
         };
-        let Some(name) = name else {
-            let derived = || {
-                Value::Text(Word::new(
-                    arguments.iter().map(Value::derived).chain([Word::unknown(0).text]).collect::<String>(),
-                    line,
-                ))
-            };
-            return self.other_call(node, callee, &arguments, &keywords).or(own_result).unwrap_or_else(derived);
-        };
-        self.library_call(node, &name, &arguments, &keywords)
+        self.other_call(node, callee, &arguments, &keywords).or(own_result).unwrap_or_else(derived)
     }
 
     fn arguments(&mut self, call: Node<'a>) -> (Vec<Value>, Map) {

@@ -163,13 +163,13 @@ impl<'a> Walk<'a> {
                 let value =
                     field(&["right", "value"]).map_or(Value::unknown(self.line(node)), |value| self.evaluate(value));
                 if let Some(target) = field(&["left", "name"]) {
-                    self.assign(target, value.clone());
+                    self.assign(target, value);
                 }
             }
             "augmented_assignment" | "augmented_assignment_expression" => {
                 let value = self.operation(node);
                 if let Some(target) = field(&["left"]) {
-                    self.assign(target, value.clone());
+                    self.assign(target, value);
                 }
             }
             "delete_statement" => children(node).into_iter().for_each(|target| self.assign(target, Value::Nothing)),

@@ -128,6 +128,9 @@ impl Justfile {
 }
 
 pub fn run(source: Source, environment: &mut Environment, script: &mut Script) -> Status {
+    if let Some(status) = run_module(source, environment, script) {
+        return status;
+    }
     let mut justfile = Justfile {
         variables: HashMap::from([("justfile_directory()".to_owned(), environment.cwd.clone())]),
         environment: environment.clone(),
@@ -139,7 +142,12 @@ pub fn run(source: Source, environment: &mut Environment, script: &mut Script) -
     let signatures = justfile.recipes.iter().map(Recipe::signature);
     let names: Vec<_> = signatures.map(|(head, needs)| (head.into_iter().take(1).collect(), needs)).collect();
     let called = environment.parameters.as_deref();
-    let ordered = order(&names, called.map(|words| words.iter().take(1).map(|word| &*word.text).collect()));
+    let ordered = order(
+        &names,
+        called.map(|words| words.iter().take(1).map(|word| &*word.text).collect()),
+        source.first_line,
+        script,
+    );
     let mut status = Status::default();
     for &index in &ordered {
         let is_the_one_called = Some(&index) == ordered.last();
@@ -147,6 +155,24 @@ pub fn run(source: Source, environment: &mut Environment, script: &mut Script) -
         status.add(justfile.run(&justfile.recipes[index], arguments, source, script));
     }
     status
+}
+
+/// `just ai::review` or `just ai review`, where the file says `mod ai`.
+fn run_module(source: Source, environment: &Environment, script: &mut Script) -> Option<Status> {
+    let (first, arguments) = environment.parameters.as_deref()?.split_first()?;
+    let (module, recipe) = first.text.split_once("::").unwrap_or((&first.text, ""));
+    let (line, given_path) = (source.first_line..).zip(source.text.lines()).find_map(|(number, line)| {
+        let rest = line.strip_prefix("mod ").or(line.strip_prefix("mod? "))?.strip_prefix(module)?;
+        (rest.is_empty() || rest.starts_with(' ')).then(|| (number, value_of(rest, number).text))
+    })?;
+    let paths = [given_path, format!("{module}.just"), format!("{module}/mod.just"), format!("{module}/justfile")];
+    let (name, file) =
+        paths.iter().find_map(|name| Some((name, script.open_at(&environment.cwd, &Word::new(name, line))?)))?;
+    let recipe = Word::new(recipe, first.line);
+    let words = std::iter::once(&recipe).filter(|recipe| !recipe.text.is_empty()).chain(arguments);
+    let mut child = environment.clone().child(Some(words.cloned().collect()));
+    child.cwd = change_dir(&child.cwd, &Word::new(path::parent(name), line));
+    Some(script.execute(&file, source.kind, line, &mut child, source.output))
 }
 
 /// A string, or the default of `env("NAME", "default")`.

@@ -47,6 +47,10 @@ impl Variables {
             Some('?') if let Some(old) = old => old.clone(),
             Some('+') => Word::new(format!("{} {}", old.map_or("", |old| &old.text), value.trim()), line),
             Some('!') => Word::unknown(line),
+            // `:=` expands at once, so the name in its own value is the old value.
+            Some(':') if let Some((before, after)) = value.split_once(&format!("$({name})")) => {
+                Word::new([before, old.map_or("", |old| &old.text), after].concat().trim(), line)
+            }
             _ => Word::new(value.trim(), line),
         };
         script.spend(line, value.text.len() / 64);
@@ -211,7 +215,7 @@ pub fn run(source: Source, environment: &mut Environment, script: &mut Script) -
         .as_ref()
         .map(|words| words.iter().map(|word| &*word.text).filter(|word| !word.contains('=')).collect());
     let mut status = Status::default();
-    for index in order(&makefile.recipes.iter().map(names).collect::<Vec<_>>(), wanted) {
+    for index in order(&makefile.recipes.iter().map(names).collect::<Vec<_>>(), wanted, source.first_line, script) {
         status.add(makefile.run(&makefile.recipes[index], source, environment, one_shell, script));
     }
     status

@@ -9,8 +9,6 @@ use super::gate::Status;
 use super::kinds::Kind;
 use super::script::{Script, Source};
 
-const MAX_RECIPES_OF_A_CALL: usize = 500;
-
 /// One line of a recipe, in a shell of its own.
 fn run_line(source: Source, code: &str, first_line: u32, environment: &Environment, script: &mut Script) -> Status {
     let source = Source { kind: Kind::Shell, text: code, first_line, ..source };
@@ -63,21 +61,28 @@ fn run_recipe(
 
 /// The recipes that a call for `wanted` runs, each after those that it needs. `recipes` gives each
 /// one's names and needs. With no call, every recipe is a start of its own.
-fn order(recipes: &[(Vec<&str>, Vec<&str>)], wanted: Option<Vec<&str>>) -> Vec<usize> {
+fn order(recipes: &[(Vec<&str>, Vec<&str>)], wanted: Option<Vec<&str>>, line: u32, script: &mut Script) -> Vec<usize> {
     let Some(mut wanted) = wanted else { return (0..recipes.len()).collect() };
     if wanted.is_empty() {
         wanted.extend(recipes.iter().flat_map(|(names, _)| names).find(|name| !name.starts_with('.')));
     }
     let (mut ordered, mut seen) = (Vec::new(), std::collections::HashSet::new());
     let mut pending: Vec<(&str, Option<usize>)> = wanted.into_iter().rev().map(|name| (name, None)).collect();
-    while let Some((name, ready)) = pending.pop().filter(|_| seen.len() < MAX_RECIPES_OF_A_CALL) {
+    while let Some((name, ready)) = pending.pop() {
         if let Some(index) = ready {
             ordered.push(index);
-        } else if seen.insert(name) {
-            let own = || recipes.iter().enumerate().filter(|(_, (names, _))| names.contains(&name));
+        } else if seen.insert(name) && script.spend(line, recipes.iter().map(|(names, _)| names.len()).sum()) {
+            let own = || recipes.iter().enumerate().filter(|(_, (names, _))| names.iter().any(|own| builds(own, name)));
             pending.extend(own().map(|(index, _)| (name, Some(index))));
             pending.extend(own().flat_map(|(_, (_, needs))| needs.iter().rev().map(|need| (*need, None))));
         }
     }
     ordered
+}
+
+/// A target of Make may be a pattern, such as `review-%`.
+fn builds(target: &str, wanted: &str) -> bool {
+    target
+        .split_once('%')
+        .map_or(target == wanted, |(start, end)| target != "%" && wanted.starts_with(start) && wanted.ends_with(end))
 }

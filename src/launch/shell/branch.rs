@@ -25,6 +25,9 @@ impl<'a> Walk<'a> {
             if statement.kind() == "command" && self.text(statement).split(' ').next() == Some("exit") {
                 exit = exit.or(Some((self.script.invocations.len(), self.line(statement))));
             }
+            if self.skips_without_claude(statement) {
+                environment.skipped_by = Some(self.line(statement));
+            }
             let rest = self.source.get(statement.end_byte()..).unwrap_or_default().trim_start_matches([' ', '\t']);
             if rest.starts_with('&') && !rest.starts_with("&&") {
                 status = Status::default();
@@ -39,6 +42,17 @@ impl<'a> Walk<'a> {
             self.script.switch_off(first, line);
         }
         status
+    }
+
+    /// `[ -z "$ANTHROPIC_API_KEY" ] && exit 0`, `command -v claude || exit 0`, or the same as an `if`.
+    fn skips_without_claude(&self, statement: Node) -> bool {
+        const NEEDS: [&str; 4] = ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "command -v claude", "which claude"];
+        let text = self.text(statement);
+        if !matches!(statement.kind(), "list" | "if_statement") || text.len() > 500 {
+            return false;
+        }
+        let condition = text.lines().next().unwrap_or_default();
+        NEEDS.iter().any(|need| condition.contains(need)) && text.contains("exit 0")
     }
 
     /// A statement whose failure is looked at, and so does not end the script.

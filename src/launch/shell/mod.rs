@@ -96,11 +96,20 @@ struct Walk<'a> {
     last_status: Status,
     /// The status of the last `$(...)`, which an assignment takes for its own.
     substituted: Status,
+    /// The variables that a function has made its own.
+    locals: Vec<String>,
 }
 
 impl<'a> Walk<'a> {
     fn over(code: &'a Arc<Code>, script: &'a mut Script) -> Self {
-        Self { code, source: &code.source, script, last_status: Status::default(), substituted: Status::default() }
+        Self {
+            code,
+            source: &code.source,
+            script,
+            last_status: Status::default(),
+            substituted: Status::default(),
+            locals: Vec::new(),
+        }
     }
 
     fn text(&self, node: Node) -> &'a str {
@@ -204,6 +213,8 @@ impl<'a> Walk<'a> {
         };
         let is_export = self.text(node).starts_with("export");
         let exports = (is_export || has_option('x')).then(|| !(is_export && has_option('n')));
+        let is_local =
+            ["local", "declare", "typeset"].iter().any(|word| self.text(node).starts_with(word)) && !has_option('g');
         for part in parts.iter().copied() {
             let name = match part.kind() {
                 "variable_assignment" => self.assign(part, environment).to_owned(),
@@ -221,6 +232,9 @@ impl<'a> Walk<'a> {
             if let Some(exported) = exports {
                 environment.mark_exported(&name, exported);
             }
+            if is_local {
+                self.locals.push(name);
+            }
         }
     }
 
@@ -236,15 +250,8 @@ impl<'a> Walk<'a> {
         let mut words = Vec::new();
         for (index, &part) in parts.iter().enumerate() {
             let expanded = self.words(part, environment);
-            // `"$CLAUDE_BIN" -p`, with the variable set somewhere out of sight.
-            let is_unset_program = expanded.iter().all(|word| word.text.is_empty() || !word.is_known())
-                && self
-                    .text(part)
-                    .trim_matches('"')
-                    .strip_prefix('$')
-                    .is_some_and(|name| names_claude(name.trim_matches(['{', '}'])))
-                && parts.get(index + 1).is_some_and(|next| index == 0 || self.text(*next).starts_with('-'));
-            let expanded = if is_unset_program { vec![Word::new("claude", 0)] } else { expanded };
+            let expanded =
+                self.set_elsewhere(&parts, index, &expanded, environment).map_or(expanded, |word| vec![word]);
             // A launch is where its command is run, or handed to a wrapper, wherever the program's name was first written.
             let is_handed_in = environment.parameters.iter().flatten().any(|given| is_claude(&given.text));
             words.extend(expanded.into_iter().map(|word| {
@@ -284,6 +291,28 @@ impl<'a> Walk<'a> {
             }
             None => tools::run(&program.text, arguments, environment, self.script),
         }
+    }
+
+    /// The outside environment is taken as empty, except where a command makes no sense unless a variable is set:
+    /// `"$CLAUDE_BIN" -p` and `--resume "$ID"`.
+    fn set_elsewhere(
+        &self,
+        parts: &[Node],
+        index: usize,
+        expanded: &[Word],
+        environment: &Environment,
+    ) -> Option<Word> {
+        let variable = self.text(parts[index]).trim_matches('"').strip_prefix('$')?.trim_matches(['{', '}']);
+        let has_no_value = expanded.iter().all(|word| word.text.is_empty() || !word.is_known());
+        let has_options = parts.get(index + 1).is_some_and(|next| index == 0 || self.text(*next).starts_with('-'));
+        if has_no_value && has_options && names_claude(variable) {
+            return Some(Word::new("claude", 0));
+        }
+        let name = variable.split([':', '?']).next()?;
+        let is_required = name == variable || variable[name.len()..].trim_start_matches(':').starts_with('?');
+        let is_a_session = matches!(self.text(parts[index.checked_sub(1)?]), "--resume" | "--session-id");
+        let is_unset = has_no_value && is_required && environment.get(name).is_none() && !name.starts_with('(');
+        (is_a_session && is_unset).then(|| Word::new(format!("{UNKNOWN}{name}"), self.line(parts[index])))
     }
 
     /// `exit`, `return`, and `source` of a file that can be read.
@@ -365,7 +394,9 @@ impl<'a> Walk<'a> {
         };
         self.script.called.entry(function.id()).or_default();
         self.script.running.push(function.id());
-        let status = Walk::over(&function.code, self.script).statement(body, environment, output);
+        let (outer, mut walk) = (environment.clone(), Walk::over(&function.code, self.script));
+        let status = walk.statement(body, environment, output);
+        walk.locals.iter().for_each(|name| environment.restore(name, &outer));
         self.script.running.pop();
         status
     }

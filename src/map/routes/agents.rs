@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use super::{List, route_in};
 use crate::base::cause::Cause;
+use crate::base::wording::code;
 use crate::claude::posture::Forks;
 use crate::claude::session::Session;
 use crate::launch::names_transcript;
+use crate::map::hooks::DeclaredHook;
 use crate::map::{Reviewer, Route, State, Via};
 
 pub(super) fn add(list: &mut List, scope: &Arc<Session>) {
@@ -32,7 +34,12 @@ pub(super) fn add(list: &mut List, scope: &Arc<Session>) {
         let (state, because) = if scope.only_publishes(agent.origin) {
             (State::Unknown, own("Whether forks are open is up to whoever installs its plugin."))
         } else {
-            let text = format!("Forks are {}: {reason}.", scope.posture.forks.name());
+            let elsewhere = if agent.origin.is_inherited && !scope.dir.is_empty() {
+                format!(" in {}", code(&scope.dir))
+            } else {
+                String::new()
+            };
+            let text = format!("Forks are {}{elsewhere}: {reason}.", scope.posture.forks.name());
             (fork_state, Arc::new(Cause::new(decided_by.unwrap_or(&review.place).clone(), text)))
         };
         let by_name = route_in(scope, agent.origin, Via::Name, State::Open, own("Called by name, it starts fresh."));
@@ -41,12 +48,11 @@ pub(super) fn add(list: &mut List, scope: &Arc<Session>) {
 }
 
 pub(super) fn add_transcripts(list: &mut List) {
-    let hands_one_over = |code: &str| names_transcript(code) && code.contains("additionalContext");
-    for declared in list
-        .map
-        .hooks
-        .iter()
-        .filter(|declared| declared.hook.event == "SubagentStart" && hands_one_over(&declared.code))
+    let hands_one_over = |declared: &DeclaredHook| {
+        declared.any_code(names_transcript) && declared.any_code(|code| code.contains("additionalContext"))
+    };
+    for declared in
+        list.map.hooks.iter().filter(|declared| declared.hook.event == "SubagentStart" && hands_one_over(declared))
     {
         let text = "This hook puts the author's transcript into the reviewer's context. Leave the reviewer out of its `matcher`, or pass it only the diff.";
         for review in

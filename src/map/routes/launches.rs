@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use crate::base::cause::Cause;
 use crate::claude::document::Definition;
 use crate::claude::posture::Forks;
+use crate::claude::skill::Skill;
 use crate::claude::{BUILT_IN_REVIEWS, short_name};
 use crate::language::calls::is_a_reviewers_name;
 use crate::language::roles::Role;
@@ -22,49 +23,25 @@ pub(super) fn find(map: &Map, defined: &[Review]) -> Vec<Review> {
     let mut calls: Vec<Vec<&Call>> = vec![Vec::new(); map.launches.len()];
     map.calls.iter().filter_map(|call| Some((call.launch?, call))).for_each(|(launch, call)| calls[launch].push(call));
     let review = |(index, launch): (usize, &Launch)| {
-        let review_of =
+        let reviewer =
             |definition: &Definition| by_path.get(&*definition.path).copied().filter(|review| review.role.is_reviewer);
-        let runs_as = launch.session.running_as().and_then(|agent| review_of(&agent.definition));
-        let called: Vec<&Review> = calls[index]
-            .iter()
-            .filter(|call| !call.is_guess())
-            .filter_map(|call| review_of(call.callee.as_ref()?))
-            .collect();
-        let built_in = launch
-            .typed_command()
-            .and_then(|name| BUILT_IN_REVIEWS.iter().find(|(own, _)| *own == name))
-            .filter(|_| called.is_empty());
-        let typed = launch.typed_command().and_then(|name| launch.session.roster.skill(name));
-        let role = match (runs_as, typed) {
-            // A test's grader is meant to be shown what it grades.
-            _ if is_test(&launch.place.path) => Arc::new(Role::guessed(false)),
-            (Some(reviewer), _) => reviewer.role.clone(),
-            (_, Some(skill)) if map.known_role(&skill.definition).is_some() => map.shared_role(&skill.definition),
-            _ if built_in.is_some() || launch.typed_command().is_some_and(is_a_reviewers_name) => {
-                Arc::new(Role::certain())
-            }
-            _ => Arc::new(role_by_words(launch)),
-        };
-        let starts_fresh = |review: &&Review| review.starts_fresh() || review.only_hands_on;
-        let only_hands_on =
-            runs_as.is_none() && (called.iter().any(starts_fresh) || built_in.is_some_and(|(_, is_fresh)| *is_fresh));
+        let runs_as = launch.session.running_as().and_then(|agent| reviewer(&agent.definition));
+        let sure_calls = calls[index].iter().filter(|call| !call.is_guess());
+        let called: Vec<&Review> = sure_calls.filter_map(|call| reviewer(call.callee.as_ref()?)).collect();
+        let role = role_of(launch, runs_as, map);
+        let delegates = runs_as.is_none() && delegates_the_review(launch, &called);
+
         let mut routes = own_routes(launch);
-        if role.is_reviewer && !only_hands_on {
-            routes.extend(
-                launch
-                    .past
-                    .iter()
-                    .filter(|past| is_the_authors(past, launch, map))
-                    .map(|past| past_route(past, launch)),
-            );
+        let mut inherited = Vec::new();
+        if role.is_reviewer && !delegates {
+            inherited.extend(launch.past.iter().filter(|past| is_the_authors(past, launch, map)));
         }
-        let name = format!("{}:{}", launch.place.path, launch.place.line);
+        routes.extend(inherited.iter().map(|past| past_route(past, launch)));
         // A launch that only runs one of the repository's skills is that skill's caller.
-        let only_hands_on = (only_hands_on || typed.is_some())
-            && !routes.iter().any(|route| matches!(route.via, Via::Resume | Via::Transcript));
+        let only_hands_on = (delegates || typed_skill(launch).is_some()) && inherited.is_empty();
         Review {
             who: Reviewer::Launch(index),
-            name,
+            name: format!("{}:{}", launch.place.path, launch.place.line),
             place: launch.place.clone(),
             role,
             only_hands_on,
@@ -73,6 +50,32 @@ pub(super) fn find(map: &Map, defined: &[Review]) -> Vec<Review> {
         }
     };
     map.launches.iter().enumerate().map(review).collect()
+}
+
+fn typed_skill(launch: &Launch) -> Option<&Skill> {
+    launch.session.roster.skill(launch.typed_command()?)
+}
+
+fn role_of(launch: &Launch, runs_as: Option<&Review>, map: &Map) -> Arc<Role> {
+    // A test's grader is meant to be shown what it grades.
+    if is_test(&launch.place.path) {
+        return Arc::new(Role::guessed(false));
+    }
+    if let Some(reviewer) = runs_as {
+        return reviewer.role.clone();
+    }
+    if let Some(skill) = typed_skill(launch).filter(|skill| map.known_role(&skill.definition).is_some()) {
+        return map.shared_role(&skill.definition);
+    }
+    let is_a_review = |name: &str| is_a_reviewers_name(name) || BUILT_IN_REVIEWS.iter().any(|(own, _)| *own == name);
+    Arc::new(if launch.typed_command().is_some_and(is_a_review) { Role::certain() } else { role_by_words(launch) })
+}
+
+fn delegates_the_review(launch: &Launch, called: &[&Review]) -> bool {
+    if called.is_empty() {
+        return launch.typed_command().is_some_and(|name| BUILT_IN_REVIEWS.contains(&(name, true)));
+    }
+    called.iter().any(|review| review.starts_fresh() || review.only_hands_on)
 }
 
 fn role_by_words(launch: &Launch) -> Role {

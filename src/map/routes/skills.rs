@@ -1,6 +1,6 @@
 //! A skill's routes: by name, inline, preloaded by a worker, and with a transcript injected.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -12,10 +12,11 @@ use crate::base::wording::code;
 use crate::claude::BUILT_IN_REVIEWS;
 use crate::claude::session::Session;
 use crate::claude::skill::Skill;
+use crate::language;
 use crate::language::roles::Role;
 use crate::launch::names_transcript;
 use crate::map::call::Reach;
-use crate::map::hooks::files_named_by;
+use crate::map::hooks::{files_named_by, script_text};
 use crate::map::{Map, Review, Reviewer, Route, State, Via};
 use crate::source::path;
 
@@ -40,8 +41,9 @@ pub(super) fn add(list: &mut List, scope: &Arc<Session>) {
 pub(super) fn add_ways_in(list: &mut List) -> Result<Vec<String>> {
     let map = list.map;
     let is_review_skill = |review: &&mut Review| review.skill().is_some() && review.role.is_reviewer && review.runs();
-    let add_to = |review: &mut Review| -> Result<Vec<String>> {
-        let (Some(skill), mut reads) = (review.skill().cloned(), Vec::new()) else { return Ok(Vec::new()) };
+    let add_to = |review: &mut Review| -> Result<BTreeSet<String>> {
+        let mut reads = BTreeSet::new();
+        let Some(skill) = review.skill().cloned() else { return Ok(reads) };
         review.only_hands_on = map.hands_on(&skill.definition);
         if !skill.is_fresh() && !review.only_hands_on {
             review.routes.push(Route::new(Via::Inline, State::Open, why_inline(map, &skill)));
@@ -50,7 +52,7 @@ pub(super) fn add_ways_in(list: &mut List) -> Result<Vec<String>> {
         }
         Ok(reads)
     };
-    let reads: Vec<Vec<String>> =
+    let reads: Vec<BTreeSet<String>> =
         list.reviews.par_iter_mut().filter(is_review_skill).map(add_to).collect::<Result<_>>()?;
     for scope in &map.scopes {
         let is_worker = |agent: &&crate::claude::agent::Agent| {
@@ -77,7 +79,7 @@ pub(super) fn add_ways_in(list: &mut List) -> Result<Vec<String>> {
             }
         }
     }
-    Ok(reads.concat())
+    Ok(reads.into_iter().flatten().collect())
 }
 
 fn why_inline(map: &Map, skill: &Skill) -> Cause {
@@ -104,25 +106,30 @@ fn why_inline(map: &Map, skill: &Skill) -> Cause {
             "It needs the conversation, so split it: have it pass what matters to an agent that does the judging.",
             None,
         ),
-        None if crate::language::also_edits(&definition.document) => {
+        None if language::also_edits(&definition.document) => {
             ("It also does the work, so split it: keep the edits here, and move the judging to an agent.", None)
         }
+        None if language::may_need_its_caller(&definition.document) => (
+            "It may need the conversation or the user. If so, move the judging to an agent; if not, add `context: fork`.",
+            None,
+        ),
         None => ("Add `context: fork` to its frontmatter.", skill.isolated()),
     };
     Cause::new(definition.place_of(key), format!("{why} {advice}")).with_repair(&definition.document.text, repaired)
 }
 
 /// A command between `` !` `` and `` ` `` runs first, and what it prints becomes part of the prompt.
-fn injected_transcript(map: &Map, skill: &Skill, reads: &mut Vec<String>) -> Result<Option<Route>> {
+fn injected_transcript(map: &Map, skill: &Skill, reads: &mut BTreeSet<String>) -> Result<Option<Route>> {
     let definition = &skill.definition;
     for (number, line) in (1..).zip(definition.document.text.lines()) {
         let Some((command, _)) = line.split_once("!`").and_then(|(_, rest)| rest.split_once('`')) else { continue };
-        let mut code = command.to_owned();
+        let mut reads_transcript = names_transcript(command);
         for (path, id) in files_named_by(command, path::parent(&definition.real_path), &map.snapshot)? {
-            code += &map.snapshot.store.text(id)?;
-            reads.push(path);
+            if reads.insert(path) {
+                reads_transcript |= names_transcript(&script_text(id, &map.snapshot)?);
+            }
         }
-        if names_transcript(&code) {
+        if reads_transcript {
             let cause = Cause::new(
                 Place::new(&definition.real_path, number),
                 "This command puts the author's transcript into its prompt. Remove it.",

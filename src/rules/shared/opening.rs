@@ -3,7 +3,7 @@
 use crate::base::cause::{Cause, Place};
 use crate::base::finding::Remedy;
 use crate::base::wording::code;
-use crate::claude::posture::Forks;
+use crate::claude::posture::{Forks, Posture};
 use crate::claude::session::Session;
 use crate::claude::settings::State;
 use crate::claude::{FORK_RULE, FORK_VARIABLE, SETTINGS_PATH, switch};
@@ -31,56 +31,53 @@ pub fn remedy(map: &Map, scope: &Session) -> Option<Remedy> {
         .then(|| Remedy { dir: scope.dir.clone(), has_settings })
 }
 
-/// Why the head's posture is less than the base's.
+/// Why the head's posture is less than the base's. A fault that explains a loss comes before the loss itself.
 pub fn cause(change: &Diff, pair: &ScopePair) -> Option<Cause> {
-    let (base, head) = (pair.base?, pair.head);
-    let (before, after) = (&base.posture, &head.posture);
-    let kept_forks_off = before
-        .variable
-        .as_ref()
-        .filter(|_| !before.fork_mode && after.fork_mode)
-        .map(|variable| (&variable.place, format!("the setting of `{FORK_VARIABLE}` that kept forks off")));
-    let rule = before
-        .rule
-        .as_ref()
-        .filter(|_| after.rule.is_none())
-        .map(|rule| (&rule.place, format!("{}, which refused forks", code(&rule.text))));
-    let guard = before
-        .guard
-        .as_ref()
-        .filter(|_| after.guard.is_none())
-        .map(|guard| (guard, "the guard, which turned reviews away from forks".to_owned()));
-    let side_effect = before
-        .side_effect
-        .as_ref()
-        .filter(|_| after.forks != Forks::Closed)
-        .map(|effect| (&effect.place, format!("what closed forks: {}", effect.value)));
-    let declaration = before.variable.as_ref().filter(|_| after.variable.is_none()).map(|variable| {
-        (
-            &variable.place,
-            format!("`{FORK_VARIABLE}`, so whether subagents run in the background now depends on the version"),
-        )
-    });
-    let lost: Vec<(&Place, String)> =
-        [rule, guard, kept_forks_off, side_effect, declaration].into_iter().flatten().collect();
-
-    let discarded = head.settings.iter().find_map(|layer| match &layer.state {
-        State::Discarded { cause, .. }
-            if lost.iter().any(|(place, _)| change.path_now(&place.path, true) == layer.path) =>
-        {
-            Some(cause.clone())
-        }
+    let before = &pair.base?.posture;
+    let lost = lost_declarations(before, &pair.head.posture);
+    let held_one = |file: &str| lost.iter().any(|(place, _)| change.path_now(&place.path) == file);
+    let discarded = pair.head.settings.iter().find_map(|layer| match &layer.state {
+        State::Discarded { cause, .. } if held_one(&layer.path) => Some(cause.clone()),
         _ => None,
     });
     let removed =
         || lost.first().map(|(place, what)| Cause::removed((*place).clone(), format!("This change removes {what}.")));
+    // Under a deny rule the variable decided nothing, so the rule's loss is the better cause.
+    let turned_on = || if before.rule.is_none() { variable_turned_on(pair) } else { None };
     discarded
         .or_else(|| dangling_link(change, pair))
         .or_else(|| new_lookalike(change, pair))
-        .or_else(|| variable_turned_on(pair).filter(|_| before.rule.is_none()))
+        .or_else(turned_on)
         .or_else(|| hooks_disabled(pair))
         .or_else(removed)
         .or_else(|| variable_turned_on(pair))
+}
+
+/// Each line that held forks back and no longer does, the strongest first.
+fn lost_declarations<'a>(before: &'a Posture, after: &Posture) -> Vec<(&'a Place, String)> {
+    let mut lost = Vec::new();
+    if let (Some(rule), None) = (&before.rule, &after.rule) {
+        lost.push((&rule.place, format!("{}, which refused forks", code(&rule.text))));
+    }
+    if let (Some(guard), None) = (&before.guard, &after.guard) {
+        lost.push((guard, "the guard, which turned reviews away from forks".to_owned()));
+    }
+    if let Some(variable) = &before.variable
+        && !before.fork_mode
+        && after.fork_mode
+    {
+        lost.push((&variable.place, format!("the setting of `{FORK_VARIABLE}` that kept forks off")));
+    }
+    if let Some(effect) = &before.side_effect
+        && after.forks != Forks::Closed
+    {
+        lost.push((&effect.place, format!("what closed forks: {}", effect.value)));
+    }
+    if let (Some(variable), None) = (&before.variable, &after.variable) {
+        let what = format!("`{FORK_VARIABLE}`, so whether subagents run in the background now depends on the version");
+        lost.push((&variable.place, what));
+    }
+    lost
 }
 
 fn dangling_link(change: &Diff, pair: &ScopePair) -> Option<Cause> {

@@ -73,6 +73,16 @@ impl Node {
         self.get(key)?.as_str()
     }
 
+    /// Empty unless the key holds a map.
+    pub fn members_at(&self, key: &str) -> &[Member] {
+        self.get(key).map_or(&[], Self::members)
+    }
+
+    /// Empty unless the key holds a list.
+    pub fn items_at(&self, key: &str) -> &[Node] {
+        self.get(key).map_or(&[], Self::items)
+    }
+
     pub fn members(&self) -> &[Member] {
         match &self.value {
             Value::Map(members) => members,
