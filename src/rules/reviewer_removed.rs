@@ -98,10 +98,10 @@ fn out_of_use(change: &Change, review: &ReviewChange, old: &Review, new: &Review
                 after,
                 "is no longer started by CI or a hook",
                 match &after.only_on_demand {
-                    Some(place) => {
+                    Some(place) if place.path == before.start().path => {
                         Cause::new(place.clone(), "No event starts this workflow, so it runs only on request.")
                     }
-                    None => Cause::removed(before.start().clone(), "This line started the review."),
+                    _ => Cause::removed(before.start().clone(), "This line started the review."),
                 },
             )
         });

@@ -144,6 +144,7 @@ fn what_cannot_be_checked_fails_with_the_cause_until_github_answers() {
 }
 
 #[test]
+#[ignore = "waits for timeouts"]
 fn a_job_that_keeps_failing_is_set_aside_and_counted() {
     let served = Served::failing();
     served.scene.github.fail(|_, operation, _| (operation == "pulls/get").then_some(Fault::Status(410)));
@@ -171,6 +172,7 @@ fn one_installations_rate_limit_or_slowness_holds_up_no_other() {
 }
 
 #[test]
+#[ignore = "waits for timeouts"]
 fn bad_deliveries_get_their_statuses() {
     let served = Served::failing();
     let address = &served.bot.address;

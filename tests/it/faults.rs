@@ -6,6 +6,7 @@ use serde_json::json;
 use crate::support::action::Scene;
 use crate::support::files::*;
 use crate::support::github::{Fault, REPOSITORY};
+use crate::support::sized;
 
 fn each_request_fails(fault: Fault, lasting: bool) {
     let first_push = json!({SETTINGS: trailing_comma(), "CLAUDE.md": "Review the diff with a fork subagent.\n"});
@@ -25,7 +26,9 @@ fn each_request_fails(fault: Fault, lasting: bool) {
         let before = scene.pull();
         scene.github.requests();
         scene.run();
-        for target in 0..scene.github.requests().len() {
+        // These two wait out every retry.
+        let waits = fault == Fault::Timeout || (lasting && fault == Fault::ErrorAfterEffect);
+        for target in (sized(3, 0)..scene.github.requests().len()).step_by(sized(if waits { 20 } else { 5 }, 1)) {
             scene.github.change_pull(REPOSITORY, 1, |pull| *pull = before.clone());
             scene.github.fail(move |number, _, _| (number == target || (lasting && number > target)).then_some(fault));
             let step = scene.run_with(&[("FORKFENCE_HTTP_TIMEOUT", if fault == Fault::Timeout { "1" } else { "30" })]);

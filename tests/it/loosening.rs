@@ -71,7 +71,7 @@ fn mutated(policy: &Value, rng: &mut Rng) -> Value {
 fn no_sequence_of_unapproved_policy_changes_lets_a_failing_change_through() {
     let lax = Repo::new(&json!({POLICY: "rules: {reviewer-forkable: off, posture-removed: off}\n"}));
     let plain = Repo::new(&json!({POLICY: "version: 1\n"}));
-    let merged: usize = (0..16)
+    let merged: usize = (0..crate::support::sized(3, 16))
         .into_par_iter()
         .map(|seed| {
             let (mut rng, mut policy, mut merged) = (Rng::with_seed(seed), json!({"approvers": ["@lead"]}), 0);
@@ -92,7 +92,7 @@ fn no_sequence_of_unapproved_policy_changes_lets_a_failing_change_through() {
             merged
         })
         .sum();
-    assert!(merged >= 8, "too few changes passed to show anything");
+    assert!(merged >= crate::support::sized(1, 8), "too few changes passed to show anything");
 }
 
 #[test]
