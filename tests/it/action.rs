@@ -211,10 +211,11 @@ fn a_run_stays_within_its_budget_of_requests() {
         let scene = Scene::of(Repo::of_case(&json!({"base": base, "base_later": {"other.txt": "x"}, "head": head})));
         (scene.run().ran.code, scene.github.requests().len())
     };
+    let many = crate::support::sized(200, 2000);
     let costs = [
-        cost(2000, json!({"src/a.ts": "export const a = 1\n", "README.md": "New\n"})),
+        cost(many, json!({"src/a.ts": "export const a = 1\n", "README.md": "New\n"})),
         cost(10, json!({SETTINGS: OPEN})),
-        cost(2000, json!({SETTINGS: OPEN})),
+        cost(many, json!({SETTINGS: OPEN})),
     ];
     println!("exit codes and requests: {costs:?}");
     assert!(matches!(costs, [(0, ..=8), (1, ..=20), (1, ..=60)]), "{costs:?}");

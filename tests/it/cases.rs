@@ -14,7 +14,7 @@ fn assert_all<T: PartialEq + std::fmt::Debug>(file: &str, judge: impl Fn(&Value)
             .map(|(expected, got)| format!("{}: expected {expected:?}, got {got:?}", case.get("id").unwrap_or(case)))
     };
     assert_eq!(
-        json_lines(file).par_iter().step_by(sized(8, 1)).filter_map(miss).collect::<Vec<_>>(),
+        json_lines(file).par_iter().step_by(sized(16, 1)).filter_map(miss).collect::<Vec<_>>(),
         Vec::<String>::new()
     );
 }

@@ -23,7 +23,7 @@ fn cases() -> Vec<Value> {
 /// Runs every chosen case, and fails with the ids of those that fail.
 fn for_each(cases: &[Value], test: fn(&Value)) {
     let wanted = std::env::var("CASE").unwrap_or_default();
-    let stride = if wanted.is_empty() { sized(4, 1) } else { 1 };
+    let stride = if wanted.is_empty() { sized(8, 1) } else { 1 };
     let chosen = cases.par_iter().step_by(stride).filter(|case| text(&case["id"]).contains(&wanted));
     let failed: Vec<&str> =
         chosen.filter(|case| catch_unwind(|| test(case)).is_err()).map(|case| text(&case["id"])).collect();
