@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use rayon::prelude::*;
+
 use super::Change;
 use crate::base::cause::{Cause, Place};
 use crate::base::finding::{Claim, Finding};
@@ -127,7 +129,7 @@ fn unread_mentions(change: &Change) -> Vec<Finding> {
     };
     let [olds, news] = change
         .changed_instructions(|_| false)
-        .map(|instructions| instructions.into_iter().filter_map(finding).collect::<Vec<_>>());
+        .map(|instructions| instructions.into_par_iter().filter_map(finding).collect::<Vec<_>>());
     change.only_new(&olds, &news)
 }
 
