@@ -26,25 +26,13 @@ pub fn compare(
     let changed = reach.changed_paths();
     let mut depth =
         Depth { has_definitions: !options.frugal || reach.may_need_definitions(), programs: Programs::Named(&changed) };
-    // Each round reads more than the last, and there are three at most.
     loop {
-        let [mut base, mut head] = load(merge, depth, &mut loader)?;
-        reach.add_reads([&base, &head]);
-        let is_installed = installs_forkfence(&base, &head, policy, head_policy);
-        if !depth.has_definitions && reach.is_watched() {
-            depth.has_definitions = true;
-            continue;
-        }
-        if matches!(depth.programs, Programs::Named(_)) && reach.may_affect_any_program(&base, &head)? {
-            depth = Depth::ALL;
-            continue;
-        }
+        let [mut base, mut head] = load_enough(merge, &mut depth, &mut reach, &mut loader)?;
         let (renames, reader) = (reach.renames()?, CallReader::for_maps([&base, &head])?);
         base.chart(&reader, None)?;
         head.chart(&reader, Some((&base, &renames)))?;
-        let sides = Sides { base: &base, head: &head, is_audit: false, renames: &renames };
         let facts = Facts {
-            sides,
+            sides: Sides { base: &base, head: &head, is_audit: false, renames: &renames },
             policy,
             head_policy,
             is_watched: reach.is_watched(),
@@ -52,18 +40,33 @@ pub fn compare(
         };
         let outcome = rules::apply(&facts);
         // A program that was not read may still call what seems to have lost its last caller.
-        if matches!(depth.programs, Programs::Named(_))
-            && outcome.findings.iter().any(|finding| finding.rule == rules::reviewer_removed::RULE)
-        {
+        let loses_a_review = outcome.findings.iter().any(|finding| finding.rule == rules::reviewer_removed::RULE);
+        if loses_a_review && !depth.has_all_programs() {
             depth = Depth::ALL;
             continue;
         }
-        let mut report =
-            Judgement { facts, loader: &mut loader, reader: &reader, programs: Some(depth.programs), options }
-                .report(outcome, merge)?;
-        (report.watched, report.is_welcome) = (reach.watched(), is_installed);
+        let judgement =
+            Judgement { facts, loader: &mut loader, reader: &reader, programs: Some(depth.programs), options };
+        let mut report = judgement.report(outcome, merge)?;
+        report.watched = reach.watched();
+        report.is_welcome = installs_forkfence(&base, &head, policy, head_policy);
         note_conflicts(&mut report, merge, &reach);
         return Ok(report);
+    }
+}
+
+/// Reads both sides, and reads more of them if what it finds shows that the change reaches further.
+fn load_enough(merge: &Merge, depth: &mut Depth, reach: &mut Reach, loader: &mut Loader) -> Result<[Map; 2]> {
+    loop {
+        let [base, head] = load(merge, *depth, loader)?;
+        reach.add_reads([&base, &head]);
+        if !depth.has_definitions && reach.is_watched() {
+            depth.has_definitions = true;
+        } else if !depth.has_all_programs() && reach.may_affect_any_program(&base, &head)? {
+            *depth = Depth::ALL;
+        } else {
+            return Ok([base, head]);
+        }
     }
 }
 
@@ -77,6 +80,10 @@ struct Depth<'a> {
 
 impl Depth<'_> {
     const ALL: Self = Self { has_definitions: true, programs: Programs::All };
+
+    fn has_all_programs(self) -> bool {
+        matches!(self.programs, Programs::All)
+    }
 }
 
 fn load(merge: &Merge, depth: Depth, loader: &mut Loader) -> Result<[Map; 2]> {

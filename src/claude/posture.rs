@@ -62,7 +62,8 @@ impl Posture {
         let rule = layers.iter().flat_map(|layer| &layer.deny).find(stops).cloned();
         let hooks_run =
             !layers.iter().find_map(|layer| layer.hooks_disabled.as_ref()).is_some_and(|disabled| disabled.value);
-        let guard = layers.iter().find_map(|layer| layer.guard.clone()).filter(|_| hooks_run && version.names_forks());
+        let can_guard = hooks_run && version.names_forks();
+        let guard = if can_guard { layers.iter().find_map(|layer| layer.guard.clone()) } else { None };
         let forks = match (&rule, &guard) {
             (None, None) if fork_mode => Forks::Open,
             (None, Some(_)) if fork_mode => Forks::Guarded,

@@ -147,7 +147,7 @@ fn check_members<'a, 's>(
         let schema = schema_of(&member.key)?;
         let is_overridden = schema["unlessBeside"].as_str().is_some_and(|other| node.get(other).is_some());
         let below = if path.is_empty() { member.key.clone() } else { format!("{path}.{}", member.key) };
-        check(&member.value, schema, &below).filter(|_| !is_overridden)
+        if is_overridden { None } else { check(&member.value, schema, &below) }
     })
 }
 

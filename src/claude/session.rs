@@ -258,7 +258,8 @@ fn layers(configuration: &Configuration, start: &Start) -> Vec<Arc<Settings>> {
     layers.extend(start.given_settings.clone());
     for (source, path) in start.dir.into_iter().flat_map(Configuration::settings_paths) {
         if flags.loads(source) {
-            let committed = configuration.settings_file(&path).filter(|_| (start.absence_of)(&path).is_none());
+            let is_on_disk = (start.absence_of)(&path).is_none();
+            let committed = if is_on_disk { configuration.settings_file(&path) } else { None };
             layers.extend(start.overwritten.get(&path).cloned().or(committed));
         }
     }

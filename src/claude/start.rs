@@ -60,7 +60,9 @@ impl<'a> Start<'a> {
         if let Some(line) = flags.safe_mode {
             return Some(by_flag(line, "Safe mode"));
         }
-        if let Some(line) = flags.skills_off.filter(|_| what == "skills") {
+        if what == "skills"
+            && let Some(line) = flags.skills_off
+        {
             return Some(by_flag(line, "`--disable-slash-commands`"));
         }
         let sources = flags.setting_sources.as_ref().filter(|sources| sources.is_known() && !flags.loads("project"))?;

@@ -87,7 +87,7 @@ fn turn_away(call: Call, surroundings: Option<Surroundings>, redirect: bool) -> 
     reviewers.sort_by_cached_key(|reviewer| std::cmp::Reverse(fit(reviewer)));
 
     let mut output = json!({"hookEventName": "PreToolUse"});
-    if let Some(best) = reviewers.first().filter(|_| redirect) {
+    if redirect && let Some(best) = reviewers.first() {
         let mut input = call.tool_input;
         input.insert("subagent_type".to_owned(), json!(best.name));
         (output["permissionDecision"], output["updatedInput"]) = (json!("allow"), Value::Object(input));

@@ -78,9 +78,10 @@ pub(super) fn unanswered(error: &(dyn std::error::Error + 'static)) -> ApiError 
 /// How long to wait, if a refusal is a rate limit and not a missing permission.
 fn rate_limit_wait(status: u16, headers: &HeaderMap, message: &str) -> Option<Duration> {
     let number = |name: &str| headers.get(name)?.to_str().ok()?.parse::<i64>().ok();
-    let until_reset = number("x-ratelimit-reset")
-        .filter(|_| number("x-ratelimit-remaining") == Some(0))
-        .map(|reset| reset - jiff::Timestamp::now().as_second() + 1);
+    let until_reset = match (number("x-ratelimit-remaining"), number("x-ratelimit-reset")) {
+        (Some(0), Some(reset)) => Some(reset - jiff::Timestamp::now().as_second() + 1),
+        _ => None,
+    };
     let unspecified = (status != 403 || message.to_lowercase().contains("rate limit")).then_some(60);
     number("retry-after")
         .or(until_reset)

@@ -77,7 +77,10 @@ impl Push {
 
     /// For an annotated tag, `after` is the tag and not its commit.
     pub fn head(&self) -> &str {
-        self.head_commit.as_ref().filter(|_| self.branch().is_none()).map_or(&self.after, |commit| &commit.id)
+        match &self.head_commit {
+            Some(commit) if self.branch().is_none() => &commit.id,
+            _ => &self.after,
+        }
     }
 }
 

@@ -104,7 +104,9 @@ impl Reader {
     }
 
     fn push(&mut self, text: &str) {
-        if let Some(block) = self.blocks.last_mut().filter(|_| !self.struck) {
+        if !self.struck
+            && let Some(block) = self.blocks.last_mut()
+        {
             let lower = text.to_lowercase();
             block.text += &if lower.is_ascii() { lower } else { lower.replace(['’', '‘'], "'") };
         }

@@ -191,7 +191,7 @@ fn job_in_sentence(mention: &Mention) -> Option<Job> {
         if is_a_means { first_job(before).or_else(|| first_job(after)) } else { first_job(after).or_else(leading) }
     });
     let rest = &sentence[clause.end..];
-    own.or_else(|| first_job(rest).filter(|_| !ANOTHER_AGENT.is_match(rest)))
+    own.or_else(|| if ANOTHER_AGENT.is_match(rest) { None } else { first_job(rest) })
         .or_else(|| last_job(&sentence[..clause.start]))
 }
 

@@ -48,7 +48,9 @@ pub fn links(index: usize, invocations: &[Invocation], flags: &[Flags], is_hook:
             // An id from elsewhere is most likely that of whoever did the work.
             None => links.push(Link { is_guess: true, ..link(Way::Resumes, session.line, on_this_machine().next()) }),
         }
-    } else if let Some(line) = own_flags.continues.filter(|_| !own_flags.has_own_worktree) {
+    } else if !own_flags.has_own_worktree
+        && let Some(line) = own_flags.continues
+    {
         let folder = |word: &Word| crate::source::path::normalize(&word.text);
         match on_this_machine().find(|&other| folder(&invocations[other].cwd) == folder(&own.cwd)) {
             Some(earlier) => links.push(link(Way::Continues, line, Some(earlier))),

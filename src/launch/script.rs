@@ -159,7 +159,7 @@ impl Script {
     pub(super) fn open_at(&mut self, cwd: &Word, name: &Word) -> Option<File> {
         let absolute = change_dir(cwd, name);
         let is_as_committed = absolute.is_known() && self.disk.written(&absolute.text).is_none();
-        self.open(&self.disk.in_repository(&absolute.text).filter(|_| is_as_committed)?)
+        if is_as_committed { self.open(&self.disk.in_repository(&absolute.text)?) } else { None }
     }
 
     /// As [`Self::open_at`], where the last part of the name may hold one `*`.

@@ -1,7 +1,7 @@
 //! Whether a launch can fork, and the line that decides it.
 
 use super::disk::Disk;
-use super::invocation::Style;
+use super::invocation::{Mistake, Style};
 use super::weigh::Site;
 use crate::base::cause::Place;
 use crate::base::wording::code;
@@ -31,98 +31,124 @@ impl Verdict {
     }
 
     pub(super) fn of(site: &Site, session: &Session) -> Self {
-        let (posture, invocation) = (&session.posture, site.invocation);
-        let (place, reason) = posture.reason();
-        let mut verdict = Self {
+        let known = Self::by_its_posture(site, session);
+        let unknown =
+            |(decided_by, reason): (Place, String), from: Self| Self { forks: None, decided_by, reason, ..from };
+        if site.invocation.style == Style::Remote {
+            return unknown((known.decided_by.clone(), "a workflow in another repository runs it".to_owned()), known);
+        }
+        let has_no_forks = site.invocation.version.is_some_and(|version| !version.has_forks());
+        let is_settled = session.cannot_delegate.is_some() || has_no_forks;
+        if !is_settled && let Some((place, what)) = doubt(site, session) {
+            return unknown((place, format!("{what} cannot be known without running it")), known);
+        }
+        let known = if known.forks == Some(Forks::Open) { known.with_why_it_is_open(site, session) } else { known };
+        // That repository's settings may close forks, or may not.
+        if !is_settled && site.is_in_another_repository() && session.posture.rule.is_none() {
+            let (line, reason) = outside(site.disk, &site.invocation.cwd);
+            return unknown((site.place(line), reason), known);
+        }
+        known
+    }
+
+    fn by_its_posture(site: &Site, session: &Session) -> Self {
+        let (posture, version) = (&session.posture, site.invocation.version);
+        let (place, mut reason) = posture.reason();
+        let is_declared = posture.variable.is_some() || posture.rule.is_some();
+        let is_by_default = place.is_none() || (!posture.fork_mode && !is_declared);
+        if is_by_default && let Some(version) = version {
+            let default = if posture.fork_mode { "forks" } else { "does not fork" };
+            reason = format!("it installs Claude Code {version}, which {default} unless told otherwise");
+        }
+        Self {
             forks: Some(posture.forks),
             decided_by: place.cloned().unwrap_or_else(|| site.place(0)),
             reason,
             advice: None,
             escapes_root: false,
-            is_pinned: posture.variable.is_some()
-                || posture.rule.is_some()
-                || posture.side_effect.is_some()
-                || invocation.version.is_some(),
-        };
-        if let Some(version) = invocation
-            .version
-            .filter(|_| place.is_none() || !posture.fork_mode && posture.variable.is_none() && posture.rule.is_none())
-        {
-            let default = if posture.fork_mode { "forks" } else { "does not fork" };
-            verdict.reason = format!("it installs Claude Code {version}, which {default} unless told otherwise");
+            is_pinned: is_declared || posture.side_effect.is_some() || version.is_some(),
         }
-        let is_settled =
-            session.cannot_delegate.is_some() || invocation.version.is_some_and(|version| !version.has_forks());
-        if invocation.style == Style::Remote {
-            (verdict.forks, verdict.reason) = (None, "a workflow in another repository runs it".to_owned());
-        } else if let Some((place, what)) = doubt(site, session).filter(|_| !is_settled) {
-            (verdict.forks, verdict.decided_by, verdict.reason) =
-                (None, place, format!("{what} cannot be known without running it"));
-        } else if posture.forks == Forks::Open {
-            if let Some((place, reason)) = escape(site, session) {
-                (verdict.decided_by, verdict.reason, verdict.escapes_root) = (place, reason, true);
-            }
-            if let Some(mistake) = &invocation.mistake {
-                (verdict.decided_by, verdict.reason, verdict.advice) =
-                    (site.place(mistake.line), mistake.reason.to_owned(), Some(mistake.advice));
-            }
+    }
+
+    fn with_why_it_is_open(mut self, site: &Site, session: &Session) -> Self {
+        if let Some((place, reason)) = escape(site, session) {
+            self = Self { decided_by: place, reason, escapes_root: true, ..self };
         }
-        // That repository's settings may close forks, or may not.
-        if site.is_in_another_repository() && posture.rule.is_none() && !is_settled && verdict.forks.is_some() {
-            let (line, reason) = outside(site.disk, &invocation.cwd);
-            (verdict.forks, verdict.decided_by, verdict.reason) = (None, site.place(line), reason);
+        if let Some(Mistake { line, reason, advice }) = site.invocation.mistake {
+            self = Self { decided_by: site.place(line), reason: reason.to_owned(), advice: Some(advice), ..self };
         }
-        verdict
+        self
     }
 }
 
 /// The line and the name of a value from elsewhere that could change the posture.
-fn doubt(site: &Site, session: &Session) -> Option<(Place, &'static str)> {
-    let (Site { flags, invocation, configuration, disk, .. }, posture) = (site, &session.posture);
-    if posture.rule.as_ref().is_some_and(|rule| flags.denied.iter().any(|flag| flag.text == rule.text)) {
+type Doubt = Option<(Place, &'static str)>;
+
+fn doubt(site: &Site, session: &Session) -> Doubt {
+    let rule = session.posture.rule.as_ref();
+    // Nothing overrides a deny flag, and only what is loaded can change a deny rule.
+    if rule.is_some_and(|rule| site.flags.denied.iter().any(|flag| flag.text == rule.text)) {
         return None;
     }
-    let (is_open, by_rule, variable) =
-        (posture.forks != Forks::Closed, posture.rule.is_some(), posture.variable.as_ref());
-    let any_settings_declare = || configuration.dirs().any(|dir| configuration.settings_posture(dir).declared());
-    let at = |line: u32, what: &'static str| Some((site.place(line), what));
-    if let Some(line) = flags.open_ended {
-        return at(line, "its further arguments");
+    let of_loading = unknown_arguments(site).or_else(|| unknown_folder(site, session));
+    if rule.is_some() {
+        return of_loading;
     }
-    if let Some(sources) =
-        flags.setting_sources.as_ref().filter(|sources| !sources.is_known() && any_settings_declare())
-    {
-        return at(sources.line, "which settings it loads");
+    of_loading
+        .or_else(|| unknown_settings(site, session))
+        .or_else(|| unknown_variable(site, session))
+        .or_else(|| unknown_tools(site, session))
+}
+
+fn any_settings_declare(site: &Site) -> bool {
+    site.configuration.dirs().any(|dir| site.configuration.settings_posture(dir).declared())
+}
+
+fn unknown_arguments(site: &Site) -> Doubt {
+    if let Some(line) = site.flags.open_ended {
+        return Some((site.place(line), "its further arguments"));
     }
-    let is_folder_unknown =
-        !invocation.cwd.is_known() || (disk.is_uncertain && disk.checkout_of(&invocation.cwd.text).is_none());
-    let is_by_flag = by_rule && (site.dir().is_none() || flags.settings.is_some());
-    if is_folder_unknown && !is_by_flag && (flags.loads("project") || flags.loads("local")) && any_settings_declare() {
-        return at(invocation.cwd.line, "its folder");
-    }
-    if by_rule {
+    let sources = site.flags.setting_sources.as_ref()?;
+    (!sources.is_known() && any_settings_declare(site)).then(|| (site.place(sources.line), "which settings it loads"))
+}
+
+fn unknown_folder(site: &Site, session: &Session) -> Doubt {
+    let (Site { flags, disk, .. }, cwd) = (site, &site.invocation.cwd);
+    let is_unknown = !cwd.is_known() || (disk.is_uncertain && disk.checkout_of(&cwd.text).is_none());
+    let is_closed_by_flag = session.posture.rule.is_some() && (site.dir().is_none() || flags.settings.is_some());
+    let loads_its_settings = flags.loads("project") || flags.loads("local");
+    (is_unknown && !is_closed_by_flag && loads_its_settings && any_settings_declare(site))
+        .then(|| (site.place(cwd.line), "its folder"))
+}
+
+fn unknown_settings(site: &Site, session: &Session) -> Doubt {
+    let (invocation, posture) = (site.invocation, &session.posture);
+    if !posture.unseen {
         return None;
     }
-    if posture.unseen {
-        let is_from_process = variable.is_none_or(|variable| {
-            invocation.env.get(FORK_VARIABLE).is_some_and(|word| site.place(word.line) == variable.place)
-        });
-        let given = flags
-            .settings
-            .as_ref()
-            .or(site.written_over(SETTINGS_PATH).filter(|_| is_from_process))
-            .or(invocation.user_settings.first().filter(|_| is_from_process));
-        if given.is_some() || is_open {
-            return at(given.map_or(0, |given| given.line), "its settings");
-        }
+    // Any settings beat a variable of the process, but only `--settings` beats the project's.
+    let is_from_process = posture.variable.as_ref().is_none_or(|variable| {
+        invocation.env.get(FORK_VARIABLE).is_some_and(|word| site.place(word.line) == variable.place)
+    });
+    let mut given = site.flags.settings.as_ref();
+    if is_from_process {
+        given = given.or(site.written_over(SETTINGS_PATH)).or(invocation.user_settings.first());
     }
-    match variable {
-        Some(variable) if variable.value.contains(UNKNOWN) => {
-            return Some((variable.place.clone(), "the variable's value"));
-        }
-        None if invocation.env_unknown => return at(0, "its environment"),
-        _ if !is_open => return None,
-        _ => {}
+    (given.is_some() || posture.forks != Forks::Closed)
+        .then(|| (site.place(given.map_or(0, |given| given.line)), "its settings"))
+}
+
+fn unknown_variable(site: &Site, session: &Session) -> Doubt {
+    match &session.posture.variable {
+        Some(variable) if variable.value.contains(UNKNOWN) => Some((variable.place.clone(), "the variable's value")),
+        None if site.invocation.env_unknown => Some((site.place(0), "its environment")),
+        _ => None,
+    }
+}
+
+fn unknown_tools(site: &Site, session: &Session) -> Doubt {
+    if session.posture.forks == Forks::Closed {
+        return None;
     }
     let may_name_agent = |rule: &str| {
         rule.contains(UNKNOWN) && !rule.starts_with(|c: char| c.is_ascii_alphabetic() && c != 'A' && c != 'T')
@@ -130,7 +156,8 @@ fn doubt(site: &Site, session: &Session) -> Option<(Place, &'static str)> {
     if let Some(rule) = session.deny_rules().find(|rule| may_name_agent(&rule.text)) {
         return Some((rule.place.clone(), "which tools it denies"));
     }
-    at(flags.tools.iter().flatten().find(|tool| !tool.is_known())?.line, "which tools it has")
+    let tool = site.flags.tools.iter().flatten().find(|tool| !tool.is_known())?;
+    Some((site.place(tool.line), "which tools it has"))
 }
 
 /// The line by which an open launch gets out from under the root's posture.
@@ -140,7 +167,7 @@ fn escape(site: &Site, session: &Session) -> Option<(Place, String)> {
         return None;
     }
     let drops_posture = !flags.loads("project") || (!flags.loads("local") && session.posture.variable.is_none());
-    if let Some(Word { text, line, .. }) = flags.setting_sources.as_ref().filter(|_| drops_posture) {
+    if drops_posture && let Some(Word { text, line, .. }) = flags.setting_sources.as_ref() {
         return Some((
             site.place(*line),
             format!("it loads only the setting sources {}, which drops the project's posture", code(text)),

@@ -89,7 +89,7 @@ impl Site<'_> {
 
     pub fn dir(&self) -> Option<String> {
         let cwd = &self.invocation.cwd;
-        self.disk.in_repository(&cwd.text).filter(|_| cwd.is_known())
+        if cwd.is_known() { self.disk.in_repository(&cwd.text) } else { None }
     }
 
     pub fn is_in_another_repository(&self) -> bool {

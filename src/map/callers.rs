@@ -153,7 +153,9 @@ impl Finder<'_> {
             let wordings = file.id().and_then(|id| self.reader.known.lock().get(&id).cloned());
             calls.extend(in_file(file.real_path(), &wordings.unwrap_or_default()));
         }
-        if let Some(name) = skill.agent().filter(|_| skill.is_fresh()) {
+        if skill.is_fresh()
+            && let Some(name) = skill.agent()
+        {
             let place = definition.place_of("agent");
             calls.push(resolver.resolve(exact(name, place.line, Target::Agent, false), place, Caller::Configuration));
         }

@@ -57,7 +57,10 @@ pub fn between(old: &PolicyFile, new: &PolicyFile) -> Vec<Loosening> {
         }
     }
     let is_set_anyway = named.iter().any(|rule| rule.needs_approval);
-    if let Some(approver) = old.approvers.first().filter(|_| new.approvers.is_empty() && !is_set_anyway) {
+    if new.approvers.is_empty()
+        && !is_set_anyway
+        && let Some(approver) = old.approvers.first()
+    {
         let text = "It drops the last of the `approvers`, so the policy could be loosened with no approval.";
         note(Key::Approvers, Cause::removed(approver.place.clone(), text));
     }

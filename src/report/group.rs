@@ -124,7 +124,10 @@ impl<'a> Group<'a> {
 
     /// Closing forks, where that is the fix and no line can be suggested for it.
     pub fn remedy(&self) -> Option<&'a Remedy> {
-        self.lead().remedy.as_ref().filter(|_| self.suggestion().is_none() && self.lead().waived.is_none())
+        if self.suggestion().is_some() || self.lead().waived.is_some() {
+            return None;
+        }
+        self.lead().remedy.as_ref()
     }
 
     /// The command that repairs some or all of it.

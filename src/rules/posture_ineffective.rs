@@ -25,7 +25,9 @@ pub fn find(change: &Change) -> Vec<Finding> {
             let is_overridden = scope.settings.iter().any(|layer| {
                 layer.env.get(FORK_VARIABLE).is_some_and(|variable| switch(&variable.value) == Some(false))
             });
-            causes.extend(opening::turned_on(scope).filter(|_| is_overridden));
+            if is_overridden {
+                causes.extend(opening::turned_on(scope));
+            }
         }
         causes.sort_by(|a, b| (&a.place, &a.text).cmp(&(&b.place, &b.text)));
         causes.dedup();

@@ -93,7 +93,10 @@ impl Merge {
     }
 
     fn carry(&self, from: &Snapshot, to: &Snapshot, path: &str, line: u32) -> Result<Option<(String, u32)>> {
-        let to_path = self.renamed_on_base.get(path).filter(|_| to.entry(path).is_none()).map_or(path, String::as_str);
+        let to_path = match self.renamed_on_base.get(path) {
+            Some(renamed) if to.entry(path).is_none() => renamed,
+            _ => path,
+        };
         let ids = (from.entry(path).and_then(Entry::file_id), to.entry(to_path).and_then(Entry::file_id));
         let line = match ids {
             (Some(from_id), Some(to_id)) if from_id != to_id => {

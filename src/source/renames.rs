@@ -24,8 +24,8 @@ pub fn find(
     let files = |side: fn(&Changed) -> Option<Id>| -> Vec<(&str, Id)> {
         changes.iter().filter_map(|change| Some((change.path.as_str(), side(change)?))).collect()
     };
-    let mut deleted = files(|change| change.old.as_ref().filter(|_| change.new.is_none())?.file_id());
-    let mut added = files(|change| change.new.as_ref().filter(|_| change.old.is_none())?.file_id());
+    let mut deleted = files(|change| if change.new.is_none() { change.old.as_ref()?.file_id() } else { None });
+    let mut added = files(|change| if change.old.is_none() { change.new.as_ref()?.file_id() } else { None });
     let mut renames = HashMap::new();
     for same_name in [true, false] {
         let key = |(path, id): &(&str, Id)| (*id, same_name.then(|| path::name(path).to_owned()));

@@ -63,7 +63,8 @@ impl Finder<'_> {
             }));
         };
         let manifest = json::parse_leniently(&source);
-        if let Some(declared) = manifest.as_ref().and_then(|manifest| manifest.get("hooks")).filter(|_| hooks.is_none())
+        if hooks.is_none()
+            && let Some(declared) = manifest.as_ref().and_then(|manifest| manifest.get("hooks"))
         {
             let named = declared.as_str().and_then(|named| path::normalize(&path::join(dir, named)));
             hooks = self.file(named.as_deref().unwrap_or(&file))?;

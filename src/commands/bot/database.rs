@@ -73,7 +73,9 @@ impl Database {
             let insert =
                 sqlx::query("INSERT INTO deliveries VALUES ($1, $2) ON CONFLICT DO NOTHING").bind(*id).bind(now());
             let is_new = insert.execute(&mut *transaction).await?.rows_affected() > 0;
-            jobs.extend(asked_for.iter().filter(|_| is_new).cloned());
+            if is_new {
+                jobs.extend(asked_for.iter().cloned());
+            }
             are_new.push(is_new);
         }
         enqueue(&mut transaction, jobs).await?;

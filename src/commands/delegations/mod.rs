@@ -180,7 +180,10 @@ impl Delegations {
         self.children.push(Child {
             kind,
             session: parent.session.clone(),
-            parent: parent.child.as_ref().filter(|_| call.is_some()).map_or(&parent.session, |(id, _)| id).clone(),
+            parent: match &parent.child {
+                Some((id, _)) if call.is_some() => id.clone(),
+                _ => parent.session.clone(),
+            },
             id: child.and_then(|child| Some(child.child.as_ref()?.0.clone())),
             tool_use_id: call.map(|call| call.id.clone()),
             time: call.map_or(&parent.transcript.started, |call| &call.time).clone(),

@@ -43,7 +43,10 @@ pub fn trials(map: &Map, run_project_code: bool, notes: &mut Vec<String>) -> Res
 fn session_of(launch: &Launch, map: &Map, run_project_code: bool) -> Result<Option<Trial>> {
     let is_known =
         launch.verdict.forks.is_some() && !launch.may_load_more && launch.version == map.configuration.version;
-    let Some(rerun) = launch.rerun.as_ref().filter(|_| is_known) else { return Ok(None) };
+    if !is_known {
+        return Ok(None);
+    }
+    let Some(rerun) = &launch.rerun else { return Ok(None) };
     let Some(flags) = spelled_out(&rerun.flags) else { return Ok(None) };
     let mut trial = Trial { flags, ..Trial::in_session(&launch.session) };
     let variables = rerun.env.iter().filter(|(name, _)| VARIABLES.contains(&name.as_str()));

@@ -191,7 +191,7 @@ async fn run(trial: Trial, claude: &Claude, api: &Api, root: &Path, run_project_
         predicted: trial.predicted,
         observed,
         message: message.map(|message| excerpt(&message, 300)),
-        observed_agent: play.child_agent.filter(|_| trial.checks_agent),
+        observed_agent: if trial.checks_agent { play.child_agent } else { None },
         predicted_agent: trial.agent,
     })
 }

@@ -117,7 +117,7 @@ impl Proposal {
     }
 
     pub fn carry_out(&mut self, writer: &Writer) -> Result<()> {
-        let Some(change) = self.change.as_ref().filter(|_| self.step.writes()) else { return Ok(()) };
+        let (Step::Open | Step::Update, Some(change)) = (self.step, &self.change) else { return Ok(()) };
         if !self.tip.as_ref().is_some_and(|tip| tip.has(change)) {
             writer.commit(change, self.tip.as_ref())?;
         }

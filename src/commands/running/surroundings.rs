@@ -22,7 +22,8 @@ pub struct Surroundings {
 impl Surroundings {
     pub fn of(dir: &Path, with_instructions: bool) -> Result<Self> {
         let (root, focus) = folder::locate(dir)?;
-        let names = ESSENTIALS.iter().chain(INSTRUCTIONS.iter().filter(|_| with_instructions));
+        let instructions: &[&str] = if with_instructions { &INSTRUCTIONS } else { &[] };
+        let names = ESSENTIALS.iter().chain(instructions);
         let mut paths: Vec<String> =
             names.flat_map(|name| path::ancestors(&focus).map(|above| path::join(above, name))).collect();
         paths.push(policy::PATH.to_owned());

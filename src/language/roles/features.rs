@@ -229,7 +229,9 @@ fn weigh(words: &Words, passage: Passage, emphasis: Emphasis, sink: Sink) {
     for (position, token) in words.tokens.iter().enumerate() {
         sink(Feature { term: words.stem(token), slot, value: weight * emphasis.fade(position) * evened, span: 0..0 });
     }
-    if let Some(last) = words.tokens.last().filter(|_| emphasis.job_comes_last) {
+    if emphasis.job_comes_last
+        && let Some(last) = words.tokens.last()
+    {
         sink(Feature { term: words.stem(last), slot: Slot::NameEnd, value: 0.5, span: 0..0 });
     }
     weigh_ideas(words, passage, emphasis, sink);

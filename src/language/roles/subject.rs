@@ -28,7 +28,7 @@ pub fn of_document<'a>(genre: Genre, name: &'a str, document: &'a Document) -> S
     let given_name = Passage { text: &name[own_name..], offset: OUTSIDE + own_name };
     Subject {
         genre,
-        name: field("name").filter(|_| genre == Genre::Agent).unwrap_or(given_name),
+        name: if genre == Genre::Agent { field("name").unwrap_or(given_name) } else { given_name },
         summary: field("description").unwrap_or_default(),
         body: Passage { text: &text[body..], offset: body },
         tools: field("tools").or_else(|| field("allowed-tools")),

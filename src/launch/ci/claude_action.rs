@@ -47,7 +47,7 @@ pub fn invocation(
     let is_before_v1 = pin == "beta"
         || pin.starts_with("v0")
         || released.is_some_and(|version| version <= Version::LAST_OF_THE_BETA_ACTION);
-    let old_input = |name: &str| input(name).filter(|_| is_before_v1);
+    let old_input = |name: &str| if is_before_v1 { input(name) } else { None };
 
     let prompt = input("prompt").or_else(|| input("direct_prompt")).or_else(|| old_input("override_prompt"));
     let prompt = prompt.map_or_else(

@@ -51,7 +51,10 @@ pub fn run(source: Source, _: &mut Environment, script: &mut Script) -> Status {
 
 fn parse_pipeline(source: Source, script: &mut Script) -> Option<Node> {
     // A component's inputs come first, as a document of their own.
-    let header = source.text.find("\n---").filter(|_| source.text.contains("spec:")).map_or(0, |at| at + 1);
+    let header = match source.text.find("\n---") {
+        Some(end) if source.text.contains("spec:") => end + 1,
+        _ => 0,
+    };
     let first_line = source.first_line + source.text[..header].matches('\n').count() as u32;
     parse(Source { text: &source.text[header..], first_line, ..source }, script)
 }

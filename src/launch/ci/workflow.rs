@@ -270,7 +270,10 @@ impl Runner {
 fn failure_by_condition(step: &Node, context: &Context) -> Status {
     let code = step.get("run").or_else(|| step.at(&["with", "script"])).map(Node::to_js_string).unwrap_or_default();
     let fails = code.trim_end().ends_with("exit 1") || code.contains("setFailed");
-    let Some(condition) = step.get("if").filter(|_| fails).map(Node::to_js_string) else { return Status::default() };
+    let condition = match step.get("if") {
+        Some(condition) if fails => condition.to_js_string(),
+        _ => return Status::default(),
+    };
     let tested = Status::of_test(&context.evaluate(&condition.replace("||", " ")).text);
     if condition.contains('!') || condition.contains("'failure'") { tested } else { tested.negated() }
 }

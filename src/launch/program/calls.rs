@@ -53,7 +53,10 @@ impl Call<'_> {
             .iter()
             .rev()
             .find_map(|argument| if let Value::Map(map) = argument { Some(map) } else { None });
-        object.filter(|_| self.keywords.entries.is_empty()).unwrap_or(self.keywords)
+        match object {
+            Some(object) if self.keywords.entries.is_empty() => object,
+            _ => self.keywords,
+        }
     }
 
     /// What becomes of the output, if this is a library's way to start a process.

@@ -151,7 +151,10 @@ pub fn run(source: Source, environment: &mut Environment, script: &mut Script) -
     let mut status = Status::default();
     for &index in &ordered {
         let is_the_one_called = Some(&index) == ordered.last();
-        let arguments = called.and_then(|words| words.get(1..)).filter(|_| is_the_one_called).unwrap_or_default();
+        let arguments = match called {
+            Some([_, arguments @ ..]) if is_the_one_called => arguments,
+            _ => &[],
+        };
         status.add(justfile.run(&justfile.recipes[index], arguments, source, script));
     }
     status

@@ -32,7 +32,9 @@ impl Variables {
         let (exports, text) = text.strip_prefix("export ").map_or((false, text), |rest| (true, rest));
         let Some((left, value)) = text.split_once('=') else {
             self.export_all |= text == "export" || text.starts_with(".EXPORT_ALL_VARIABLES");
-            self.exported.extend(text.split_whitespace().filter(|_| exports).map(str::to_owned));
+            if exports {
+                self.exported.extend(text.split_whitespace().map(str::to_owned));
+            }
             return exports;
         };
         let name = left.trim_end_matches([':', '?', '+', '!']).trim();
@@ -118,7 +120,9 @@ impl Makefile {
     fn read(&mut self, text: &str, first_line: u32, script: &mut Script) {
         for (number, line) in logical_lines(text, first_line) {
             let included = ["include ", "-include ", "sinclude "].iter().find_map(|word| line.strip_prefix(word));
-            if let Some(recipe) = self.recipes.last_mut().filter(|_| line.starts_with('\t')) {
+            if line.starts_with('\t')
+                && let Some(recipe) = self.recipes.last_mut()
+            {
                 recipe.lines.push((number, line));
             } else if let Some(names) = included {
                 self.include(names, number, script);

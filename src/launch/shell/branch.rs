@@ -82,8 +82,8 @@ impl<'a> Walk<'a> {
 
     /// Whether code ends by failing, as `{ echo "Rejected"; exit 1; }` does.
     fn fails(&self, mut node: Node) -> bool {
-        while let Some(last) =
-            children(node).pop().filter(|_| !matches!(node.kind(), "command" | "variable_assignment"))
+        while !matches!(node.kind(), "command" | "variable_assignment")
+            && let Some(last) = children(node).pop()
         {
             node = last;
         }
@@ -259,8 +259,7 @@ impl<'a> Walk<'a> {
 
     /// The result of `[ -z "$A" ]`, `[ "$A" = b ]` and the like, if it can be known.
     fn test(&mut self, node: Node<'a>, environment: &mut Environment) -> Option<bool> {
-        let expression = node.named_child(0).filter(|_| node.kind() == "test_command")?;
-        self.holds(expression, environment)
+        if node.kind() == "test_command" { self.holds(node.named_child(0)?, environment) } else { None }
     }
 
     fn holds(&mut self, expression: Node<'a>, environment: &mut Environment) -> Option<bool> {

@@ -25,7 +25,10 @@ pub fn apply(program: &str, arguments: &[Word], environment: &mut Environment) -
         "popd" => environment.cwd = environment.dir_stack.pop().unwrap_or_else(|| environment.cwd.clone()),
         "set" => {
             for (at, option) in arguments.iter().enumerate().filter(|(_, word)| word.text.starts_with(['-', '+'])) {
-                let long = arguments.get(at + 1).filter(|_| option.text.ends_with('o')).map_or("", |name| &name.text);
+                let long = match arguments.get(at + 1) {
+                    Some(name) if option.text.ends_with('o') => &name.text,
+                    _ => "",
+                };
                 let is_on = option.text.starts_with('-');
                 for (setting, letter, name) in [
                     (&mut environment.export_all, "a", "allexport"),

@@ -53,7 +53,10 @@ impl Words {
                 }
             }
             // An array's items keep the lines that they were written on.
-            if let Some(open) = self.open.as_mut().filter(|_| values.len() > 1 && value.line > 0) {
+            if values.len() > 1
+                && value.line > 0
+                && let Some(open) = self.open.as_mut()
+            {
                 open.line = value.line;
             }
         }

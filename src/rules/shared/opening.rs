@@ -106,7 +106,10 @@ fn new_lookalike(change: &Diff, pair: &ScopePair) -> Option<Cause> {
 
 fn variable_turned_on(pair: &ScopePair) -> Option<Cause> {
     let before = &pair.base?.posture;
-    let variable = pair.head.posture.variable.as_ref().filter(|_| !before.fork_mode && pair.head.posture.fork_mode)?;
+    if before.fork_mode || !pair.head.posture.fork_mode {
+        return None;
+    }
+    let variable = pair.head.posture.variable.as_ref()?;
     let layer = pair.base?.settings.iter().find(|layer| layer.path == variable.place.path);
     // If this line was there before, the cause is whatever stopped overriding it.
     if layer.and_then(|layer| layer.env.get(FORK_VARIABLE)).is_some_and(|old| old.value == variable.value) {
