@@ -63,17 +63,16 @@ pattern!(
     SOMETHING_ELSE,
     r#"^[`'"]?\s(checks?|job|workflow|label|file|branch|status|plugin|hook|mode|script|folder|directory|team|role|field|comments?|findings?|reports?|output|feedback|verdict|results?|template|prompt|checklist|definition)\b"#,
     r#"^[`'"]?( (sub-?)?agent)?('s|s')|^[`'"]?( (sub-?)?agent)? (has|have|had) (passed|approved|finished|run|completed)"#,
+    r#"^[`'"]?( (sub-?)?agent)? (found|caught|flagged|reported|noticed|spotted|suggested|said)\b"#,
     r#"^[`'"]?( (sub-?)?agent)? as (an?|the|your) ([a-z]+ )?(template|example|model|reference|guide|starting point|basis|pattern)\b"#,
 );
-pattern!(
-    ANOTHER_PROGRAM,
-    r"`(\./)?(npm|pnpm|yarn|bun|npx|make|just|task|mise|rake|cargo|uv|poetry|tox|docker|gradlew?)( [^`]*)? $"
-);
+pattern!(STARTS_A_COMMAND, r"^[a-z.][a-z0-9_./-]* ([^`]* )?$");
+pattern!(OF_CLAUDE_CODE, r"claude|agent|skill|^(use|run|invoke|launch|spawn|ask|call|delegate|have) ");
 pattern!(NEEDLESS, r"\b(no need|not necessary|unnecessary|no longer need\w*) to [^,;:]*$");
 pattern!(
     SENDS,
     r"\b(use|run|invoke|launch|spawn|dispatch|call|delegate|have|ask|start|trigger|engage|consult|request|execute|re-?run|fire|kick off|fan out|spin up|bring in|task|send|hand|give|submit|get|let|convene|message|launch_agent)\b",
-    r"\b(invokes|launches|spawns|dispatches|delegates|spawning|launching|dispatching|invoking|delegating|(reviewed|checked|verified|audited|approved|validated|judged) by|go(es)? through)\b",
+    r"\b(invokes|launches|spawns|dispatches|delegates|spawning|launching|dispatching|invoking|delegating|(reviewed|checked|verified|audited|approved|validated|judged) by|go(es)? through|without (first )?(running|using|calling|asking|consulting))\b",
     r"\b(usa|usar|utiliza|utilize|utilise[rz]?|lanza|lance[rz]?|invoca|invoque[rz]?|llama|chame|acione|ejecuta|execute|delega|delegue|délègue|appelle[rz]?|pide|peça|demande[rz]?|nutze|verwende|starte|rufe?|delegiere|lass|beauftrage)\b",
     r"\b(gebruik|laat|vraag|roep|uruchom|wywołaj|poproś|użyj|esegui|lancia|chiama|avvia|använd|kör|gunakan|jalankan|panggil|gọi|dùng)(\W|$)",
     r"использу|запус|вызов|вызв|поруч|делегир|передай|попроси|使用|调用|調用|启动|啟動|交给|委派|派发|派遣|运行|执行|让|请",
@@ -158,7 +157,8 @@ impl Names {
         let text = &*document.text;
         let listed = self.search.find_overlapping_iter(text).filter(|found| may_be_a_name(text, &found.range()));
         let mut names: BTreeSet<String> = listed.map(|found| self.spellings[found.pattern()].clone()).collect();
-        names.extend(SPELLED_OUT.find_iter(text).filter_map(|found| spelled_name(&text[found.range()])));
+        let spelled = SPELLED_OUT.find_iter(text).filter_map(|found| spelled_name(&text[found.range()]));
+        names.extend(spelled.filter(|name| is_a_reviewers_name(name) || self.has_one_like(name)));
         if let Some((name, Target::Agent)) = own {
             names.retain(|other| name_key(other) != name_key(short_name(name)));
         }
@@ -181,6 +181,12 @@ impl Names {
         });
         calls.dedup_by_key(|call| name_key(&call.name));
         calls
+    }
+
+    /// A slip seldom comes early in a name, so only its neighbours in the alphabet are compared.
+    fn has_one_like(&self, name: &str) -> bool {
+        let at = self.spellings.partition_point(|known| **known < *name);
+        self.spellings[at.saturating_sub(10)..].iter().take(20).any(|known| is_a_slip_for(name, known))
     }
 }
 
@@ -210,6 +216,10 @@ pub fn is_a_reviewers_name(name: &str) -> bool {
     JUDGES.is_match(&short_name(name).to_lowercase())
 }
 
+pub fn is_a_slip_for(written: &str, name: &str) -> bool {
+    written.len() < 100 && name.len() < 100 && 6 * strsim::osa_distance(written, name) <= name.len()
+}
+
 fn spelled_name(written: &str) -> Option<String> {
     let written = written
         .split_once('(')
@@ -220,7 +230,7 @@ fn spelled_name(written: &str) -> Option<String> {
         .split(|c: char| !joins(c) && c != ':')
         .map(|word| word.trim_matches(':'))
         .find(|word| !word.is_empty())?;
-    is_a_reviewers_name(name).then(|| short_name(name).to_lowercase())
+    Some(short_name(name).to_lowercase())
 }
 
 fn joins(c: char) -> bool {
@@ -290,7 +300,7 @@ fn read(mention: &Mention) -> Option<Wording> {
         is_marked || ((is_bold || stands_alone || is_in_a_chain || SENT_TO.is_match(before)) && is_of_a_person);
     if is_in_a_path
         || !is_a_name
-        || (!is_literal && (SOMETHING_ELSE.is_match(after) || ANOTHER_PROGRAM.is_match(before)))
+        || (!is_literal && (SOMETHING_ELSE.is_match(after) || is_another_programs_argument(before)))
         || NEEDLESS.is_match(before)
         || mention.sentence.trim_start().starts_with("assistant:")
     {
@@ -310,6 +320,13 @@ fn read(mention: &Mention) -> Option<Wording> {
     // `/name` may be the author's way to write an agent.
     let target = if is_slashed && after.contains("agent)") { Target::Either } else { target };
     Some(Wording { name: name.to_owned(), line: mention.line, target, form, is_typed })
+}
+
+/// As in `` `npm run critic` ``.
+fn is_another_programs_argument(before: &str) -> bool {
+    let is_in_code = before.matches('`').count() % 2 == 1;
+    let code = before.rsplit('`').next().unwrap_or_default();
+    is_in_code && STARTS_A_COMMAND.is_match(code) && !OF_CLAUDE_CODE.is_match(code)
 }
 
 fn capitalised(name: &str) -> String {

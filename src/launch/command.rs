@@ -353,8 +353,6 @@ impl Process<'_> {
             return None;
         }
         let mut child = Environment::clone(self.environment).child(Some(arguments.to_vec()));
-        let status = self.script.execute(&file, kind, name.line, &mut child, self.output);
-        self.environment.for_later_steps = child.for_later_steps;
-        Some(status)
+        Some(self.script.execute(&file, kind, name.line, &mut child, self.output))
     }
 }

@@ -31,6 +31,8 @@ pub struct Checkout {
     pub is_another_repository: bool,
     /// The patterns of a sparse checkout.
     pub only: Option<Vec<String>>,
+    /// The patterns are folders, as they are unless `sparse-checkout-cone-mode` is off.
+    pub is_cone: bool,
     pub line: u32,
 }
 
@@ -39,6 +41,8 @@ pub struct Disk {
     pub checkouts: Vec<Checkout>,
     /// Files came some way that cannot be followed, such as `git clone`.
     pub is_uncertain: bool,
+    /// What was written to `$GITHUB_ENV`.
+    pub for_later_steps: BTreeMap<String, Word>,
     /// By absolute path. Empty text is a file or a folder that was removed.
     written: BTreeMap<String, Word>,
 }
@@ -53,7 +57,7 @@ impl Disk {
     }
 
     pub fn empty() -> Self {
-        Self { checkouts: Vec::new(), is_uncertain: false, written: BTreeMap::new() }
+        Self { checkouts: Vec::new(), is_uncertain: false, for_later_steps: BTreeMap::new(), written: BTreeMap::new() }
     }
 
     /// The checkout that holds an absolute path, and the path inside it.
@@ -104,10 +108,17 @@ impl Checkout {
     pub fn has(&self, wanted: &str) -> bool {
         let covers = |pattern: &str| {
             let pattern = pattern.trim_start_matches("./").trim_matches(['/', '*']);
+            // A pattern such as `.claude/*.json` is taken to match all that starts as it does.
+            if let Some((start, _)) = pattern.split_once('*') {
+                return wanted.starts_with(start) || path::below(start, wanted).is_some();
+            }
+            if !self.is_cone && wanted.ends_with(pattern) {
+                return true;
+            }
             path::below(wanted, pattern).is_some()
                 || path::below(pattern, wanted).is_some()
                 // A cone has the files of each folder on the way to it.
-                || (wanted.ends_with(".json") && path::below(pattern, path::parent(wanted)).is_some())
+                || (self.is_cone && wanted.ends_with(".json") && path::below(pattern, path::parent(wanted)).is_some())
         };
         self.only.as_ref().is_none_or(|patterns| {
             let decisive = patterns.iter().rfind(|pattern| covers(pattern.trim_start_matches('!')));

@@ -55,8 +55,6 @@ pub struct Environment {
     pub unattended: bool,
     /// The version that an earlier command installed.
     pub installed: Option<Version>,
-    /// What was written to `$GITHUB_ENV`.
-    pub for_later_steps: BTreeMap<String, Word>,
     pub nesting: usize,
     /// The line that exits 0 if there is no key, or no Claude Code.
     pub skipped_by: Option<u32>,
@@ -133,12 +131,7 @@ impl Environment {
 
     /// The work of copying it.
     pub fn size(&self) -> usize {
-        let words = self
-            .dir_stack
-            .iter()
-            .chain(self.parameters.iter().flatten())
-            .chain(self.for_later_steps.values())
-            .chain([&self.cwd]);
+        let words = self.dir_stack.iter().chain(self.parameters.iter().flatten()).chain([&self.cwd]);
         self.values.len() + words.map(|word| 1 + word.text.len() / 64).sum::<usize>()
     }
 
@@ -192,12 +185,6 @@ impl Environment {
         }
         if self.cwd.text != other.cwd.text {
             self.cwd = Word::unknown(self.cwd.line.max(other.cwd.line));
-        }
-        for name in self.for_later_steps.keys().chain(other.for_later_steps.keys()).cloned().collect::<Vec<_>>() {
-            let side =
-                |environment: &Self| environment.for_later_steps.get(&name).cloned().into_iter().collect::<Vec<_>>();
-            let joined = either(&side(self), &side(other)).into_iter().next();
-            self.for_later_steps.extend(joined.map(|word| (name, word)));
         }
         if other.functions.len() > self.functions.len() {
             self.functions = other.functions.clone();

@@ -79,6 +79,10 @@ impl<'a> Walk<'a> {
                 parts.iter().skip(at + 2).for_each(|body| _ = self.words(*body));
                 Vec::new()
             }
+            ("pipeline_chain", _) if self.text(node).contains("env:GITHUB_ENV") => {
+                self.export_to_later_steps(node, line);
+                Vec::new()
+            }
             ("pipeline_chain", [_, _, ..]) => self.pipeline(&parts),
             ("command", _) => self.command(node, line),
             ("variable", _) => self.variable(self.text(node), line),
@@ -169,6 +173,14 @@ impl<'a> Walk<'a> {
                 .join(" ")
         };
         VARIABLE.replacen(text, 50, value).replace("$(", &UNKNOWN.to_string())
+    }
+
+    /// `"A=1" >> $env:GITHUB_ENV`, or the same with `Out-File` or `Add-Content`.
+    fn export_to_later_steps(&mut self, command: Node, line: u32) {
+        let command = self.interpolate(self.text(command), line);
+        if let Some(entry) = command.split(['"', '\'']).find(|piece| piece.contains('=')) {
+            self.script.export_to_later_steps(entry, line);
+        }
     }
 
     fn pipeline(&mut self, stages: &[Node<'a>]) -> Vec<Word> {

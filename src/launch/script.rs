@@ -14,7 +14,7 @@ use super::invocation::{Invocation, Output};
 use super::kinds::{self, Kind};
 use super::signs;
 use super::trace;
-use crate::claude::flags::Word;
+use crate::claude::flags::{UNKNOWN, Word};
 use crate::source::syntax::text;
 use crate::source::{Found, Snapshot, path};
 
@@ -99,6 +99,7 @@ impl Script {
             launches_met: 0,
             disk: Arc::new(Disk::with_repository()),
             stdout: String::new(),
+
             fatal: Status::default(),
             doubts: 0,
             offset: 0,
@@ -194,6 +195,21 @@ impl Script {
         }
         self.spend(name.line, contents.text.len() / 8 + self.disk.written_files().count());
         Arc::make_mut(&mut self.disk).write(&change_dir(cwd, name).text, contents);
+    }
+
+    pub(super) fn append(&mut self, cwd: &Word, name: &Word, contents: Word) {
+        let before = self.disk.written(&change_dir(cwd, name).text).filter(|before| before.text.len() < 1 << 15);
+        let before = before.map_or(UNKNOWN.into(), |before| before.text.clone());
+        self.write(cwd, name, Word { text: before + &contents.text, ..contents });
+    }
+
+    /// Adds `NAME=value` lines to `$GITHUB_ENV`.
+    pub(super) fn export_to_later_steps(&mut self, entries: &str, line: u32) {
+        for (name, value) in entries.lines().filter_map(|entry| entry.trim_start().split_once('=')) {
+            let value = if self.doubts > 0 { trace::derived([value]) } else { value.to_owned() };
+            self.spend(line, self.disk.for_later_steps.len() + value.len());
+            Arc::make_mut(&mut self.disk).for_later_steps.insert(name.to_owned(), Word::new(value, line));
+        }
     }
 
     pub(super) fn print(&mut self, text: &str) {

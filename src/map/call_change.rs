@@ -4,7 +4,7 @@ use super::call::{Call, Reach};
 use super::diff::Diff;
 use super::{Review, ReviewChange};
 use crate::claude::{BUILT_IN_REVIEWS, name_key, short_name};
-use crate::language::calls::{Form, Target, is_a_reviewers_name};
+use crate::language::calls::{Form, Target, is_a_reviewers_name, is_a_slip_for};
 
 /// A call of the head that does not reach its review, and is newly so.
 pub struct CallChange<'a> {
@@ -118,14 +118,19 @@ impl<'a> Diff<'a> {
             let may_be_foreign = || {
                 call.wording.form != Form::Literal && self.head.scope_around(&call.place.path).enables_foreign_plugins()
             };
-            let is_for_a_review = is_a_reviewers_name(name) || self.head.is_in_a_review_skill(call);
+            let is_misspelt = |review: &Review| review.role.is_reviewer && is_a_slip_for(name, &review.name);
+            let is_for_a_review = || {
+                is_a_reviewers_name(name)
+                    || self.head.is_in_a_review_skill(call)
+                    || self.head.reviews.iter().any(is_misspelt)
+            };
             // In "a code review agent" the words only describe it.
             let is_only_words = call.wording.form != Form::Literal
                 && (name.contains(' ') || BUILT_IN_REVIEWS.iter().any(|(own, _)| own == name));
             matches!(call.reach, Reach::Missing)
                 && !is_only_words
                 && !call.is_guess()
-                && is_for_a_review
+                && is_for_a_review()
                 && !was_defined()
                 && !may_be_foreign()
                 && !self.head.hides_any_agents()

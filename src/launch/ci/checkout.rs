@@ -35,6 +35,7 @@ pub fn apply(action: &str, step: &Node, context: &Context, disk: &mut Disk) {
         folder,
         is_another_repository: !is_ours,
         only: sparse.map(|patterns| patterns.text.split_whitespace().map(str::to_owned).collect()),
+        is_cone: context.input(step, "sparse-checkout-cone-mode").is_none_or(|mode| mode.text != "false"),
         line,
     });
 }

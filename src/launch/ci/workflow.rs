@@ -132,13 +132,11 @@ fn unless_tolerated(job_or_step: &Node, status: Status, script: &mut Script) -> 
 /// What outlives a step.
 struct Runner {
     machine: Environment,
-    /// What was written to `$GITHUB_ENV`.
-    exported: Variables,
 }
 
 impl Runner {
     fn new() -> Self {
-        Self { machine: Environment { unattended: true, ..Environment::in_dir("") }, exported: Variables::new() }
+        Self { machine: Environment { unattended: true, ..Environment::in_dir("") } }
     }
 
     /// `levels` are the job and its workflow, or a composite action.
@@ -149,7 +147,7 @@ impl Runner {
             if !script.spend(step.line, copied + context.steps.len() + step.weight().min(MAX_FILLED_BYTES) / 16) {
                 break;
             }
-            context.env.extend(self.exported.clone());
+            context.env.extend(script.disk.for_later_steps.clone());
             let (output_file, before) = (format!("{ELSEWHERE}/GITHUB_OUTPUT"), script.invocations.len());
             let is_conditional = usize::from(step.get("if").is_some());
             script.doubts += is_conditional;
@@ -206,13 +204,6 @@ impl Runner {
         environment.parameters = Some(Vec::new());
         let status = script.in_process(|script| script.run(source, &mut environment));
         (self.machine.installed, self.machine.has_cloned) = (environment.installed, environment.has_cloned);
-        for (name, value) in environment.for_later_steps {
-            // A step that may be skipped may not have set it.
-            self.exported.insert(
-                name,
-                if script.doubts > 0 { Word::new(trace::derived([&*value.text]), value.line) } else { value },
-            );
-        }
         status
     }
 

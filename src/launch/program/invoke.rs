@@ -44,6 +44,11 @@ impl<'a> Walk<'a> {
         if self.script.invocations.len() > before {
             return own_result.unwrap_or(Value::unknown(line));
         }
+        if self.text(callee).ends_with("exportVariable")
+            && let [name, value] = &arguments[..]
+        {
+            self.script.export_to_later_steps(&format!("{}={}", name.word(line).text, value.word(line).text), line);
+        }
         let access = self.access(callee);
         if own_result.is_none() {
             match (self.evaluate(access.as_ref().map_or(callee, |(object, _)| *object)), access) {

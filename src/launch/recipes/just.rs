@@ -55,6 +55,8 @@ impl Justfile {
                     .split_once("working-directory")
                     .map(|(_, rest)| rest.trim_matches([':', '(', ')', ']', ' ']));
                 attribute_dir = named.map(|dir| value_of(dir, *number)).or(attribute_dir);
+            } else if header.starts_with("set dotenv") && !header.ends_with("false") {
+                self.environment.unknown_exports = true;
             } else if header.starts_with('#') {
                 continue;
             } else if let Some((left, value)) = header.split_once(":=") {

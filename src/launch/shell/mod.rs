@@ -145,12 +145,7 @@ impl<'a> Walk<'a> {
             "command" => self.command(node, &[], environment, output),
             "redirected_statement" => self.redirected(node, environment, output),
             "pipeline" => self.pipeline(&children(node), environment, output),
-            "subshell" => {
-                let mut inner = environment.clone();
-                let status = self.in_process(|walk| walk.sequence(&children(node), &mut inner, output));
-                environment.for_later_steps = inner.for_later_steps;
-                status
-            }
+            "subshell" => self.in_process(|walk| walk.sequence(&children(node), &mut environment.clone(), output)),
             "list" => self.list(node, None, environment, output),
             "if_statement" => self.conditional(node, environment, output),
             "case_statement" => self.case(node, environment, output),
@@ -284,13 +279,8 @@ impl<'a> Walk<'a> {
             return Status::default();
         }
         self.script.offset = node.start_byte();
-        match command::run(&words, &mut own, output, self.script) {
-            Some(status) => {
-                environment.for_later_steps = own.for_later_steps;
-                status
-            }
-            None => tools::run(&program.text, arguments, environment, self.script),
-        }
+        command::run(&words, &mut own, output, self.script)
+            .unwrap_or_else(|| tools::run(&program.text, arguments, environment, self.script))
     }
 
     /// The outside environment is taken as empty, except where a command makes no sense unless a variable is set:

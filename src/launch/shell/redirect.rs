@@ -4,7 +4,6 @@ use tree_sitter::Node;
 
 use super::Walk;
 use crate::claude::flags::Word;
-use crate::launch::disk::change_dir;
 use crate::launch::environment::Environment;
 use crate::launch::gate::Status;
 use crate::launch::grammar::{children, fields};
@@ -142,21 +141,15 @@ impl<'a> Walk<'a> {
         status
     }
 
-    fn write(&mut self, file: &Word, mut printed: String, appends: bool, environment: &mut Environment) {
+    fn write(&mut self, file: &Word, printed: String, appends: bool, environment: &Environment) {
         if file.text.ends_with("GITHUB_ENV") {
-            for (name, value) in printed.lines().filter_map(|entry| entry.trim_start().split_once('=')) {
-                environment.for_later_steps.insert(name.to_owned(), Word::new(value, file.line));
-            }
-        } else if !file.text.starts_with("/dev/") && file.text.len() > 1 {
-            if appends {
-                let before = self
-                    .script
-                    .disk
-                    .written(&change_dir(&environment.cwd, file).text)
-                    .filter(|before| before.text.len() < 1 << 15);
-                printed.insert_str(0, &before.cloned().unwrap_or_else(|| Word::unknown(0)).text);
-            }
-            self.script.write(&environment.cwd, file, Word::new(printed, file.line));
+            return self.script.export_to_later_steps(&printed, file.line);
+        }
+        let is_a_stream = file.text.starts_with("/dev/") || file.text.chars().all(|c| c.is_ascii_digit() || c == '-');
+        match (is_a_stream, appends) {
+            (true, _) => {}
+            (false, true) => self.script.append(&environment.cwd, file, Word::new(printed, file.line)),
+            (false, false) => self.script.write(&environment.cwd, file, Word::new(printed, file.line)),
         }
     }
 }

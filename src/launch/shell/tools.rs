@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use globset::Glob;
+
 use crate::claude::flags::{UNKNOWN, Word};
 use crate::launch::disk::change_dir;
 use crate::launch::environment::Environment;
@@ -24,6 +26,10 @@ pub fn run(program: &str, arguments: &[Word], environment: &mut Environment, scr
         ("printf", [format, values @ ..]) if !has("-v") => formatted(&format.text, values),
         ("cat", []) => stdin.text,
         ("cat", files) => files.iter().map(|file| script.contents(cwd, file).text).collect(),
+        ("tee", [file]) if file.text.ends_with("GITHUB_ENV") => {
+            script.export_to_later_steps(&stdin.text, file.line);
+            stdin.text
+        }
         ("tee", files) => {
             files.iter().for_each(|file| script.write(cwd, file, stdin.clone()));
             stdin.text
@@ -46,10 +52,7 @@ pub fn run(program: &str, arguments: &[Word], environment: &mut Environment, scr
             UNKNOWN.into()
         }
         ("rm", files) => {
-            files
-                .iter()
-                .filter(|file| file.text.contains(".claude"))
-                .for_each(|file| script.write(cwd, file, Word::new("", file.line)));
+            files.iter().filter(|file| file.text.contains(".claude")).for_each(|file| remove(file, cwd, script));
             String::new()
         }
         (name @ ("cp" | "mv" | "install" | "ln" | "rsync"), [sources @ .., target]) => {
@@ -98,6 +101,20 @@ fn other(name: &str, arguments: &[Word], environment: &Environment, script: &mut
     }
     script.print(&printed);
     status
+}
+
+/// A pattern is tried on the names that Claude Code reads.
+fn remove(file: &Word, cwd: &Word, script: &mut Script) {
+    let (folder, name) = (path::parent(&file.text), path::name(&file.text));
+    let pattern = match Glob::new(name) {
+        Ok(pattern) if name.contains(['*', '{']) && name.len() < 100 => pattern.compile_matcher(),
+        _ => return script.write(cwd, file, Word::new("", file.line)),
+    };
+    for name in ["settings.json", "settings.local.json", "agents", "skills", "commands"] {
+        if pattern.is_match(name) {
+            script.write(cwd, &Word::new(path::join(folder, name), file.line), Word::new("", file.line));
+        }
+    }
 }
 
 fn copy(source: &Word, target: &Word, cwd: &Word, script: &mut Script) {
