@@ -217,7 +217,10 @@ pub fn is_a_reviewers_name(name: &str) -> bool {
 }
 
 pub fn is_a_slip_for(written: &str, name: &str) -> bool {
-    written.len() < 100 && name.len() < 100 && 6 * strsim::osa_distance(written, name) <= name.len()
+    let most_edits = (name.len() / 6).min(2);
+    written.len().abs_diff(name.len()) <= most_edits
+        && name.len() < 100
+        && strsim::osa_distance(written, name) <= most_edits
 }
 
 fn spelled_name(written: &str) -> Option<String> {
