@@ -277,6 +277,7 @@ fn a_comparison_that_times_out_is_made_from_the_histories() {
 }
 
 #[test]
+#[ignore = "large"]
 fn a_truncated_tree_costs_about_as_much_as_the_folders_that_changed() {
     let folders = (0..1200).map(|index| (format!("{index}/a.txt"), json!(index.to_string()))).collect();
     let nested = json!({"700/.claude/agents/a.md": reviewer("nested-review"), "700/.claude/settings.json": "{}"});

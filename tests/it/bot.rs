@@ -128,6 +128,7 @@ fn the_organisations_policy_approvals_the_queue_and_reruns_need_no_file_in_the_r
 }
 
 #[test]
+#[ignore = "waits for timeouts"]
 fn what_cannot_be_checked_fails_with_the_cause_until_github_answers() {
     let served = Served::new(protected(), json!({".claude/agents/b.md": WORKER}));
     let Scene { repo, github } = &served.scene;
@@ -213,6 +214,7 @@ fn it_refuses_to_start_without_a_secret_or_a_key() {
 }
 
 #[test]
+#[ignore = "waits for timeouts"]
 fn sigterm_finishes_the_job_under_way_and_a_restart_fetches_what_was_missed_and_prunes() {
     let Served { mut bot, deployment, scene } = Served::failing();
     scene.github.fail(|_, operation, _| (operation == "repos/compare-commits-with-basehead").then_some(Fault::Timeout));

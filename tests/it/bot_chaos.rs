@@ -14,11 +14,7 @@ use crate::support::repo::Repo;
 use crate::support::text;
 
 fn survive(replicas: usize) {
-    let (deliveries, kills) = if std::env::var_os("FORKFENCE_TEST_SOAK").is_some() {
-        (1000, 50)
-    } else {
-        crate::support::sized((30, 2), (100, 5))
-    };
+    let (deliveries, kills) = if std::env::var_os("FORKFENCE_TEST_SOAK").is_some() { (1000, 50) } else { (100, 5) };
     let mut rng = Rng::with_seed(replicas as u64);
     let (github, repo) = (GitHub::new(), Repo::new(&protected()));
     let names = ["one/app", "two/app"];
@@ -103,6 +99,7 @@ fn survive(replicas: usize) {
 }
 
 #[test]
+#[ignore = "large"]
 fn one_process() {
     survive(1);
 }

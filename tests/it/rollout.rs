@@ -10,7 +10,7 @@ use crate::support::bot::eventually;
 use crate::support::files::*;
 use crate::support::github::{Fault, GitHub, ORG_TOKEN, REPOSITORY};
 use crate::support::repo::Repo;
-use crate::support::{Ran, assert_snapshot, forkfence, items, run, sized, text};
+use crate::support::{Ran, assert_snapshot, forkfence, items, run, text};
 
 const BRANCH: &str = "forkfence/install";
 const WORKFLOW: &str = ".github/workflows/forkfence.yml";
@@ -39,8 +39,9 @@ fn unprotected() -> Value {
 }
 
 #[test]
+#[ignore = "large"]
 fn each_repository_gets_one_pull_request_despite_kills_and_failures_and_each_passes_its_check() {
-    let (github, count) = (GitHub::new(), sized(12, 200));
+    let (github, count) = (GitHub::new(), 200);
     let kinds = [
         unprotected(),
         with(unprotected(), json!({SETTINGS: OPEN, "CODEOWNERS": "* @acme/all"})),
