@@ -100,6 +100,11 @@ impl Launch {
                 .is_some_and(|start| start.path.contains("hooks/") || start.path.contains(".husky/"))
     }
 
+    /// It is written in a hook's own command, and so inside a JSON string.
+    pub fn is_in_a_hooks_command(&self) -> bool {
+        self.hook.as_ref() == Some(&self.place)
+    }
+
     /// The `/name` that its prompt starts with.
     pub fn typed_command(&self) -> Option<&str> {
         let name = self.task.strip_prefix('/')?.split_whitespace().next()?;

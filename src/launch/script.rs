@@ -99,7 +99,6 @@ impl Script {
             launches_met: 0,
             disk: Arc::new(Disk::with_repository()),
             stdout: String::new(),
-
             fatal: Status::default(),
             doubts: 0,
             offset: 0,
@@ -292,7 +291,8 @@ impl Script {
         let alike: Vec<usize> = (0..self.invocations.len())
             .filter(|&index| self.invocations[index].differs_only_in_prompt(&invocation))
             .collect();
-        let repeated = alike.iter().find(|&&index| self.invocations[index].prompt() == invocation.prompt());
+        let prompt = invocation.prompt();
+        let repeated = alike.iter().find(|&&index| self.invocations[index].prompt() == prompt);
         if let Some(&index) = repeated.or(alike.get(MAX_PROMPTS_OF_A_LINE - 1)) {
             return Some(index);
         }

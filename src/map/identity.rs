@@ -5,8 +5,9 @@ use std::collections::HashMap;
 
 use super::call::Call;
 use super::diff::Sides;
-use super::pairing::{Pair, Pairing, Side};
+use super::pairing::{Pair, Pairing};
 use super::{Map, Review, Reviewer};
+use crate::base::cause::Side;
 use crate::base::finding::Finding;
 use crate::claude::{name_key, short_name};
 use crate::launch::Launch;

@@ -4,14 +4,10 @@ use std::hash::Hash;
 
 use foldhash::HashMap;
 
+use crate::base::cause::Side;
+
 /// The base's item and the head's.
 pub type Pair<'a, T> = (Option<&'a T>, Option<&'a T>);
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Side {
-    Base,
-    Head,
-}
 
 /// Pairs items pass by pass. Each pass takes only those that are still single.
 pub struct Pairing<'a, T> {

@@ -60,13 +60,12 @@ fn why_open(change: &Change, held: Option<&Launch>, new: &Launch) -> Cause {
         );
     }
     let cause = Cause::new(verdict.decided_by.clone(), format!("It is open because {}. {advice}", verdict.reason));
-    if cause.place.path != new.place.path {
+    // Where the step has a slip of its own, mending that is the fix.
+    if verdict.advice.is_some() || cause.place.path != new.place.path {
         return cause;
     }
     let source = change.head.text(&new.place.path).unwrap_or_default();
-    // Where the step has a slip of its own, mending that is the fix.
-    let repaired = if verdict.advice.is_none() { denial::added_to(&source, new) } else { None };
-    cause.with_repair(&source, repaired)
+    cause.with_repair(&source, denial::added_to(&source, new))
 }
 
 /// A launch that can no longer be worked out never passes without a word.

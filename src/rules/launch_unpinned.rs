@@ -34,8 +34,7 @@ fn never_pinned(change: &Change, launch: &Launch) -> Cause {
         "Nothing sets the fork variable for it, and the default has changed between releases. Set `{FORK_VARIABLE}` to `0` in {place}."
     );
     let cause = Cause::new(launch.place.clone(), text);
-    // A hook's command is inside a JSON string.
-    if launch.style != Style::Shell || launch.hook.as_ref() == Some(&launch.place) {
+    if launch.style != Style::Shell || launch.is_in_a_hooks_command() {
         return cause;
     }
     let source = change.head.text(&launch.place.path).unwrap_or_default();

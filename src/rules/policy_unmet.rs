@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule::error("policy-unmet");
 
 pub fn find(change: &Change) -> Vec<Finding> {
     let Some(require) = unmet_requirement(change) else { return Vec::new() };
-    if is_left_as_it_was(change) {
+    if is_left_as_it_was(change, require) {
         return Vec::new();
     }
     let root = &change.scopes[0];
@@ -28,7 +28,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
 
 pub fn notes(change: &Change) -> Vec<String> {
     match unmet_requirement(change) {
-        Some(require) if is_left_as_it_was(change) => vec![format!(
+        Some(require) if is_left_as_it_was(change, require) => vec![format!(
             "The repository already falls short of `require: {}`. The next change to its settings or agents must meet it.",
             require.value.name()
         )],
@@ -38,12 +38,13 @@ pub fn notes(change: &Change) -> Vec<String> {
 
 fn unmet_requirement<'a>(change: &'a Change) -> Option<&'a Item<Require>> {
     let uses_claude_code = has_claude_folder(change.base) || has_claude_folder(change.head);
-    (uses_claude_code && falls_short(change, change.head)).then_some(change.facts.policy.settings.require.as_ref()?)
+    let require = change.facts.policy.settings.require.as_ref()?;
+    (uses_claude_code && falls_short(change.head, require)).then_some(require)
 }
 
 /// Whether the shortfall is none of the change's doing.
-fn is_left_as_it_was(change: &Change) -> bool {
-    let was_so = if has_claude_folder(change.base) { falls_short(change, change.base) } else { !change.is_audit };
+fn is_left_as_it_was(change: &Change, require: &Item<Require>) -> bool {
+    let was_so = if has_claude_folder(change.base) { falls_short(change.base, require) } else { !change.is_audit };
     was_so && !change.facts.touches_settings_or_agents
 }
 
@@ -51,9 +52,8 @@ fn has_claude_folder(map: &Map) -> bool {
     map.snapshot.entry(".claude").is_some()
 }
 
-fn falls_short(change: &Change, map: &Map) -> bool {
-    let (require, root) = (change.facts.policy.settings.require.as_ref(), map.scope(""));
-    require.zip(root).is_some_and(|(require, root)| !require.value.is_met_by(&root.posture))
+fn falls_short(map: &Map, require: &Item<Require>) -> bool {
+    map.scope("").is_some_and(|root| !require.value.is_met_by(&root.posture))
 }
 
 fn never_declared(root: &Session) -> Cause {

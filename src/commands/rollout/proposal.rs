@@ -117,7 +117,10 @@ impl Proposal {
     }
 
     pub fn carry_out(&mut self, writer: &Writer) -> Result<()> {
-        let (Step::Open | Step::Update, Some(change)) = (self.step, &self.change) else { return Ok(()) };
+        if !self.step.writes() {
+            return Ok(());
+        }
+        let Some(change) = &self.change else { return Ok(()) };
         if !self.tip.as_ref().is_some_and(|tip| tip.has(change)) {
             writer.commit(change, self.tip.as_ref())?;
         }

@@ -15,8 +15,7 @@ pub fn added_to(source: &str, launch: &Launch) -> Option<String> {
         Style::Action => in_step(source, number),
         Style::Sdk => in_options(source, number),
         Style::Remote => None,
-        // A hook's command is inside a JSON string.
-        _ if launch.hook.as_ref() == Some(&launch.place) => None,
+        _ if launch.is_in_a_hooks_command() => None,
         Style::Shell | Style::Process => {
             let line = text::line(source, number)?;
             text::replace_line(source, number, &in_list(line).or_else(|| in_command(line))?)
