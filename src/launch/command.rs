@@ -211,7 +211,8 @@ impl Process<'_> {
     fn package_manager(&mut self, program: &Word, words: &[Word]) -> Option<Status> {
         let words = self.after_folder_option(words, &["--prefix", "-C", "--dir", "--cwd"]);
         // A workspace is picked by its package's name, which says nothing of its folder.
-        if words.iter().any(|word| word.text.starts_with("--filter") || word.text.starts_with("--workspace")) {
+        let mut own_words = words.iter().take_while(|word| word.text != "--");
+        if own_words.any(|word| word.text.starts_with("--filter") || word.text.starts_with("--workspace")) {
             return None;
         }
         let words = after_options(&words, &["--loglevel"]);

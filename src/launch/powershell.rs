@@ -68,6 +68,9 @@ impl<'a> Walk<'a> {
         if !self.script.enter(line) {
             return Vec::new();
         }
+        if node.kind() == "pipeline_chain" && self.text(node).contains("env:GITHUB_ENV") {
+            self.export_to_later_steps(node, line);
+        }
         let words = match (node.kind(), &parts[..]) {
             ("assignment_expression", [target, operator, value]) => self.assign(*target, self.text(*operator), *value),
             ("script_parameter" | "foreach_statement", _)
@@ -77,10 +80,6 @@ impl<'a> Walk<'a> {
                     _ = self.assign(parts[at], "in", *value);
                 }
                 parts.iter().skip(at + 2).for_each(|body| _ = self.words(*body));
-                Vec::new()
-            }
-            ("pipeline_chain", _) if self.text(node).contains("env:GITHUB_ENV") => {
-                self.export_to_later_steps(node, line);
                 Vec::new()
             }
             ("pipeline_chain", [_, _, ..]) => self.pipeline(&parts),

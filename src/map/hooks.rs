@@ -124,7 +124,7 @@ pub fn read_scripts(hooks: &mut [DeclaredHook], snapshot: &Snapshot) -> Result<V
 }
 
 /// As much of a script as is searched for words.
-pub fn script_text(id: Id, snapshot: &Snapshot) -> Result<String> {
+fn script_text(id: Id, snapshot: &Snapshot) -> Result<String> {
     let bytes = snapshot.store.read(id)?.bytes().unwrap_or_default();
     Ok(text::decode(&bytes[..bytes.len().min(MAX_SCRIPT_BYTES)]))
 }

@@ -394,3 +394,11 @@ fn explain_takes_a_script_for_its_launches() {
     assert_eq!(folder.run(&["explain", "ci.sh", "--format", "json"]).json()["reviews"][0]["name"], "ci.sh:1");
     folder.run(&["explain", "build.sh"]).assert_could_not("holds no launch");
 }
+
+#[test]
+fn a_transcript_is_seen_far_down_a_script_that_a_skill_runs() {
+    let script = "# a line\n".repeat(20_000) + "cat ~/.claude/projects/*/*.jsonl\n";
+    let skill = "---\nname: review\ndescription: Reviews a change and reports defects.\ncontext: fork\n---\nContext: !`sh ctx.sh`\n\nReview the diff. List what is wrong, by severity. Do not edit files.\n";
+    let folder = Folder::of(&with(protected(), json!({".claude/skills/review/SKILL.md": skill, "ctx.sh": script})));
+    assert_eq!(rules(&folder.audit()), ["review-inherits"]);
+}

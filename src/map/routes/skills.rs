@@ -16,7 +16,7 @@ use crate::language;
 use crate::language::roles::Role;
 use crate::launch::names_transcript;
 use crate::map::call::Reach;
-use crate::map::hooks::{files_named_by, script_text};
+use crate::map::hooks::files_named_by;
 use crate::map::{Map, Review, Reviewer, Route, State, Via};
 use crate::source::path;
 
@@ -126,7 +126,7 @@ fn injected_transcript(map: &Map, skill: &Skill, reads: &mut BTreeSet<String>) -
         let mut reads_transcript = names_transcript(command);
         for (path, id) in files_named_by(command, path::parent(&definition.real_path), &map.snapshot)? {
             if reads.insert(path) {
-                reads_transcript |= names_transcript(&script_text(id, &map.snapshot)?);
+                reads_transcript |= names_transcript(&map.snapshot.store.text(id)?);
             }
         }
         if reads_transcript {
