@@ -1,5 +1,5 @@
 //! Files for test repositories. A set of files is a JSON object, as in `tests/cases`: a value is
-//! text, null for a deletion, `{"base64"}`, `{"symlink"}` or `{"submodule"}`.
+//! text, null for a deletion, `{"text", "executable"}`, `{"base64"}`, `{"symlink"}` or `{"submodule"}`.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -46,7 +46,7 @@ pub fn encoded(bytes: &[u8]) -> Value {
 pub fn bytes_of(value: &Value) -> Vec<u8> {
     match value["base64"].as_str() {
         Some(encoded) => base64::engine::general_purpose::STANDARD.decode(encoded).unwrap(),
-        None => text(value.get("symlink").unwrap_or(value)).into(),
+        None => text(value.get("symlink").or(value.get("text")).unwrap_or(value)).into(),
     }
 }
 
@@ -95,7 +95,10 @@ pub fn write(root: &Path, files: &Value) {
         match value["symlink"].as_str() {
             Some(target) => std::os::unix::fs::symlink(target, path).unwrap(),
             None if value.is_null() => {}
-            None => std::fs::write(path, bytes_of(value)).unwrap(),
+            None => std::fs::write(&path, bytes_of(value)).unwrap(),
+        }
+        if value["executable"] == true {
+            std::fs::set_permissions(root.join(name), PermissionsExt::from_mode(0o755)).unwrap();
         }
     }
 }

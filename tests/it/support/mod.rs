@@ -9,6 +9,7 @@ pub mod tls;
 
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 
@@ -80,9 +81,12 @@ pub fn sized<T>(quick: T, full: T) -> T {
     if std::env::var_os("FORKFENCE_TEST_FULL").is_some() { full } else { quick }
 }
 
-/// Compares with `tests/snapshots/FOLDER/NAME.snap`.
+/// Compares with `tests/snapshots/FOLDER/NAME.snap`, which names the newest Claude Code as `NEWEST`.
 #[track_caller]
 pub fn assert_snapshot(folder: &str, name: &str, output: &str) {
+    static NEWEST: LazyLock<String> =
+        LazyLock::new(|| text(&files::Folder::of(&serde_json::json!({})).audit()["claude_code"]).to_owned());
+    let output = output.replace(&*NEWEST, "NEWEST");
     let folder = format!("{ROOT}/tests/snapshots/{folder}");
     insta::with_settings!({snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true}, {
         insta::assert_snapshot!(name, output);

@@ -87,17 +87,17 @@ impl Repo {
         files.sort_by_key(|(_, value)| !value.is_null());
         for (path, value) in files {
             let (path, bytes) = (Value::from(&**path), bytes_of(value));
+            let mode = match value {
+                _ if value.get("symlink").is_some() => 120000,
+                _ if value["executable"] == true => 100755,
+                _ => 100644,
+            };
             match value {
                 Value::Null => writeln!(stream, "D {path}"),
                 _ if value.get("submodule").is_some() => writeln!(stream, "M 160000 {} {path}", "1".repeat(40)),
-                _ => writeln!(
-                    stream,
-                    "M {} inline {path}\ndata {}",
-                    if value.get("symlink").is_some() { 120000 } else { 100644 },
-                    bytes.len()
-                )
-                .and_then(|()| stream.write_all(&bytes))
-                .and_then(|()| writeln!(stream)),
+                _ => writeln!(stream, "M {mode} inline {path}\ndata {}", bytes.len())
+                    .and_then(|()| stream.write_all(&bytes))
+                    .and_then(|()| writeln!(stream)),
             }
             .unwrap();
         }
