@@ -6,8 +6,10 @@
 
 mod base;
 mod check;
+mod ci;
 mod claude;
 mod commands;
+mod flow;
 mod github;
 mod language;
 mod launch;

@@ -1,0 +1,1 @@
+//! Runs scripts without running them. It knows no coding agent.

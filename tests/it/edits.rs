@@ -1,0 +1,1 @@
+//! What `init`, `fix` and `rollout` must leave alone.

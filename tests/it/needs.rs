@@ -1,0 +1,1 @@
+//! What a review needs, as the reports show it.

@@ -1,0 +1,1 @@
+//! The hook that speaks while Claude edits.

@@ -1,0 +1,1 @@
+//! `forkfence verify`, on the records of runs.
