@@ -25,6 +25,8 @@ jobs:
         env:
           TARGET: ${{ matrix.target }}
           RUSTFLAGS: ${{ matrix.flags }}
+          # `init` names this repository's Action, and comments link to its manual.
+          FORKFENCE_RELEASED_FROM: ${{ github.server_url }}/${{ github.repository }}
         run: |
           rustup toolchain install 1.95.0 --target "$TARGET"
           cargo +1.95.0 build --release --locked --target "$TARGET"

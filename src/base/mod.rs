@@ -3,6 +3,7 @@
 pub mod cause;
 pub mod edit;
 pub mod finding;
+pub mod release;
 pub mod rule;
 pub mod signals;
 pub mod variables;
