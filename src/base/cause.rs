@@ -41,18 +41,25 @@ pub struct Cause {
     pub side: Side,
     /// Whole sentences. Text from the repository appears only through [`code`].
     pub text: String,
+    /// What the line says, such as `Agent(Fork)`, where that tells one fault from another in the same file.
+    /// Unlike `text` it is never reworded.
+    pub key: String,
     /// The edit to its file that puts the mistake right, where there is just one way to do that.
     pub repair: Option<Edit>,
 }
 
 impl Cause {
     pub fn new(place: Place, text: impl Into<String>) -> Self {
-        Self { place, side: Side::Head, text: text.into(), repair: None }
+        Self { place, side: Side::Head, text: text.into(), key: String::new(), repair: None }
     }
 
     /// A line that only the base has.
     pub fn removed(place: Place, text: impl Into<String>) -> Self {
         Self { side: Side::Base, ..Self::new(place, text) }
+    }
+
+    pub fn with_key(self, key: &str) -> Self {
+        Self { key: key.to_owned(), ..self }
     }
 
     pub fn with_repair(self, original: &str, repaired: Option<String>) -> Self {

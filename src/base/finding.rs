@@ -10,8 +10,10 @@ use crate::base::wording::code;
 pub struct Finding {
     pub rule: Rule,
     pub level: Level,
-    /// It rests on a guess, so no policy makes it an error.
+    /// It rests on a guess, or may be in a template, so no policy makes it an error.
     pub is_guess: bool,
+    /// It tells of a change that is usually meant, and not of a fault.
+    pub is_usually_meant: bool,
     /// An agent's or a skill's name, a scope's folder or a file's path.
     pub subject: String,
     /// Tells apart findings of one rule and subject, and survives edits elsewhere in the file.
@@ -27,6 +29,16 @@ pub struct Finding {
     /// The text of the cause's line.
     pub source_line: Option<String>,
     pub suggestion: Option<Suggestion>,
+}
+
+/// How a finding is put to people.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Voice {
+    /// On its line, with what to do.
+    Comment,
+    /// In one table, with no advice.
+    Row,
 }
 
 /// Closing forks in one scope.
@@ -67,6 +79,7 @@ impl Finding {
             rule,
             level: rule.level,
             is_guess: false,
+            is_usually_meant: rule.is_usually_meant,
             subject: subject.to_owned(),
             detail: String::new(),
             claim,
@@ -95,8 +108,24 @@ impl Finding {
         Self { level: if is_minor { Level::Warning } else { self.level }, ..self }
     }
 
-    pub fn guess_if(self, is_guess: bool) -> Self {
-        Self { is_guess: self.is_guess || is_guess, ..self }.warning_if(is_guess)
+    /// No edit is offered for a guess.
+    pub fn guess_if(mut self, is_guess: bool) -> Self {
+        self.cause.repair.take_if(|_| is_guess);
+        self.template_if(is_guess)
+    }
+
+    /// A new nested `.claude` may be a template that nobody runs. Its edit is right all the same.
+    pub fn template_if(self, may_be_one: bool) -> Self {
+        Self { is_guess: self.is_guess || may_be_one, ..self }.warning_if(may_be_one)
+    }
+
+    pub fn usually_meant_if(self, is_usually_meant: bool) -> Self {
+        Self { is_usually_meant, ..self }
+    }
+
+    /// Whoever is blocked must be told where and why, so an error is always a comment.
+    pub fn voice(&self) -> Voice {
+        if self.is_usually_meant && self.level != Level::Error { Voice::Row } else { Voice::Comment }
     }
 
     pub fn counts_as(&self, level: Level) -> bool {

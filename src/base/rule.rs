@@ -33,6 +33,8 @@ pub struct Rule {
     pub range: [Level; 2],
     /// Where the policy names approvers, its findings are errors.
     pub needs_approval: bool,
+    /// It tells of a change that is usually meant, so its warnings are rows and not comments.
+    pub is_usually_meant: bool,
     /// Why it matters, for a reader who has not met it before.
     pub stakes: Option<&'static str>,
 }
@@ -45,7 +47,14 @@ impl Serialize for Rule {
 
 impl Rule {
     pub const fn error(name: &'static str) -> Self {
-        Self { name, level: Level::Error, range: [Level::Error; 2], needs_approval: false, stakes: None }
+        Self {
+            name,
+            level: Level::Error,
+            range: [Level::Error; 2],
+            needs_approval: false,
+            is_usually_meant: false,
+            stakes: None,
+        }
     }
 
     pub const fn warning(name: &'static str) -> Self {
@@ -64,6 +73,10 @@ impl Rule {
 
     pub const fn needing_approval(self) -> Self {
         Self { needs_approval: true, ..self }
+    }
+
+    pub const fn usually_meant(self) -> Self {
+        Self { is_usually_meant: true, ..self }
     }
 
     pub const fn with_stakes(self, stakes: &'static str) -> Self {

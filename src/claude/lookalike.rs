@@ -4,15 +4,16 @@ use super::deny::DenyRule;
 use super::version::Version;
 use super::{FORK_RULE, FORK_VARIABLE, guard, switch};
 use crate::base::cause::{Cause, Place};
-use crate::base::wording::code;
+use crate::base::wording::{code, excerpt};
 use crate::source::syntax::text::splice;
 use crate::source::syntax::{Member, Node, Value};
 
 const MAX_REPORTED: usize = 20;
+const MAX_KEY_CHARS: usize = 200;
 
 pub fn find(path: &str, source: &str, root: &Node, version: Version) -> Vec<Cause> {
-    let mut search = Search { path, source, root, version, found: Vec::new() };
-    search.visit(root, &mut Vec::new());
+    let mut search = Search { path, source, root, version, keys: Vec::new(), found: Vec::new() };
+    search.visit(root);
     for hook in guard::hooks(root) {
         if let Some(defect) = hook.defect {
             search.note(hook.node, format!("This hook does not count as the guard: {defect}."), None);
@@ -26,6 +27,8 @@ struct Search<'a> {
     source: &'a str,
     root: &'a Node,
     version: Version,
+    /// Those that lead to the node in hand.
+    keys: Vec<&'a str>,
     found: Vec<Cause>,
 }
 
@@ -34,27 +37,29 @@ impl<'a> Search<'a> {
         if self.found.len() < MAX_REPORTED {
             let Self { path, source, .. } = *self;
             let repaired = replacement.map(|with| splice(source, node.span.clone(), with));
-            self.found.push(Cause::new(node.place(path, source), text).with_repair(source, repaired));
+            let key = format!("{} {}", self.keys.join("."), excerpt(&source[node.span.clone()], MAX_KEY_CHARS));
+            self.found.push(Cause::new(node.place(path, source), text).with_key(&key).with_repair(source, repaired));
         }
     }
 
-    fn visit(&mut self, node: &'a Node, keys: &mut Vec<&'a str>) {
+    fn visit(&mut self, node: &'a Node) {
         match &node.value {
             Value::Map(members) => {
                 for member in members {
-                    self.variable(member, keys);
-                    keys.push(&member.key);
-                    self.visit(&member.value, keys);
-                    keys.pop();
+                    self.variable(member);
+                    self.keys.push(&member.key);
+                    self.visit(&member.value);
+                    self.keys.pop();
                 }
             }
-            Value::List(items) => items.iter().for_each(|item| self.visit(item, keys)),
-            Value::String(text) => self.rule(node, text, keys),
+            Value::List(items) => items.iter().for_each(|item| self.visit(item)),
+            Value::String(text) => self.rule(node, text),
             _ => {}
         }
     }
 
-    fn rule(&mut self, node: &Node, text: &str, keys: &[&str]) {
+    fn rule(&mut self, node: &Node, text: &str) {
+        let keys = &self.keys[..];
         let list = keys.last().map(|key| letters(key)).unwrap_or_default();
         let means_to_refuse =
             ["deny", "denied", "disallow", "block"].iter().any(|word| list.contains(word)) || list == "ask";
@@ -84,7 +89,7 @@ impl<'a> Search<'a> {
         self.note(node, format!("{} {problem}.", code(text)), replacement.as_deref());
     }
 
-    fn variable(&mut self, member: &Member, keys: &[&str]) {
+    fn variable(&mut self, member: &Member) {
         let key = letters(&member.key);
         let close = key.len() < 40 && strsim::levenshtein(&key, &letters(FORK_VARIABLE)) <= 2;
         if !(close || (key.contains("forksubagent") && !key.contains(' ')))
@@ -104,7 +109,7 @@ impl<'a> Search<'a> {
             return;
         }
         let key_node = Node { value: Value::Null, line: member.line, span: member.key_span.clone() };
-        let (problem, rename) = match keys {
+        let (problem, rename) = match self.keys[..] {
             ["env"] if member.key != FORK_VARIABLE => (
                 format!("is not the variable that Claude Code reads, which is `{FORK_VARIABLE}`"),
                 live.is_none() && switch(&value) == Some(false),

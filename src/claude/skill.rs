@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::document::{Defect, Definition, Origin};
 use super::layout::Located;
-use crate::base::cause::Cause;
+use crate::base::cause::{Cause, Place};
 use crate::base::wording::code;
 use crate::source::syntax::text;
 use crate::source::syntax::{Node, Value};
@@ -83,16 +83,22 @@ impl Skill {
         }
     }
 
-    /// Why it runs inline although its file mentions a context.
+    /// Why it runs inline although its file asks for `context: fork`, or nearly does.
     pub fn isolation_fault(&self) -> Option<Cause> {
         const INLINE: &str = "it runs inline";
         let definition = &self.definition;
         let source = &definition.document.text;
-        let (line, _) = (1..)
-            .zip(source.lines().take(60))
-            .find(|(_, line)| line.trim_start_matches([' ', '#']).to_lowercase().starts_with("context:"))?;
+        // Another value, such as `inline`, is a choice. So is a line that is commented out.
+        let asks_for_it = |line: &str| {
+            let line = line.trim_start().to_lowercase();
+            line.strip_prefix("context:").is_some_and(|value| value.contains("fork"))
+        };
+        let (line, _) = (1..).zip(source.lines().take(60)).find(|(_, line)| asks_for_it(line))?;
         if let Some(cause) = definition.frontmatter_fault(&format!("`context: fork` is not seen and {INLINE}")) {
             return Some(cause);
+        }
+        if line > text::line_at(source, definition.document.body) {
+            return None;
         }
         let (line, problem) = match definition.document.fields()?.member("context") {
             Some(member) if member.value.value != Value::Null => {
@@ -100,10 +106,8 @@ impl Skill {
             }
             _ => (line, "This line does not set `context`".to_owned()),
         };
-        let cause = Cause::new(
-            crate::base::cause::Place::new(&definition.real_path, line),
-            format!("{problem}, so {INLINE}. Only `context: fork` isolates it."),
-        );
+        let text = format!("{problem}, so {INLINE}. Only `context: fork` isolates it.");
+        let cause = Cause::new(Place::new(&definition.real_path, line), text);
         Some(cause.with_repair(source, text::replace_line(source, line, "context: fork")))
     }
 }

@@ -75,8 +75,7 @@ impl Poster<'_> {
             )?
             .into_iter()
             .next();
-        let has_nothing_to_say = !self.report.is_welcome && groups.iter().all(|group| group.lead().waived.is_some());
-        if (review.is_none() && has_nothing_to_say) || !self.is_current()? {
+        if (review.is_none() && !self.report.has_something_to_say()) || !self.is_current()? {
             return Ok(());
         }
         let comments: Vec<Comment> =

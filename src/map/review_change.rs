@@ -3,6 +3,7 @@
 use super::diff::{Diff, ScopePair};
 use super::{Review, Route, State, Via};
 use crate::language::roles::Confidence;
+use crate::launch::kinds::is_test;
 
 #[derive(Clone, Copy)]
 pub struct ReviewChange<'a> {
@@ -22,6 +23,8 @@ pub struct RouteChange<'a> {
     pub before: Option<&'a Route>,
     pub scope: Option<&'a ScopePair<'a>>,
     pub is_guess: bool,
+    /// It is in a nested scope that the change creates.
+    pub may_be_a_template: bool,
 }
 
 impl<'a> ReviewChange<'a> {
@@ -100,13 +103,13 @@ impl<'a> ReviewChange<'a> {
             self.new.into_iter().flat_map(move |review| review.routes_via(via).map(move |route| (review, route)));
         routes.filter(move |(_, route)| route.state == state).filter_map(|(review, route)| {
             let scope = route.scope.as_ref().and_then(|scope| self.diff.scope_pair(&scope.dir));
-            let mut change =
-                RouteChange { review, route, before: self.counterpart(route, scope), scope, is_guess: false };
-            let is_template =
+            let may_be_a_template =
                 self.old.is_none() && self.diff.is_in_new_scope(scope.map_or(review.path(), |scope| &scope.head.dir));
+            let before = self.counterpart(route, scope);
+            let mut change = RouteChange { review, route, before, scope, is_guess: false, may_be_a_template };
             change.is_guess = self.is_guess
                 || route.is_guess
-                || is_template
+                || (may_be_a_template && is_test(&self.diff.head.scope_around(review.path()).dir))
                 || (route.is_borrowed && !self.is_in_the_same_scope(&change));
             scope.is_none_or(|scope| !scope.is_gone).then_some(change)
         })

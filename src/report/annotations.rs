@@ -4,6 +4,8 @@ use super::{Group, Report, escape};
 use crate::base::cause::Side;
 use crate::base::rule::Level;
 
+const MAX_CAUSES: usize = 3;
+
 struct Annotation {
     /// `Off` is a notice.
     level: Level,
@@ -18,8 +20,12 @@ impl Annotation {
         let lead = group.lead();
         let place = &lead.cause.place;
         let removed = (lead.cause.side == Side::Base).then(|| format!("(Line {} of the base.)", place.line));
-        let sentences =
-            group.headlines().into_iter().map(|headline| headline + ".").chain(group.explanation()).chain(removed);
+        let sentences = group
+            .headlines()
+            .into_iter()
+            .map(|headline| headline + ".")
+            .chain(group.explanation(MAX_CAUSES))
+            .chain(removed);
         Self {
             level: if lead.waived.is_some() { Level::Off } else { lead.level },
             path: place.path.clone(),

@@ -7,15 +7,13 @@ use crate::base::wording::{code, counted, listed};
 use crate::claude::{FORK_RULE, FORK_VARIABLE, SETTINGS_PATH};
 use crate::source::path;
 
-const MAX_SENTENCES: usize = 12;
-
 /// The findings that one edit clears, the gravest first.
 pub struct Group<'a> {
     pub findings: Vec<&'a Finding>,
 }
 
 /// The gravest first. An audit also takes findings that are all alike together.
-pub fn of(findings: &[Finding], is_audit: bool) -> Vec<Group<'_>> {
+pub fn of<'a>(findings: impl Iterator<Item = &'a Finding>, is_audit: bool) -> Vec<Group<'a>> {
     let mut groups: Vec<Group> = Vec::new();
     let (mut by_line, mut by_remedy, mut by_rule) = (HashMap::new(), HashMap::new(), HashMap::new());
     for finding in findings {
@@ -48,6 +46,41 @@ pub fn of(findings: &[Finding], is_audit: bool) -> Vec<Group<'_>> {
     groups
 }
 
+/// One row for each thing that happens, however many reviews it happens to.
+pub fn rows<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<[String; 3]> {
+    let row = |findings: Vec<&Finding>| {
+        let (lead, more) = (findings[0], findings.len() - 1);
+        let others = if more == 0 { String::new() } else { format!(" and {more} more") };
+        [headline(&findings), lead.cause.place.quoted() + &others, code(lead.rule.name)]
+    };
+    by_claim(findings).into_iter().map(row).collect()
+}
+
+fn by_claim<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<Vec<&'a Finding>> {
+    let is_alike = |one: &Finding, other: &Finding| {
+        one.waived.is_some() == other.waived.is_some()
+            && (one.claim == other.claim || (one.rule == other.rule && one.shares_a_message && other.shares_a_message))
+    };
+    let mut claims: Vec<Vec<&Finding>> = Vec::new();
+    for finding in findings {
+        match claims.iter_mut().find(|alike| is_alike(alike[0], finding)) {
+            Some(alike) => alike.push(finding),
+            None => claims.push(vec![finding]),
+        }
+    }
+    claims
+}
+
+fn headline(alike: &[&Finding]) -> String {
+    let sentence = match (&alike[0].claim, alike.len() - 1) {
+        (Claim::OfSubject(predicate), _) => format!("{} {predicate}", subjects(alike)),
+        (_, 1) if alike[0].shares_a_message => format!("{}, and so does 1 more", alike[0].headline()),
+        (_, more @ 2..) if alike[0].shares_a_message => format!("{}, and so do {more} more", alike[0].headline()),
+        _ => alike[0].headline(),
+    };
+    sentence + if alike[0].waived.is_some() { " (waived)" } else { "" }
+}
+
 impl<'a> Group<'a> {
     pub fn lead(&self) -> &'a Finding {
         self.findings[0]
@@ -60,35 +93,11 @@ impl<'a> Group<'a> {
 
     /// One sentence for each claim, with all the subjects that it is made of.
     pub fn headlines(&self) -> Vec<String> {
-        let is_alike = |one: &Finding, other: &Finding| {
-            one.waived.is_some() == other.waived.is_some()
-                && (one.claim == other.claim
-                    || (one.rule == other.rule && one.shares_a_message && other.shares_a_message))
-        };
-        let mut claims: Vec<Vec<&Finding>> = Vec::new();
-        for &finding in &self.findings {
-            match claims.iter_mut().find(|alike| is_alike(alike[0], finding)) {
-                Some(alike) => alike.push(finding),
-                None => claims.push(vec![finding]),
-            }
-        }
-        let sentence = |alike: Vec<&Finding>| {
-            let sentence = match alike[0].claim {
-                Claim::OfSubject(predicate) => format!("{} {predicate}", subjects(&alike)),
-                _ if alike[0].shares_a_message && alike.len() > 1 => format!(
-                    "{}, and so {} more",
-                    alike[0].headline(),
-                    if alike.len() == 2 { "does 1".to_owned() } else { format!("do {}", alike.len() - 1) }
-                ),
-                _ => alike[0].headline(),
-            };
-            sentence + if alike[0].waived.is_some() { " (waived)" } else { "" }
-        };
-        claims.into_iter().map(sentence).collect()
+        by_claim(self.findings.iter().copied()).iter().map(|alike| headline(alike)).collect()
     }
 
-    /// What the line does, what that costs, and who waived it.
-    pub fn explanation(&self) -> Vec<String> {
+    /// What the line does, what that costs, and who waived it. Past `limit` causes, the rest are counted.
+    pub fn explanation(&self, limit: usize) -> Vec<String> {
         let lead = self.lead();
         let own = self.findings.iter().filter(|finding| {
             finding.remedy.is_none() || finding.cause.place == lead.cause.place && finding.rule == lead.rule
@@ -109,9 +118,9 @@ impl<'a> Group<'a> {
             let until = waived.until.as_ref().map(|until| format!(" until {until}")).unwrap_or_default();
             format!("Waived by {}{until}: {}.", code(&waived.by), code(&waived.reason))
         });
-        let sentences =
-            causes.iter().take(MAX_SENTENCES).map(|text| sentence(text)).chain(lead.rule.stakes.map(str::to_owned));
-        distinct(sentences.chain(waivers.take(MAX_SENTENCES)))
+        let rest = (causes.len() > limit).then(|| format!("And {}.", counted(causes.len() - limit, "more cause")));
+        let sentences = causes.iter().take(limit).map(|text| sentence(text)).chain(rest);
+        distinct(sentences.chain(lead.rule.stakes.map(str::to_owned)).chain(distinct(waivers).into_iter().take(limit)))
     }
 
     pub fn suggestion(&self) -> Option<&'a Suggestion> {

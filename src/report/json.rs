@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{LaunchEntry, Report, ScopeEntry, escape};
 use crate::base::cause::{Place, Side};
-use crate::base::finding::{Finding, Suggestion, Waived};
+use crate::base::finding::{Finding, Suggestion, Voice, Waived};
 use crate::base::rule::{Level, Rule};
 use crate::claude::version::Version;
 use crate::policy::Provenance;
@@ -29,6 +29,7 @@ struct Document<'a> {
 pub struct Entry<'a> {
     rule: Rule,
     severity: Level,
+    voice: Voice,
     subject: &'a str,
     #[serde(flatten)]
     place: &'a Place,
@@ -47,6 +48,7 @@ fn entry(finding: &Finding) -> Entry<'_> {
     Entry {
         rule: finding.rule,
         severity: finding.level,
+        voice: finding.voice(),
         subject: &finding.subject,
         place: &finding.cause.place,
         side: finding.cause.side,

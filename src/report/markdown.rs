@@ -1,19 +1,22 @@
 //! Markdown: the step summary, the review's body and its comments.
 
 use super::escape::{fence, is_printable, markdown, markdown_cell};
-use super::{Group, Report, mermaid, reviews};
+use super::{Group, Report, body, mermaid, reviews};
 use crate::base::cause::Side;
 use crate::base::finding::{Remedy, Suggestion};
+use crate::base::release;
 use crate::base::rule::Level;
 use crate::base::wording::code;
+use crate::policy;
 
 const MAX_TABLE_ROWS: usize = 200;
-const MANUAL: &str = "https://github.com/forkfence/forkfence/blob/main/docs";
+const MAX_CAUSES_IN_A_COMMENT: usize = 3;
+const MAX_HEADLINES_IN_A_COMMENT: usize = 5;
 
 /// The whole report, in at most about `limit` bytes.
 pub fn render(report: &Report, failed: bool, limit: usize) -> String {
-    let mut parts = overview(report, failed);
-    parts.extend(report.groups().iter().map(standalone));
+    let groups = report.groups();
+    let mut parts = body::parts(report, failed, &Vec::from_iter(&groups));
     if !report.is_welcome && (report.is_audit || report.is_watched()) {
         parts.push(map(report));
     }
@@ -24,42 +27,12 @@ pub fn render(report: &Report, failed: bool, limit: usize) -> String {
             .map(|(role, reviewers)| short_table([role, "Kind", "Evidence"], &report.roster(reviewers)));
         parts.push(folded("Roles", roles.join("\n")));
     }
-    let policy: Vec<_> = report
-        .policy
-        .iter()
-        .map(|setting| {
-            [code(setting.key.name()), code(&setting.value), code(&format!("{}:{}", setting.source, setting.line))]
-        })
-        .collect();
-    parts.push(short_table(["Policy", "Value", "From"], &policy));
     assemble(parts, report, limit)
 }
 
-/// A review's body: the overview, then the causes that have no comment of their own.
+/// A review's body, which holds the causes that have no comment of their own.
 pub fn review_body(report: &Report, failed: bool, without_comment: &[&Group], limit: usize) -> String {
-    let mut parts = overview(report, failed);
-    parts.extend(without_comment.iter().map(|group| standalone(group)));
-    assemble(parts, report, limit)
-}
-
-fn overview(report: &Report, failed: bool) -> Vec<String> {
-    let shifts: Vec<_> = report
-        .shifts
-        .iter()
-        .take(30)
-        .map(|shift| [shift.what.clone(), shift.before.clone(), shift.after.clone()])
-        .collect();
-    let notes: String = report.notes.iter().take(50).map(|note| format!("- {}\n", markdown(note))).collect();
-    vec![
-        match failed {
-            true if report.is_advisory => format!("### forkfence, advisory only: {}\n", report.tally()),
-            true => format!("### forkfence failed: {}\n", report.tally()),
-            false => format!("### forkfence passed: {}\n", report.tally()),
-        },
-        if report.is_welcome { welcome(report) } else { String::new() },
-        short_table(["", "Before", "After"], &shifts),
-        notes,
-    ]
+    assemble(body::parts(report, failed, without_comment), report, limit)
 }
 
 /// What the pull request that installs forkfence is told.
@@ -76,7 +49,7 @@ pub fn map(report: &Report) -> String {
     format!("**{}**\n\n{}", markdown(&reviews::tally(&report.reviews)), mermaid::render(&report.reviews))
 }
 
-fn folded(title: &str, body: String) -> String {
+pub(super) fn folded(title: &str, body: String) -> String {
     if body.trim().is_empty() {
         String::new()
     } else {
@@ -122,31 +95,41 @@ pub fn comment(group: &Group, applicable: bool) -> String {
     let mut text = format!(
         "**{}**\n\n{}\n",
         markdown(&headlines[0]),
-        group.explanation().iter().map(|sentence| markdown(sentence)).collect::<Vec<_>>().join(" ")
+        group
+            .explanation(MAX_CAUSES_IN_A_COMMENT)
+            .iter()
+            .map(|sentence| markdown(sentence))
+            .collect::<Vec<_>>()
+            .join(" ")
     );
     if headlines.len() > 1 {
         text += "\n";
-        text.extend(headlines[1..].iter().take(10).map(|headline| format!("- {}\n", markdown(headline))));
+        text += &list(&headlines[1..], MAX_HEADLINES_IN_A_COMMENT);
     }
     let is_safe_to_show =
         |suggestion: &&Suggestion| suggestion.text.len() < 10_000 && !suggestion.text.contains("<!-- forkfence");
     text.extend(group.suggestion().filter(is_safe_to_show).map(|suggestion| suggested(suggestion, applicable)));
     text.extend(group.remedy().map(exact_text));
     let lead = group.lead();
-    let links: Vec<String> = group.rules().iter().map(|rule| format!("[`{rule}`]({MANUAL}/rules.md#{rule})")).collect();
+    let links = Vec::from_iter(group.rules().iter().map(|rule| link(&code(rule), &format!("rules.md#{rule}"))));
     let (level, decline) = match lead.level {
         _ if lead.waived.is_some() => ("waived", String::new()),
-        Level::Error => (
-            "error",
-            format!(". If this is meant, [waive it]({MANUAL}/policy.md#waivers) in a pull request of its own."),
-        ),
-        _ => ("warning", format!(". If this is meant, merge it as it is, or [turn the rule off]({MANUAL}/policy.md).")),
+        Level::Error => {
+            let waive = link("waive it", "policy.md#waivers");
+            ("error", format!(". If this is meant, {waive} in `{}`, in a pull request of its own.", policy::PATH))
+        }
+        _ => ("warning", ". If this is meant, merge it as it is.".to_owned()),
     };
     text + &format!("\n<sub>{level}: {}{decline}</sub>\n", links.join(", "))
 }
 
+/// Only a release knows where its manual is.
+fn link(text: &str, page: &str) -> String {
+    release::manual().map_or_else(|| text.to_owned(), |manual| format!("[{text}]({manual}/{page})"))
+}
+
 /// A comment that names its own place.
-fn standalone(group: &Group) -> String {
+pub(super) fn standalone(group: &Group) -> String {
     let cause = &group.lead().cause;
     format!(
         "---\n\n{}{}\n\n{}",
@@ -154,6 +137,12 @@ fn standalone(group: &Group) -> String {
         if cause.side == Side::Base { " (removed)" } else { "" },
         comment(group, false)
     )
+}
+
+/// Past `limit`, the rest are counted.
+pub(super) fn list(items: &[String], limit: usize) -> String {
+    let rest = (items.len() > limit).then(|| format!("And {} more.", items.len() - limit));
+    items.iter().take(limit).chain(&rest).map(|item| format!("- {}\n", markdown(item))).collect()
 }
 
 fn short_table<const N: usize>(header: [&str; N], rows: &[[String; N]]) -> String {

@@ -1,6 +1,8 @@
 //! The result of a check or an audit, and the forms that it is written in.
 
 pub mod annotations;
+mod body;
+mod deciding;
 mod entries;
 pub mod escape;
 mod group;
@@ -14,7 +16,7 @@ pub mod sarif;
 pub mod text;
 
 use crate::base::cause::Place;
-use crate::base::finding::{Finding, Remedy};
+use crate::base::finding::{Finding, Remedy, Voice};
 use crate::base::rule::Level;
 use crate::base::wording::{code, counted};
 use crate::claude::version::Version;
@@ -103,8 +105,32 @@ impl Report {
         if parts.is_empty() { "no findings".to_owned() } else { parts.join(", ") }
     }
 
+    /// The comments, one for each cause.
     pub fn groups(&self) -> Vec<Group<'_>> {
-        group::of(&self.findings, self.is_audit)
+        group::of(self.in_voice(Voice::Comment), self.is_audit)
+    }
+
+    /// The changes that are usually meant: what happens, where, and the rule.
+    pub fn rows(&self) -> Vec<[String; 3]> {
+        group::rows(self.in_voice(Voice::Row))
+    }
+
+    fn in_voice(&self, voice: Voice) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(move |finding| finding.voice() == voice)
+    }
+
+    /// Whether a pull request that has no review of ours should get one.
+    pub fn has_something_to_say(&self) -> bool {
+        self.is_welcome || self.findings.iter().any(|finding| finding.waived.is_none())
+    }
+
+    /// The policy's settings with their places: all of them in an audit, and in a check those that decided something.
+    pub fn policy_rows(&self) -> Vec<[String; 3]> {
+        let row = |setting: &Provenance| {
+            [code(setting.key.name()), code(&setting.value), Place::new(&setting.source, setting.line).quoted()]
+        };
+        let is_shown = |setting: &&Provenance| self.is_audit || deciding::has_decided(setting, &self.findings);
+        self.policy.iter().filter(is_shown).map(row).collect()
     }
 
     /// Every way in, with its posture, the reason and the line that decides it.

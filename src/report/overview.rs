@@ -9,7 +9,7 @@ use crate::base::rule::Level;
 use crate::base::wording::counted;
 
 const MAX_CAUSES: usize = 8;
-const MAX_SENTENCES: usize = 5;
+const MAX_SENTENCES: usize = 4;
 const MAX_NOTES: usize = 5;
 const WIDTH: usize = 120;
 
@@ -52,9 +52,8 @@ fn cause(group: &Group, with_stakes: bool) -> String {
     let title =
         wrapped(&format!("{level}: {}", headlines[0]), "").replacen(level, &format!("{style}{level}{style:#}"), 1);
     let place = one_line(&format!("{}:{}", lead.cause.place.path, lead.cause.place.line));
-    let mut sentences = group.explanation();
+    let mut sentences = group.explanation(MAX_SENTENCES);
     sentences.retain(|sentence| with_stakes || Some(&**sentence) != lead.rule.stakes);
-    sentences.truncate(MAX_SENTENCES);
     let others = headlines[1..].iter().take(2).map(|headline| format!("{headline}."));
     let body: String =
         others.chain(sentences).chain(group.command()).map(|sentence| wrapped(&sentence, "  ")).collect();

@@ -10,6 +10,7 @@ use crate::base::rule::Level;
 use crate::base::wording::excerpt;
 
 const MAX_COLUMN_WIDTH: usize = 44;
+const MAX_CAUSES: usize = 12;
 
 /// With colour codes, which the stream that prints it strips where they are not wanted.
 pub fn render(report: &Report) -> String {
@@ -25,16 +26,8 @@ pub fn render(report: &Report) -> String {
         out += &table(["Reviewer", "Kind", "Evidence"], &report.roster(true));
         out += &table(["Worker", "Kind", "Evidence"], &report.roster(false));
     }
-    let policy: Vec<_> = report
-        .policy
-        .iter()
-        .map(|setting| {
-            [setting.key.name().to_owned(), setting.value.clone(), format!("{}:{}", setting.source, setting.line)]
-        })
-        .collect();
-    if report.is_audit || !report.findings.is_empty() {
-        out += &table(["Policy", "Value", "From"], &policy);
-    }
+    out += &table(["Also changed", "Where", "Rule"], &report.rows());
+    out += &table(["Policy", "Value", "From"], &report.policy_rows());
     if !report.findings.is_empty() {
         out += "`forkfence explain RULE` says more, with an example and its fix.\n\n";
     }
@@ -93,12 +86,11 @@ fn diagnostic(group: &Group, renderer: &Renderer) -> String {
     let mut parts = vec![
         main.elements(
             group
-                .explanation()
-                .iter()
-                .map(|sentence| one_line(sentence))
+                .explanation(MAX_CAUSES)
+                .into_iter()
                 .chain(others)
                 .chain(group.remedy().and_then(|_| group.command()))
-                .map(|note| Style::NOTE.message(note)),
+                .map(|note| Style::NOTE.message(one_line(&note))),
         ),
     ];
     if let Some((suggestion, source)) = group.suggestion().zip(source.as_ref()) {

@@ -114,7 +114,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
         let cause = Cause::new(hidden.place.clone(), format!("Claude Code would use it, but {}.", hidden.why));
         Finding::new(RULE, &hidden.place.path, Claim::OfSubject("cannot be checked"), cause)
             .warning_if(!hidden.is_grave)
-            .guess_if(is_template)
+            .template_if(is_template)
     };
     split(change).0.into_iter().map(finding).chain(unread_mentions(change)).collect()
 }

@@ -32,15 +32,9 @@ pub fn find(change: &Change) -> Vec<Finding> {
         causes.sort_by(|a, b| (&a.place, &a.text).cmp(&(&b.place, &b.text)));
         causes.dedup();
         let finding = |cause: Cause| {
-            // Line numbers are left out, so that the same mistake is known again after it moves.
-            let detail: String = cause.text.chars().filter(|c| !c.is_ascii_digit()).collect();
-            Finding::new(
-                RULE,
-                &cause.place.path.clone(),
-                Claim::Whole("A declaration does not do what it says".to_owned()),
-                cause,
-            )
-            .with_detail(&detail)
+            let (path, key) = (cause.place.path.clone(), cause.key.clone());
+            let claim = Claim::Whole("A declaration does not do what it says".to_owned());
+            Finding::new(RULE, &path, claim, cause).with_detail(&key)
         };
         causes.into_iter().map(finding).collect()
     };

@@ -9,6 +9,7 @@ use crate::claude::posture::Forks;
 use crate::map::ScopePair;
 
 pub const RULE: Rule = Rule::warning("posture-weakened")
+    .usually_meant()
     .with_stakes("The guard judges each task and can be wrong, where a closed posture stops every fork.");
 
 pub fn find(change: &Change) -> Vec<Finding> {

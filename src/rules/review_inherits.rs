@@ -63,7 +63,9 @@ fn by_route(change: &Change, review: &ReviewChange, gain: &RouteChange) -> Findi
     };
     let is_by_flag_or_key = matches!(gain.route.via, Via::Resume | Via::Preload)
         && review.old.is_some_and(|old| old.starts_fresh() && old.role.is_reviewer);
-    Finding { level: if is_by_flag_or_key { Level::Error } else { Level::Warning }, ..finding }.guess_if(gain.is_guess)
+    Finding { level: if is_by_flag_or_key { Level::Error } else { Level::Warning }, ..finding }
+        .guess_if(gain.is_guess)
+        .template_if(gain.may_be_a_template)
 }
 
 /// The line that now has the author do the review, in the file that held a call.

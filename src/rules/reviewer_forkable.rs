@@ -30,7 +30,8 @@ pub fn find(change: &Change) -> Vec<Finding> {
             let cause = opening.or_else(attempt).unwrap_or_else(|| arrival(change, pair, &review, &gain));
             let finding =
                 Finding::new(RULE, &review.reviewer.name, claim.clone(), cause).with_detail(gain.review.path());
-            findings.push(finding.guess_if(gain.is_guess).with_remedy(opening::remedy(change.head, pair.head)));
+            let finding = finding.guess_if(gain.is_guess).template_if(gain.may_be_a_template);
+            findings.push(finding.with_remedy(opening::remedy(change.head, pair.head)));
         }
     }
     findings

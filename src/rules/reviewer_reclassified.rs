@@ -6,7 +6,7 @@ use crate::base::finding::{Claim, Finding};
 use crate::base::rule::Rule;
 use crate::map::ReviewChange;
 
-pub const RULE: Rule = Rule::warning("reviewer-reclassified");
+pub const RULE: Rule = Rule::warning("reviewer-reclassified").usually_meant();
 
 pub fn find(change: &Change) -> Vec<Finding> {
     let finding = |review: ReviewChange| {

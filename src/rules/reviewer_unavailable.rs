@@ -40,6 +40,7 @@ fn does_not_run(review: &ReviewChange) -> Vec<Finding> {
             finding(review, loss.before.is_some(), Cause::clone(&loss.route.because))
                 .with_detail(loss.review.path())
                 .guess_if(loss.is_guess)
+                .template_if(loss.may_be_a_template)
         })
         .collect()
 }

@@ -10,7 +10,7 @@ use crate::claude::agent::Agent;
 use crate::map::ReviewChange;
 use crate::source::{Entry, path};
 
-pub const RULE: Rule = Rule::warning("reviewer-weakened");
+pub const RULE: Rule = Rule::warning("reviewer-weakened").usually_meant();
 
 pub fn find(change: &Change) -> Vec<Finding> {
     let finding = |review: ReviewChange| {
@@ -22,13 +22,14 @@ pub fn find(change: &Change) -> Vec<Finding> {
         {
             return None;
         }
-        let (predicate, cause) = lost_frontmatter(old, new)
+        let slip = lost_frontmatter(old, new);
+        let is_usually_meant = slip.is_none();
+        let (predicate, cause) = slip
             .or_else(|| gained_memory(change, old, new))
             .or_else(|| can_edit(old, new))
             .or_else(|| edited_memory(change, new))?;
-        Some(
-            Finding::new(RULE, &review.old?.name, Claim::OfSubject(predicate), cause).with_detail(&new.definition.path),
-        )
+        let finding = Finding::new(RULE, &review.old?.name, Claim::OfSubject(predicate), cause);
+        Some(finding.with_detail(&new.definition.path).usually_meant_if(is_usually_meant))
     };
     change.reviews().filter_map(finding).collect()
 }

@@ -5,6 +5,7 @@ use crate::base::finding::{Claim, Finding};
 use crate::base::rule::Rule;
 use crate::claude::posture::Forks;
 use crate::claude::settings::State;
+use crate::launch::kinds::is_test;
 
 pub const RULE: Rule = Rule::error("settings-discarded").with_minor_cases();
 
@@ -28,7 +29,11 @@ pub fn find(change: &Change) -> Vec<Finding> {
                 None => *meant_to_close && after.forks == Forks::Open,
             };
             let finding = Finding::new(RULE, &layer.path, Claim::OfSubject("will be ignored"), cause.clone());
-            findings.push(finding.warning_if(!loses_posture).guess_if(pair.is_new_and_nested));
+            // A fixture may be broken on purpose.
+            let may_be_a_fixture = pair.is_new_and_nested && is_test(&layer.path);
+            findings.push(
+                finding.warning_if(!loses_posture).template_if(pair.is_new_and_nested).guess_if(may_be_a_fixture),
+            );
         }
     }
     findings

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Change;
-use crate::base::finding::Finding;
+use crate::base::finding::{Finding, Voice};
 use crate::base::wording::code;
 use crate::claude::posture::Forks;
 use crate::claude::session::Session;
@@ -23,11 +23,15 @@ pub(super) fn find(change: &Change, findings: &[Finding]) -> Vec<Shift> {
     let mut shifts = Vec::new();
     for pair in change.scopes.iter().filter(|pair| !change.head.is_only_a_plugin(&pair.head.dir)) {
         let (before, after) = (posture(pair.base), posture((!pair.is_gone).then_some(pair.head)));
-        if before != after {
+        let has_a_row =
+            findings.iter().any(|finding| finding.voice() == Voice::Row && finding.subject == pair.subject());
+        if before != after && !has_a_row {
             shifts.push(Shift { what: format!("Forks{}", pair.place_words()), before, after });
         }
     }
-    let affected: HashSet<&str> = findings.iter().map(|finding| &*finding.detail).collect();
+    // A row already says what becomes of its review.
+    let comments = findings.iter().filter(|finding| finding.voice() == Voice::Comment);
+    let affected: HashSet<&str> = comments.map(|finding| &*finding.detail).collect();
     for review in change.reviews() {
         let Some(named) = review.new.into_iter().chain(review.old).find(|side| affected.contains(side.path())) else {
             continue;

@@ -5,8 +5,11 @@ use crate::base::cause::{Cause, Place};
 use crate::base::finding::{Claim, Finding};
 use crate::base::rule::{INLINE_STAKES, Rule};
 use crate::base::wording::code;
+use crate::claude::document::Definition;
 use crate::claude::skill::Skill;
-use crate::map::{Review, ReviewChange, Via};
+use crate::language;
+use crate::map::{Map, Review, ReviewChange, Via};
+use crate::source::syntax::text;
 
 pub const RULE: Rule = Rule::error("skill-isolation-lost").with_stakes(INLINE_STAKES);
 
@@ -19,13 +22,21 @@ pub fn find(change: &Change) -> Vec<Finding> {
     let finding = |review: ReviewChange| {
         let (old, new) = review.old.zip(review.new).filter(|(_, new)| new.runs())?;
         let skill = new.skill().filter(|skill| !skill.is_fresh() && !change.head.hands_on(&skill.definition))?;
+        // Isolated, it had nobody to ask, so this repairs it.
+        if [old.definition()?, &skill.definition].into_iter().zip([change.base, change.head]).all(waits_for_the_user) {
+            return None;
+        }
         let claim = Claim::OfSubject("will now run inside the conversation");
         let is_guess = review.is_guess || (old.only_hands_on && new.routes_via(Via::Inline).next().is_none());
-        Some(
-            Finding::new(RULE, &new.name, claim, cause(change, old, skill)?).with_detail(new.path()).guess_if(is_guess),
-        )
+        let mut cause = cause(change, old, skill)?;
+        cause.repair.take_if(|_| language::may_need_its_caller(&skill.definition.document));
+        Some(Finding::new(RULE, &new.name, claim, cause).with_detail(new.path()).guess_if(is_guess))
     };
     change.reviews().filter(was_isolated).filter_map(finding).collect()
+}
+
+fn waits_for_the_user((definition, map): (&Definition, &Map)) -> bool {
+    map.reliance(definition, true).is_some_and(|reliance| reliance.asks_user)
 }
 
 fn cause(change: &Change, old: &Review, new: &Skill) -> Option<Cause> {
@@ -33,12 +44,16 @@ fn cause(change: &Change, old: &Review, new: &Skill) -> Option<Cause> {
     if let Some(fault) = new.isolation_fault() {
         return Some(fault);
     }
-    if old.skill().is_some() && change.path_now(&before.real_path) == after.real_path {
-        return Some(Cause::removed(
-            before.place_of("context"),
-            "This change removes `context: fork`, which gave it a fresh context.",
-        ));
-    }
-    let text = format!("This file takes the place of {}, and has no `context: fork`.", code(&before.path));
+    let text = if old.skill().is_none() || change.path_now(&before.real_path) != after.real_path {
+        format!("This file takes the place of {}, and has no `context: fork`.", code(&before.path))
+    } else if let Some(context) = after.document.field("context") {
+        let text = format!("`context` is now {}. Only `context: fork` isolates it.", code(&context.to_js_string()));
+        let (place, source) = (after.place_of("context"), &after.document.text);
+        let restored = text::replace_line(source, place.line, "context: fork");
+        return Some(Cause::new(place, text).with_repair(source, restored));
+    } else {
+        let text = "This change removes `context: fork`, which gave it a fresh context. Put it back.";
+        return Some(Cause::removed(before.place_of("context"), text));
+    };
     Some(Cause::new(Place::new(&after.real_path, 1), text).with_repair(&after.document.text, new.isolated()))
 }

@@ -177,11 +177,10 @@ fn text_from_the_pull_request_stays_text() {
             match event {
                 Event::Text(plain) => assert!(!plain.contains(['@', '#']), "{plain:?} in {body}"),
                 Event::Html(html) | Event::InlineHtml(html) => {
-                    assert!(html.starts_with("<!-- forkfence:1 ") || html.contains("sub>"), "{html:?} in {body}")
+                    let is_ours = ["<!-- forkfence:1 ", "<sub>", "</sub>", "<details><summary>", "</details>"];
+                    assert!(is_ours.iter().any(|tag| html.starts_with(tag)), "{html:?} in {body}")
                 }
-                Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
-                    assert!(dest_url.starts_with("https://github.com/forkfence/"), "a link in {body}")
-                }
+                Event::Start(Tag::Link { .. } | Tag::Image { .. }) => panic!("a link in {body}"),
                 _ => {}
             }
         }

@@ -61,6 +61,7 @@ fn listed(report: &Value) -> String {
         let marks = [
             (subject != path, format!(" {subject:?}")),
             (finding["side"] == "base", " (in the base)".to_owned()),
+            (finding["voice"] == "row", " (a row)".to_owned()),
             (!finding["waived"].is_null(), " (waived)".to_owned()),
             (!finding["suggestion"].is_null(), " (with an edit)".to_owned()),
         ];

@@ -52,10 +52,8 @@ fn its_comments_are_known_again_and_none_is_posted_twice() {
     scene.run();
     let (pull, count) = (scene.pull(), items(&posted["comments"]).len());
     assert_eq!((pull.reviews.len(), pull.comments.len(), pull.standing_comments().len()), (1, count, count));
-    let markers = |comments: &[Value]| -> Vec<String> {
-        comments.iter().map(|comment| comment["body"].as_str().unwrap().lines().last().unwrap().to_owned()).collect()
-    };
-    assert_eq!(markers(&pull.comments), markers(items(&posted["comments"])));
+    let ids = |comments: &[Value]| Vec::from_iter(comments.iter().map(|comment| comment["id"].clone()));
+    assert_eq!(ids(&pull.comments), ids(items(&posted["comments"])));
 }
 
 #[test]

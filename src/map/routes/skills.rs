@@ -84,7 +84,8 @@ pub(super) fn add_ways_in(list: &mut List) -> Result<Vec<String>> {
 
 fn why_inline(map: &Map, skill: &Skill) -> Cause {
     if let Some(fault) = skill.isolation_fault() {
-        return fault;
+        let may_need_its_caller = language::may_need_its_caller(&skill.definition.document);
+        return Cause { repair: fault.repair.filter(|_| !may_need_its_caller), ..fault };
     }
     let definition = &skill.definition;
     let is_built_in = BUILT_IN_REVIEWS.contains(&(&definition.name, true));
@@ -98,24 +99,21 @@ fn why_inline(map: &Map, skill: &Skill) -> Cause {
         ),
         None => ("description", "It has no `context: fork`.".to_owned()),
     };
-    let (advice, repaired) = match map.reliance(definition, true) {
+    let advice = match map.reliance(definition, true) {
         Some(reliance) if reliance.asks_user => {
-            ("It asks the user, so split it: keep the questions here, and move the judging to an agent.", None)
+            "It asks the user, so split it: keep the questions here, and move the judging to an agent."
         }
-        Some(_) => (
-            "It needs the conversation, so split it: have it pass what matters to an agent that does the judging.",
-            None,
-        ),
+        Some(_) => {
+            "It needs the conversation, so split it: have it pass what matters to an agent that does the judging."
+        }
         None if language::also_edits(&definition.document) => {
-            ("It also does the work, so split it: keep the edits here, and move the judging to an agent.", None)
+            "It also does the work, so split it: keep the edits here, and move the judging to an agent."
         }
-        None if language::may_need_its_caller(&definition.document) => (
-            "It may need the conversation or the user. If so, move the judging to an agent; if not, add `context: fork`.",
-            None,
-        ),
-        None => ("Add `context: fork` to its frontmatter.", skill.isolated()),
+        None => {
+            "If it needs neither the conversation nor the user, add `context: fork`. Otherwise move the judging to an agent."
+        }
     };
-    Cause::new(definition.place_of(key), format!("{why} {advice}")).with_repair(&definition.document.text, repaired)
+    Cause::new(definition.place_of(key), format!("{why} {advice}"))
 }
 
 /// A command between `` !` `` and `` ` `` runs first, and what it prints becomes part of the prompt.

@@ -91,7 +91,7 @@ fn dangling_link(change: &Diff, pair: &ScopePair) -> Option<Cause> {
 
 fn new_lookalike(change: &Diff, pair: &ScopePair) -> Option<Cause> {
     let olds: Vec<&str> =
-        pair.base?.settings.iter().flat_map(|layer| &layer.lookalikes).map(|cause| &*cause.text).collect();
+        pair.base?.settings.iter().flat_map(|layer| &layer.lookalikes).map(|cause| &*cause.key).collect();
     let misplaced = change.head.configuration.misplaced.iter().filter(|(dir, _)| {
         *dir == pair.head.dir && !change.base.configuration.misplaced.iter().any(|(old, _)| old == dir)
     });
@@ -100,7 +100,7 @@ fn new_lookalike(change: &Diff, pair: &ScopePair) -> Option<Cause> {
         .iter()
         .flat_map(|layer| &layer.lookalikes)
         .chain(misplaced.map(|(_, cause)| cause))
-        .find(|cause| !olds.contains(&&*cause.text))
+        .find(|cause| !olds.contains(&&*cause.key))
         .cloned()
 }
 
@@ -138,7 +138,11 @@ pub fn turned_on(scope: &Session) -> Option<Cause> {
         .map(|(_, lower)| format!(", and overrides the {} at {}", code(&lower.value), lower.place.quoted()));
     let text =
         format!("`{FORK_VARIABLE}` at {} turns forks on{}.", code(&variable.value), overridden.unwrap_or_default());
-    Some(Cause::new(variable.place.clone(), text).with_repair(&layer.text, layer.with_forks_off()))
+    Some(
+        Cause::new(variable.place.clone(), text)
+            .with_key(FORK_VARIABLE)
+            .with_repair(&layer.text, layer.with_forks_off()),
+    )
 }
 
 /// What was meant to close an open scope, and does not.
