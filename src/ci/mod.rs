@@ -1,1 +1,26 @@
-//! GitHub workflows.
+//! GitHub workflows: the one reader of their triggers, conditions, permissions and concurrency.
+//!
+//! A [`Workflow`] is a file as written. A [`JobRun`] is one job as its callers set it up, and a
+//! [`Scenario`] is an event to try it against.
+
+mod concurrency;
+mod evaluate;
+mod expression;
+mod job_run;
+mod permissions;
+mod scenario;
+mod scope;
+mod trigger;
+mod validity;
+mod workflow;
+
+pub use concurrency::Canceller;
+pub use evaluate::Value;
+pub use expression::{Condition, Expression, Template};
+pub use job_run::JobRun;
+pub use permissions::Access;
+pub use scenario::{Pull, Scenario, Sender};
+pub use scope::{Bindings, Scope};
+pub use trigger::{Filter, Input, Trigger};
+pub use validity::Fault;
+pub use workflow::{Job, Step, Uses, Workflow};
