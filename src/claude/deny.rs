@@ -86,7 +86,7 @@ pub fn split_list(list: &str) -> impl Iterator<Item = &str> {
 }
 
 /// `*` stands for any text, and nothing else is special.
-fn matches_pattern(pattern: &str, text: &str) -> bool {
+pub fn matches_pattern(pattern: &str, text: &str) -> bool {
     let Some((first, others)) = pattern.split_once('*') else { return pattern == text };
     let (middle, last) = others.rsplit_once('*').unwrap_or(("", others));
     let inner = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));

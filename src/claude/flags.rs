@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::options::{self, Takes};
 use super::{deny, switch};
 
 /// Stands in a word for text that cannot be known without running something.
@@ -33,87 +34,32 @@ impl Word {
     }
 }
 
-const SUBCOMMANDS: [&str; 27] = [
-    "accept-program",
-    "agents",
-    "attach",
-    "auth",
-    "auto-mode",
-    "config",
-    "doctor",
-    "gateway",
-    "import",
-    "install",
-    "kill",
-    "login",
-    "logout",
-    "logs",
-    "mcp",
-    "migrate-installer",
-    "plugin",
-    "plugins",
-    "purge",
-    "remote-control",
-    "respawn",
-    "rm",
-    "setup-token",
-    "stop",
-    "ultrareview",
-    "update",
-    "upgrade",
-];
-const TAKE_ONE: [&str; 29] = [
-    "--agent",
-    "--agents",
-    "--append-subagent-system-prompt",
-    "--append-system-prompt",
-    "--append-system-prompt-file",
-    "--autocompact",
-    "--debug-file",
-    "--effort",
-    "--environment",
-    "--fallback-model",
-    "--input-format",
-    "--json-schema",
-    "--max-budget-usd",
-    "--max-thinking-tokens",
-    "--max-turns",
-    "--model",
-    "--name",
-    "-n",
-    "--output-format",
-    "--permission-mode",
-    "--permission-prompt-tool",
-    "--plugin-dir",
-    "--plugin-url",
-    "--session-id",
-    "--setting-sources",
-    "--settings",
-    "--system-prompt",
-    "--system-prompt-file",
-    "--system-prompt-snapshot",
-];
-const MAY_TAKE_ONE: [&str; 7] = ["--debug", "-d", "--from-pr", "--resume", "-r", "--worktree", "-w"];
-/// These take every following word, a prompt included.
-const TAKE_ALL: [&str; 9] = [
-    "--add-dir",
-    "--allowedTools",
-    "--allowed-tools",
-    "--betas",
-    "--disallowedTools",
-    "--disallowed-tools",
-    "--file",
-    "--mcp-config",
-    "--tools",
-];
-
 #[derive(Clone, Debug, Default)]
 pub struct Flags {
     pub print: bool,
     /// It prints something and exits, or runs a subcommand.
     pub starts_no_session: bool,
     pub prompt: String,
+    /// `claude ultrareview`, which runs in Anthropic's cloud.
+    pub is_ultrareview: bool,
+    pub allowed: Vec<Word>,
     pub denied: Vec<Word>,
+    pub permission_mode: Option<Word>,
+    /// Something other than the rules answers Claude's requests for leave.
+    pub has_permission_tool: bool,
+    pub mcp_configs: Vec<Word>,
+    pub added_dirs: Vec<Word>,
+    pub managed_settings: Option<Word>,
+    /// The SDKs' `skills`.
+    pub only_skills: Option<Word>,
+    pub is_verbose: bool,
+    pub has_schema: bool,
+    /// Options that Claude Code is not known to have.
+    pub unknown: Vec<Word>,
+    /// Each option whose value Claude Code refuses, with that value.
+    pub refused: Vec<(String, Word)>,
+    /// The last word of a list of values, with the list's option, if that word is a sentence.
+    pub swallowed: Option<(String, Word)>,
     pub tools: Option<Vec<Word>>,
     pub settings: Option<Word>,
     pub setting_sources: Option<Word>,
@@ -159,16 +105,17 @@ impl Flags {
                 .map_or((&*word.text, None), |(name, value)| (name, Some(Word::new(value, word.line))));
             let mut values: Vec<Word> = attached.into_iter().collect();
             let is_value = |next: &&Word| !next.text.starts_with('-') && !next.spreads;
-            if values.is_empty() {
-                if TAKE_ONE.contains(&name) || TAKE_ALL.contains(&name) {
+            let takes = options::takes(name);
+            match takes.filter(|_| values.is_empty()) {
+                Some(Takes::One) => values.extend(words.next().cloned()),
+                Some(Takes::MaybeOne) => values.extend(words.next_if(is_value).cloned()),
+                Some(Takes::All) => {
                     values.extend(words.next().cloned());
-                } else if MAY_TAKE_ONE.contains(&name) {
-                    values.extend(words.next_if(is_value).cloned());
+                    values.extend(std::iter::from_fn(|| words.next_if(is_value).cloned()));
                 }
-                while let Some(value) = words.next_if(|next| TAKE_ALL.contains(&name) && is_value(next)) {
-                    values.push(value.clone());
-                }
+                Some(Takes::Nothing) | None => {}
             }
+            flags.check(name, takes, &values, word.line);
             flags.set(name, values, word.line);
         }
         flags
@@ -180,9 +127,30 @@ impl Flags {
         if word.spreads && !is_lone_prompt {
             self.open_ended = Some(word.line);
         }
-        self.starts_no_session |= self.prompt.is_empty() && !self.print && SUBCOMMANDS.contains(&&*word.text);
+        if self.prompt.is_empty() && !self.print {
+            self.starts_no_session |= options::is_subcommand(&word.text);
+            if word.text == "ultrareview" {
+                (self.is_ultrareview, self.print, self.prompt) = (true, true, "/".to_owned());
+            }
+        }
         self.prompt += &word.text;
         self.prompt.push(' ');
+    }
+
+    fn check(&mut self, name: &str, takes: Option<Takes>, values: &[Word], line: u32) {
+        let is_sentence = |word: &Word| word.text.split_whitespace().count() > 3 && !word.text.contains(['(', '{']);
+        match (takes, values) {
+            (None, _) if name.starts_with("--") && !name.contains(UNKNOWN) && !self.is_ultrareview => {
+                self.unknown.push(Word::new(name, line))
+            }
+            (Some(Takes::One), [value]) if value.is_known() && options::refuses(name, &value.text) => {
+                self.refused.push((name.to_owned(), value.clone()))
+            }
+            (Some(Takes::All), [_, .., last]) if is_sentence(last) => {
+                self.swallowed = Some((name.to_owned(), last.clone()))
+            }
+            _ => {}
+        }
     }
 
     fn set(&mut self, name: &str, mut values: Vec<Word>, line: u32) {
@@ -196,6 +164,16 @@ impl Flags {
             "--print" => self.print = true,
             "--version" | "-v" | "-V" | "--help" | "-h" => self.starts_no_session = true,
             "--disallowedTools" | "--disallowed-tools" => self.denied.extend(items(&values)),
+            "--allowedTools" | "--allowed-tools" => self.allowed.extend(items(&values)),
+            "--permission-mode" => self.permission_mode = values.pop(),
+            "--dangerously-skip-permissions" => self.permission_mode = Some(Word::new("bypassPermissions", line)),
+            "--permission-prompt-tool" => self.has_permission_tool = true,
+            "--mcp-config" => self.mcp_configs.extend(values),
+            "--add-dir" => self.added_dirs.extend(values),
+            "--managed-settings" => self.managed_settings = values.pop(),
+            "--sdk-skills" => self.only_skills = values.pop(),
+            "--verbose" => self.is_verbose = true,
+            "--json-schema" => self.has_schema = true,
             "--tools" => {
                 let tools = self.tools.get_or_insert_default();
                 tools.extend(items(&values));

@@ -12,6 +12,8 @@ pub mod hooks;
 pub mod imports;
 pub mod layout;
 mod lookalike;
+pub mod operations;
+pub mod options;
 pub mod posture;
 pub mod roster;
 mod schema;
@@ -20,7 +22,7 @@ pub mod settings;
 pub mod skill;
 pub mod start;
 mod stray_hooks;
-mod tools;
+pub mod tools;
 pub mod version;
 
 use unicode_normalization::UnicodeNormalization;
@@ -29,6 +31,16 @@ use crate::source::syntax::text::is_js_space;
 
 pub const FORK_VARIABLE: &str = "CLAUDE_CODE_FORK_SUBAGENT";
 pub const FOREGROUND_VARIABLE: &str = "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS";
+/// Any one of these variables lets Claude Code reach a model.
+pub const CREDENTIALS: [&str; 7] = [
+    "ANTHROPIC_API_KEY",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_FEDERATION_RULE_ID",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    "CLAUDE_CODE_USE_FOUNDRY",
+];
 pub const FORK_RULE: &str = "Agent(fork)";
 pub const SETTINGS_PATH: &str = ".claude/settings.json";
 /// The agent that takes a call which names none.

@@ -35,7 +35,15 @@ pub struct Settings {
     pub text: String,
     pub state: State,
     pub env: BTreeMap<String, Setting<String>>,
+    pub allow: Vec<DenyRule>,
+    pub ask: Vec<DenyRule>,
     pub deny: Vec<DenyRule>,
+    pub default_mode: Option<String>,
+    pub is_verbose: bool,
+    /// It has a key for the API, or a program that gives one.
+    pub has_credentials: bool,
+    pub workflows_disabled: Option<Setting<bool>>,
+    pub bundled_skills_disabled: Option<Setting<bool>>,
     /// An `ask` rule over the whole Agent tool. One that names an agent has no effect.
     pub asks_first: Option<DenyRule>,
     pub guard: Option<Place>,
@@ -89,7 +97,14 @@ impl Settings {
             text,
             state,
             env: BTreeMap::new(),
+            allow: Vec::new(),
+            ask: Vec::new(),
             deny: Vec::new(),
+            default_mode: None,
+            is_verbose: false,
+            has_credentials: false,
+            workflows_disabled: None,
+            bundled_skills_disabled: None,
             asks_first: None,
             guard: None,
             hooks_disabled: None,
@@ -161,18 +176,27 @@ impl Settings {
             let items = root.at(&["permissions", list]).map_or(&[][..], Node::items).iter();
             items.filter_map(|rule| Some(DenyRule { text: rule.as_str()?.to_owned(), place: place(rule) }))
         };
+        let switch = |key: &str| {
+            root.get(key).map(|node| Setting { value: node.value == Value::Bool(true), place: place(node) })
+        };
         Self {
             env: ours
                 .map(|member| {
                     (member.key.clone(), Setting { value: member.value.to_js_string(), place: place(&member.value) })
                 })
                 .collect(),
+            allow: rules("allow").collect(),
+            ask: rules("ask").collect(),
             deny: rules("deny").collect(),
+            default_mode: root.at(&["permissions", "defaultMode"]).map(Node::to_js_string),
+            is_verbose: switch("verbose").is_some_and(|verbose| verbose.value),
+            has_credentials: root.get("apiKeyHelper").is_some()
+                || members("env").any(|member| super::CREDENTIALS.contains(&&*member.key)),
+            workflows_disabled: switch("disableWorkflows"),
+            bundled_skills_disabled: switch("disableBundledSkills"),
             asks_first: rules("ask").find(DenyRule::denies_every_agent),
             guard: guard::hooks(root).iter().find(|hook| hook.defect.is_none()).map(|hook| place(hook.node)),
-            hooks_disabled: root
-                .get("disableAllHooks")
-                .map(|node| Setting { value: node.value == Value::Bool(true), place: place(node) }),
+            hooks_disabled: switch("disableAllHooks"),
             main_agent: root
                 .get("agent")
                 .and_then(|node| Some(Setting { value: node.as_str()?.to_owned(), place: place(node) })),
@@ -222,7 +246,8 @@ impl Settings {
 
     /// Roughly the memory that it takes.
     pub fn weight(&self) -> usize {
-        self.text.len() * 2 + (self.deny.len() + self.env.len()) * (2 * size_of::<DenyRule>() + self.path.len())
+        let entries = self.allow.len() + self.ask.len() + self.deny.len() + self.env.len();
+        self.text.len() * 2 + entries * (2 * size_of::<DenyRule>() + self.path.len())
     }
 
     /// What it sets that can bear on a launch, each as a line of text.
@@ -238,10 +263,12 @@ impl Settings {
         );
         parts.extend(self.enabled_plugins.iter().map(|(id, setting)| format!("{id}={}", setting.value)));
         parts.extend(self.main_agent.iter().map(|agent| format!("agent={}", agent.value)));
-        let are_hooks_off = self.hooks_disabled.as_ref().is_some_and(|disabled| disabled.value);
+        let is_on = |switch: &Option<Setting<bool>>| switch.as_ref().is_some_and(|switch| switch.value);
         let switches = [
             (self.guard.is_some(), "guard"),
-            (are_hooks_off, "no hooks"),
+            (is_on(&self.hooks_disabled), "no hooks"),
+            (is_on(&self.workflows_disabled), "no workflows"),
+            (is_on(&self.bundled_skills_disabled), "no bundled skills"),
             (matches!(self.state, State::Unseen(_)), "unseen"),
         ];
         parts.extend(switches.into_iter().filter(|(is_set, _)| *is_set).map(|(_, name)| name.to_owned()));

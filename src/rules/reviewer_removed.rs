@@ -7,7 +7,7 @@ use crate::base::finding::{Claim, Finding};
 use crate::base::rule::Rule;
 use crate::map::{Review, ReviewChange, Reviewer};
 
-pub const RULE: Rule = Rule::warning("reviewer-removed");
+pub const RULE: Rule = Rule::warning("reviewer-removed").usually_meant();
 
 pub fn find(change: &Change) -> Vec<Finding> {
     let finding = |review: ReviewChange| {
