@@ -10,7 +10,7 @@ use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 use rayon::prelude::*;
 
 use super::disk;
-use super::working_tree::{Uncommitted, WorkingTree, read_index};
+use super::working_tree::{Contents, Uncommitted, WorkingTree, read_index};
 use super::{Backend, Blob, Dir, Entry, Id, MAX_FILE_BYTES, Snapshot, Store, within_depth};
 
 /// Each thread opens the packs for itself, which is worth it only for this many objects.
@@ -158,7 +158,7 @@ impl Repository {
             let path = entry.path(&index).to_string().trim_end_matches('/').to_owned();
             sparse.push((path, Some(Entry::Dir(self.tree(entry.id)?))));
         }
-        let tree = WorkingTree { root: &root, index: &index, uncommitted: &self.uncommitted };
+        let tree = WorkingTree::new(&self.git, &root, &index, &self.uncommitted)?;
         Ok(Snapshot::new(tree.read(&Dir::default().edited(sparse))?.within_limit()?, self.store.clone()))
     }
 }
@@ -205,7 +205,8 @@ impl Backend for Objects {
         let fetch = |git: &gix::Repository, &id: &Id| {
             let missing = || format!("blob {id} is missing; is this a partial clone?");
             let blob = match uncommitted.get(&id) {
-                Some((path, kind)) => disk::read(path, *kind)?,
+                Some(Contents::OnDisk(path, kind)) => disk::read(path, *kind)?,
+                Some(Contents::Converted(blob)) => blob.clone(),
                 None if git.find_header(id).with_context(missing)?.size() > MAX_FILE_BYTES => Blob::TooLarge,
                 None => Blob::new(&git.find_blob(id).with_context(missing)?.data),
             };

@@ -8,7 +8,8 @@ use foldhash::HashSet;
 use ignore::{DirEntry, WalkBuilder, WalkState};
 use parking_lot::Mutex;
 
-use super::disk::{Kind, relative};
+use super::disk::{Kind, is_executable, relative};
+use super::excludes::Excludes;
 use super::{within_depth, within_size};
 
 pub struct Listing<'a> {
@@ -35,6 +36,10 @@ impl Leaf {
     pub fn on_disk(&self, root: &Path) -> PathBuf {
         self.misspelt.as_deref().map_or_else(|| root.join(&self.path), Path::to_owned)
     }
+
+    pub fn is_executable(&self, root: &Path) -> bool {
+        self.on_disk(root).metadata().is_ok_and(|metadata| is_executable(&metadata))
+    }
 }
 
 impl<'a> Listing<'a> {
@@ -46,26 +51,30 @@ impl<'a> Listing<'a> {
         Self { root, always, submodules, leaves: Vec::new() }
     }
 
-    /// Lists what git does not ignore below the folder `dir`.
-    pub fn add_unignored(&mut self, dir: &str) -> Result<()> {
-        let (mut walk, always) = (WalkBuilder::new(self.root.join(dir)), self.always);
-        walk.hidden(false).ignore(false).current_dir(self.root);
-        walk.filter_entry(move |entry| {
+    /// Lists the folder `dir`, less what `excludes` leaves out. Its patterns are relative to `dir`.
+    pub fn add_unignored(&mut self, dir: &str, excludes: Option<Excludes>) -> Result<()> {
+        let (start, always) = (self.root.join(dir), self.always);
+        let mut walk = WalkBuilder::new(&start);
+        walk.standard_filters(false).filter_entry(move |entry| {
             entry.file_name() != ".git" && !always.iter().any(|name| entry.file_name() == *name)
         });
-        // The crate reads git's global settings, and not the repository's own.
-        if let Ok(git) = gix::open(self.root) {
-            let settings = git.config_snapshot();
-            walk.ignore_case_insensitive(settings.boolean("core.ignoreCase") == Some(true));
-            walk.git_global(settings.string("core.excludesFile").is_none());
-            if let Ok(Some(file)) = settings.trusted_path("core.excludesFile") {
-                walk.add_ignore(self.root.join(file));
-            }
-        }
         let (leaves, failure) = (Mutex::new(Vec::new()), Mutex::new(None));
+        let visit = |entry: Result<DirEntry, ignore::Error>, excludes: &mut Option<Excludes>| {
+            if let (Ok(entry), Some(excludes)) = (&entry, excludes)
+                && entry.depth() > 0
+                && excludes.leaves_out(
+                    entry.path().strip_prefix(&start)?,
+                    entry.file_type().is_some_and(|kind| kind.is_dir()),
+                )?
+            {
+                return Ok(WalkState::Skip);
+            }
+            self.visit(entry, always, &leaves)
+        };
         walk.build_parallel().run(|| {
-            Box::new(|entry| {
-                self.visit(entry, always, &leaves).unwrap_or_else(|error| {
+            let (mut excludes, visit, failure) = (excludes.clone(), &visit, &failure);
+            Box::new(move |entry| {
+                visit(entry, &mut excludes).unwrap_or_else(|error| {
                     *failure.lock() = Some(error);
                     WalkState::Quit
                 })

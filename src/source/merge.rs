@@ -10,8 +10,8 @@ use similar::{DiffOp, MergeResolution, TextDiff, TextMerge};
 
 use super::{Changed, Entry, Id, Snapshot, Store, renames};
 
-/// Comparing files takes time by the square of their length. A longer one counts as a conflict.
-const MAX_MERGED_LINES: usize = 10_000;
+/// At worst, comparing files takes time by their length to the power of 1.5. A longer one counts as a conflict.
+const MAX_MERGED_LINES: usize = 200_000;
 /// After this a diff is rougher, which can only move a comment into the review's body.
 const DIFF_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -82,6 +82,12 @@ impl Merge {
         Ok(Self { ancestor, base, head, merged, conflicts, renamed_on_base, diffs: Mutex::default() })
     }
 
+    /// Whether the conflict in a file may be none, because the base's version is too large for us to merge.
+    pub fn is_too_large(&self, path: &str) -> Result<bool> {
+        let Some(id) = self.base.entry(path).and_then(Entry::file_id) else { return Ok(false) };
+        Ok(self.base.store.read(id)?.bytes().is_none_or(|bytes| has_too_many_lines(&bytes)))
+    }
+
     /// A line of the merged tree as a line of the head, if the head has it.
     pub fn line_on_head(&self, path: &str, line: u32) -> Result<Option<(String, u32)>> {
         self.carry(&self.merged, &self.head, path, line)
@@ -141,8 +147,7 @@ fn merge_entry(
     };
     let old_bytes = bytes(old)?.unwrap_or_default();
     // Git merges no binary file, and takes UTF-16 for one.
-    let is_mergeable =
-        |bytes: &[u8]| !bytes.contains(&0) && memchr::memchr_iter(b'\n', bytes).count() <= MAX_MERGED_LINES;
+    let is_mergeable = |bytes: &[u8]| !bytes.contains(&0) && !has_too_many_lines(bytes);
     if ![&old_bytes, &our_bytes, &their_bytes].iter().all(|bytes| is_mergeable(bytes)) {
         return Ok((theirs.cloned(), false));
     }
@@ -157,6 +162,10 @@ fn merge_entry(
         }
     }
     Ok((Some(Entry::File { id: store.add(&merged), executable }), !merge.is_conflicted()))
+}
+
+fn has_too_many_lines(bytes: &[u8]) -> bool {
+    memchr::memchr_iter(b'\n', bytes).count() > MAX_MERGED_LINES
 }
 
 /// Where a line stands after a diff, if it is unchanged.

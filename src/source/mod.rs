@@ -2,6 +2,7 @@
 
 mod allowance;
 pub mod disk;
+mod excludes;
 pub mod folder;
 pub mod git;
 mod listing;
@@ -87,6 +88,11 @@ impl Snapshot {
 
     pub fn has_dir(&self, path: &str) -> bool {
         path.is_empty() || matches!(self.entry(path), Some(Entry::Dir(_)))
+    }
+
+    /// Whether the file at a real path may be run. The entry's own flag is not set for every file on disk.
+    pub fn is_executable(&self, path: &str) -> bool {
+        matches!(self.entry(path), Some(&Entry::File { id, executable }) if executable || self.store.is_executable(id))
     }
 
     /// Visits every entry in order. `visit` says whether to enter a folder.

@@ -43,6 +43,11 @@ impl Blob {
 pub trait Backend: Send + Sync {
     /// Hands each of `ids` to `deliver`, in any order and from any thread.
     fn fetch(&self, ids: &[Id], deliver: &(dyn Fn(Id, Blob) -> Result<()> + Sync)) -> Result<()>;
+
+    /// For a backend whose listing leaves out modes, because each costs a look-up.
+    fn is_executable(&self, _: Id) -> bool {
+        false
+    }
 }
 
 pub struct Store {
@@ -91,6 +96,10 @@ impl Store {
         }
         self.prefetch([id])?;
         held().with_context(|| format!("the file with id {id} is missing from the repository"))
+    }
+
+    pub(super) fn is_executable(&self, id: Id) -> bool {
+        self.backend.as_ref().is_some_and(|backend| backend.is_executable(id))
     }
 
     /// A file as an editor would show it. Empty if it is too large.

@@ -8,17 +8,29 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use gix::bstr::ByteSlice;
+use gix::filter::plumbing::Pipeline;
+use gix::filter::plumbing::pipeline::CrlfRoundTripCheck;
+use gix::filter::plumbing::pipeline::convert::ToGitOutcome;
 use gix::index::entry::{Flags, Stat};
 use gix::index::fs::Metadata;
-use parking_lot::RwLock;
+use gix::objs::Find;
+use gix::worktree::stack::state::attributes::Source;
+use parking_lot::{Mutex, RwLock};
 use rayon::prelude::*;
 
 use super::disk::{self, Kind};
+use super::excludes::Excludes;
 use super::listing::{Leaf, Listing};
-use super::{Dir, Entry, Id, blob_id, path, within_size};
+use super::{Blob, Dir, Entry, Id, blob_id, path, within_size};
 
-/// Where to find the files that git has no object for.
-pub type Uncommitted = RwLock<HashMap<Id, (PathBuf, Kind)>>;
+/// The files that git may have no object for.
+pub type Uncommitted = RwLock<HashMap<Id, Contents>>;
+
+pub enum Contents {
+    OnDisk(PathBuf, Kind),
+    /// Git would store other bytes than the disk has, as under `core.autocrlf`.
+    Converted(Blob),
+}
 
 pub fn read_index(git: &gix::Repository) -> Result<gix::index::File> {
     // The header counts the entries, so too many are refused before they take any memory.
@@ -33,12 +45,68 @@ pub fn read_index(git: &gix::Repository) -> Result<gix::index::File> {
 }
 
 pub struct WorkingTree<'a> {
-    pub root: &'a Path,
-    pub index: &'a gix::index::State,
-    pub uncommitted: &'a Uncommitted,
+    root: &'a Path,
+    index: &'a gix::index::State,
+    uncommitted: &'a Uncommitted,
+    /// `core.fileMode` and `core.symlinks`: whether git trusts the disk for these.
+    has_modes: bool,
+    has_symlinks: bool,
+    excludes: Mutex<Excludes<'a>>,
+    conversions: Mutex<Conversions>,
 }
 
-impl WorkingTree<'_> {
+/// What `git add` does to a file's bytes, less the filters that are programs: forkfence runs none.
+struct Conversions {
+    pipeline: Pipeline,
+    attributes: gix::worktree::Stack,
+    objects: gix::OdbHandle,
+}
+
+impl Conversions {
+    fn of(git: &gix::Repository, index: &gix::index::State) -> Result<Self> {
+        let attributes = git.attributes_only(index, Source::WorktreeThenIdMapping)?.detach();
+        let (mut pipeline, attributes) = gix::filter::Pipeline::new(git, attributes)?.into_parts();
+        pipeline.options_mut().drivers.clear();
+        pipeline.options_mut().crlf_roundtrip_check = CrlfRoundTripCheck::Skip;
+        Ok(Self { pipeline, attributes, objects: git.objects.clone() })
+    }
+
+    /// `None` if git would store them as they are. `staged` is the file's id in the index.
+    fn apply(&mut self, path: &Path, bytes: &[u8], staged: Option<Id>) -> Result<Option<Blob>> {
+        let attributes = self.attributes.at_path(path, None, &self.objects)?;
+        let converted = self.pipeline.convert_to_git(
+            bytes,
+            path,
+            &mut |_, found| _ = attributes.matching_attributes(found),
+            &mut |buffer| Ok(staged.and_then(|id| self.objects.try_find(&id, buffer).ok()?.map(drop))),
+        )?;
+        Ok(match converted {
+            ToGitOutcome::Buffer(converted) if converted != bytes => Some(Blob::new(converted)),
+            _ => None,
+        })
+    }
+}
+
+impl<'a> WorkingTree<'a> {
+    pub fn new(
+        git: &gix::Repository,
+        root: &'a Path,
+        index: &'a gix::index::State,
+        uncommitted: &'a Uncommitted,
+    ) -> Result<Self> {
+        let (excludes, conversions) = (Excludes::of(git, index)?.into(), Conversions::of(git, index)?.into());
+        let disk = git.filesystem_options()?;
+        Ok(Self {
+            root,
+            index,
+            uncommitted,
+            has_modes: disk.executable_bit,
+            has_symlinks: disk.symlink,
+            excludes,
+            conversions,
+        })
+    }
+
     /// `sparse` holds the folders that the index names only by their tree.
     pub fn read(&self, sparse: &Dir) -> Result<Arc<Dir>> {
         let files = Vec::from_iter(self.index.entries().iter().filter(|entry| !entry.mode.is_sparse()));
@@ -59,7 +127,7 @@ impl WorkingTree<'_> {
         let tracked = sparse.edited(tracked);
 
         let mut untracked = Listing::new(self.root, &[]);
-        untracked.add_unignored("")?;
+        untracked.add_unignored("", Some(self.excludes.lock().clone()))?;
         let is_untracked = |leaf: &&Leaf| {
             path::ancestors(&leaf.path)
                 .all(|above| above.is_empty() || matches!(tracked.find(above), None | Some(Entry::Dir(_))))
@@ -89,24 +157,37 @@ impl WorkingTree<'_> {
             // A sparse checkout leaves files out without deleting them.
             None => entry.flags.contains(Flags::SKIP_WORKTREE).then_some(as_indexed),
             Some(metadata) if is_untouched(&metadata) => Some(as_indexed),
-            Some(metadata) => Some(self.hash(file, &metadata)?),
+            Some(metadata) => Some(self.hash(file, &metadata, Some(&as_indexed))?),
         })
     }
 
     fn as_it_is(&self, file: PathBuf) -> Result<Option<Entry>> {
-        look_at(&file)?.map(|metadata| self.hash(file, &metadata)).transpose()
+        look_at(&file)?.map(|metadata| self.hash(file, &metadata, None)).transpose()
     }
 
-    fn hash(&self, file: PathBuf, metadata: &Metadata) -> Result<Entry> {
-        let (kind, hash) = (if metadata.is_symlink() { Kind::Symlink } else { Kind::File }, self.index.object_hash());
+    /// The entry that `git add` would make of a file, which the index has as `staged`.
+    fn hash(&self, file: PathBuf, metadata: &Metadata, staged: Option<&Entry>) -> Result<Entry> {
+        let kind = if metadata.is_symlink() { Kind::Symlink } else { Kind::File };
+        let is_link = kind == Kind::Symlink || (!self.has_symlinks && matches!(staged, Some(Entry::Symlink(_))));
+        let (hash, staged_id) = (self.index.object_hash(), staged.and_then(Entry::file_id));
         // Files too large to read are all alike to us, so they share an id.
-        let id = disk::read(&file, kind)?.bytes().and_then(|bytes| blob_id(hash, &bytes)).unwrap_or(Id::null(hash));
-        self.uncommitted.write().insert(id, (file, kind));
-        Ok(if kind == Kind::Symlink {
-            Entry::Symlink(id)
-        } else {
-            Entry::File { id, executable: metadata.is_executable() }
-        })
+        let id_of =
+            |blob: &Blob| blob.clone().bytes().and_then(|bytes| blob_id(hash, &bytes)).unwrap_or(Id::null(hash));
+        let on_disk = disk::read(&file, kind)?;
+        let (mut id, mut converted) = (id_of(&on_disk), None);
+        if let Some(bytes) = on_disk.bytes().filter(|_| !is_link && Some(id) != staged_id) {
+            let outcome = self.conversions.lock().apply(file.strip_prefix(self.root)?, &bytes, staged_id);
+            converted = outcome.with_context(|| format!("cannot convert {} as git would", file.display()))?;
+            id = converted.as_ref().map_or(id, id_of);
+        }
+        if Some(id) != staged_id {
+            self.uncommitted.write().insert(id, converted.map_or(Contents::OnDisk(file, kind), Contents::Converted));
+        }
+        let executable = match self.has_modes {
+            true => metadata.is_executable(),
+            false => matches!(staged, Some(Entry::File { executable: true, .. })),
+        };
+        Ok(if is_link { Entry::Symlink(id) } else { Entry::File { id, executable } })
     }
 }
 

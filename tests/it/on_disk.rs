@@ -67,7 +67,62 @@ fn a_tracked_file_counts_though_its_folder_is_ignored() {
     let repo = Repo::new(&json!({".gitignore": "tools/\n", "tools/run.sh": "true\n"}));
     repo.git(&["checkout", "-qf", "main"]);
     write(repo.path(), &scripts(&["tools/run.sh", "tools/new.sh"]));
-    assert_eq!(Vec::from_iter(launches(repo.path(), repo.path(), "check")), ["tools/run.sh"]);
+    for command in ["audit", "check"] {
+        assert_eq!(Vec::from_iter(launches(repo.path(), repo.path(), command)), ["tools/run.sh"], "{command}");
+    }
+}
+
+/// What `check` says of the working tree, once it is seen to say the same of the commit that git makes of it.
+fn checked_as_committed(repo: &Repo) -> Value {
+    let check = |head: &[&str]| repo.run(&[&["check", "--base", "main", "--format", "json"], head].concat()).json();
+    let uncommitted = check(&[]);
+    repo.git(&["add", "-A"]);
+    repo.git(&["commit", "-q", "--allow-empty", "-m", "Change"]);
+    assert_eq!(uncommitted, check(&["--head", "HEAD"]));
+    uncommitted
+}
+
+#[test]
+fn braces_in_a_pattern_are_plain_characters() {
+    let repo = Repo::new(&json!({".gitignore": "{a,b}.sh\n"}));
+    repo.git(&["checkout", "-qfb", "topic", "main"]);
+    write(repo.path(), &scripts(&["a.sh", "{a,b}.sh"]));
+    assert_eq!(Vec::from_iter(launches(repo.path(), repo.path(), "audit")), ["a.sh"]);
+    assert_eq!(checked_as_committed(&repo)["launches"][0]["path"], "a.sh");
+}
+
+#[test]
+fn line_ends_are_converted_as_git_would_and_no_filter_is_run() {
+    for (setting, attributes) in [("true", "*.md filter=noisy\n"), ("false", "* text=auto eol=crlf\n")] {
+        let repo = Repo::new(&with(protected(), json!({".gitattributes": attributes})));
+        repo.git(&["config", "core.autocrlf", setting]);
+        repo.git(&["checkout", "-qfb", "topic", "main"]);
+        repo.commit("main", &json!({SETTINGS: format!("\n{CLOSED}")}));
+        let on_windows = |text: String| text.replace('\n', "\r\n");
+        let files = json!({SETTINGS: on_windows(trailing_comma()), REVIEWER: on_windows(reviewer("change-review"))});
+        write(repo.path(), &files);
+        repo.git(&["config", "filter.noisy.clean", "touch ran; cat"]);
+        repo.run(&["check"]);
+        assert!(!repo.path().join("ran").exists());
+        repo.git(&["config", "--unset", "filter.noisy.clean"]);
+        let report = checked_as_committed(&repo);
+        assert!(report["provisional"] == false && rules(&report).contains(&"reviewer-forkable"), "{report}");
+    }
+}
+
+#[test]
+fn modes_and_links_come_from_the_index_where_git_does_not_trust_the_disk() {
+    let script = |executable: bool| json!({"text": format!("#!/bin/sh\n{LAUNCH}"), "executable": executable});
+    let linked = json!({SETTINGS: {"symlink": "../shared.json"}, "shared.json": CLOSED});
+    let repo =
+        Repo::new(&with(with(protected(), linked), json!({"tools/on": script(true), "tools/off": script(false)})));
+    repo.git(&["config", "core.fileMode", "false"]);
+    repo.git(&["config", "core.symlinks", "false"]);
+    repo.git(&["checkout", "-qfb", "topic", "main"]);
+    write(repo.path(), &json!({"tools/on": script(false), "tools/off": script(true), SETTINGS: "../shared.json"}));
+    let audited = launches(repo.path(), repo.path(), "audit");
+    let report = checked_as_committed(&repo);
+    assert_eq!((rules(&report), audited), (vec![], launches(repo.path(), repo.path(), "check")));
 }
 
 #[test]
