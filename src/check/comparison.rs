@@ -2,15 +2,17 @@
 
 use anyhow::Result;
 
+use super::finish;
+use super::options::Options;
 use super::reach::Reach;
-use super::{Options, finish, repairs};
+use super::repairs::Trials;
 use crate::base::cause::Cause;
 use crate::base::wording::{code, listed};
 use crate::launch::starts::Programs;
 use crate::map::{CallReader, Loader, Map, Sides};
-use crate::policy::{self, Policy};
+use crate::policy::Policy;
 use crate::report::Report;
-use crate::rules::{self, Facts, Outcome};
+use crate::rules::{self, Facts};
 use crate::source::Changed;
 use crate::source::merge::Merge;
 
@@ -45,9 +47,8 @@ pub fn compare(
             depth = Depth::ALL;
             continue;
         }
-        let judgement =
-            Judgement { facts, loader: &mut loader, reader: &reader, programs: Some(depth.programs), options };
-        let mut report = judgement.report(outcome, merge)?;
+        let trials = Trials { facts, loader: &mut loader, reader: &reader, programs: Some(depth.programs), options };
+        let mut report = finish::report(outcome, trials, merge)?;
         report.watched = reach.watched();
         report.is_welcome = installs_forkfence(&base, &head, policy, head_policy);
         note_conflicts(&mut report, merge, &reach);
@@ -114,30 +115,5 @@ fn note_conflicts(report: &mut Report, merge: &Merge, reach: &Reach) {
                 listed(&conflicts)
             ),
         );
-    }
-}
-
-/// All that it takes to map the head again with a repair applied.
-pub struct Judgement<'a, 'policy> {
-    pub facts: Facts<'a>,
-    pub loader: &'a mut Loader<'policy>,
-    pub reader: &'a CallReader,
-    pub programs: Option<Programs<'a>>,
-    pub options: &'a Options<'a>,
-}
-
-impl Judgement<'_, '_> {
-    pub fn report(mut self, mut outcome: Outcome, merge: &Merge) -> Result<Report> {
-        repairs::keep_those_that_work(&mut outcome.findings, &mut self)?;
-        let (facts, version) = (&self.facts, self.loader.version);
-        finish::place(&mut outcome.findings, merge)?;
-        outcome.notes.extend(finish::waive(&mut outcome.findings, facts, self.options.today));
-        outcome.notes.extend(facts.policy.notes.iter().cloned().chain(version.caveat()));
-        if facts.sides.head.snapshot.entry(".github/forkfence.yaml").is_some() {
-            outcome
-                .notes
-                .push(format!("`.github/forkfence.yaml` is not read. The policy belongs in `{}`.", policy::PATH));
-        }
-        Ok(Report::new(facts, outcome, version))
     }
 }

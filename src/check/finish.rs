@@ -1,17 +1,32 @@
-//! Gives findings the pull request's own line numbers, their suggestions and their waivers.
+//! Makes the report: gives findings the pull request's own line numbers, their suggestions and their waivers.
 
 use anyhow::Result;
 use jiff::civil::Date;
 
+use super::repairs::{self, Trials};
 use crate::base::cause::Side;
 use crate::base::edit;
 use crate::base::finding::{Finding, Suggestion, Waived};
 use crate::base::wording::code;
-use crate::rules::Facts;
+use crate::policy;
+use crate::report::Report;
+use crate::rules::{Facts, Outcome};
 use crate::source::merge::Merge;
 use crate::source::syntax::text;
 
-pub fn place(findings: &mut [Finding], merge: &Merge) -> Result<()> {
+pub fn report(mut outcome: Outcome, mut trials: Trials, merge: &Merge) -> Result<Report> {
+    repairs::keep_those_that_work(&mut outcome.findings, &mut trials)?;
+    let (facts, version) = (&trials.facts, trials.loader.version);
+    place(&mut outcome.findings, merge)?;
+    outcome.notes.extend(waive(&mut outcome.findings, facts, trials.options.today));
+    outcome.notes.extend(facts.policy.notes.iter().cloned().chain(version.caveat()));
+    if facts.sides.head.snapshot.entry(".github/forkfence.yaml").is_some() {
+        outcome.notes.push(format!("`.github/forkfence.yaml` is not read. The policy belongs in `{}`.", policy::PATH));
+    }
+    Ok(Report::new(facts, outcome, version))
+}
+
+fn place(findings: &mut [Finding], merge: &Merge) -> Result<()> {
     for finding in findings {
         let (side, place) = (finding.cause.side, &mut finding.cause.place);
         let snapshot = if side == Side::Base { &merge.base } else { &merge.merged };
@@ -59,7 +74,7 @@ fn suggestion(old: &str, new: &str, line: u32) -> Suggestion {
 }
 
 /// Applies the policy's waivers, and returns notes on those that have expired or waive nothing.
-pub fn waive(findings: &mut [Finding], facts: &Facts, today: Date) -> Vec<String> {
+fn waive(findings: &mut [Finding], facts: &Facts, today: Date) -> Vec<String> {
     let mut notes = Vec::new();
     for item in &facts.policy.settings.waivers {
         let waiver = &item.value;

@@ -2,7 +2,9 @@
 
 mod comparison;
 mod finish;
+mod options;
 mod policies;
+mod proposal;
 mod reach;
 pub mod repairs;
 
@@ -10,50 +12,21 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use crate::base::rule::Level;
 use crate::base::wording::code;
 use crate::claude::SETTINGS_PATH;
 use crate::claude::version::Version;
 use crate::launch::starts::Programs;
 use crate::map::{CallReader, Loader, Map, Sides};
-use crate::policy::central::{self, Central, Imposed};
 use crate::policy::{self, Policy, PolicyFile};
 use crate::report::Report;
 use crate::rules::{self, Facts};
 use crate::source::merge::Merge;
-use crate::source::{Changed, Snapshot, path};
-use comparison::{Judgement, compare};
+use crate::source::{Snapshot, path};
+use comparison::compare;
+pub use options::Options;
 use policies::{Gap, Policies};
-
-#[derive(Clone, Copy)]
-pub struct Options<'a> {
-    /// Beats the policy's `claude_code`.
-    pub version: Option<Version>,
-    pub imposed: Option<&'a Imposed>,
-    pub central: &'a dyn Central,
-    /// `owner/name`, where it is known.
-    pub repository: Option<&'a str>,
-    /// The day by which waivers are judged.
-    pub today: jiff::civil::Date,
-    /// Read no more than the verdict needs, because each read is a request. A check then lists no
-    /// agents for a change that touches none of our files, and an audit reads no scripts.
-    pub frugal: bool,
-}
-
-impl<'a> Options<'a> {
-    pub fn new(central: &'a dyn Central) -> Self {
-        let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
-        Self { version: None, imposed: None, central, repository: None, today, frugal: false }
-    }
-
-    pub fn policy(&self, own: &PolicyFile) -> Result<Policy> {
-        Policy::new(central::above(own, self.repository, self.imposed, self.central, rules::ALL)?, own)
-    }
-
-    pub fn version(&self, policy: &Policy) -> Version {
-        self.version.unwrap_or(policy.settings.version())
-    }
-}
+use proposal::fails_apart_from_policy;
+use repairs::Trials;
 
 /// Compares the base's tip with what merging would make of it.
 pub fn check(merge: &Merge, options: &Options) -> Result<Report> {
@@ -65,12 +38,9 @@ pub fn check(merge: &Merge, options: &Options) -> Result<Report> {
     if let Some(gap) = policies.gap.take() {
         notes.extend(without_central_policy(gap, &report, &policies.base)?);
     }
-    if passes_under_its_own_policy(&report, merge, &changes, &policies, options)? {
-        notes.push(
-            "This change would pass under the policy that it proposes, but the base's policy judges it. \
-             Merge the policy first, in a pull request of its own."
-                .to_owned(),
-        );
+    if let Ok(proposed) = &policies.head {
+        let compare_under = |policy: &Policy| compare(merge, &changes, policy, &policies.head, options);
+        notes.extend(proposal::preview(&mut report, &policies.base, proposed, compare_under)?);
     }
     report.notes.splice(0..0, notes);
     Ok(report)
@@ -94,23 +64,6 @@ fn without_central_policy(Gap { error, is_repaired }: Gap, report: &Report, base
     Ok(None)
 }
 
-fn passes_under_its_own_policy(
-    report: &Report,
-    merge: &Merge,
-    changes: &[Changed],
-    policies: &Policies,
-    options: &Options,
-) -> Result<bool> {
-    let Ok(proposed) = &policies.head else { return Ok(false) };
-    Ok(report.watched.contains(&proposed.own.origin)
-        && fails_apart_from_policy(report)
-        && !fails_apart_from_policy(&compare(merge, changes, proposed, &policies.head, options)?))
-}
-
-fn fails_apart_from_policy(report: &Report) -> bool {
-    report.findings.iter().any(|finding| finding.counts_as(Level::Error) && !finding.rule.needs_approval)
-}
-
 /// Reports the state of one tree as if all of it were new. `focus` is the first scope.
 pub fn audit(snapshot: &Snapshot, focus: &str, options: &Options) -> Result<Report> {
     audit_with(snapshot, focus, options, |_, report| report)
@@ -121,7 +74,7 @@ pub fn audit_with<T>(
     snapshot: &Snapshot,
     focus: &str,
     options: &Options,
-    finish: impl FnOnce(&Map, Report) -> T,
+    then: impl FnOnce(&Map, Report) -> T,
 ) -> Result<T> {
     let own = policy::read(snapshot, rules::ALL)?;
     let mut policy = options.policy(&own.clone().unwrap_or_default())?;
@@ -138,9 +91,9 @@ pub fn audit_with<T>(
     let sides = Sides { base: &base, head: &head, is_audit: true, renames: &HashMap::new() };
     let facts =
         Facts { sides, policy: &policy, head_policy: &head_policy, is_watched: true, touches_settings_or_agents: true };
-    let report = Judgement { facts, loader: &mut loader, reader: &reader, programs, options }
-        .report(rules::apply(&facts), &merge)?;
-    Ok(finish(&head, report))
+    let trials = Trials { facts, loader: &mut loader, reader: &reader, programs, options };
+    let report = finish::report(rules::apply(&facts), trials, &merge)?;
+    Ok(then(&head, report))
 }
 
 /// One scope's sessions, classified by the repository's own policy alone so that no network is needed.

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::Options;
+use super::options::Options;
 use crate::base::cause::Cause;
 use crate::base::wording::code;
 use crate::policy::central::Broken;
@@ -61,20 +61,31 @@ impl Policies {
                 return Ok(Self { head: Ok(defaults.clone()), base: defaults, gap, notes });
             }
         };
-        Ok(Self { head: proposed(head_file, options)?, base, gap, notes })
+        Ok(Self { head: proposed(head_file, &base, options)?, base, gap, notes })
     }
 }
 
 /// What would be in force with `file`. An `extends` that leads nowhere makes it unreadable.
-pub fn proposed(file: Result<PolicyFile, Cause>, options: &Options) -> Result<Result<Policy, Cause>> {
+///
+/// Anyone can open a pull request, and our token may read private repositories. So nothing that
+/// comes from a central policy which `base` does not use may reach the report, not even an error.
+pub fn proposed(file: Result<PolicyFile, Cause>, base: &Policy, options: &Options) -> Result<Result<Policy, Cause>> {
     let file = match file {
         Ok(file) => file,
         Err(cause) => return Ok(Err(cause)),
     };
     match (options.policy(&file), &file.extends) {
         (Err(error), Some(parent)) if error.is::<Broken>() => {
-            let text = format!("Every later check would stop at this `extends`: {}.", code(&error.to_string()));
+            let text = format!(
+                "Every later check would stop at this `extends`. {} has no valid `{}`, or the token cannot see it \
+                 (pass `policy-token`), or its own `extends` is broken.",
+                code(&parent.value),
+                policy::PATH
+            );
             Ok(Err(Cause::new(parent.place.clone(), text)))
+        }
+        (Ok(whole), Some(_)) if whole.has_central_policy_beyond(base) => {
+            Ok(Ok(options.policy(&PolicyFile { extends: None, ..file })?.standing_in_for(whole)))
         }
         (policy, _) => Ok(Ok(policy?)),
     }

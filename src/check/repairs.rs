@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::comparison::Judgement;
+use super::options::Options;
 use super::policies;
 use crate::base::edit::{self, Edit};
 use crate::base::finding::Finding;
 use crate::base::rule::Rule;
-use crate::map::{Map, Sides};
+use crate::launch::starts::Programs;
+use crate::map::{CallReader, Loader, Map, Sides};
 use crate::policy;
 use crate::rules::{self, Facts};
 use crate::source::Snapshot;
@@ -79,17 +80,26 @@ impl Batch {
     }
 }
 
-pub fn keep_those_that_work(findings: &mut [Finding], judgement: &mut Judgement) -> Result<()> {
+/// All that it takes to map the head again with a repair applied.
+pub struct Trials<'a, 'policy> {
+    pub facts: Facts<'a>,
+    pub loader: &'a mut Loader<'policy>,
+    pub reader: &'a CallReader,
+    pub programs: Option<Programs<'a>>,
+    pub options: &'a Options<'a>,
+}
+
+pub fn keep_those_that_work(findings: &mut [Finding], trials: &mut Trials) -> Result<()> {
     let repairs: Vec<Option<Repair>> = findings.iter().map(Repair::of).collect();
     let together = Batch::of(repairs.iter().flatten().cloned());
-    let mut cleared = cleared_by(&together, findings, judgement)?;
+    let mut cleared = cleared_by(&together, findings, trials)?;
 
     let mut tried = HashSet::new();
     let is_one_repair = repairs.iter().flatten().collect::<HashSet<_>>().len() == 1;
     for (index, repair) in repairs.iter().enumerate() {
         let Some(repair) = repair else { continue };
         if !is_one_repair && !cleared.contains(&index) && tried.len() < MAX_SINGLE_TRIALS && tried.insert(repair) {
-            cleared.extend(cleared_by(&Batch::of([repair.clone()]), findings, judgement)?);
+            cleared.extend(cleared_by(&Batch::of([repair.clone()]), findings, trials)?);
         }
     }
     for (index, finding) in findings.iter_mut().enumerate() {
@@ -101,8 +111,8 @@ pub fn keep_those_that_work(findings: &mut [Finding], judgement: &mut Judgement)
 }
 
 /// The indices of the findings that their own repair in `batch` clears, with no harm done.
-fn cleared_by(batch: &Batch, findings: &[Finding], judgement: &mut Judgement) -> Result<HashSet<usize>> {
-    let Some(left) = trial(batch, judgement)? else { return Ok(HashSet::new()) };
+fn cleared_by(batch: &Batch, findings: &[Finding], trials: &mut Trials) -> Result<HashSet<usize>> {
+    let Some(left) = trial(batch, trials)? else { return Ok(HashSet::new()) };
     let (before, after) = (tally(findings), tally(&left));
     let mut blamed = HashSet::new();
     for raised in left.iter().filter(|finding| !before.contains_key(&kind(finding))) {
@@ -138,22 +148,22 @@ fn tally<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Tally {
 }
 
 /// The findings once `batch` is applied. `None` if it is empty, or costs a launch or a launch's reviewer.
-fn trial(batch: &Batch, judgement: &mut Judgement) -> Result<Option<Vec<Finding>>> {
+fn trial(batch: &Batch, trials: &mut Trials) -> Result<Option<Vec<Finding>>> {
     if batch.is_empty() {
         return Ok(None);
     }
-    let facts = judgement.facts;
+    let facts = trials.facts;
     let Sides { base, head: untouched, renames, is_audit } = facts.sides;
     let snapshot = batch.apply(&untouched.snapshot)?;
-    let mut head = judgement.loader.load(&snapshot, judgement.programs)?;
-    head.chart(judgement.reader, (!is_audit).then_some((base, renames)))?;
+    let mut head = trials.loader.load(&snapshot, trials.programs)?;
+    head.chart(trials.reader, (!is_audit).then_some((base, renames)))?;
     let reached = |map: &Map| map.calls.iter().filter(|call| call.launch.is_some() && call.reaches()).count();
     if head.launches.len() != untouched.launches.len() || reached(&head) < reached(untouched) {
         return Ok(None);
     }
     let head_policy = match facts.head_policy {
         Ok(policy) => Ok(policy.clone()),
-        Err(_) => policies::proposed(policy::read(&snapshot, rules::ALL)?, judgement.options)?,
+        Err(_) => policies::proposed(policy::read(&snapshot, rules::ALL)?, facts.policy, trials.options)?,
     };
     let sides = Sides { head: &head, ..facts.sides };
     Ok(Some(rules::apply(&Facts { sides, head_policy: &head_policy, ..facts }).findings))

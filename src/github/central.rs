@@ -8,7 +8,7 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use super::blobs::Encoded;
-use super::{Client, Endpoint};
+use super::{ApiError, Client, Endpoint};
 use crate::policy::central::Central;
 use crate::source::syntax::text;
 
@@ -48,7 +48,11 @@ impl Central for Policies {
         }
         let mut found = None;
         for path in [crate::policy::PATH, "forkfence.yml"] {
-            if let Some(file) = self.client()?.find::<Encoded>(&format!("/repos/{repository}/contents/{path}"))? {
+            let file = self.client()?.find::<Encoded>(&format!("/repos/{repository}/contents/{path}"));
+            // The request's path would name the repository, and the caller decides whether it may be named.
+            if let Some(file) =
+                file.map_err(|error| error.downcast::<ApiError>().map_or_else(|other| other, Into::into))?
+            {
                 let bytes = file.decode()?;
                 anyhow::ensure!(!bytes.is_empty(), "{path} is empty or larger than 1 MB");
                 found = Some((path.to_owned(), text::decode(&bytes)));

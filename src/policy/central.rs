@@ -64,7 +64,7 @@ pub fn above(
     central: &dyn Central,
     rules: &[Rule],
 ) -> Result<Vec<PolicyFile>> {
-    let mut resolver = Resolver { central, rules, done: Vec::new(), files: Vec::new() };
+    let mut resolver = Resolver { central, rules, done: Vec::new(), files: Vec::new(), has_fetched: false };
     match imposed {
         // The repository that holds a central policy is bound by it as its own.
         Some(Imposed::Repository(name) | Imposed::RepositoryIfAny(name))
@@ -85,6 +85,7 @@ struct Resolver<'a> {
     rules: &'a [Rule],
     done: Vec<String>,
     files: Vec<PolicyFile>,
+    has_fetched: bool,
 }
 
 impl Resolver<'_> {
@@ -103,11 +104,13 @@ impl Resolver<'_> {
             return Ok(());
         }
         trail.push(name.clone());
-        match self
-            .central
-            .fetch(repository)
-            .with_context(|| format!("cannot read the central policy in {repository}"))?
-        {
+        // A name further up the chain is part of a policy that may be confidential.
+        let context = match self.has_fetched {
+            false => format!("cannot read the central policy in {repository}"),
+            true => "cannot read a central policy".to_owned(),
+        };
+        self.has_fetched = true;
+        match self.central.fetch(repository).context(context)? {
             Some((path, text)) => self.add(&format!("{repository}:{path}"), &text, trail)?,
             None if required => bail!(Broken(format!(
                 "cannot read the central policy in {repository}: it has no {PATH}, or the token cannot see it (pass `policy-token`)"

@@ -2,7 +2,7 @@
 
 use super::file::{Item, PolicyFile};
 use super::{Key, Policy};
-use crate::base::cause::{Cause, Place};
+use crate::base::cause::{Cause, Place, Side};
 use crate::base::rule::Rule;
 use crate::base::wording::code;
 
@@ -39,10 +39,9 @@ pub fn between(old: &PolicyFile, new: &PolicyFile) -> Vec<Loosening> {
                 && (old.value.subject.is_none() || old.value.subject == waiver.subject)
         };
         if !old.waivers.iter().any(covers) {
-            note(
-                Key::Waivers,
-                Cause::new(place.clone(), format!("It waives `{}` until {}.", waiver.rule.name, waiver.until)),
-            );
+            let subject = waiver.subject.as_deref().map_or_else(|| "every subject".to_owned(), code);
+            let text = format!("It waives `{}` for {subject} until {}.", waiver.rule.name, waiver.until);
+            note(Key::Waivers, Cause::new(place.clone(), text));
         }
     }
     let mut named: Vec<Rule> = old.rules.iter().chain(&new.rules).map(|item| item.value.0).collect();
@@ -82,6 +81,22 @@ pub fn between(old: &PolicyFile, new: &PolicyFile) -> Vec<Loosening> {
 
 /// What a change loosens, by what is in force before and after. Each cause is in the repository's own file.
 pub fn of_change(old: &Policy, new: &Policy) -> Vec<Cause> {
+    let mut causes = in_force(old, new);
+    if let Some((whole, parent)) = new.confidential.as_ref().zip(new.own.extends.as_ref()) {
+        // What the repository's own file drops, the new central policy may well supply.
+        causes.retain(|cause| cause.side == Side::Head);
+        if in_force(old, whole).iter().any(|cause| !causes.contains(cause)) {
+            let text = format!(
+                "With {} it allows more than before. That policy may be private, so read it there.",
+                code(&parent.value)
+            );
+            causes.push(Cause::new(parent.place.clone(), text));
+        }
+    }
+    causes
+}
+
+fn in_force(old: &Policy, new: &Policy) -> Vec<Cause> {
     // `allow` binds the repositories that extend this one, whatever binds this one.
     let with_own_allow = |side: &Policy| PolicyFile { allow: side.own.allow.clone(), ..side.settings.clone() };
     let (before, after) = (with_own_allow(old), with_own_allow(new));

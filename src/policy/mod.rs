@@ -29,6 +29,10 @@ pub struct Policy {
     pub settings: PolicyFile,
     /// What the repository asked for and did not get.
     pub notes: Vec<String>,
+    /// The origins of the central policies that it is made of.
+    central: Vec<String>,
+    /// The same with a central policy that must not be shown. Only whether it loosens may be told.
+    confidential: Option<Box<Self>>,
     reviewers: GlobSet,
     workers: GlobSet,
     ignore: GlobSet,
@@ -62,6 +66,7 @@ impl Policy {
     /// `above` goes from the top down.
     pub fn new(above: Vec<PolicyFile>, own: &PolicyFile) -> Result<Self> {
         let mut notes = Vec::new();
+        let origins = above.iter().map(|file| file.origin.to_lowercase()).collect();
         let layers = above.into_iter().chain([own.clone()]);
         let settings = layers.reduce(|upper, lower| central::overlay(&upper, &lower, &mut notes)).unwrap_or_default();
         Ok(Self {
@@ -71,7 +76,18 @@ impl Policy {
             own: own.clone(),
             settings,
             notes,
+            central: origins,
+            confidential: None,
         })
+    }
+
+    pub fn has_central_policy_beyond(&self, other: &Self) -> bool {
+        self.central.iter().any(|origin| !other.central.contains(origin))
+    }
+
+    /// Takes the place of `whole`, which is this policy and a confidential `extends`.
+    pub fn standing_in_for(self, whole: Self) -> Self {
+        Self { own: whole.own.clone(), confidential: Some(Box::new(whole)), ..self }
     }
 
     /// Stops ignoring a path that was asked for by name.

@@ -148,3 +148,32 @@ fn a_change_that_its_own_policy_would_pass_is_told_to_merge_the_policy_first() {
     };
     assert_eq!([is_told("workers: [change-review]\n"), is_told("workers: [other]\n")], [(1, true), (1, false)]);
 }
+
+#[test]
+fn a_breach_of_the_stricter_policy_that_a_change_proposes_is_a_warning() {
+    let found = |base: Value, head: Value| {
+        let ran = Repo::of_case(&json!({"base": base, "head": head})).check();
+        (ran.code, rules(&ran.json()).join(" "))
+    };
+    let (builder, named) = (json!({".claude/agents/builder.md": WORKER}), json!({POLICY: "reviewers: [builder]\n"}));
+    let open = json!({SETTINGS: OPEN});
+    assert_eq!(found(open.clone(), with(builder.clone(), named.clone())), (0, "reviewer-forkable".into()));
+    assert_eq!(found(with(open.clone(), builder.clone()), named), (0, String::new()), "it was there already");
+    assert_eq!(found(open.clone(), with(builder, json!({POLICY: "require: closed\n"}))), (0, "policy-unmet".into()));
+    let ignoring = with(open, json!({POLICY: "ignore: [.claude/agents]\n"}));
+    let unignored = json!({POLICY: "version: 1\n", REVIEWER: reviewer("change-review")});
+    assert_eq!(found(ignoring, unignored), (0, "reviewer-forkable".into()));
+}
+
+#[test]
+fn a_new_central_policy_may_take_over_what_the_repository_set() {
+    let found = |central: &str, more: &str| {
+        let scene = changing("require: closed\n", &format!("extends: acme/.github\n{more}"));
+        let central = Repo::new(&json!({POLICY: central}));
+        scene.github.host("acme/.github", &central);
+        scene.run().rules().join(" ")
+    };
+    assert_eq!(found("require: closed\n", ""), "");
+    assert_eq!(found("require: declared\n", ""), "policy-weakened");
+    assert_eq!(found("require: closed\n", "workers: [a]\n"), "policy-weakened", "what it allows is not told");
+}
