@@ -42,7 +42,7 @@ runs:
         if [[ -d $RUNNER_TEMP/forkfence ]]; then echo found=true >>"$GITHUB_OUTPUT"; fi
     - id: cache
       if: steps.release.outputs.found != 'true'
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/forkfence
         key: ${{ steps.release.outputs.key }}
@@ -51,7 +51,7 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/binary.sh" build "$RUNNER_TEMP/forkfence"
     # Saved before the check, since a job that fails saves nothing afterwards.
     - if: steps.release.outputs.found != 'true' && steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/forkfence
         key: ${{ steps.release.outputs.key }}

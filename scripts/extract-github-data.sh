@@ -18,7 +18,8 @@ operations='[
   "repos/list-pull-requests-associated-with-commit", "teams/get-by-name", "teams/get-membership-for-user-in-org",
   "users/get-authenticated", "actions/get-workflow-run", "actions/list-workflow-runs", "actions/re-run-workflow",
   "git/list-matching-refs", "repos/list-commits", "repos/create-org-ruleset", "repos/create-repo-ruleset",
-  "git/create-tree", "git/create-commit", "git/create-ref", "git/update-ref", "pulls/create", "pulls/update"
+  "git/create-tree", "git/create-commit", "git/create-ref", "git/update-ref", "pulls/create", "pulls/update",
+  "repos/codeowners-errors", "issues/list-comments"
 ]'
 jq --argjson wanted "$operations" -c '
   . as $spec

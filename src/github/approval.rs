@@ -6,19 +6,13 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::pull::{self, Pull, Review, User, login};
+use super::activity::Pushes;
+use super::pull::{self, Pull, Review, login};
 use super::trees::{Revisions, Trees};
 use super::{ApiError, Client, encode};
 use crate::base::finding::Waived;
 use crate::base::wording::code;
 use crate::source::Entry;
-
-#[derive(Deserialize)]
-struct Activity {
-    after: String,
-    timestamp: Timestamp,
-    actor: Option<User>,
-}
 
 #[derive(Deserialize)]
 struct IssueEvent {
@@ -45,11 +39,13 @@ pub struct Approvals<'a> {
     pub repository: &'a str,
     /// Logins, and teams as `org/slug`, in lower case.
     pub approvers: &'a [String],
+    /// A team was refused to the token.
+    pub has_unread_team: bool,
 }
 
 impl Approvals<'_> {
     /// The approval that counts, if there is one. Why others do not count goes to `notes`.
-    pub fn find(&self, pull: &Pull, trees: &mut Trees, notes: &mut Vec<String>) -> Result<Option<Approval>> {
+    pub fn find(&mut self, pull: &Pull, trees: &mut Trees, notes: &mut Vec<String>) -> Result<Option<Approval>> {
         let reviews: Vec<Review> =
             self.client.list(&format!("{}/reviews", pull::route(self.repository, pull.number)))?;
         // A later request for changes, or a dismissal, replaces an approval. A comment does not.
@@ -61,13 +57,19 @@ impl Approvals<'_> {
                 continue;
             }
             let (Some(commit), Some(given_at)) = (review.commit_id.clone(), review.submitted_at) else { continue };
+            let head =
+                pull.head.repo.as_ref().context("the head's repository is deleted, so who pushed last is unknown")?;
+            let pushes = Pushes::back_to(self.client, &head.full_name, &pull.head.name, given_at)?;
+            // After "Update branch", GitHub may move a review's commit to the new head.
+            let was_moved = pushes.last_of(&commit).is_some_and(|push| push.timestamp > given_at);
+            let commit = pushes.tip_at(given_at).filter(|_| was_moved).map_or(commit, str::to_owned);
             let waived = Waived {
                 by: format!("@{who}"),
                 reason: format!("approved #{} at {commit:.7}", pull.number),
                 until: None,
             };
             let approval = Approval { waived, commit, given_at };
-            match self.objection(pull, who, &approval, trees)? {
+            match self.objection(pull, who, &approval, &pushes, trees)? {
                 Some(why) => notes.push(format!("The approval by {} waives nothing: {why}.", code(who))),
                 None => return Ok(Some(approval)),
             }
@@ -75,7 +77,7 @@ impl Approvals<'_> {
         Ok(None)
     }
 
-    fn is_approver(&self, who: &str, notes: &mut Vec<String>) -> Result<bool> {
+    fn is_approver(&mut self, who: &str, notes: &mut Vec<String>) -> Result<bool> {
         if self.approvers.iter().any(|approver| approver.eq_ignore_ascii_case(who)) {
             return Ok(true);
         }
@@ -83,11 +85,14 @@ impl Approvals<'_> {
             match self.is_member(organisation, team, who) {
                 Ok(true) => return Ok(true),
                 Ok(false) => {}
-                Err(error) if ApiError::refusal(&error).is_some() => notes.push(format!(
-                    "The team {} could not be read, so it waives nothing. Teams need `policy-token` or the App. {}",
-                    code(&format!("{organisation}/{team}")),
-                    code(&format!("{error:#}"))
-                )),
+                Err(error) if ApiError::refusal(&error).is_some() => {
+                    self.has_unread_team = true;
+                    notes.push(format!(
+                        "The team {} could not be read, so it waives nothing. Teams need `policy-token` or the App. {}",
+                        code(&format!("{organisation}/{team}")),
+                        code(&format!("{error:#}"))
+                    ));
+                }
                 Err(error) => return Err(error),
             }
         }
@@ -108,6 +113,7 @@ impl Approvals<'_> {
         pull: &Pull,
         who: &str,
         approval: &Approval,
+        pushes: &Pushes,
         trees: &mut Trees,
     ) -> Result<Option<&'static str>> {
         if who.eq_ignore_ascii_case(login(&pull.user)) {
@@ -117,7 +123,7 @@ impl Approvals<'_> {
         if approval.commit != pull.head.sha && !only_merges_base(pull, &approval.commit, trees)? {
             return Ok(Some("it is for an earlier commit"));
         }
-        let push = self.push_of(pull, &approval.commit)?;
+        let push = pushes.last_of(&approval.commit).context("GitHub has no record of who pushed last")?;
         if who.eq_ignore_ascii_case(login(&push.actor)) {
             return Ok(Some("they pushed last"));
         }
@@ -132,21 +138,6 @@ impl Approvals<'_> {
         };
         Ok(events.iter().any(retargets).then_some("the base branch has changed since"))
     }
-
-    /// A commit's own author and committer are whatever its maker wrote, so only GitHub's record will do.
-    fn push_of(&self, pull: &Pull, commit: &str) -> Result<Activity> {
-        let repository =
-            pull.head.repo.as_ref().context("the head's repository is deleted, so who pushed last is unknown")?;
-        let newest_first: Vec<Activity> = self.client.get(&format!(
-            "/repos/{}/activity?ref={}&per_page=100",
-            repository.full_name,
-            encode(&format!("refs/heads/{}", pull.head.name))
-        ))?;
-        newest_first
-            .into_iter()
-            .find(|activity| activity.after == commit)
-            .context("GitHub has no record of who pushed last")
-    }
 }
 
 /// Whether the head holds exactly what merging more of the base into `approved` gives.
@@ -158,8 +149,16 @@ fn only_merges_base(pull: &Pull, approved: &str, trees: &mut Trees) -> Result<bo
     }
     let update = Revisions { ancestor: Some(started_from), base: Some(taken_in), head: Some(approved.to_owned()) };
     let (expected, head) = (trees.merge(&update)?, trees.snapshot(&pull.head.sha)?);
+    // We cannot tell what merging a huge file gives. Nor can it hide a finding, since a new one is not waived.
+    let mut too_large = Vec::new();
+    for path in &expected.conflicts {
+        if !expected.is_too_large(path)? {
+            return Ok(false);
+        }
+        too_large.push(path);
+    }
     // A file that was merged line by line has no git id yet, so its bytes are compared.
-    for change in expected.merged.changes(&head)? {
+    for change in expected.merged.changes(&head)?.into_iter().filter(|change| !too_large.contains(&&change.path)) {
         let (Some(Entry::File { id: old, executable }), Some(Entry::File { id: new, executable: is_now })) =
             (change.old, change.new)
         else {
@@ -170,5 +169,5 @@ fn only_merges_base(pull: &Pull, approved: &str, trees: &mut Trees) -> Result<bo
             return Ok(false);
         }
     }
-    Ok(expected.conflicts.is_empty())
+    Ok(true)
 }

@@ -71,8 +71,16 @@ impl std::fmt::Display for ApiError {
 pub(super) fn unanswered(error: &(dyn std::error::Error + 'static)) -> ApiError {
     let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
     let why = excerpt(root.to_string().lines().next().unwrap_or_default(), 200);
-    // rustls's own error is wrapped in I/O errors that hide its type.
-    if why.contains("invalid peer certificate") { ApiError::Untrusted(why) } else { ApiError::Outage(why) }
+    let is_untrusted = matches!(unwrapped(root).downcast_ref(), Some(rustls::Error::InvalidCertificate(_)));
+    if is_untrusted { ApiError::Untrusted(why) } else { ApiError::Outage(why) }
+}
+
+/// An I/O error does not give the error that it wraps as its source.
+fn unwrapped<'a>(error: &'a (dyn std::error::Error + 'static)) -> &'a (dyn std::error::Error + 'static) {
+    match error.downcast_ref::<std::io::Error>().and_then(std::io::Error::get_ref) {
+        Some(inner) => unwrapped(inner),
+        None => error,
+    }
 }
 
 /// How long to wait, if a refusal is a rate limit and not a missing permission.

@@ -1,10 +1,13 @@
 //! The check of a pull request, a merge group or a push, with approvals applied.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::approval::Approvals;
+use super::activity::Pushes;
+use super::approval::{Approval, Approvals};
 use super::central::Policies;
 use super::event::{MergeGroup, Push, QueueEntry};
 use super::history::Object;
@@ -40,6 +43,8 @@ pub struct Judge<'a> {
     pub imposed: Option<Imposed>,
     /// A look-up of approvals met an outage, so a later check may waive more.
     pub approvals_unread: bool,
+    /// The token may not read one of the approvers' teams.
+    pub has_unread_team: bool,
     /// When the approval that was applied was given.
     pub approved_at: Option<Timestamp>,
 }
@@ -55,6 +60,7 @@ impl<'a> Judge<'a> {
             version: None,
             imposed: None,
             approvals_unread: false,
+            has_unread_team: false,
             approved_at: None,
         }
     }
@@ -70,15 +76,6 @@ impl<'a> Judge<'a> {
     }
 
     fn check(&mut self, revisions: &Revisions) -> Result<Report> {
-        if let Some(outline) = self.trees.outline(revisions)? {
-            let mut report = check::check(&outline, &self.options(true))?;
-            if !report.is_watched() {
-                report.notes.push(
-                    "The tree is too large for GitHub to list at once, so unchanged folders were not read.".to_owned(),
-                );
-                return Ok(report);
-            }
-        }
         let merge = self.trees.merge(revisions)?;
         check::check(&merge, &self.options(true))
     }
@@ -203,35 +200,49 @@ impl<'a> Judge<'a> {
                 "Approvals could not be looked up, so they waive nothing: {}.",
                 code(&format!("{error:#}"))
             ));
+        } else if self.approved_at.is_some() && report.fails_at(Level::Error) {
+            report.notes.push(
+                "An approval waives only what its pull request did when it was approved. The rest needs a new one."
+                    .to_owned(),
+            );
         }
     }
 
     fn waive(&mut self, report: &mut Report, pull: &Pull, only_own: bool) -> Result<()> {
-        let approvals = Approvals {
+        let mut approvals = Approvals {
             client: self.client,
             team_client: self.policy_client,
             repository: self.repository,
             approvers: &report.approvers,
+            has_unread_team: false,
         };
-        let Some(approval) = approvals.find(pull, &mut self.trees, &mut report.notes)? else { return Ok(()) };
-        // What the approved commit does on its own, to the commit that it started from. Whatever it
-        // does only together with other changes, nobody has approved.
-        let mut alone = None;
-        if only_own || approval.commit != pull.head.sha {
-            let (_, ancestor) = self.trees.history().compare(pull.base_revision(), &approval.commit)?;
-            alone = Some(self.check(&Revisions::direct(Some(&ancestor), Some(&approval.commit)))?);
-        }
+        let found = approvals.find(pull, &mut self.trees, &mut report.notes);
+        self.has_unread_team |= approvals.has_unread_team;
+        let Some(approval) = found? else { return Ok(()) };
+        let is_limited = only_own || approval.commit != pull.head.sha;
+        let approved = is_limited.then(|| self.approved_findings(pull, &approval)).transpose()?;
         for finding in report.findings.iter_mut().filter(|finding| finding.counts_as(Level::Error)) {
-            let is_same = |own: &Finding| {
-                own.rule == finding.rule
-                    && own.subject == finding.subject
-                    && (own.level == Level::Error || own.rule.level == Level::Warning)
-            };
-            if alone.as_ref().is_none_or(|alone| alone.findings.iter().any(is_same)) {
+            if approved.as_ref().is_none_or(|approved| approved.contains(&finding.fingerprint())) {
                 finding.waived = Some(approval.waived.clone());
             }
         }
         self.approved_at = Some(approval.given_at);
         Ok(())
+    }
+
+    /// The fingerprints of what the approver saw: the approved commit, merged into the base as it was
+    /// then. Whatever it does only together with later changes, nobody has approved.
+    fn approved_findings(&mut self, pull: &Pull, approval: &Approval) -> Result<HashSet<String>> {
+        let pushes = Pushes::back_to(self.client, self.repository, &pull.base.name, approval.given_at)?;
+        let revisions = match pushes.tip_at(approval.given_at) {
+            Some(base) => self.trees.revisions(base, &approval.commit)?,
+            None => {
+                let (_, ancestor) = self.trees.history().compare(pull.base_revision(), &approval.commit)?;
+                Revisions::direct(Some(&ancestor), Some(&approval.commit))
+            }
+        };
+        // A later policy may have made an error of a rule's warnings. A guess is not approved as a fact.
+        let counts = |finding: &&Finding| finding.level == Level::Error || finding.rule.level == Level::Warning;
+        Ok(self.check(&revisions)?.findings.iter().filter(counts).map(Finding::fingerprint).collect())
     }
 }

@@ -8,6 +8,8 @@ use super::history::History;
 use super::{ApiError, Client, encode};
 use crate::source::{Entry, Id};
 
+/// Half of what a workflow's token may send in an hour.
+const MAX_REQUESTS: usize = 500;
 const TREES_IN_A_QUERY: usize = 200;
 const FOLDER_MODE: u32 = 0o040000;
 
@@ -53,32 +55,48 @@ struct GraphRow {
 }
 
 pub struct Listings {
-    pub client: Client,
-    pub repository: String,
+    client: Client,
+    repository: String,
+    requests: usize,
 }
 
 impl Listings {
+    pub fn new(client: &Client, repository: &str) -> Self {
+        Self { client: client.clone(), repository: repository.to_owned(), requests: 0 }
+    }
+
+    fn count_request(&mut self) -> Result<()> {
+        self.requests += 1;
+        ensure!(
+            self.requests <= MAX_REQUESTS,
+            "listing this repository takes more than {MAX_REQUESTS} requests, which is past the limit; \
+             check it out with its history and run `forkfence check`, which needs none"
+        );
+        Ok(())
+    }
+
     pub fn history(&self) -> History<'_> {
         History { client: &self.client, repository: &self.repository }
     }
 
     /// Everything below a tree, unless that is more than GitHub will list.
-    pub fn whole(&self, revision: &str) -> Result<Option<Vec<Row>>> {
+    pub fn whole(&mut self, revision: &str) -> Result<Option<Vec<Row>>> {
         self.list(revision, "?recursive=1")
     }
 
-    pub fn top_level(&self, revision: &str) -> Result<Vec<Row>> {
+    pub fn top_level(&mut self, revision: &str) -> Result<Vec<Row>> {
         self.list(revision, "")?.context("a folder has more entries than GitHub will list, so it cannot be checked")
     }
 
     /// The top level of each of many trees, in few requests.
-    pub fn top_levels(&self, ids: &[&str]) -> Result<Vec<Vec<Row>>> {
+    pub fn top_levels(&mut self, ids: &[&str]) -> Result<Vec<Vec<Row>>> {
         let mut levels = Vec::new();
         for batch in ids.chunks(TREES_IN_A_QUERY) {
             ensure!(
                 batch.iter().all(|id| Id::from_hex(id.as_bytes()).is_ok()),
                 "GitHub listed a folder with a malformed id"
             );
+            self.count_request()?;
             let mut found =
                 self.client.objects(&self.repository, batch, "... on Tree { entries { name mode oid size } }")?;
             for (id, tree) in batch.iter().zip(&mut found) {
@@ -92,7 +110,8 @@ impl Listings {
         Ok(levels)
     }
 
-    fn list(&self, revision: &str, query: &str) -> Result<Option<Vec<Row>>> {
+    fn list(&mut self, revision: &str, query: &str) -> Result<Option<Vec<Row>>> {
+        self.count_request()?;
         let path = format!("/repos/{}/git/trees/{}{query}", self.repository, encode(revision));
         let row = |RestRow { path, mode, sha, size }| {
             let mode = u32::from_str_radix(&mode, 8).context("GitHub listed a file with a malformed mode")?;

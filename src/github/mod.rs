@@ -1,5 +1,6 @@
 //! GitHub: reading commits from it, and writing reviews and check runs to it.
 
+mod activity;
 pub mod approval;
 mod blobs;
 pub mod central;

@@ -1,7 +1,7 @@
 //! Snapshots of a repository on GitHub. Changes are found by comparing trees, never from a file
 //! list, which GitHub cuts short.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -14,7 +14,7 @@ use crate::source::merge::Merge;
 use crate::source::{Dir, Entry, Snapshot, Store, path, within_depth};
 
 /// Up to this many folders are listed whole, a request each. More are listed a level at a time.
-const FEW_FOLDERS: usize = 20;
+const MAX_LISTED_SINGLY: usize = 100;
 
 /// The commits of a change. `None` is the empty tree.
 pub struct Revisions {
@@ -28,10 +28,6 @@ impl Revisions {
     pub fn direct(base: Option<&str>, head: Option<&str>) -> Self {
         Self { ancestor: base.map(str::to_owned), base: base.map(str::to_owned), head: head.map(str::to_owned) }
     }
-
-    fn each(&self) -> [Option<&str>; 3] {
-        [&self.ancestor, &self.base, &self.head].map(Option::as_deref)
-    }
 }
 
 pub struct Trees {
@@ -40,16 +36,16 @@ pub struct Trees {
     sizes: Sizes,
     /// By the id of a tree, or by the revision that was asked for.
     known: HashMap<String, Arc<Dir>>,
-    /// The top levels of trees that were not listed whole.
-    tops: HashMap<String, Arc<[Row]>>,
+    /// A commit had more entries than GitHub lists at once.
+    is_large: bool,
 }
 
 impl Trees {
     pub fn new(client: &Client, repository: &str) -> Self {
         let sizes = Sizes::default();
         let store = Store::new(Blobs::new(client.clone(), repository, sizes.clone()));
-        let listings = Listings { client: client.clone(), repository: repository.to_owned() };
-        Self { listings, store, sizes, known: HashMap::new(), tops: HashMap::new() }
+        let listings = Listings::new(client, repository);
+        Self { listings, store, sizes, known: HashMap::new(), is_large: false }
     }
 
     pub fn history(&self) -> History<'_> {
@@ -68,108 +64,51 @@ impl Trees {
     }
 
     pub fn merge(&mut self, revisions: &Revisions) -> Result<Merge> {
-        for revision in revisions.each().into_iter().flatten() {
-            self.list(&[revision], 0)?;
-        }
-        self.merge_of(revisions.each().map(|revision| revision.map(|revision| self.known[revision].clone())))
+        let empty = Snapshot::new(Arc::default(), self.store.clone());
+        let mut side = |revision: &Option<String>| match revision {
+            Some(revision) => self.snapshot(revision),
+            None => Ok(empty.clone()),
+        };
+        Merge::three_way(side(&revisions.ancestor)?, side(&revisions.base)?, side(&revisions.head)?)
     }
 
-    /// Where the tree is too large to list at once, a merge in which the folders that every side has
-    /// alike are empty, apart from those whose names start with a dot.
-    pub fn outline(&mut self, revisions: &Revisions) -> Result<Option<Merge>> {
-        let Some(head) = &revisions.head else { return Ok(None) };
-        if self.is_listed_whole(head, 0)? {
-            return Ok(None);
-        }
-        let dirs = self.outline_dirs(revisions.each(), 0)?;
-        self.merge_of(dirs).map(Some)
-    }
-
-    fn merge_of(&self, dirs: [Option<Arc<Dir>>; 3]) -> Result<Merge> {
-        let [ancestor, base, head] =
-            dirs.map(|dir| dir.unwrap_or_default().within_limit().map(|dir| Snapshot::new(dir, self.store.clone())));
-        Merge::three_way(ancestor?, base?, head?)
-    }
-
-    fn outline_dirs(&mut self, trees: [Option<&str>; 3], depth: usize) -> Result<[Option<Arc<Dir>>; 3]> {
-        within_depth(depth)?;
-        let present: Vec<&str> = trees.into_iter().flatten().collect();
-        if self.is_listed_whole(present[present.len() - 1], depth)? {
-            self.list(&present, depth)?;
-            return Ok(trees.map(|tree| tree.map(|tree| self.known[tree].clone())));
-        }
-        let mut tops: [Arc<[Row]>; 3] = Default::default();
-        for (top, tree) in tops.iter_mut().zip(trees) {
-            *top = tree.map(|tree| self.top(tree)).transpose()?.unwrap_or_default();
-        }
-        let mut entries: [Vec<(Box<str>, Entry)>; 3] = Default::default();
-        let mut folders: BTreeMap<&str, [Option<&str>; 3]> = BTreeMap::new();
-        for (side, row) in tops.iter().enumerate().flat_map(|(side, top)| top.iter().map(move |row| (side, row))) {
-            if row.is_dir() {
-                folders.entry(&row.path).or_default()[side] = Some(&row.sha);
-            } else {
-                entries[side].push((row.path.as_str().into(), self.leaf(row)?));
-            }
-        }
-        let is_wanted =
-            |name: &str, ids: &[Option<&str>; 3]| name.starts_with('.') || ids.iter().any(|id| *id != ids[0]);
-        let wanted: Vec<&str> =
-            folders.iter().filter(|(name, ids)| is_wanted(name, ids)).flat_map(|(_, ids)| *ids).flatten().collect();
-        if wanted.len() > 3 * FEW_FOLDERS {
-            self.list(&wanted, depth + 1)?;
-        }
-        let unlisted = Arc::<Dir>::default();
-        for (name, ids) in folders {
-            let dirs = if is_wanted(name, &ids) {
-                self.outline_dirs(ids, depth + 1)?
-            } else {
-                ids.map(|_| Some(unlisted.clone()))
-            };
-            for (entries, dir) in entries.iter_mut().zip(dirs) {
-                entries.extend(dir.map(|dir| (name.into(), Entry::Dir(dir))));
-            }
-        }
-        Ok(entries.map(|entries| Some(Dir::new(entries))))
-    }
-
-    /// Lists a tree with one request, if GitHub will.
-    fn is_listed_whole(&mut self, tree: &str, depth: usize) -> Result<bool> {
-        if self.known.contains_key(tree) || self.tops.contains_key(tree) {
-            return Ok(self.known.contains_key(tree));
-        }
-        let Some(rows) = self.listings.whole(tree)? else { return self.top(tree).map(|_| false) };
-        self.assemble(tree, &rows, depth).map(|()| true)
-    }
-
-    fn top(&mut self, tree: &str) -> Result<Arc<[Row]>> {
-        if !self.tops.contains_key(tree) {
-            self.tops.insert(tree.to_owned(), self.listings.top_level(tree)?.into());
-        }
-        Ok(self.tops[tree].clone())
-    }
-
-    /// Makes each of `trees` known.
+    /// Makes each of `trees` known. One that GitHub will not list at once is listed by its folders.
     fn list(&mut self, trees: &[&str], depth: usize) -> Result<()> {
         within_depth(depth)?;
-        let unknown = Vec::from_iter(
-            trees.iter().copied().filter(|tree| !self.known.contains_key(*tree)).collect::<BTreeSet<_>>(),
-        );
-        let mut tops: Vec<(&str, Arc<[Row]>)> = Vec::new();
-        if unknown.len() > FEW_FOLDERS {
-            tops.extend(unknown.iter().copied().zip(self.listings.top_levels(&unknown)?.into_iter().map(Arc::from)));
-        } else {
-            for tree in unknown {
-                if !self.is_listed_whole(tree, depth)? {
-                    tops.push((tree, self.top(tree)?));
+        let unknown = self.unknown(trees.iter().copied());
+        if unknown.len() > MAX_LISTED_SINGLY {
+            return self.list_by_level(&unknown, depth);
+        }
+        for tree in unknown {
+            // Two commits of one repository are about as large as each other.
+            let is_known_too_large = depth == 0 && self.is_large;
+            let rows = if is_known_too_large { None } else { self.listings.whole(tree)? };
+            let rows = match rows {
+                Some(rows) => rows,
+                None => {
+                    self.is_large = true;
+                    let top = self.listings.top_level(tree)?;
+                    self.list(&Vec::from_iter(folders(&top)), depth + 1)?;
+                    top
                 }
-            }
+            };
+            self.assemble(tree, &rows, depth)?;
         }
-        let below: Vec<&str> =
-            tops.iter().flat_map(|(_, top)| &**top).filter(|row| row.is_dir()).map(|row| &*row.sha).collect();
+        Ok(())
+    }
+
+    fn list_by_level(&mut self, trees: &[&str], depth: usize) -> Result<()> {
+        within_depth(depth)?;
+        let tops = self.listings.top_levels(trees)?;
+        let below = self.unknown(tops.iter().flat_map(|top| folders(top)));
         if !below.is_empty() {
-            self.list(&below, depth + 1)?;
+            self.list_by_level(&below, depth + 1)?;
         }
-        tops.iter().try_for_each(|(tree, top)| self.assemble(tree, top, depth))
+        trees.iter().zip(&tops).try_for_each(|(tree, top)| self.assemble(tree, top, depth))
+    }
+
+    fn unknown<'a>(&self, trees: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+        Vec::from_iter(BTreeSet::from_iter(trees.filter(|tree| !self.known.contains_key(*tree))))
     }
 
     /// Each folder among `rows` is known already, or has its own rows there too.
@@ -207,4 +146,8 @@ impl Trees {
         self.sizes.lock().extend(row.size.filter(|size| *size > 16 << 10).map(|size| (id, size)));
         Ok(entry)
     }
+}
+
+fn folders(rows: &[Row]) -> impl Iterator<Item = &str> {
+    rows.iter().filter(|row| row.is_dir()).map(|row| &*row.sha)
 }

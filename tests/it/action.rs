@@ -276,20 +276,33 @@ fn a_comparison_that_times_out_is_made_from_the_histories() {
 }
 
 #[test]
+fn a_truncated_tree_gets_the_verdict_of_a_whole_one() {
+    let workflow = |forks: &str| {
+        let variables = format!("    env: {{CLAUDE_CODE_FORK_SUBAGENT: '{forks}'}}\n");
+        let step = "      - uses: actions/checkout@v4\n      - run: bash tools/review.sh\n";
+        json!({".github/workflows/review.yml": format!("on: pull_request\njobs:\n  a:\n    runs-on: ubuntu-latest\n{variables}    steps:\n{step}")})
+    };
+    let padding =
+        (0..crate::support::sized(210, 1200)).map(|index| (format!("src/{index}/a.txt"), json!(index.to_string())));
+    let script = "claude -p 'Review this pull request with the change-review agent'\n";
+    let files = json!({REVIEWER: reviewer("change-review"), "tools/review.sh": script});
+    let base = with(with(Value::Object(padding.collect()), files), workflow("0"));
+    let scene = Scene::new(base, workflow("1"));
+    scene.github.state().tree_limit = Some(100);
+    let (step, requests) = (scene.run(), scene.github.requests().len());
+    assert_eq!((step.ran.code, step.rules()), (1, crate::support::rules(&scene.repo.check().json())), "{step:?}");
+    println!("requests: {requests}");
+    assert!(requests <= 30, "{requests}");
+}
+
+#[test]
 #[ignore = "large"]
-fn a_truncated_tree_costs_about_as_much_as_the_folders_that_changed() {
-    let folders = (0..1200).map(|index| (format!("{index}/a.txt"), json!(index.to_string()))).collect();
-    let nested = json!({"700/.claude/agents/a.md": reviewer("nested-review"), "700/.claude/settings.json": "{}"});
-    let base =
-        with(with(with(protected(), Value::Object(folders)), nested), json!({".claude/settings.local.json": CLOSED}));
-    let scene = Scene::new(base, json!({"README.md": "New\n", "3/a.txt": "x"}));
-    scene.github.state().tree_limit = Some(1000);
-    let harmless = (scene.run().ran.code, scene.github.requests().len());
-    scene.push(json!({".claude/settings.local.json": null}));
-    let watched = scene.run();
-    assert!(watched.summary.contains("`nested-review`"), "{watched:?}");
-    let costs = [harmless, (watched.ran.code, scene.github.requests().len())];
-    assert!(matches!(costs, [(0, ..=14), (1, ..=35)]), "{costs:?}");
+fn a_tree_that_takes_too_many_requests_to_list_is_refused() {
+    let padding = (0..90).map(|index| (format!("{index}/a/b/c/d.txt"), json!(index.to_string())));
+    let scene = Scene::new(with(protected(), Value::Object(padding.collect())), json!({"README.md": "New\n"}));
+    scene.github.state().tree_limit = Some(1);
+    scene.run().ran.assert_could_not("more than 500 requests");
+    assert!(scene.github.requests().len() <= 502);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Approvals that waive errors, and the merge queue.
 
+mod reruns;
+
 use serde_json::{Value, json};
 
 use crate::support::action::{Runner, Scene, step};
@@ -176,4 +178,81 @@ fn a_harmless_entry_carries_no_failing_one_through_the_queue() {
         step(github, "merge_group", &event, &[]).ran.code
     };
     assert_eq!([last_entry(failing("'@lead'")), last_entry(approved())], [1, 0]);
+}
+
+#[test]
+fn an_approval_that_github_moves_to_the_new_head_counts_for_the_commit_that_was_approved() {
+    let code_after = |slipped_in: Option<Value>| {
+        let scene = approved();
+        scene.push_to_base(json!({"a": "a"}));
+        scene.update_branch("author");
+        slipped_in.into_iter().for_each(|files| scene.push(files));
+        scene.move_approvals_to_head();
+        scene.run().ran.code
+    };
+    assert_eq!([code_after(None), code_after(Some(json!({"b": "b"})))], [0, 1]);
+}
+
+#[test]
+fn an_approval_outlives_an_update_where_both_sides_changed_a_long_lock_file() {
+    let code_after = |lines: usize, width: usize, slips_in: bool| {
+        let lock = |changed: &[usize]| -> Value {
+            let line = |at| format!("{at:width$}: {}\n", u8::from(changed.contains(&at)));
+            json!({"package-lock.json": String::from_iter((0..lines).map(line))})
+        };
+        let base = with(with(protected(), lock(&[])), json!({POLICY: "approvers: ['@lead']\n"}));
+        let scene = Scene::new(base, with(lock(&[10]), json!({SETTINGS: OPEN})));
+        scene.github.review(REPOSITORY, 1, "lead", "APPROVED", "");
+        scene.push_to_base(lock(&[lines - 10]));
+        scene.update_branch("author");
+        if slips_in {
+            scene.push(lock(&[10, 50, lines - 10]));
+        }
+        scene.run().ran.code
+    };
+    assert_eq!([code_after(12_000, 8, false), code_after(12_000, 8, true)], [0, 1]);
+    assert_eq!(code_after(100, 50_000, false), 0, "too large to read");
+}
+
+#[test]
+fn an_approval_waives_nothing_of_another_entry_in_the_queue() {
+    let waiver = |subject| format!("waivers: [{{rule: review-forked, {subject}reason: Trial, until: 2999-01-01}}]\n");
+    for (approved, unapproved) in
+        [("workers: [a]\n".into(), "ignore: ['**']\n".into()), (waiver("subject: a, "), waiver(""))]
+    {
+        let [approved, unapproved]: [String; 2] = [approved, unapproved];
+        let policy = |more: &str| json!({POLICY: format!("approvers: ['@lead']\n{more}")});
+        let scene = Scene::new(with(protected(), policy("")), policy(&approved));
+        let Scene { repo, github } = &scene;
+        github.review(REPOSITORY, 1, "lead", "APPROVED", "");
+        let first = repo.merge(&format!("gh-readonly-queue/main/pr-1-{}", repo.tip("main")), "topic");
+        let both = match (approved.strip_suffix("]\n"), unapproved.strip_prefix("waivers: [")) {
+            (Some(start), Some(end)) => format!("{start}, {end}"),
+            _ => approved + &unapproved,
+        };
+        let mut tip = first;
+        for (branch, files) in [("loose", policy(&both)), ("harmless", json!({"a": "a"}))] {
+            repo.commit(branch, &files);
+            let number = github.open(REPOSITORY, branch);
+            let entry = format!("gh-readonly-queue/main/pr-{number}-{tip}");
+            repo.git(&["branch", &entry, &tip]);
+            let head = repo.commit(&entry, &files);
+            let event = github.merge_group_event(REPOSITORY, number, &std::mem::replace(&mut tip, head.clone()), &head);
+            assert_eq!(step(github, "merge_group", &event, &[]).ran.code, 1, "{branch}: {both}");
+        }
+    }
+}
+
+#[test]
+fn an_approval_covers_the_base_as_it_was_when_it_was_given() {
+    let exits = |is_approved_after: bool| {
+        let scene = approved();
+        scene.push_to_base(json!({".claude/agents/b.md": reviewer("b-review")}));
+        if is_approved_after {
+            scene.github.review(REPOSITORY, 1, "lead", "APPROVED", "");
+            (0..120).for_each(|_| scene.github.record_push(REPOSITORY, "main", "colleague"));
+        }
+        queue_and_merge(&scene)
+    };
+    assert_eq!([exits(true), exits(false)], [[0, 0], [1, 1]]);
 }

@@ -11,7 +11,7 @@ use crate::support::bot::{Bot, Deployment, deliver, eventually, execute, http, s
 use crate::support::files::*;
 use crate::support::github::{Fault, GitHub, REPOSITORY};
 use crate::support::repo::Repo;
-use crate::support::{forkfence, run, text};
+use crate::support::{forkfence, optional_text, run, text};
 
 struct Served {
     bot: Bot,
@@ -71,6 +71,48 @@ fn a_stale_reply_does_not_leave_the_new_commit_without_a_check_run() {
 }
 
 #[test]
+fn a_late_event_with_a_stale_reply_leaves_the_head_its_check_run() {
+    for is_checked_first in [false, true] {
+        let served = Served::failing();
+        let Scene { github, .. } = &served.scene;
+        let late = github.pull_event(REPOSITORY, "pull_request", 1);
+        served.scene.push(json!({SETTINGS: CLOSED}));
+        if is_checked_first {
+            served.announce(1, json!({"action": "synchronize"}));
+            served.bot.settle();
+        }
+        github.state().stale_pulls = vec![late["pull_request"].clone(); 3];
+        if !is_checked_first {
+            served.announce(1, json!({"action": "synchronize"}));
+        }
+        served.bot.send("pull_request", &late);
+        assert_eq!(served.conclusion("topic"), "success");
+        assert!(github.check_runs(REPOSITORY, text(&late["pull_request"]["head"]["sha"])).is_empty());
+    }
+}
+
+#[test]
+fn a_private_policy_that_a_pull_request_names_is_not_shown() {
+    for (secret, finding) in [
+        ("ignore: [hush/**]\napprovers: ['@acme/hush']\nallow: [workers]\n", "allows more than before"),
+        ("hush: 1\n", "would stop at this `extends`"),
+        ("extends: acme/hush\n", "would stop at this `extends`"),
+        ("reviewers: [builder]\nrules: {launch-unpinned: error}\n", "forkfence passed: no findings"),
+    ] {
+        let head = json!({POLICY: "extends: acme/secret\n", ".claude/agents/builder.md": WORKER});
+        let served = Served::new(json!({SETTINGS: OPEN, POLICY: "version: 1\n"}), head);
+        let (Scene { repo, github }, private) = (&served.scene, Repo::new(&json!({POLICY: secret})));
+        github.host("acme/secret", &private);
+        github.with("acme/secret", |hosted| hosted.is_private = true);
+        served.announce(1, json!({}));
+        served.bot.settle();
+        let pull = served.scene.pull();
+        let shown = json!([pull.reviews, pull.comments, github.check_runs(REPOSITORY, &repo.tip("topic"))]).to_string();
+        assert!(shown.contains(finding) && !shown.contains("hush"), "{shown}");
+    }
+}
+
+#[test]
 fn a_push_or_a_new_base_rechecks_and_a_shared_commit_gets_the_worst_verdict() {
     let served = Served::new(json!({SETTINGS: OPEN}), json!({REVIEWER: reviewer("change-review")}));
     let Scene { repo, github } = &served.scene;
@@ -121,7 +163,7 @@ fn the_organisations_policy_approvals_the_queue_and_reruns_need_no_file_in_the_r
     assert_eq!(
         lines
             .iter()
-            .map(|line| (text(&line["verdict"]), text(&line["findings"][0]["waived"]["by"])))
+            .map(|line| (text(&line["verdict"]), optional_text(&line["findings"][0]["waived"]["by"])))
             .collect::<Vec<_>>(),
         [("pass", "@lead"), ("pass", "@lead"), ("fail", "")]
     );

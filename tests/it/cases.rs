@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::support::files::{Folder, SETTINGS, with};
-use crate::support::{assert_snapshot, items, json_lines, rules, sized, text};
+use crate::support::{assert_snapshot, items, json_lines, optional_items, rules, sized, text};
 
 /// Fails with every case for which `judge` gives two different answers.
 fn assert_all<T: PartialEq + std::fmt::Debug>(file: &str, judge: impl Fn(&Value) -> (T, T) + Sync) {
@@ -89,7 +89,9 @@ fn launches_get_their_postures() {
             let settings = case["settings"].is_object().then(|| case["settings"].to_string());
             let report = Folder::of(&json!({text(&case["path"]): case["text"], SETTINGS: settings})).audit();
             let mut got: Vec<&str> = items(&report["launches"]).iter().map(|launch| text(&launch["forks"])).collect();
-            got.extend(rules(&report).into_iter().filter(|rule| items(&case["must_not"]).contains(&json!(rule))));
+            got.extend(
+                rules(&report).into_iter().filter(|rule| optional_items(&case["must_not"]).contains(&json!(rule))),
+            );
             (text(&case["forks"]).replace("none", ""), got.join(" "))
         });
     }

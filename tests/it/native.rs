@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::support::action::Scene;
 use crate::support::files::*;
 use crate::support::github::{REPOSITORY, TOKEN};
-use crate::support::{BINARY, Ran, items, read, run, text};
+use crate::support::{BINARY, Ran, items, optional_text, read, run, text};
 
 /// A copy of the Action on a runner. A stand-in for `cargo` gives the binary that is under test.
 struct Runner(Folder);
@@ -94,7 +94,7 @@ impl Runner {
 fn filled(value: &Value, known: &HashMap<String, String>) -> String {
     let expression = Regex::new(r"\$\{\{ (.*?) \}\}").unwrap();
     expression
-        .replace_all(text(value), |found: &Captures| known.get(&found[1]).cloned().unwrap_or_default())
+        .replace_all(optional_text(value), |found: &Captures| known.get(&found[1]).cloned().unwrap_or_default())
         .into_owned()
 }
 
@@ -151,4 +151,13 @@ fn the_pre_commit_hook_builds_from_the_lock_file_once() {
     let before = hook();
     write(repo.path(), &json!({SETTINGS: OPEN}));
     assert_eq!((before, hook(), &*runner.0.read("builds")), (0, 1, "install --locked\n"));
+}
+
+/// An organisation that requires pinned actions holds a composite action to that too, even in a step that is skipped.
+#[test]
+fn every_action_that_it_uses_is_pinned_to_a_commit() {
+    let action: Value = serde_norway::from_str(&read("native/action.yml")).unwrap();
+    let used = Vec::from_iter(items(&action["runs"]["steps"]).iter().filter_map(|step| step["uses"].as_str()));
+    let pinned = Regex::new("@[0-9a-f]{40}$").unwrap();
+    assert!(!used.is_empty() && used.iter().all(|uses| pinned.is_match(uses)), "{used:?}");
 }

@@ -58,16 +58,17 @@ fn check() -> Result<bool> {
         Err(error) if lacks_secrets && error.is::<Broken>() => bail!("{error}. {DEPENDABOT_HINT}"),
         judged => judged?,
     };
-    if lacks_secrets && report.notes.iter().any(|note| note.contains("`policy-token`")) {
+    if lacks_secrets && judge.has_unread_team {
         report.notes.push(format!("{DEPENDABOT_HINT}."));
     }
     report.is_advisory = inputs.fail_on.is_none();
     // With `fail-on: never` the step passes, and the verdict still says what was found.
     let failed = report.fails_at(inputs.fail_on.unwrap_or(Level::Error));
-    if let (Some(pull), Some(approved_at), false) = (&pull, judge.approved_at, failed)
+    if let Some(pull) = pull.as_ref().filter(|_| !report.approvers.is_empty())
         && let Some(own_id) = variable("GITHUB_RUN_ID").and_then(|id| id.parse().ok())
     {
-        let reruns = Reruns { client: &client, repository: &repository, own_id, head: &pull.head.sha, approved_at };
+        let (has_passed, approved_at) = (!failed, judge.approved_at);
+        let reruns = Reruns { client: &client, repository: &repository, own_id, pull, has_passed, approved_at };
         report.notes.extend(reruns.start_next());
     }
     if let Some(pull) = &pull

@@ -169,22 +169,27 @@ impl Database {
 }
 
 /// A job that is already there keeps its place in the queue, and starts its attempts afresh.
-pub(super) async fn enqueue(connection: &mut AnyConnection, jobs: Vec<Job>) -> Result<()> {
+pub(super) async fn enqueue(connection: &mut AnyConnection, mut jobs: Vec<Job>) -> Result<()> {
     // In one order everywhere, so that two replicas cannot deadlock.
-    let by_name: std::collections::BTreeMap<String, Job> = jobs.into_iter().map(|job| (job.name(), job)).collect();
-    for (name, job) in by_name {
-        let query = sqlx::query(
+    jobs.sort_by_cached_key(Job::name);
+    for job in jobs {
+        let (name, payload) = (job.name(), serde_json::to_string(&job)?);
+        let upsert = sqlx::query_scalar(
             "INSERT INTO jobs VALUES ($1, $2, $3, 1, $4, 0, 0, '') ON CONFLICT (name) DO UPDATE SET
-                payload = excluded.payload, generation = jobs.generation + 1, attempts = 0, set_aside = 0,
-                run_at = CASE WHEN jobs.run_at < excluded.run_at THEN jobs.run_at ELSE excluded.run_at END",
+                generation = jobs.generation + 1, attempts = 0, set_aside = 0,
+                run_at = CASE WHEN jobs.run_at < excluded.run_at THEN jobs.run_at ELSE excluded.run_at END
+            RETURNING payload",
         );
-        query
-            .bind(name)
-            .bind(job.installation)
-            .bind(serde_json::to_string(&job)?)
-            .bind(now())
-            .execute(&mut *connection)
-            .await?;
+        let upsert = upsert.bind(&name).bind(job.installation).bind(&payload).bind(now());
+        let stored: String = upsert.fetch_one(&mut *connection).await?;
+        if stored != payload {
+            let job = match serde_json::from_str(&stored) {
+                Ok(earlier) => job.replacing(earlier),
+                Err(_) => job,
+            };
+            let update = sqlx::query("UPDATE jobs SET payload = $1 WHERE name = $2");
+            update.bind(serde_json::to_string(&job)?).bind(name).execute(&mut *connection).await?;
+        }
     }
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! Jobs, and which events ask for them. They are stored as JSON, so fields are only ever added.
 
+use std::cmp::Ordering;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -19,12 +21,11 @@ pub struct Job {
 #[derive(Clone, Deserialize, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Task {
-    /// The head is read again when the job runs. `head_hint` is only for reporting that it could not be.
+    /// The head is read again when the job runs.
     Pull {
         number: u64,
-        head_hint: String,
-        /// When the event says that it last changed. A reply from before then is stale.
-        updated_at: Option<Timestamp>,
+        #[serde(flatten)]
+        seen: Sighting,
     },
     MergeGroup(MergeGroup),
     Push(Push),
@@ -37,7 +38,42 @@ pub enum Task {
     },
 }
 
+/// The newest state that a pull request is known to have had. Both events and replies can be late.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Sighting {
+    pub head_hint: String,
+    /// When it last changed. A reply from before then is stale.
+    pub updated_at: Option<Timestamp>,
+    /// Another head was seen with the same time, which is in whole seconds.
+    #[serde(default)]
+    pub is_tied: bool,
+}
+
+impl Sighting {
+    pub fn new(head: &str, updated_at: Option<Timestamp>) -> Self {
+        Self { head_hint: head.to_owned(), updated_at, is_tied: false }
+    }
+
+    pub fn newest(self, other: Self) -> Self {
+        match self.updated_at.cmp(&other.updated_at) {
+            Ordering::Greater => self,
+            Ordering::Less => other,
+            Ordering::Equal => {
+                Self { is_tied: self.is_tied || other.is_tied || self.head_hint != other.head_hint, ..self }
+            }
+        }
+    }
+}
+
 impl Job {
+    /// This job in place of an earlier one of its name, whose event may have been the newer.
+    pub fn replacing(mut self, earlier: Self) -> Self {
+        if let (Task::Pull { seen, .. }, Task::Pull { seen: before, .. }) = (&mut self.task, earlier.task) {
+            *seen = seen.clone().newest(before);
+        }
+        self
+    }
+
     /// Jobs of one name are one job, and never run at the same time.
     pub fn name(&self) -> String {
         let task = match &self.task {
@@ -62,8 +98,7 @@ impl Job {
         let pull = |pull: &Value| {
             Ok(Task::Pull {
                 number: field(pull, "/number")?,
-                head_hint: field(pull, "/head/sha")?,
-                updated_at: field(pull, "/updated_at")?,
+                seen: Sighting::new(&field::<String>(pull, "/head/sha")?, field(pull, "/updated_at")?),
             })
         };
         let tasks = match (event, payload["action"].as_str().unwrap_or_default()) {
@@ -96,7 +131,7 @@ impl Job {
                     .filter_map(|pull| pull["number"].as_u64());
                 let numbers = listed.chain(payload[event]["external_id"].as_str().and_then(|id| id.parse().ok()));
                 numbers
-                    .map(|number| Task::Pull { number, head_hint: sha.clone(), updated_at: None })
+                    .map(|number| Task::Pull { number, seen: Sighting::new(&sha, None) })
                     .chain([Task::Rerun { sha: sha.clone() }])
                     .collect()
             }

@@ -4,8 +4,9 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::database::{Database, enqueue};
-use super::job::{Job, Task};
+use super::job::{Job, Sighting, Task};
 use super::now;
+use crate::base::rule::Level;
 use crate::report::{Report, json, markdown};
 
 /// A check run's summary holds 65,535 characters, and may be shared by several pull requests.
@@ -26,7 +27,7 @@ impl Database {
             Ok(report) => (
                 report.verdict(),
                 report.tally(),
-                markdown::render(report, report.verdict() == "fail", MAX_SUMMARY_BYTES),
+                markdown::render(report, report.fails_at(Level::Error), MAX_SUMMARY_BYTES),
             ),
             Err(cause) => ("error", "could not check".to_owned(), markdown::could_not_check(cause)),
         };
@@ -72,11 +73,16 @@ impl Database {
         Ok(transaction.commit().await?)
     }
 
-    pub async fn standing_head(&self, job: &Job) -> Result<Option<String>> {
-        Ok(sqlx::query_scalar("SELECT head_sha FROM standings WHERE name = $1")
-            .bind(job.name())
-            .fetch_optional(&self.pool)
-            .await?)
+    /// The state in which a pull request was last checked.
+    pub async fn last_sighting(&self, job: &Job) -> Result<Option<Sighting>> {
+        let query = sqlx::query_as("SELECT head_sha, payload FROM standings WHERE name = $1").bind(job.name());
+        let Some((head, payload)): Option<(String, String)> = query.fetch_optional(&self.pool).await? else {
+            return Ok(None);
+        };
+        Ok(match serde_json::from_str::<Job>(&payload)?.task {
+            Task::Pull { seen, .. } => Some(Sighting::new(&head, seen.updated_at)),
+            _ => None,
+        })
     }
 
     pub async fn standings_of(&self, job: &Job, sha: &str) -> Result<Vec<Standing>> {

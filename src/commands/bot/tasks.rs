@@ -1,10 +1,10 @@
 //! What each kind of job does. All of it may be done twice, since a crash can come at any moment.
 
 use anyhow::Result;
-use jiff::Timestamp;
 
-use super::job::{Job, Task};
+use super::job::{Job, Sighting, Task};
 use super::{Bot, check_run};
+use crate::base::rule::Level;
 use crate::github::event::Push;
 use crate::github::judge::Judge;
 use crate::github::pull::Pull;
@@ -21,7 +21,7 @@ pub fn run(bot: &Bot, job: &Job, attempts: i64) -> Result<()> {
     let client = bot.app.installation(job.installation);
     let work = Work { bot, job, client: &client, attempts };
     match &job.task {
-        Task::Pull { number, head_hint, updated_at } => work.pull_request(*number, head_hint, *updated_at),
+        Task::Pull { number, seen } => work.pull_request(*number, seen.clone()),
         Task::MergeGroup(group) => work.check(&group.head_sha, |judge| judge.merge_group(group), |_| Ok(())),
         Task::Push(push) => work.push(push),
         Task::Rerun { sha } => {
@@ -90,31 +90,31 @@ impl Work<'_> {
         if may_pass { Err(error) } else { Ok(()) }
     }
 
-    fn pull_request(&self, number: u64, head_hint: &str, updated_at: Option<Timestamp>) -> Result<()> {
+    fn pull_request(&self, number: u64, mut seen: Sighting) -> Result<()> {
+        if let Some(checked) = runtime().block_on(self.bot.database.last_sighting(self.job))? {
+            seen = checked.newest(seen);
+        }
+        // The verdict is stored with the state that it is for, so that no late event can displace it.
+        let job_for = |seen| self.job.with(Task::Pull { number, seen });
         let pull = match Pull::get(self.client, &self.job.repository, number) {
             Ok(pull) => pull,
-            // The hint may be from a late event, and must not displace a newer head's verdict.
-            Err(error)
-                if runtime()
-                    .block_on(self.bot.database.standing_head(self.job))?
-                    .is_some_and(|head| head != head_hint) =>
-            {
-                return Err(error);
-            }
-            Err(error) => return self.could_not_check(head_hint, error),
+            Err(error) => return Work { job: &job_for(seen.clone()), ..*self }.could_not_check(&seen.head_hint, error),
         };
         // Times are in whole seconds, so an equal one does not say which of two heads is the newer.
-        let is_in_doubt = pull.head.sha != head_hint && updated_at.is_some() && pull.updated_at == updated_at;
-        if pull.is_older_than(updated_at) || (is_in_doubt && self.attempts < ATTEMPTS_IN_DOUBT) {
+        let is_in_doubt = (seen.is_tied || pull.head.sha != seen.head_hint)
+            && seen.updated_at.is_some()
+            && pull.updated_at == seen.updated_at;
+        if pull.is_older_than(seen.updated_at) || (is_in_doubt && self.attempts < ATTEMPTS_IN_DOUBT) {
             return Err(ApiError::Outage("its reply is older than its event".to_owned()).into());
         }
         if !pull.is_open() {
             return runtime().block_on(self.bot.database.withdraw(self.job));
         }
         let post = |report: &Report| {
-            review::post(self.client, &self.job.repository, &pull, report, report.verdict() == "fail")
+            review::post(self.client, &self.job.repository, &pull, report, report.fails_at(Level::Error))
         };
-        self.check(&pull.head.sha, |judge| judge.pull_request(&pull), post)
+        let job = job_for(Sighting::new(&pull.head.sha, pull.updated_at));
+        Work { job: &job, ..*self }.check(&pull.head.sha, |judge| judge.pull_request(&pull), post)
     }
 
     /// A push can change the verdict of every pull request against its branch.
@@ -135,8 +135,7 @@ impl Work<'_> {
                     .map(|pull| {
                         self.job.with(Task::Pull {
                             number: pull.number,
-                            head_hint: pull.head.sha,
-                            updated_at: pull.updated_at,
+                            seen: Sighting::new(&pull.head.sha, pull.updated_at),
                         })
                     })
                     .collect(),

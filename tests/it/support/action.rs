@@ -85,12 +85,31 @@ impl Scene {
     /// whether the required check is then green.
     pub fn is_green_after(&self, event: &str, runner: Runner) -> bool {
         self.github.queue_run(event, self.github.pull_event(REPOSITORY, event, 1));
-        while let Some((id, run)) = self.github.start_run() {
-            let step = runner(&run.event, &run.payload, &[("GITHUB_RUN_ID", &id.to_string())]);
+        while let Some(step) = self.next_run(runner) {
             assert!(step.ran.code < 2, "{step:?}");
-            self.github.finish_run(id, step.ran.code == 0);
         }
         self.github.is_green(&self.repo.tip("topic"))
+    }
+
+    /// Runs the run that waits, if one does.
+    pub fn next_run(&self, runner: Runner) -> Option<Step> {
+        let (id, run) = self.github.start_run()?;
+        let step = runner(&run.event, &run.payload, &[("GITHUB_RUN_ID", &id.to_string())]);
+        self.github.finish_run(id, step.ran.code == 0);
+        Some(step)
+    }
+
+    pub fn push_to_base(&self, files: Value) {
+        self.repo.commit("main", &files);
+        self.github.record_push(REPOSITORY, "main", "colleague");
+    }
+
+    /// What GitHub may do after "Update branch".
+    pub fn move_approvals_to_head(&self) {
+        self.github.change_pull(REPOSITORY, 1, |pull| {
+            let approvals = pull.reviews.iter_mut().filter(|review| review["state"] == "APPROVED");
+            approvals.for_each(|review| review["commit_id"] = json!(self.repo.tip("topic")));
+        });
     }
 
     /// Presses "Update branch".

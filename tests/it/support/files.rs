@@ -46,6 +46,7 @@ pub fn encoded(bytes: &[u8]) -> Value {
 pub fn bytes_of(value: &Value) -> Vec<u8> {
     match value["base64"].as_str() {
         Some(encoded) => base64::engine::general_purpose::STANDARD.decode(encoded).unwrap(),
+        None if value.is_null() || value.get("submodule").is_some() => Vec::new(),
         None => text(value.get("symlink").or(value.get("text")).unwrap_or(value)).into(),
     }
 }

@@ -59,12 +59,26 @@ impl Ran {
     }
 }
 
+#[track_caller]
 pub fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
+    let Some(items) = value.as_array() else { panic!("expected a list, and found {value}") };
+    items
 }
 
+#[track_caller]
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
+    let Some(text) = value.as_str() else { panic!("expected text, and found {value}") };
+    text
+}
+
+/// For a key that may be left out.
+pub fn optional_items(value: &Value) -> &[Value] {
+    if value.is_null() { &[] } else { items(value) }
+}
+
+/// For a key that may be left out.
+pub fn optional_text(value: &Value) -> &str {
+    if value.is_null() { "" } else { text(value) }
 }
 
 /// The rules of the findings that are not waived, sorted and each once.

@@ -18,7 +18,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::repo::Repo;
-use super::text;
+use super::{optional_text, text};
 pub use app::{APP_ID, private_key};
 pub use pulls::Pull;
 use server::{Request, Response, Server};
@@ -173,7 +173,9 @@ impl State {
         let (rest, graphql) = if self.is_enterprise { ("/api/v3", "/api/graphql") } else { ("", "/graphql") };
         let path = request.url.path();
         let (operation, parameters) = match path == graphql {
-            true => ("graphql", ["owner", "name"].map(|name| text(&body["variables"][name]).to_owned()).into()),
+            true => {
+                ("graphql", ["owner", "name"].map(|name| optional_text(&body["variables"][name]).to_owned()).into())
+            }
             false => contract::identify(
                 request.method.as_str(),
                 path.strip_prefix(rest).ok_or(format!("{path} is not under {rest}"))?,
@@ -226,7 +228,11 @@ impl State {
         if let Some(list) = body.as_array_mut() {
             let number =
                 |name: &str, default: usize| call.query.get(name).map_or(default, |value| value.parse().unwrap());
-            let paging = if call.operation == "apps/list-webhook-deliveries" { "cursor" } else { "page" };
+            let paging = match call.operation {
+                "apps/list-webhook-deliveries" => "cursor",
+                "repos/list-activities" => "after",
+                _ => "page",
+            };
             let (size, page) = (number("per_page", 30).min(100), number(paging, 1));
             if list.len() > size * page {
                 let mut next = request.url.clone();

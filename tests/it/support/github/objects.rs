@@ -38,9 +38,8 @@ impl State {
                 self.tree(repository, &self.resolve(repository, first), call.query.contains_key("recursive"))?
             }
             "git/get-blob" => content(self.git(repository, &["cat-file", "blob", first])?),
-            "repos/get-content" => content(
-                self.git(repository, &["cat-file", "blob", &format!("{}:{first}", self.resolve(repository, "main"))])?,
-            ),
+            "repos/get-content" => content(self.file(call, first)?),
+            "repos/codeowners-errors" => self.unknown_owners(call)?,
             "repos/compare-commits-with-basehead" if self.is_compare_slow => {
                 return Some(refusal(422, "Server Error: Sorry, this diff is taking too long to generate."));
             }
@@ -85,6 +84,32 @@ impl State {
             _ => return None,
         };
         Some((200, body))
+    }
+
+    /// A file at the call's `ref`.
+    fn file(&mut self, call: &Call, path: &str) -> Option<Arc<[u8]>> {
+        let commit = self.resolve(&call.repository, call.query.get("ref").map_or("main", String::as_str));
+        self.git(&call.repository, &["cat-file", "blob", &format!("{commit}:{path}")])
+    }
+
+    fn unknown_owners(&mut self, call: &Call) -> Option<Value> {
+        let places = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"];
+        let (path, file) = places.into_iter().find_map(|path| Some((path, self.file(call, path)?)))?;
+        let mut errors = Vec::new();
+        for (line, source) in (1..).zip(String::from_utf8_lossy(&file).lines()) {
+            let owners =
+                source.split('#').next()?.split_whitespace().skip(1).filter_map(|owner| owner.strip_prefix('@'));
+            for team in owners.filter(|owner| owner.contains('/') && !self.teams.contains_key(*owner)) {
+                let suggestion = format!(
+                    "make sure the team @{team} exists, is publicly visible, and has write access to the repository"
+                );
+                errors.push(json!({
+                    "line": line, "column": source.find(team), "kind": "Unknown owner", "source": source, "path": path,
+                    "message": format!("Unknown owner on line {line}: {suggestion}"), "suggestion": suggestion,
+                }));
+            }
+        }
+        Some(json!({"errors": errors}))
     }
 
     fn objects(&mut self, repository: &str, query: &str) -> Option<Value> {

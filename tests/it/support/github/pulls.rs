@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Call, GitHub, Reply, State, refusal};
-use crate::support::{items, text};
+use crate::support::{items, optional_text, text};
 
 #[derive(Clone, Default)]
 pub struct Pull {
@@ -105,7 +105,8 @@ impl State {
                 .filter_map(|number| state.pull_json(repository, *number))
                 .collect::<Vec<_>>()
         };
-        if call.body.to_string().chars().count() > 200_000 || text(&call.body["body"]).chars().count() > 65_536 {
+        if call.body.to_string().chars().count() > 200_000 || optional_text(&call.body["body"]).chars().count() > 65_536
+        {
             return Some(refusal(422, "Body is too long (maximum is 65536 characters)"));
         }
         let body = match call.operation {
@@ -200,7 +201,8 @@ impl State {
 }
 
 fn is_in_diff(comment: &Value, files: &[Value]) -> bool {
-    let patch = files.iter().find(|file| file["filename"] == comment["path"]).map_or("", |file| text(&file["patch"]));
+    let patch =
+        files.iter().find(|file| file["filename"] == comment["path"]).map_or("", |file| optional_text(&file["patch"]));
     let (Some(last), start) = (comment["line"].as_u64(), comment["start_line"].as_u64()) else { return false };
     format!("\n{patch}").split("\n@@ -").skip(1).any(|hunk| {
         let numbers: Vec<u64> =

@@ -1,4 +1,5 @@
 //! Workflow runs. Each makes a check run of its own, and a required check needs them all to pass.
+//! All are in one concurrency group, so a run that joins it cancels the one that was waiting.
 
 use serde_json::{Value, json};
 
@@ -8,16 +9,40 @@ use super::{Call, GitHub, REPOSITORY, Reply, State, refusal};
 pub struct Run {
     pub event: String,
     pub payload: Value,
-    attempt: u32,
+    pub attempt: u32,
     started_at: String,
     /// `queued`, `in_progress`, or its conclusion.
     pub state: &'static str,
 }
 
+fn evict_waiting(runs: &mut [Run]) {
+    runs.iter_mut().filter(|run| run.state == "queued").for_each(|run| run.state = "cancelled");
+}
+
+/// This also releases a run that is held for a maintainer.
+fn rerun(runs: &mut [Run], id: usize, now: String) {
+    evict_waiting(runs);
+    (runs[id].state, runs[id].attempt, runs[id].started_at) = ("queued", runs[id].attempt + 1, now);
+}
+
 impl GitHub {
+    /// A person presses "Re-run all jobs".
+    pub fn rerun(&self, id: usize) {
+        let (_, now) = self.state().tick();
+        self.with(REPOSITORY, |hosted| rerun(&mut hosted.runs, id, now));
+    }
+
+    pub fn runs(&self) -> Vec<Run> {
+        self.with(REPOSITORY, |hosted| hosted.runs.clone())
+    }
+
     pub fn queue_run(&self, event: &str, payload: Value) {
-        let run = Run { event: event.to_owned(), payload, attempt: 1, started_at: String::new(), state: "queued" };
-        self.with(REPOSITORY, |hosted| hosted.runs.push(run));
+        let (_, started_at) = self.state().tick();
+        let run = Run { event: event.to_owned(), payload, attempt: 1, started_at, state: "queued" };
+        self.with(REPOSITORY, |hosted| {
+            evict_waiting(&mut hosted.runs);
+            hosted.runs.push(run);
+        });
     }
 
     /// Starts the oldest queued run, and gives its id.
@@ -45,12 +70,14 @@ impl GitHub {
 
 impl State {
     pub(super) fn answer_of_runs(&mut self, call: &Call) -> Reply {
+        let (_, now) = self.tick();
         let hosted = self.repositories.get_mut(&call.repository).unwrap();
         let shown = |(id, run): (usize, &Run)| {
             let is_over = !matches!(run.state, "queued" | "in_progress");
             json!({
                 "id": id, "workflow_id": 7, "event": run.event, "run_attempt": run.attempt,
                 "head_sha": run.payload["pull_request"]["head"]["sha"], "conclusion": is_over.then_some(run.state),
+                "status": if is_over { "completed" } else { run.state },
                 "run_started_at": run.started_at, "html_url": format!("http://127.0.0.1/{REPOSITORY}/actions/runs/{id}"),
             })
         };
@@ -64,11 +91,9 @@ impl State {
                 (200, json!({"workflow_runs": runs}))
             }
             _ if !self.may_rerun => refusal(403, "Resource not accessible by integration"),
+            _ if runs[id]["status"] != "completed" => refusal(403, "This workflow is already running"),
             _ => {
-                // In one concurrency group, a newly queued run cancels the one that was waiting.
-                hosted.runs.iter_mut().filter(|run| run.state == "queued").for_each(|run| run.state = "cancelled");
-                hosted.runs[id].state = "queued";
-                hosted.runs[id].attempt += 1;
+                rerun(&mut hosted.runs, id, now);
                 (201, json!({}))
             }
         }
