@@ -32,12 +32,6 @@ pub struct Block {
     pub table: Option<usize>,
 }
 
-impl Block {
-    pub fn line_at(&self, offset: usize) -> u32 {
-        self.line + self.text[..offset].matches('\n').count() as u32
-    }
-}
-
 /// The offset from which a very long body is not read.
 pub fn unread_from(document: &Document) -> Option<usize> {
     Some(document.text.floor_char_boundary(document.body + MAX_BODY_BYTES)).filter(|end| *end < document.text.len())

@@ -293,12 +293,12 @@ fn read(mention: &Mention) -> Option<Wording> {
     };
     let opens_a_sentence = before.ends_with(['`', '"', '\'']) && after.starts_with(' ');
     let is_literal = (AGENT_ARGUMENT.is_match(before) && !opens_a_sentence) || SKILL_ARGUMENT.is_match(before);
-    let is_bold = mention.source_line().to_lowercase().contains(&format!("**{name}**"));
+    let is_bold = mention.source_line.to_lowercase().contains(&format!("**{name}**"));
     let is_quoted = before.ends_with(['`', '"', '(']) && after.starts_with(['`', '"', ')', ',']);
     let is_marked = name.contains(['-', '_', ':']) || target != Target::Either || is_quoted;
     let is_in_a_chain = ARROW_BEFORE.is_match(before) || ARROW_AFTER.is_match(after);
     let stands_alone = before.trim().is_empty() && !after.trim_start().starts_with(char::is_alphabetic);
-    let is_of_a_person = name.ends_with(['r', 'c', 'a']) || mention.source_line().contains(&capitalised(name));
+    let is_of_a_person = name.ends_with(['r', 'c', 'a']) || mention.source_line.contains(&capitalised(name));
     let is_a_name =
         is_marked || ((is_bold || stands_alone || is_in_a_chain || SENT_TO.is_match(before)) && is_of_a_person);
     if is_in_a_path
@@ -384,7 +384,7 @@ fn form_of(mention: &Mention, target: Target, is_in_a_chain: bool) -> Option<For
         );
     }
     let is_a_step = || {
-        mention.source_line().trim_start().starts_with(|c: char| c.is_ascii_digit())
+        mention.source_line.trim_start().starts_with(|c: char| c.is_ascii_digit())
             || (kind != Kind::Code && SEQUENCE.is_match(mention.heading()))
     };
     let is_implied = match kind {

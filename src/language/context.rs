@@ -41,7 +41,8 @@ pattern!(
 );
 pattern!(
     ASKS_USER,
-    r"\baskuserquestion\b|\bask (the user|me)\b|\b(confirm|check|clarify) with the user\b|\bwait for (the )?user('s)? (confirmation|approval|answer|reply|response|input)|\bprompt the user\b",
+    r"\baskuserquestion\b|\b(ask|prompt|interview|question|quiz) (the (user|author|human|developer)|me)\b|\b(confirm|check|clarify|agree|discuss|go through|walk through)( \w+){0,3} with (the user|me)\b",
+    r"\b(wait|pause|stop) (for|until) (the |an? |their |my |explicit |each )*(user|human|confirmation|approval|answers?|reply|go-ahead)\b|\blet the user (choose|pick|decide|select)\b|\bget (the )?user('s)? (confirmation|approval)",
     r"ユーザーに(質問|確認|尋ね)|询问用户|向用户(提问|确认)|사용자에게 (질문|물어)|pregunta al usuario|pergunte ao usuário|demande à l'utilisateur|frage? den (be)?nutzer|спроси(те)? (у )?пользовател",
 );
 pattern!(
@@ -75,15 +76,38 @@ pub fn first_reliance(document: &Document, with_questions: bool) -> Option<Relia
         Vec::from_iter(LEANS.find(sentence).or_else(question).map(|phrase| phrase.range()))
     };
     let read = |mention: &Mention| {
-        // A description speaks to the parent, which does have the conversation.
-        let is_prose = !matches!(mention.block().kind, Kind::Description | Kind::Code);
-        let is_quoted = mention.before().matches(['"', '“', '”']).count() % 2 == 1;
-        let is_meant = is_prose && !is_quoted && !DISCOUNTS.is_match(mention.sentence) && mention.is_asked_for();
-        is_meant.then(|| Reliance {
+        is_meant(mention).then(|| Reliance {
             line: mention.line,
             phrase: excerpt(mention.text(), 60),
             asks_user: ASKS_USER.is_match(mention.text()),
         })
     };
     read_each(document, find, read).0.into_iter().next()
+}
+
+/// The line of the first order to ask a person, or to wait for one.
+pub fn waits_for_user(document: &Document) -> Option<u32> {
+    let find = |sentence: &str| Vec::from_iter(ASKS_USER.find(sentence).map(|phrase| phrase.range()));
+    read_each(document, find, |mention| is_meant(mention).then_some(mention.line)).0.first().copied()
+}
+
+fn is_meant(mention: &Mention) -> bool {
+    // A description speaks to the parent, which does have the conversation.
+    let is_prose = !matches!(mention.block().kind, Kind::Description | Kind::Code);
+    let is_quoted = mention.before().matches(['"', '“', '”']).count() % 2 == 1;
+    is_prose && !is_quoted && !DISCOUNTS.is_match(mention.sentence) && mention.is_asked_for()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_order_to_wait_for_a_person_is_found() {
+        let line = |text: &str| waits_for_user(&Document::from_text(text));
+        assert_eq!(line("Read it.\n\nList the gaps, and wait for the answers."), Some(3));
+        assert_eq!(line("Interview the user about each risk."), Some(1));
+        assert_eq!(line("Do not wait for approval."), None);
+        assert_eq!(line("Wait for the tests to end."), None);
+    }
 }

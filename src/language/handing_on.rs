@@ -24,6 +24,7 @@ pattern!(
     ONLY_IF_NEEDED,
     r"\b(optional\w*|invoked (when|by)|check (if|whether|that)|if they confirm|if (needed|available|necessary)|may|can|consider|for large|when [^,]* is dispatched)\b|^\W*(if|si|se|wenn)\b"
 );
+pattern!(NAMES_AN_OCCASION, r"^\W*(when|where|on an?|in case|unless|should)\b[^,:]*[,:]");
 pattern!(
     REVIEWS_OWN_WORK,
     r"\bself-?\s?(review|audit)\w*|\b(review|audit|critique|check|inspect|re-?read|go over|look over|verify)\b[^.]{0,30}?\b(diff|changes?|work|code|patch|branch|implementation|edits|yourself)\b",
@@ -57,9 +58,11 @@ fn asked_for(document: &Document, words: &regex::Regex, keep: impl Fn(&Mention) 
 
 /// The lines that start another agent or another model.
 pub fn delegations(document: &Document) -> Vec<u32> {
-    asked_for(document, &STARTS_ANOTHER, |mention| {
-        !ONLY_IF_NEEDED.is_match(mention.sentence) && !matches!(mention.block().kind, Kind::Heading | Kind::Cell(..))
-    })
+    asked_for(document, &STARTS_ANOTHER, delegates)
+}
+
+fn delegates(mention: &Mention) -> bool {
+    !ONLY_IF_NEEDED.is_match(mention.sentence) && !matches!(mention.block().kind, Kind::Heading | Kind::Cell(..))
 }
 
 /// The lines that tell their reader to review the work. With `plainly`, they must say "yourself" or the like.
@@ -73,9 +76,13 @@ pub fn self_reviews(document: &Document, plainly: bool) -> Vec<u32> {
     })
 }
 
-/// Whether a review skill leaves the judging to others.
+/// Whether a review skill leaves the judging to others, on every run.
 pub fn hands_on(document: &Document) -> bool {
-    !delegations(document).is_empty()
+    !asked_for(document, &STARTS_ANOTHER, |mention| {
+        // In "invoke the `x` agent skill", what starts is a skill, which runs inline.
+        delegates(mention) && !mention.after().starts_with("skill") && !NAMES_AN_OCCASION.is_match(mention.before())
+    })
+    .is_empty()
 }
 
 /// Whether a review skill also changes what it reviews.

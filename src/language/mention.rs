@@ -6,15 +6,14 @@ use std::ops::Range;
 use super::blocks::{self, Block, Kind, sentences};
 use super::stance;
 use crate::claude::document::Document;
-use crate::source::syntax::text;
+use crate::source::syntax::text::LineIndex;
 
-const MAX_SENTENCE_BYTES: usize = 2000;
+pub const MAX_SENTENCE_BYTES: usize = 2000;
 const MAX_LEAD_IN_BYTES: usize = 250;
 const MAX_ITEMS_BELOW: usize = 4;
 const MAX_MENTIONS: usize = 200;
 
 pub struct Mention<'a> {
-    document: &'a Document,
     blocks: &'a [Block],
     index: usize,
     /// In lower case. In a code block it is a line.
@@ -24,6 +23,29 @@ pub struct Mention<'a> {
     pub next: &'a str,
     pub range: Range<usize>,
     pub line: u32,
+    /// Its line as it is written, with its case and its marks.
+    pub source_line: &'a str,
+}
+
+/// Gives `take` each place that `find` picks out of a sentence.
+pub fn for_each(document: &Document, find: impl Fn(&str) -> Vec<Range<usize>>, mut take: impl FnMut(&Mention)) {
+    let (blocks, source_lines) = (blocks::read(document), Vec::from_iter(document.text.lines()));
+    for (index, block) in blocks.iter().enumerate() {
+        let flat = block.text.replace('\n', " ");
+        if find(&flat).is_empty() {
+            continue;
+        }
+        let parts = if block.kind == Kind::Code { lines(&block.text) } else { sentences(&flat) };
+        let breaks = LineIndex::new(&block.text);
+        for (at, &(offset, sentence)) in parts.iter().enumerate() {
+            let [previous, next] = [at.wrapping_sub(1), at + 1].map(|at| parts.get(at).map_or("", |(_, part)| *part));
+            for range in find(sentence) {
+                let line = block.line + breaks.line(offset + range.start) - 1;
+                let source_line = source_lines.get(line as usize - 1).copied().unwrap_or_default();
+                take(&Mention { blocks: &blocks, index, sentence, previous, next, range, line, source_line });
+            }
+        }
+    }
 }
 
 /// What `read` makes of each place that `find` picks out of a sentence, and the line at which there
@@ -33,37 +55,19 @@ pub fn read_each<T>(
     find: impl Fn(&str) -> Vec<Range<usize>>,
     read: impl Fn(&Mention) -> Option<T>,
 ) -> (Vec<T>, Option<u32>) {
-    let (blocks, mut found, mut mentions) = (blocks::read(document), Vec::new(), 0);
-    for (index, block) in blocks.iter().enumerate() {
-        let flat = block.text.replace('\n', " ");
-        if find(&flat).is_empty() {
-            continue;
+    let (mut found, mut mentions, mut stopped_at) = (Vec::new(), 0, None);
+    for_each(document, find, |mention| {
+        if mention.sentence.len() > MAX_SENTENCE_BYTES {
+            return;
         }
-        let parts = if block.kind == Kind::Code { lines(&block.text) } else { sentences(&flat) };
-        for (at, &(offset, sentence)) in
-            parts.iter().enumerate().filter(|(_, (_, sentence))| sentence.len() <= MAX_SENTENCE_BYTES)
-        {
-            let [previous, next] = [at.wrapping_sub(1), at + 1].map(|at| parts.get(at).map_or("", |(_, part)| *part));
-            for range in find(sentence) {
-                let line = block.line_at(offset + range.start);
-                mentions += 1;
-                if mentions > MAX_MENTIONS {
-                    return (found, Some(line));
-                }
-                found.extend(read(&Mention {
-                    document,
-                    blocks: &blocks,
-                    index,
-                    sentence,
-                    previous,
-                    next,
-                    range,
-                    line,
-                }));
-            }
+        mentions += 1;
+        if mentions > MAX_MENTIONS {
+            stopped_at.get_or_insert(mention.line);
+        } else {
+            found.extend(read(mention));
         }
-    }
-    (found, None)
+    });
+    (found, stopped_at)
 }
 
 fn lines(code: &str) -> Vec<(usize, &str)> {
@@ -88,11 +92,6 @@ impl Mention<'_> {
         &self.sentence[self.range.end..]
     }
 
-    /// Its line as it is written, with its case and its marks.
-    pub fn source_line(&self) -> &str {
-        text::line(&self.document.text, self.line).unwrap_or_default()
-    }
-
     /// What its file is for, if the file says.
     pub fn description(&self) -> &str {
         self.blocks.first().filter(|first| first.kind == Kind::Description).map_or("", |first| &first.text)
@@ -100,6 +99,12 @@ impl Mention<'_> {
 
     pub fn heading(&self) -> &str {
         self.block().heading.map_or("", |heading| &self.blocks[heading].text)
+    }
+
+    /// The heading that its own heading stands under.
+    pub fn outer_heading(&self) -> &str {
+        let outer = self.block().heading.and_then(|heading| self.blocks[heading].heading);
+        outer.map_or("", |heading| &self.blocks[heading].text)
     }
 
     /// The end of what introduces its list, table or code.

@@ -2,6 +2,7 @@
 
 mod blocks;
 pub mod calls;
+mod commands;
 mod context;
 mod forks;
 mod handing_on;
@@ -11,7 +12,8 @@ mod stance;
 
 use regex::Regex;
 
-pub use context::{Reliance, first_reliance, may_need_its_caller};
+pub use commands::commands_to_run;
+pub use context::{Reliance, first_reliance, may_need_its_caller, waits_for_user};
 pub use forks::{ForkRequest, ForkRequests, fork_requests};
 pub use handing_on::{also_edits, delegations, hands_on, is_beside_reviewing, self_reviews};
 
