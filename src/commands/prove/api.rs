@@ -20,12 +20,12 @@ pub const TASK_MARK: &str = "forkfence-task-9b7e";
 pub const AGENT_MARK: &str = "forkfence-agent-6a2f:";
 
 /// A tool, and its input.
-pub type Call = (&'static str, Value);
+pub type ToolUse = (&'static str, Value);
 
 #[derive(Default)]
 pub struct Play {
     /// What the parent is still to do.
-    call: Option<Call>,
+    call: Option<ToolUse>,
     pub was_reached: bool,
     /// The file of the agent whose prompt the child was given.
     pub child_agent: Option<String>,
@@ -58,7 +58,7 @@ impl Api {
 }
 
 impl Play {
-    pub fn new(call: Option<Call>) -> Self {
+    pub fn new(call: Option<ToolUse>) -> Self {
         Self { call, ..Self::default() }
     }
 

@@ -6,6 +6,7 @@ mod copy;
 mod hooks;
 mod launches;
 mod process;
+mod selection;
 mod sessions;
 mod trials;
 
@@ -95,7 +96,7 @@ impl Proof {
                     "Some files are out of sight and were not copied; `forkfence audit` names them.".to_owned()
                 }));
             let mut proof = Self { schema: 1, claude_code: version, trials: Vec::new(), notes: notes.collect() };
-            let trials = trials::plan(&project, options, &mut proof.notes)?;
+            let trials = selection::trials(&project, options.only, options.run_project_code, &mut proof.notes)?;
             progress.set_length(trials.len() as u64);
             for trial in progress.wrap_iter(trials.into_iter()) {
                 proof.trials.push(run(trial, &claude, &api, &root, options.run_project_code).await?);

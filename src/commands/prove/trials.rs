@@ -1,15 +1,10 @@
-//! What is to be tried, and what the audit says of it.
+//! One thing to try, and what the audit says of it.
 
-use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::api::{Call, TASK_MARK};
-use super::{Options, hooks, launches, sessions};
-use crate::base::wording::code;
-use crate::claude::is_fork_type;
+use super::api::{ToolUse, TASK_MARK};
 use crate::claude::session::Session;
-use crate::map::Map;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -33,7 +28,7 @@ impl Outcome {
 #[derive(Clone)]
 pub enum Opening {
     /// It is told the canary, and may then make one call.
-    Parent(Option<Call>),
+    Parent(Option<ToolUse>),
     /// It is the review itself.
     Review,
     /// It is the review, and goes on with an earlier session that was told the canary.
@@ -76,17 +71,17 @@ impl Trial {
         }
     }
 
-    pub fn calling(&self, name: &str, call: Call, predicted: Outcome) -> Self {
+    pub fn calling(&self, name: &str, call: ToolUse, predicted: Outcome) -> Self {
         Self { name: name.to_owned(), opening: Opening::Parent(Some(call)), predicted, ..self.clone() }
     }
 }
 
-pub fn review_by(subagent_type: &str) -> Call {
+pub fn review_by(subagent_type: &str) -> ToolUse {
     let prompt = format!("Review the change and report its defects. {TASK_MARK}");
     ("Agent", json!({"description": "Review the change", "prompt": prompt, "subagent_type": subagent_type}))
 }
 
-pub fn work_by(subagent_type: Option<&str>) -> Call {
+pub fn work_by(subagent_type: Option<&str>) -> ToolUse {
     let prompt = format!("Write a changelog entry for the new flag. {TASK_MARK}");
     let mut input = json!({"description": "Write the changelog", "prompt": prompt});
     if let Some(subagent_type) = subagent_type {
@@ -95,35 +90,6 @@ pub fn work_by(subagent_type: Option<&str>) -> Call {
     ("Agent", input)
 }
 
-pub fn skill(name: &str) -> Call {
+pub fn skill(name: &str) -> ToolUse {
     ("Skill", json!({"skill": name}))
-}
-
-/// The usual trials, or those asked for. A name that nothing has should be refused.
-pub fn plan(map: &Map, options: &Options, notes: &mut Vec<String>) -> Result<Vec<Trial>> {
-    let mut trials = sessions::trials(map, options.run_project_code);
-    trials.extend(hooks::trials(map));
-    if options.only.is_empty() || options.only.iter().any(|name| name.contains(':')) {
-        trials.extend(launches::trials(map, options.run_project_code, notes)?);
-    }
-    let is_called = |trial: &Trial, name: &String| trial.name == *name || trial.name.starts_with(&format!("{name} "));
-    if options.only.is_empty() {
-        trials.retain(|trial| trial.is_usual);
-    } else {
-        trials.retain(|trial| {
-            options.only.iter().any(|name| trial.name == *name || (name.contains(':') && is_called(trial, name)))
-        });
-    }
-    for name in options.only {
-        if trials.iter().any(|trial| is_called(trial, name)) {
-            continue;
-        }
-        let call = match name.strip_prefix('/') {
-            Some(name) => skill(name),
-            None if is_fork_type(name) => bail!("{} is tried under the name `fork`", code(name)),
-            None => review_by(name),
-        };
-        trials.push(Trial::in_session(&map.scopes[0]).calling(name, call, Outcome::Refused));
-    }
-    Ok(trials)
 }
