@@ -10,13 +10,19 @@ pub fn markdown(message: &str) -> String {
             // Our own hidden markers are comments, so none may be formed even here.
             format!("`{}`", piece.replace("<!--", "<!\u{200b}--"))
         } else {
-            piece
-                .chars()
-                .map(|c| if "\\*_[]<>&~#@$!".contains(c) { format!("&#{};", u32::from(c)) } else { c.to_string() })
-                .collect()
+            piece.chars().map(plain).collect()
         }
     };
     message.split('`').enumerate().map(piece).collect()
+}
+
+fn plain(c: char) -> String {
+    match c {
+        // GitHub looks for mentions and issue numbers after it has decoded entities.
+        '@' | '#' => format!("&#{};\u{200b}", u32::from(c)),
+        _ if "\\*_[]<>&~$!".contains(c) => format!("&#{};", u32::from(c)),
+        _ => c.to_string(),
+    }
 }
 
 /// In a table, a bar ends the cell even inside a code span.
@@ -32,11 +38,13 @@ pub fn fence(text: &str) -> String {
 /// Safe for a terminal and for a runner's log: no control characters, no reordering of text and no
 /// workflow command.
 pub fn one_line(text: &str) -> String {
-    let is_unsafe = |c: char| {
-        c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    let line = text.replace(is_unsafe, " ").replace("##[", "##\u{200b}[");
+    let line = text.replace(|c: char| c.is_control() || reorders_text(c), " ").replace("##[", "##\u{200b}[");
     if line.trim_start().starts_with("::") { line.replacen("::", ":\u{200b}:", 1) } else { line }
+}
+
+/// Line separators, and the marks that set the direction of writing.
+fn reorders_text(c: char) -> bool {
+    matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Whether lines are safe to print just as they are.
@@ -49,10 +57,15 @@ pub fn error(error: &anyhow::Error) -> String {
     one_line(&format!("{error:#}"))
 }
 
-/// JSON with the one sequence that a runner obeys anywhere in a line spelt another way.
+/// JSON in which what a runner or a terminal would obey is spelt with `\u`. It decodes as it would have.
 pub fn json(value: &impl serde::Serialize) -> String {
     let json = serde_json::to_string_pretty(value).unwrap_or_default() + "\n";
-    if json.contains("##[") { json.replace("##[", "##\\u005b") } else { json }
+    let json = if json.contains("##[") { json.replace("##[", "##\\u005b") } else { json };
+    let is_obeyed = |c: char| reorders_text(c) || (c.is_control() && c != '\n');
+    if json.is_ascii() || !json.contains(is_obeyed) {
+        return json;
+    }
+    json.chars().map(|c| if is_obeyed(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }).collect()
 }
 
 #[cfg(test)]
