@@ -1,8 +1,13 @@
-//! The run-time guard as it stands in a settings file: the forms that `init` writes.
+//! forkfence's own hooks as they stand in a settings file: the forms that `init` writes.
 
 use crate::source::syntax::Node;
 
 pub const MATCHER: &str = "Agent|Task";
+
+pub const ON_EDIT_EVENT: &str = "PostToolUse";
+pub const ON_EDIT_MATCHER: &str = "Edit|MultiEdit|Write|Bash";
+/// Unlike the guard, it must stop nothing if the program is missing or crashes.
+pub const ON_EDIT_COMMAND: &str = "forkfence hook 2>/dev/null || true";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Options {
@@ -36,6 +41,22 @@ pub struct Hook<'a> {
     pub defect: Option<&'static str>,
 }
 
+fn runs_forkfence(command: &Node) -> bool {
+    command.as_str().is_some_and(|text| text.contains("forkfence hook"))
+}
+
+/// After a tool has run there is nothing to guard, so any form but the guard's is meant to report on edits.
+fn is_on_edit_hook(event: &str, command: &Node) -> bool {
+    event == ON_EDIT_EVENT && runs_forkfence(command) && command.as_str().and_then(options_of).is_none()
+}
+
+pub fn has_on_edit_hook(settings: &Node) -> bool {
+    let groups = settings.at(&["hooks", ON_EDIT_EVENT]).map(Node::items).unwrap_or_default();
+    let mut commands = groups.iter().flat_map(|group| group.items_at("hooks")).filter_map(|hook| hook.get("command"));
+    commands.any(|command| is_on_edit_hook(ON_EDIT_EVENT, command))
+}
+
+/// The hooks that are meant as the guard.
 pub fn hooks(settings: &Node) -> Vec<Hook<'_>> {
     let events = settings.get("hooks").map(Node::live_members).unwrap_or_default();
     let groups = events.into_iter().flat_map(|event| event.value.items().iter().map(move |group| (event, group)));
@@ -43,7 +64,7 @@ pub fn hooks(settings: &Node) -> Vec<Hook<'_>> {
     for (event, group) in groups {
         for hook in group.items_at("hooks") {
             let Some(node) =
-                hook.get("command").filter(|node| node.as_str().is_some_and(|text| text.contains("forkfence hook")))
+                hook.get("command").filter(|node| runs_forkfence(node) && !is_on_edit_hook(&event.key, node))
             else {
                 continue;
             };

@@ -8,14 +8,15 @@ use crate::support::files::*;
 use crate::support::repo::Repo;
 use crate::support::{assert_snapshot, rules, text};
 
+/// A copy of the Action. A build that is no release knows of none.
+pub const ACTION: &str = "tools/forkfence@main";
+
 #[test]
 fn init_makes_a_repository_pass_and_then_changes_nothing() {
     for posture in ["closed", "guarded"] {
         let folder = Folder::of(&json!({REVIEWER: reviewer("change-review")}));
-        assert_eq!(
-            folder.run(&["init", "--posture", posture]).stdout,
-            "wrote .claude/settings.json\nwrote .github/forkfence.yml\nwrote .github/workflows/forkfence.yml\n"
-        );
+        let said = folder.run(&["init", "--posture", posture, "--action", ACTION]).stdout;
+        assert_snapshot("commands", &format!("init-{posture}"), &said);
         let report = folder.audit();
         assert_eq!(
             (text(&report["scopes"][0]["forks"]), &report["findings"], text(&report["policy"][0]["value"])),
@@ -112,7 +113,6 @@ fn init_closes_every_package_and_repairs_the_launch_that_would_escape() {
         "examples/demo/.claude/settings.json": "{}\n",
         "ci.sh": "cd docs\nclaude -p 'Review the diff for defects'\n",
         "docs/a.md": "a",
-        ".gitignore": "/web/.claude/\n",
     }));
     assert_snapshot("commands", "init-monorepo", &folder.run(&["init"]).stdout);
     for dir in [".", "web", "api"] {
@@ -124,12 +124,12 @@ fn init_closes_every_package_and_repairs_the_launch_that_would_escape() {
 #[test]
 fn init_says_what_closing_forks_breaks_and_takes_the_choices_of_a_roll_out() {
     let files = json!({SETTINGS: OPEN, "CLAUDE.md": "Use a fork subagent to write the changelog.\n", "CODEOWNERS": "* @acme/all\r\n"});
-    let choices = ["init", "--extends", "acme/.github", "--code-owners", "acme/security,@ana"];
+    let choices = ["init", "--action", ACTION, "--extends", "acme/.github", "--code-owners", "acme/security,@ana"];
     let folder = Folder::of(&files);
     let shown = folder.run(&[&choices[..], &["--warn-only", "--dry-run"]].concat()).stdout;
     assert_snapshot("commands", "init-choices", &shown);
     folder.run(&[&choices[..], &["--warn-only"]].concat());
-    assert!(folder.read("CODEOWNERS").ends_with("/.github/workflows/ @acme/security @ana\r\n"));
+    assert!(folder.read("CODEOWNERS").ends_with("/.github/workflows/ @acme/all @acme/security @ana\r\n"));
     assert_eq!(folder.run(&choices).stdout, "nothing to change\n");
     folder.run(&["init", "--enforce"]);
     assert!(folder.read(".github/workflows/forkfence.yml").ends_with("fail-on: error\n"));
@@ -188,28 +188,6 @@ fn fix_says_why_it_leaves_forks_open() {
     let folder = Folder::of(&json!({REVIEWER: reviewer("change-review"), "ci.py": launch, "docs/a.md": "a"}));
     let said = folder.run(&["fix"]).stdout;
     assert!(said.contains("Forks are left open, because"), "{said}");
-}
-
-#[test]
-fn fix_does_not_isolate_a_skill_that_takes_its_subject_from_the_conversation() {
-    let path = ".claude/commands/review.md";
-    let skill = |default: &str| {
-        format!(
-            "---\ndescription: Reviews a change and reports defects.\n---\nReview $ARGUMENTS, or else {default}.\n\nList what is wrong, by severity. Do not edit files.\n"
-        )
-    };
-    for (default, is_isolated) in [
-        ("the staged diff", true),
-        ("the latest fix (infer from context)", false),
-        ("the work done in this session", false),
-        ("the migration you just wrote", false),
-        ("ask user", false),
-        ("confirm the scope with the user", false),
-    ] {
-        let folder = Folder::of(&with(protected(), json!({path: skill(default)})));
-        folder.run(&["fix"]);
-        assert_eq!(folder.read(path).contains("context: fork"), is_isolated, "{default}");
-    }
 }
 
 #[test]

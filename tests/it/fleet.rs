@@ -82,6 +82,22 @@ fn every_format_lists_what_could_not_be_read_and_keeps_names_as_text() {
     assert!(csv.stdout.contains(",\"'=cmd|"), "{}", csv.stdout);
     assert_eq!(html.stdout.matches("<script>").count(), 1);
     assert_eq!(json.json()["repositories"][0]["launches"][0]["forks"], "open");
-    assert!(fleet(&github, &["--format", "json"]).json()["repositories"][0]["launches"].is_null());
+    assert!(table.stdout.contains("ci.sh:1") && !fleet(&github, &[]).stdout.contains("ci.sh:1"));
     std::fs::write(concat!(env!("CARGO_TARGET_TMPDIR"), "/fleet.html"), html.stdout).unwrap();
+}
+
+#[test]
+fn it_finds_what_an_audit_finds_in_scripts_and_workflows() {
+    let program = "import subprocess\nsubprocess.run(['claude', '-p', 'Review the diff for defects'], cwd='docs')\n";
+    let kinds = [
+        with(protected(), json!({"ci.sh": "claude -p 'Review the diff for defects' --setting-sources user\n"})),
+        with(protected(), json!({"src/ci.py": program, "docs/a.md": "a"})),
+        json!({".github/workflows/review.yml": crate::rollout::REVIEW_WORKFLOW}),
+    ];
+    for (index, files) in kinds.iter().enumerate() {
+        let (repo, audit) = (Repo::new(files), Folder::of(files).audit());
+        let state = &fleet(&GitHub::hosting(&repo), &["--format", "json"]).json()["repositories"][0];
+        assert_eq!((&state["findings"], &state["launches"]), (&audit["findings"], &audit["launches"]));
+        assert!(state["uses_claude_code"] == true && (index == 2 || state["errors"] == 1), "{state}");
+    }
 }

@@ -1,10 +1,14 @@
 //! `rollout`.
 
+mod choices;
+
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
+use crate::editing::ACTION;
 use crate::support::action::step;
 use crate::support::bot::eventually;
 use crate::support::files::*;
@@ -15,14 +19,46 @@ use crate::support::{Ran, assert_snapshot, forkfence, items, run, text};
 const BRANCH: &str = "forkfence/install";
 const WORKFLOW: &str = ".github/workflows/forkfence.yml";
 
+pub const REVIEW_WORKFLOW: &str = "\
+on: pull_request
+permissions: {contents: read, pull-requests: write, id-token: write}
+jobs:
+  review:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - uses: anthropics/claude-code-action@v1
+        with:
+          anthropic_api_key: ${{ secrets.KEY }}
+          prompt: Review pull request ${{ github.event.number }} for defects, and post them with `gh pr comment`.
+          claude_args: --allowedTools 'Bash(gh pr:*)'
+";
+
 fn command(github: &GitHub, arguments: &[&str]) -> Command {
     let mut command = forkfence(&std::env::temp_dir(), arguments);
     command.args(["--org", "acme"]).envs([("GH_TOKEN", ORG_TOKEN), ("GITHUB_API_URL", &github.url())]);
     command
 }
 
-fn rollout(github: &GitHub, arguments: &[&str]) -> Ran {
+fn host_the_action(github: &GitHub) {
+    // It is never dropped, so it lies where `cargo clean` finds it.
+    static COPY: LazyLock<std::path::PathBuf> = LazyLock::new(|| {
+        let (repo, copy) =
+            (Repo::new(&json!({"action.yml": "name: forkfence\n"})), concat!(env!("CARGO_TARGET_TMPDIR"), "/action"));
+        _ = std::fs::remove_dir_all(copy);
+        repo.git(&["clone", "-q", ".", copy]);
+        copy.into()
+    });
+    github.state().repositories.entry("tools/forkfence".to_owned()).or_default().git = COPY.clone();
+}
+
+fn rollout_as_given(github: &GitHub, arguments: &[&str]) -> Ran {
+    host_the_action(github);
     run(command(github, &["rollout", "--writes-per-hour", "100000000"]).args(arguments))
+}
+
+fn rollout(github: &GitHub, arguments: &[&str]) -> Ran {
+    rollout_as_given(github, &[arguments, &["--action", ACTION]].concat())
 }
 
 fn steps(github: &GitHub, arguments: &[&str]) -> Vec<String> {
@@ -55,6 +91,8 @@ fn each_repository_gets_one_pull_request_despite_kills_and_failures_and_each_pas
     repos.iter().for_each(|(name, repo)| github.host(name, repo));
     let central = Repo::new(&json!({POLICY: "require: closed\n"}));
     github.host("hq/.github", &central);
+    host_the_action(&github);
+    github.state().teams.insert("acme/security".to_owned(), Vec::new());
     let mut rng = fastrand::Rng::with_seed(1);
     github.fail(move |_, _, _| {
         [Fault::ServerError, Fault::ErrorAfterEffect, Fault::CutOff].get(rng.usize(..90)).copied()
@@ -63,7 +101,7 @@ fn each_repository_gets_one_pull_request_despite_kills_and_failures_and_each_pas
     let choices = ["--write", "--extends", "hq/.github", "--code-owners", "@acme/security"];
     let opened = || github.state().repositories.values().map(|hosted| hosted.pulls.len()).sum::<usize>();
     for share in [4, 2] {
-        let mut killed = command(&github, &["rollout", "--writes-per-hour", "1000000"]);
+        let mut killed = command(&github, &["rollout", "--writes-per-hour", "1000000", "--action", ACTION]);
         let mut killed = killed.args(choices).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         eventually("some pull requests", || opened() >= count / share);
         killed.kill().unwrap();
@@ -118,8 +156,8 @@ fn a_second_run_updates_its_own_and_leaves_alone_what_people_have_touched() {
     write(repos[3].path(), &json!({POLICY: "version: 1\n"}));
     repos[3].git(&["commit", "-qa", "--amend", "--no-edit"]);
     github.requests();
-    assert_eq!(steps(&github, &["--write"]), ["update", "closed", "pushed-to", "pushed-to"]);
-    assert_eq!(writes(&github), ["git/create-tree", "git/create-commit", "git/update-ref", "pulls/update"]);
+    assert_eq!(steps(&github, &["--write", "--enforce"]), ["update", "closed", "pushed-to", "pushed-to"]);
+    assert_eq!(writes(&github), ["pulls/update", "git/create-tree", "git/create-commit", "git/update-ref"]);
     repos[0].merge("main", BRANCH);
     let read = |path: &str| repos[0].git(&["show", &format!("main:{path}")]);
     assert!(

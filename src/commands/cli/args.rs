@@ -83,7 +83,7 @@ pub enum Command {
     Fleet {
         #[arg(long)]
         org: String,
-        /// Read scripts too, which takes more requests
+        /// List every launch too
         #[arg(long)]
         launches: bool,
         #[arg(long, value_enum, default_value_t)]
@@ -93,7 +93,7 @@ pub enum Command {
     },
     /// Open the pull request that `init` would make, in each repository of an organisation; reads GH_TOKEN or GITHUB_TOKEN
     Rollout(Rollout),
-    /// Guard forks as a PreToolUse hook: let work through and turn reviews away
+    /// Run as a hook of Claude Code: refuse a fork for a review, or tell Claude what its edit broke
     Hook {
         /// Send a review to the project's best-fitting reviewer, instead of refusing it
         #[arg(long)]
@@ -166,7 +166,7 @@ pub struct Rollout {
     /// Open the pull requests. Without it, only the plan is shown
     #[arg(long)]
     pub write: bool,
-    /// Read scripts too, which takes more requests
+    /// List every launch too, as it will be once the pull request is merged
     #[arg(long)]
     pub launches: bool,
     /// GitHub.com allows 500, and a pull request takes 4

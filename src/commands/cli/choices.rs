@@ -4,22 +4,22 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use crate::claude::guard;
-use crate::commands::edit::github_files::{DEFAULT_ACTION, is_plain};
-use crate::commands::edit::init::{Strictness, Wishes};
+use crate::commands::edit::setup::{ForkSetting, Setup, Strictness};
 
 #[derive(Args)]
 pub struct Choices {
-    #[arg(long, default_value = "closed", value_parser = ["closed", "guarded"])]
-    posture: String,
+    /// What becomes of forks [default: closed, unless they are guarded already]
+    #[arg(long, value_parser = ["closed", "guarded"])]
+    posture: Option<String>,
     /// With `guarded`: send reviews to a reviewer, instead of refusing them
     #[arg(long)]
     redirect: bool,
     /// With `guarded`: record the files in force at each delegation
     #[arg(long)]
     manifest: bool,
-    /// Where the workflow finds the Action
-    #[arg(long, value_name = "OWNER/REPO@REF", default_value = DEFAULT_ACTION)]
-    action: String,
+    /// Where workflows find the Action [default: in a release's binary, that release]
+    #[arg(long, value_name = "OWNER/REPO@REF", value_parser = action)]
+    action: Option<String>,
     /// Post reviews, and fail nothing
     #[arg(long)]
     warn_only: bool,
@@ -34,26 +34,42 @@ pub struct Choices {
     code_owners: Vec<String>,
 }
 
+/// Whether a name can be written into a file as it is.
+fn is_plain(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "./_-+".contains(c))
+}
+
+fn action(name: &str) -> Result<String, &'static str> {
+    let name = name.trim();
+    let is_valid = name.split_once('@').is_some_and(|(place, reference)| {
+        let is_a_name = |part: &str| is_plain(part) && !matches!(part, "." | "..");
+        place.contains('/') && place.split('/').all(is_a_name) && is_plain(reference)
+    });
+    if is_valid { Ok(name.to_owned()) } else { Err("it is not of the form OWNER/REPO@REF") }
+}
+
 fn code_owner(name: &str) -> Result<String, &'static str> {
     let name = name.trim();
-    if !is_plain(name) {
+    if !is_plain(&name.replacen('@', "", 1)) {
         return Err("it is not a `@user`, an `@org/team` or an email address");
     }
     Ok(if name.contains('@') { name.to_owned() } else { format!("@{name}") })
 }
 
 impl Choices {
-    pub fn wishes<'a>(&'a self, default_branch: &'a str) -> Result<Wishes<'a>> {
+    pub fn setup(&self) -> Result<Setup> {
         let Self { redirect, manifest, .. } = *self;
-        let guard = (self.posture == "guarded").then_some(guard::Options { redirect, manifest });
-        ensure!(guard.is_some() || !(redirect || manifest), "--redirect and --manifest go with `--posture guarded`");
-        ensure!(is_plain(&self.action), "--action is not of the form OWNER/REPO@REF");
-        let strictness = match (self.warn_only, self.enforce) {
-            (true, _) => Strictness::WarnOnly,
-            (_, true) => Strictness::Enforce,
-            _ => Strictness::Unchanged,
-        };
-        let (action, extends, code_owners) = (&*self.action, self.extends.as_deref(), &*self.code_owners);
-        Ok(Wishes { guard, action, default_branch, strictness, extends, code_owners })
+        let is_guarded = self.posture.as_deref() == Some("guarded");
+        ensure!(is_guarded || !(redirect || manifest), "--redirect and --manifest go with `--posture guarded`");
+        let forks =
+            if is_guarded { ForkSetting::Guarded(guard::Options { redirect, manifest }) } else { ForkSetting::Closed };
+        Ok(Setup {
+            forks: self.posture.is_some().then_some(forks),
+            action: self.action.clone(),
+            strictness: self.warn_only.then_some(Strictness::WarnOnly).or(self.enforce.then_some(Strictness::Enforce)),
+            extends: self.extends.clone(),
+            code_owners: self.code_owners.clone(),
+            ..Setup::default()
+        })
     }
 }

@@ -8,55 +8,59 @@ use super::args::{Assumptions, Init};
 use super::local::{self, Opened};
 use super::print;
 use crate::base::rule::Level;
+use crate::base::signals;
 use crate::base::wording::code;
 use crate::check::Options;
-use crate::commands::edit::{self, Plan, Rewrite};
+use crate::commands::edit::off_limits::Site;
+use crate::commands::edit::plan::Plan;
+use crate::commands::edit::{self, closing_words, rewrite};
 use crate::policy::central::Unread;
 use crate::report::escape::one_line;
-use crate::source::folder;
 use crate::source::git::Repository;
 
 pub fn init(arguments: &Init) -> Result<()> {
-    let opened = local::open(&arguments.dir)?;
-    let default_branch =
-        Repository::discover(&opened.root).ok().and_then(|repository| repository.default_branch_name());
-    let wishes = arguments.choices.wishes(default_branch.as_deref().unwrap_or("main"))?;
-    let plan = edit::init::plan(&opened.snapshot, &opened.focus, &wishes, &Options::new(&Unread))?;
+    let (setup, opened) = (arguments.choices.setup()?, local::open(&arguments.dir)?);
+    let branch = Repository::discover(&opened.root).ok().and_then(|repository| repository.default_branch_name());
+    let branch = branch.as_deref().unwrap_or("main");
+    let plan = edit::init::plan(&opened.snapshot, site(&opened), &setup, branch, &Options::new(&Unread))?;
     carry_out(&plan, &opened, arguments.dry_run)?;
-    if plan.left.fails_at(Level::Error) { say_what_is_left(&plan) } else { Ok(()) }
+    closing_words::of(&plan, !arguments.dry_run).iter().try_for_each(|line| say(line))
 }
 
 /// Passes if no error is left.
 pub fn fix(dir: &Path, dry_run: bool, assumptions: &Assumptions) -> Result<bool> {
     let opened = local::open(dir)?;
-    let plan = local::with_options(assumptions, |options| edit::fix::plan(&opened.snapshot, &opened.focus, options))?;
+    let plan = local::with_options(assumptions, |options| edit::fix::plan(&opened.snapshot, site(&opened), options))?;
     carry_out(&plan, &opened, dry_run)?;
     let verb = if dry_run { "would fix" } else { "fixed" };
     for finding in &plan.fixed {
         say(&format!("{verb} {}: {}", finding.rule.name, finding.subject))?;
     }
-    say_what_is_left(&plan)?;
+    let advice = if plan.left.findings.is_empty() { "" } else { "; `forkfence audit` shows them" };
+    say(&format!("left: {}{advice}", plan.left.tally()))?;
     Ok(!plan.left.fails_at(Level::Error))
+}
+
+fn site(opened: &Opened) -> Site<'_> {
+    Site { root: Some(&opened.root), focus: &opened.focus }
 }
 
 fn say(line: &str) -> Result<()> {
     print(&(one_line(line) + "\n"))
 }
 
-fn say_what_is_left(plan: &Plan) -> Result<()> {
-    let advice = if plan.left.findings.is_empty() { "" } else { "; `forkfence audit` shows them" };
-    say(&format!("left: {}{advice}", plan.left.tally()))
-}
-
 fn carry_out(plan: &Plan, opened: &Opened, dry_run: bool) -> Result<()> {
-    plan.notes.iter().try_for_each(|note| say(&format!("note: {note}")))?;
-    let rewrites = edit::rewrites(&opened.snapshot, &plan.after)?;
+    plan.edits.notes.iter().try_for_each(|note| say(&format!("note: {note}")))?;
+    let rewrites = rewrite::rewrites(&opened.snapshot, &plan.edits.snapshot)?;
     if rewrites.is_empty() {
         return say("nothing to change");
     }
     if dry_run {
         return rewrites.iter().try_for_each(|rewrite| print(&rewrite.diff()));
     }
+    let ignored = site(opened).ignored_by_git(&Vec::from_iter(rewrites.iter().map(|rewrite| &*rewrite.path)))?;
+    // Stopping now would leave a temporary file, and edits that were checked only as a whole.
+    signals::finish_regardless()?;
     for rewrite in &rewrites {
         rewrite.write(&opened.root)?;
         say(&format!("wrote {}", rewrite.path))?;
@@ -64,20 +68,11 @@ fn carry_out(plan: &Plan, opened: &Opened, dry_run: bool) -> Result<()> {
             say(&format!("  deleted {} from line {line}", code(&words)))?;
         }
     }
-    for path in ignored_by_git(&rewrites, opened)? {
-        say(&format!("note: Git ignores {}, so only you would have it. Add it with `git add --force`.", code(path)))?;
+    for path in ignored {
+        say(&format!(
+            "note: Git ignores {}, so only you have it. If it holds nothing private, share it by changing `.gitignore`.",
+            code(path)
+        ))?;
     }
     Ok(())
-}
-
-fn ignored_by_git<'a>(rewrites: &'a [Rewrite], opened: &Opened) -> Result<Vec<&'a str>> {
-    let unignored = folder::snapshot(&opened.root, "", &[])?;
-    let committed = Repository::discover(&opened.root).and_then(|mut repository| {
-        let head = repository.commit("HEAD")?;
-        repository.snapshot(head)
-    });
-    let is_known = |path: &str| {
-        [Some(&unignored), committed.as_ref().ok()].iter().flatten().any(|tree| tree.entry(path).is_some())
-    };
-    Ok(rewrites.iter().map(|rewrite| &*rewrite.path).filter(|path| !is_known(path)).collect())
 }

@@ -9,7 +9,8 @@ use super::{print, progress};
 use crate::base::wording::counted;
 use crate::check::Options;
 use crate::commands::fleet::Fleet;
-use crate::commands::rollout::{Campaign, Rollout};
+use crate::commands::rollout::Rollout;
+use crate::commands::rollout::campaign::Campaign;
 use crate::github::central::{Policies, token_from_env};
 use crate::github::{Client, Endpoint};
 
@@ -25,14 +26,9 @@ fn client() -> Result<Client> {
 pub fn fleet(org: &str, launches: bool, format: FleetFormat, assumptions: &Assumptions) -> Result<()> {
     let client = client()?;
     let (imposed, policies) = (assumptions.imposed()?, Policies::through(&client));
-    let options = Options {
-        version: assumptions.claude_code,
-        imposed: imposed.as_ref(),
-        frugal: !launches,
-        ..Options::new(&policies)
-    };
+    let options = Options { version: assumptions.claude_code, imposed: imposed.as_ref(), ..Options::new(&policies) };
     let fleet = Fleet::survey(&client, org, &options, &progress("Reading repositories"))?;
-    let plain = |format: PlainFormat| format.render(&fleet, |page| fleet.write(page));
+    let plain = |format: PlainFormat| format.render(&fleet, |page| fleet.write(page, launches));
     print(&match format {
         FleetFormat::Text => plain(PlainFormat::Text),
         FleetFormat::Json => plain(PlainFormat::Json),
@@ -48,16 +44,12 @@ pub fn fleet(org: &str, launches: bool, format: FleetFormat, assumptions: &Assum
 pub fn rollout(arguments: &args::Rollout) -> Result<()> {
     let client = client()?;
     let policies = Policies::through(&client);
-    let campaign = Campaign {
-        client: &client,
-        wishes: arguments.choices.wishes("")?,
-        options: Options { frugal: !arguments.launches, ..Options::new(&policies) },
-    };
+    let campaign = Campaign { client: &client, setup: arguments.choices.setup()?, options: Options::new(&policies) };
     let mut rollout = Rollout::plan(&campaign, &arguments.org, &arguments.repo, &progress("Reading repositories"))?;
     if arguments.write {
-        rollout.carry_out(&campaign, arguments.writes_per_hour, &progress("Opening pull requests"));
+        rollout.carry_out(&campaign, arguments.writes_per_hour, &progress("Opening pull requests"))?;
     }
-    print(&arguments.format.render(&rollout, |page| rollout.write(page)))?;
+    print(&arguments.format.render(&rollout, |page| rollout.write(page, arguments.launches)))?;
     let failed = rollout.failures();
     ensure!(failed == 0, "{} failed; the report says why, and a second run tries again", counted(failed, "repository"));
     Ok(())

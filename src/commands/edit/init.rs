@@ -1,84 +1,105 @@
-//! `init`: the posture, a starter policy, the workflow and its code owners.
+//! `init`: the posture, a starter policy and the workflow, and the parts that are asked for by name.
 
 use anyhow::Result;
 
-use super::fix::Draft;
-use super::{Plan, forks_in_use, github_files, packages, settings};
+use super::draft::Draft;
+use super::off_limits::Site;
+use super::plan::{Edits, Plan, Purpose};
+use super::setup::{ForkSetting, Setup, Strictness};
+use super::{code_owners, forks_in_use, packages, policy_file, settings, workflow};
 use crate::base::cause::Place;
 use crate::base::rule::Level;
 use crate::check::{self, Options};
-use crate::claude::guard;
-use crate::claude::posture::Forks;
 use crate::source::Snapshot;
 
 /// Declaring a posture makes an error of each launch that escapes it, and one repair may uncover another.
 const ROUNDS_OF_REPAIRS: usize = 3;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Strictness {
-    /// A new workflow blocks, and one that is there stays as it is.
-    Unchanged,
-    WarnOnly,
-    Enforce,
-}
-
-#[derive(Clone, Copy)]
-pub struct Wishes<'a> {
-    /// `None` closes forks.
-    pub guard: Option<guard::Options>,
-    pub action: &'a str,
-    pub default_branch: &'a str,
-    pub strictness: Strictness,
-    /// The repository of a central policy.
-    pub extends: Option<&'a str>,
-    pub code_owners: &'a [String],
-}
-
-impl Wishes<'_> {
-    pub fn forks(&self) -> Forks {
-        if self.guard.is_some() { Forks::Guarded } else { Forks::Closed }
+pub fn plan(snapshot: &Snapshot, site: Site, setup: &Setup, default_branch: &str, options: &Options) -> Result<Plan> {
+    let (mut edits, steps) = (Edits::of(snapshot), workflow::check_steps(snapshot)?);
+    let sets_forks = steps.is_empty() || setup.forks.is_some() || !setup.names_a_part();
+    let present = settings::forks_in(snapshot, site.focus);
+    let forks = setup.forks.map(|forks| forks.over(present)).or(present).unwrap_or(ForkSetting::Closed);
+    if sets_forks {
+        set_forks(&mut edits, site.focus, forks, setup.extends.as_deref())?;
     }
+    if setup.on_edit {
+        edits.accept(Purpose::OnEdit, settings::with_on_edit_hook(&edits.snapshot, site.focus)?)?;
+    }
+    if let Some(central) = &setup.extends {
+        policy_file::extend(&mut edits, central)?;
+    }
+    if steps.is_empty() {
+        workflow::add(&mut edits, setup, default_branch)?;
+    }
+    workflow::note_what_stays(&mut edits, setup, &steps)?;
+    if setup.strictness == Some(Strictness::Enforce) {
+        workflow::enforce(&mut edits)?;
+    }
+    if !setup.code_owners.is_empty() {
+        code_owners::add(&mut edits, &setup.code_owners)?;
+    }
+
+    let mut draft = Draft::new(edits, site, options)?;
+    if sets_forks {
+        set_forks_in_packages(&mut draft, forks)?;
+        for _ in 0..ROUNDS_OF_REPAIRS {
+            draft.repair(|finding| finding.level == Level::Error)?;
+        }
+    }
+    Ok(draft.finish())
 }
 
-pub fn plan(snapshot: &Snapshot, focus: &str, wishes: &Wishes, options: &Options) -> Result<Plan> {
-    let mut notes = if wishes.guard.is_none() { what_closing_breaks(snapshot, focus)? } else { Vec::new() };
-    let mut after = settings::with_posture(snapshot, focus, wishes.guard)?;
-    let posture = check::load_offline(&after, focus, None, None)?.scopes[0].posture.clone();
-    if posture.forks != wishes.forks() {
+fn purpose(forks: ForkSetting) -> Purpose {
+    if forks == ForkSetting::Closed { Purpose::CloseForks } else { Purpose::GuardForks }
+}
+
+fn set_forks(edits: &mut Edits, focus: &str, forks: ForkSetting, central: Option<&str>) -> Result<()> {
+    if forks == ForkSetting::Closed {
+        note_what_closing_breaks(edits, focus, &[focus.to_owned()])?;
+    }
+    edits.accept(purpose(forks), settings::with_forks(&edits.snapshot, focus, forks)?)?;
+    let posture = check::load_offline(&edits.snapshot, focus, None, None)?.scopes[0].posture.clone();
+    if posture.forks != forks.forks() {
         let (place, reason) = posture.reason();
         let place = place.map(Place::quoted).unwrap_or_default();
-        notes.push(format!("Forks stay {}: {reason} at {place}.", posture.forks.name()));
+        edits.note(format!("Forks stay {}: {reason} at {place}.", posture.forks.name()));
     }
-    after = github_files::with_policy(after, focus, &posture, wishes, &mut notes)?;
-    after = github_files::with_workflow(after, wishes, &mut notes)?;
-    after = github_files::with_code_owners(after, wishes.code_owners)?;
-
-    let mut draft = Draft::new(after, focus, options)?;
-    let packages = packages::left_open(&draft.report, &draft.snapshot);
-    if !packages.is_empty() {
-        let mut closed = draft.snapshot.clone();
-        for dir in packages {
-            match settings::with_posture(&closed, &dir, wishes.guard) {
-                Ok(next) => closed = next,
-                Err(error) => notes.push(format!("{error:#}.")),
-            }
-        }
-        draft.replace(closed)?;
-    }
-    for _ in 0..ROUNDS_OF_REPAIRS {
-        draft.repair(|finding| finding.level == Level::Error)?;
-    }
-    Ok(draft.finish(notes))
+    policy_file::start(edits, &posture, focus.is_empty().then(|| forks.forks()), central)
 }
 
-fn what_closing_breaks(snapshot: &Snapshot, focus: &str) -> Result<Vec<String>> {
-    let in_use = forks_in_use(snapshot, focus)?;
-    let mut notes = in_use.requests;
-    if let Some(place) = in_use.turned_on_at {
-        notes.push(format!("{} turns forks on. Closing them stops those for parallel work too.", place.quoted()));
+fn set_forks_in_packages(draft: &mut Draft, forks: ForkSetting) -> Result<()> {
+    let packages = packages::left_open(draft)?;
+    if packages.is_empty() {
+        return Ok(());
+    }
+    if forks == ForkSetting::Closed {
+        note_what_closing_breaks(&mut draft.edits, draft.site.focus, &packages)?;
+    }
+    let mut after = draft.edits.snapshot.clone();
+    for dir in packages {
+        match settings::with_forks(&after, &dir, forks) {
+            Ok(next) => after = next,
+            Err(error) => draft.edits.note(format!("{error:#}.")),
+        }
+    }
+    let report = draft.audit(&after)?;
+    draft.accept(purpose(forks), after, report)
+}
+
+fn note_what_closing_breaks(edits: &mut Edits, focus: &str, dirs: &[String]) -> Result<()> {
+    let mut notes = Vec::new();
+    for (_, in_use) in forks_in_use::by_scope(&edits.snapshot, focus)?.into_iter().filter(|(dir, _)| dirs.contains(dir))
+    {
+        notes.extend(in_use.requests);
+        let turned_on = in_use.turned_on_at.map(|place| place.quoted());
+        notes.extend(
+            turned_on.map(|at| format!("{at} turns forks on. Closing them stops those for parallel work too.")),
+        );
     }
     if !notes.is_empty() {
         notes.push("To keep forks for work and refuse them only for reviews, use `--posture guarded`.".to_owned());
     }
-    Ok(notes)
+    notes.into_iter().for_each(|note| edits.note(note));
+    Ok(())
 }

@@ -4,10 +4,11 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result};
-use similar::{DiffTag, TextDiff};
+use anyhow::{Context, Result, ensure};
+use similar::TextDiff;
 
-use crate::base::edit::Edit;
+use super::deletions;
+use crate::base::wording::code;
 use crate::report::escape;
 use crate::source::syntax::text;
 use crate::source::{Entry, Snapshot};
@@ -40,29 +41,9 @@ impl Rewrite {
         diff.lines().map(|line| line.split('\t').map(escape::one_line).collect::<Vec<_>>().join("\t") + "\n").collect()
     }
 
-    /// The words that it takes out with nothing in their place, such as a comment, each with its line.
+    /// What it takes out with nothing in its place, each piece with its line.
     pub fn deletions(&self) -> Vec<(usize, String)> {
-        let (old, new) = (text::decode(&self.old), text::decode(&self.new));
-        let (olds, news): (Vec<&str>, Vec<&str>) = (old.lines().collect(), new.lines().collect());
-        let mut deletions = Vec::new();
-        for change in TextDiff::from_slices(&olds, &news).ops().iter().filter(|change| change.tag() != DiffTag::Equal) {
-            for index in change.old_range().filter(|index| !news.contains(&olds[*index])) {
-                // What is left of the line is the new line that it differs from least.
-                let nothing = (change.new_range().len() < change.old_range().len()).then_some(&"");
-                let edits = news[change.new_range()].iter().chain(nothing).map(|new| Edit::between(olds[index], new));
-                let Some(edit) = edits.min_by_key(|edit| edit.range.len() + edit.text.len()) else { continue };
-                let lost = olds[index][edit.range].trim_start_matches([',', ' ', '\t', ']', '}']).trim_end();
-                // A line that is spread over several loses nothing.
-                let is_kept = |word: &str| news[change.new_range()].iter().any(|new| new.contains(word));
-                // A number that is changed, as `1` to `0`, is not lost.
-                if !lost.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).all(is_kept)
-                    && !edit.text.contains(char::is_alphanumeric)
-                {
-                    deletions.push((index + 1, lost.to_owned()));
-                }
-            }
-        }
-        deletions
+        deletions::between(&text::decode(&self.old), &text::decode(&self.new))
     }
 
     /// Writes atomically, and only over the bytes that the edit was made from.
@@ -70,25 +51,45 @@ impl Rewrite {
         let target = root.join(&self.path);
         let write = || -> Result<()> {
             let dir = target.parent().unwrap_or(root);
-            fs::create_dir_all(dir)?;
-            anyhow::ensure!(dir.canonicalize()?.starts_with(root), "its folder links out of the repository");
-            anyhow::ensure!(
+            let nearest = dir.ancestors().find(|above| above.exists()).unwrap_or(root);
+            ensure!(nearest.canonicalize()?.starts_with(root), "its folder links out of the repository");
+            ensure!(
                 fs::read(&target).unwrap_or_default() == self.old && !target.is_symlink(),
                 "it is not the file that was read"
             );
+            let (old, folder) = (fs::metadata(&target).ok(), fs::metadata(nearest)?);
+            fs::create_dir_all(dir)?;
+            // Under `sudo`, what is new belongs to whoever owns the folder. Nobody else may give a file away.
+            dir.ancestors().take_while(|made| *made != nearest).for_each(|made| _ = set_owner(made, &folder));
             #[cfg_attr(not(unix), expect(unused_mut))]
             let mut builder = tempfile::Builder::new();
             #[cfg(unix)]
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
             let mut file = builder.tempfile_in(dir)?;
-            file.write_all(&self.new)?;
-            if let Ok(metadata) = fs::metadata(&target) {
-                file.as_file().set_permissions(metadata.permissions())?;
+            let is_given = set_owner(file.path(), old.as_ref().unwrap_or(&folder)).is_ok();
+            if let Some(old) = old {
+                // Another user's file stays theirs only if it is written in place.
+                if !is_given {
+                    return Ok(fs::write(&target, &self.new)?);
+                }
+                file.as_file().set_permissions(old.permissions())?;
             }
+            file.write_all(&self.new)?;
             file.as_file().sync_all()?;
             file.persist(&target)?;
             Ok(())
         };
-        write().with_context(|| format!("cannot write {}", self.path))
+        write().with_context(|| format!("cannot write {}", code(&self.path)))
     }
+}
+
+#[cfg(unix)]
+fn set_owner(path: &Path, like: &fs::Metadata) -> std::io::Result<()> {
+    use std::os::unix::fs::{MetadataExt, lchown};
+    lchown(path, Some(like.uid()), Some(like.gid()))
+}
+
+#[cfg(not(unix))]
+fn set_owner(_: &Path, _: &fs::Metadata) -> std::io::Result<()> {
+    Ok(())
 }

@@ -1,10 +1,13 @@
-//! Writes a posture into a settings file, and leaves the rest of it as it is.
+//! Writes a posture or a hook into a settings file, and leaves the rest of it as it is.
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject};
 
+use super::setup::ForkSetting;
+use crate::base::cause::Place;
+use crate::base::wording::code;
 use crate::claude::deny::DenyRule;
 use crate::claude::posture::{Forks, Posture};
 use crate::claude::settings::{Settings, State};
@@ -13,40 +16,72 @@ use crate::claude::{FORK_RULE, FORK_VARIABLE, SETTINGS_PATH, guard};
 use crate::source::syntax::json;
 use crate::source::{Found, Snapshot, path};
 
-/// Closes forks in a scope, or guards them if `guard` is given.
-pub fn with_posture(snapshot: &Snapshot, dir: &str, guard: Option<guard::Options>) -> Result<Snapshot> {
-    let wanted = if guard.is_some() { Forks::Guarded } else { Forks::Closed };
-    let old = current(snapshot, &path::join(dir, SETTINGS_PATH))?;
-    let posture = |settings: &Settings| Posture::of(&[Arc::new(settings.clone())], Version::MEASURED, false);
-    let is_as_wanted = |settings: &Settings| {
-        let installed = json::parse(&settings.text)
-            .ok()
-            .and_then(|root| guard::hooks(&root).iter().find(|hook| hook.defect.is_none())?.options);
-        posture(settings).forks == wanted && posture(settings).declared() && (guard.is_none() || installed == guard)
-    };
-    if is_as_wanted(&old) {
-        return Ok(snapshot.clone());
+fn setting_of(settings: &Settings) -> Option<ForkSetting> {
+    let posture = Posture::of(&[Arc::new(settings.clone())], Version::MEASURED, false);
+    let root = json::parse(&settings.text).ok()?;
+    match posture.forks {
+        Forks::Closed if posture.declared() => Some(ForkSetting::Closed),
+        Forks::Guarded => {
+            guard::hooks(&root).iter().find(|hook| hook.defect.is_none())?.options.map(ForkSetting::Guarded)
+        }
+        _ => None,
     }
-    let edited = json::edit(&old.text, |root| match guard {
-        Some(options) => install_guard(root, options),
-        None => close(root),
-    });
-    // Duplicate keys, for one, would leave the edit without effect.
-    let edited = edited.filter(|text| is_as_wanted(&Settings::parse(&old.path, text.clone(), Version::MEASURED)));
-    let edited = edited.with_context(|| {
-        format!(
-            "{} is left alone, because no plain edit makes it {}; \
-             look for a repeated key, `disableAllHooks` or a rule that denies every agent",
-            old.path,
-            wanted.name()
-        )
-    })?;
-    snapshot
-        .with_text(&old.path, &edited)?
-        .with_context(|| format!("{} is left alone, because it is not UTF-8; save it as that first", old.path))
 }
 
-fn current(snapshot: &Snapshot, path: &str) -> Result<Settings> {
+/// What a scope's shared settings declare, unless they leave forks open.
+pub fn forks_in(snapshot: &Snapshot, dir: &str) -> Option<ForkSetting> {
+    setting_of(&current(snapshot, dir).ok()?)
+}
+
+pub fn with_forks(snapshot: &Snapshot, dir: &str, wanted: ForkSetting) -> Result<Snapshot> {
+    let change = |root: &CstObject| match wanted {
+        ForkSetting::Guarded(options) => install_guard(root, options),
+        ForkSetting::Closed => close(root),
+    };
+    let failure = format!(
+        "no plain edit makes it {}; look for a repeated key, `disableAllHooks` or a rule that denies every agent",
+        wanted.forks().name()
+    );
+    edited(snapshot, dir, change, |settings| setting_of(settings) == Some(wanted), &failure)
+}
+
+fn calls_on_edit_hook(settings: &Settings) -> bool {
+    json::parse(&settings.text).is_ok_and(|root| guard::has_on_edit_hook(&root))
+}
+
+pub fn has_on_edit_hook(snapshot: &Snapshot, dir: &str) -> bool {
+    current(snapshot, dir).is_ok_and(|settings| calls_on_edit_hook(&settings))
+}
+
+pub fn with_on_edit_hook(snapshot: &Snapshot, dir: &str) -> Result<Snapshot> {
+    let change =
+        |root: &CstObject| add_hook(root, guard::ON_EDIT_EVENT, guard::ON_EDIT_MATCHER, guard::ON_EDIT_COMMAND);
+    edited(snapshot, dir, change, calls_on_edit_hook, "no plain edit adds a hook to it; look for a repeated key")
+}
+
+fn edited(
+    snapshot: &Snapshot,
+    dir: &str,
+    change: impl FnOnce(&CstObject) -> Option<()>,
+    is_done: impl Fn(&Settings) -> bool,
+    failure: &str,
+) -> Result<Snapshot> {
+    let old = current(snapshot, dir)?;
+    if is_done(&old) {
+        return Ok(snapshot.clone());
+    }
+    let path = code(&old.path);
+    // Duplicate keys, for one, would leave the edit without effect.
+    let new = json::edit(&old.text, change)
+        .filter(|text| is_done(&Settings::parse(&old.path, text.clone(), Version::MEASURED)))
+        .with_context(|| format!("{path} is left alone, because {failure}"))?;
+    snapshot
+        .with_text(&old.path, &new)?
+        .with_context(|| format!("{path} is left alone, because it is not UTF-8; save it as that first"))
+}
+
+fn current(snapshot: &Snapshot, dir: &str) -> Result<Settings> {
+    let path = &path::join(dir, SETTINGS_PATH);
     let settings = match (snapshot.resolve(path)?, snapshot.resolve(path::parent(path))?) {
         (Found::File { path, id }, _) => Settings::read(&path, snapshot.store.read(id)?, Version::MEASURED),
         (Found::Unseen { path, why }, _) => Settings::unseen(&path, why),
@@ -56,17 +91,16 @@ fn current(snapshot: &Snapshot, path: &str) -> Result<Settings> {
         (Found::Missing, Found::Missing) if snapshot.entry(path::parent(path)).is_none() => {
             Settings::parse(path, String::new(), Version::MEASURED)
         }
-        _ => bail!("{path} is left alone, because it is not a file in a folder"),
+        _ => bail!("{} is left alone, because it is not a file in a folder", code(path)),
     };
     match &settings.state {
         State::Loaded => Ok(settings),
         State::Discarded { cause, .. } => bail!(
-            "{}:{} is left alone. {} Repair it first; `forkfence fix` may be able to",
-            settings.path,
-            cause.place.line,
+            "{} is left alone. {} Repair it first; `forkfence fix` may be able to",
+            Place::new(&settings.path, cause.place.line).quoted(),
             cause.text
         ),
-        State::Unseen(why) => bail!("{} is left alone, because {why}", settings.path),
+        State::Unseen(why) => bail!("{} is left alone, because {why}", code(&settings.path)),
     }
 }
 
@@ -101,7 +135,7 @@ fn install_guard(root: &CstObject, options: guard::Options) -> Option<()> {
         .map(|deny| deny.elements());
     let denies_only_forks = |rule: &CstNode| {
         text_of(rule)
-            .map(|text| DenyRule { text, place: crate::base::cause::Place::new("", 0) })
+            .map(|text| DenyRule { text, place: Place::new("", 0) })
             .is_some_and(|rule| rule.denies_forks() && !rule.denies_every_agent())
     };
     rules.into_iter().flatten().filter(denies_only_forks).for_each(CstNode::remove);
@@ -119,10 +153,15 @@ fn install_guard(root: &CstObject, options: guard::Options) -> Option<()> {
             group.remove();
         }
     }
+    add_hook(root, "PreToolUse", guard::MATCHER, &guard::command(options))
+}
+
+fn add_hook(root: &CstObject, event: &str, matcher: &str, command: &str) -> Option<()> {
+    let groups = root.object_value_or_create("hooks")?.array_value_or_create(event)?;
     let object = |members: [(&str, CstInputValue); 2]| {
         CstInputValue::Object(members.map(|(key, value)| (key.to_owned(), value)).into())
     };
-    let hook = object([("type", "command".into()), ("command", guard::command(options).into())]);
-    groups.append(object([("matcher", guard::MATCHER.into()), ("hooks", CstInputValue::Array(vec![hook]))]));
+    let hook = object([("type", "command".into()), ("command", command.into())]);
+    groups.append(object([("matcher", matcher.into()), ("hooks", CstInputValue::Array(vec![hook]))]));
     Some(())
 }

@@ -8,7 +8,6 @@ on:
   push:
     branches: [main]
 permissions:
-  actions: write # to turn an earlier red run green after an approval
   contents: read
   pull-requests: write
 concurrency:
@@ -17,4 +16,4 @@ jobs:
   forkfence:
     runs-on: ubuntu-latest
     steps:
-      - uses: forkfence/forkfence@v0
+      - uses: OWNER/forkfence@v0

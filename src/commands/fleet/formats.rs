@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::{Fleet, Stage, State, Unreadable};
 use crate::base::wording::{code, counted};
 use crate::claude::posture::Forks;
+use crate::commands::rollout::reading;
 use crate::report::escape::one_line;
 use crate::report::page::Page;
 use crate::source::sha256;
@@ -41,10 +42,7 @@ impl State {
             (false, true) => format!("{}, undeclared", self.forks.name()),
             (false, false) => "no Claude Code files".to_owned(),
         };
-        let launches = self
-            .launches
-            .as_ref()
-            .map(|all| format!("{} of {}", all.iter().filter(|launch| launch.forks == "open").count(), all.len()));
+        let open = self.launches.iter().filter(|launch| launch.forks == Forks::Open.name()).count();
         let reviews: Vec<String> =
             self.reviews.iter().map(|(standing, count)| format!("{count} {}", standing.name())).collect();
         Row {
@@ -56,7 +54,7 @@ impl State {
             reviewers: self.reviewers.join(", "),
             rules: rules.join(", "),
             waivers: self.waivers.join("; "),
-            open_launches: launches.unwrap_or_default(),
+            open_launches: format!("{open} of {}", self.launches.len()),
             problem: String::new(),
             stage: self.stage.name().to_owned(),
             reviews: reviews.join(", "),
@@ -95,7 +93,7 @@ impl Fleet {
         )
     }
 
-    pub fn write(&self, page: &mut Page) {
+    pub fn write(&self, page: &mut Page, lists_launches: bool) {
         let cells = |state: &State| {
             let Row { repository, stage, forks, required, reviews, errors, warnings, open_launches, .. } = state.row();
             [
@@ -114,6 +112,9 @@ impl Fleet {
             ["Repository", "Stage", "Required", "Forks", "Errors", "Warnings", "Waivers", "Open launches", "Reviews"],
             &self.repositories.iter().map(cells).collect::<Vec<_>>(),
         );
+        if lists_launches {
+            reading::list_launches(page, self.repositories.iter().map(|state| (&*state.repository, &*state.launches)));
+        }
         let failures = self.unreadable.iter().map(|failure| [code(&failure.repository), code(&failure.error)]);
         page.table(["Could not read", "Why"], &failures.collect::<Vec<_>>());
         page.line(&self.summary());

@@ -12,17 +12,16 @@ use serde::Serialize;
 
 use crate::base::rule::Level;
 use crate::check::{self, Options};
-use crate::claude::layout::is_claude_path;
 use crate::claude::posture::Forks;
 use crate::claude::version::Version;
-use crate::commands::edit::github_files::forkfence_steps;
+use crate::commands::edit::workflow::check_steps;
+use crate::commands::rollout::reading;
 use crate::github::pull::Repository;
 use crate::github::trees::Trees;
 use crate::github::{ApiError, Client, organisation};
 use crate::map::Standing;
 use crate::policy;
 use crate::report::{LaunchEntry, json, reviews};
-use crate::source::{Entry, Snapshot, path};
 use required::Required;
 use stage::Stage;
 
@@ -52,8 +51,7 @@ struct State {
     warnings: usize,
     findings: serde_json::Value,
     waivers: Vec<String>,
-    /// `None` unless scripts were read.
-    launches: Option<Vec<LaunchEntry>>,
+    launches: Vec<LaunchEntry>,
     notes: Vec<String>,
 }
 
@@ -91,9 +89,9 @@ impl State {
     fn of(client: &Client, repository: &Repository, options: &Options) -> Result<Self> {
         let name = &repository.full_name;
         let snapshot = Trees::new(client, name).snapshot(&repository.default_branch)?;
-        let uses_claude_code = prefetch(&snapshot)?;
+        let has_configuration = reading::prefetch(&snapshot)?;
         let report = check::audit(&snapshot, "", &Options { repository: Some(name), ..*options })?;
-        let steps = forkfence_steps(&snapshot)?;
+        let steps = check_steps(&snapshot)?;
         let required = match required::look_up(client, repository, &steps) {
             Err(error) if ApiError::of(&error).is_some() => Required::Unknown,
             required => required?,
@@ -105,7 +103,7 @@ impl State {
             .filter(|agent| !agent.inherited && agent.callable && agent.role.is_reviewer());
         Ok(Self {
             repository: name.clone(),
-            uses_claude_code,
+            uses_claude_code: has_configuration || reading::starts_claude_code(&report),
             stage: Stage::of(client, name, required, &steps)?,
             reviews: reviews::by_standing(&report.reviews).map(|alike| (alike[0].standing, alike.len())).collect(),
             forks: report.scopes[0].forks,
@@ -121,27 +119,8 @@ impl State {
                 .filter(|setting| setting.key == policy::Key::Waivers)
                 .map(|setting| setting.value.clone())
                 .collect(),
-            launches: (!options.frugal).then_some(report.launches),
+            launches: report.launches,
             notes: report.notes,
         })
     }
-}
-
-/// Fetches in one request the workflows and what an audit is likely to read. Says whether any is Claude Code's.
-pub fn prefetch(snapshot: &Snapshot) -> Result<bool> {
-    let (mut configuration, mut workflows) = (Vec::new(), Vec::new());
-    snapshot.walk(&mut |dir, name, entry| {
-        let path = path::join(dir, name);
-        let is_read =
-            name.ends_with(".json") || (name.ends_with(".md") && (name == "SKILL.md" || !dir.contains("/skills/")));
-        match *entry {
-            Entry::File { id, .. } if dir == ".github/workflows" || path == policy::PATH => workflows.push(id),
-            Entry::File { id, .. } if is_read && is_claude_path(&path) => configuration.push(id),
-            Entry::Symlink(id) if is_claude_path(&path) => configuration.push(id),
-            _ => {}
-        }
-        Ok(name != "node_modules")
-    })?;
-    snapshot.store.prefetch(configuration.iter().chain(&workflows).copied())?;
-    Ok(!configuration.is_empty())
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::required::Required;
-use crate::commands::rollout::INSTALL_BRANCH;
+use crate::commands::rollout::branch::INSTALL_BRANCH;
 use crate::github::organisation::pulls_from;
 use crate::github::{ApiError, Client};
 use crate::policy::workflow::Step;

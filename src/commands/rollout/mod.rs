@@ -2,10 +2,17 @@
 //!
 //! It keeps no state of its own. Each step looks at what GitHub has, so a run can be killed and repeated.
 
-mod branch;
+pub mod branch;
+pub mod campaign;
+mod change;
 mod description;
+mod earlier;
+mod names;
 mod proposal;
+pub mod reading;
+mod writer;
 
+use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
@@ -14,29 +21,26 @@ use globset::Glob;
 use indicatif::ProgressBar;
 use serde::Serialize;
 
+use crate::base::release;
 use crate::base::wording::{code, counted, listed};
 use crate::check::Options;
-use crate::commands::edit::init::Wishes;
 use crate::github::pull::Repository;
-use crate::github::{ApiError, Client, organisation};
+use crate::github::{ApiError, organisation};
 use crate::policy::central::Imposed;
+use crate::report::LaunchEntry;
 use crate::report::page::Page;
 use crate::source::path;
-pub use branch::INSTALL_BRANCH;
-use branch::Writer;
+use campaign::Campaign;
 use proposal::{Proposal, Step};
+use writer::Writer;
 
 /// A tree, a commit, a branch and the pull request itself.
 const WRITES_OF_A_PULL: u32 = 4;
 const ATTEMPTS: usize = 4;
 const HOUR: Duration = Duration::from_secs(3600);
 
-/// What is to be proposed everywhere.
-pub struct Campaign<'a> {
-    pub client: &'a Client,
-    pub wishes: Wishes<'a>,
-    pub options: Options<'a>,
-}
+const NEEDS_ACTION: &str =
+    "this build does not know where the Action is; name your copy with `--action OWNER/REPO@REF`";
 
 #[derive(Serialize)]
 pub struct Rollout {
@@ -44,6 +48,7 @@ pub struct Rollout {
     /// False for a plan.
     written: bool,
     repositories: Vec<Entry>,
+    notes: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -56,30 +61,54 @@ struct Entry {
     error: Option<String>,
     #[serde(skip)]
     source: Repository,
+    /// The Action that its new steps name.
+    #[serde(skip)]
+    action: Option<String>,
+    #[serde(skip)]
+    lacks_action: bool,
+    /// As they will be once it is merged.
+    #[serde(skip)]
+    launches: Vec<LaunchEntry>,
 }
 
 impl Entry {
-    fn new(repository: &Repository, proposal: Result<Proposal>) -> Self {
+    fn new(campaign: &Campaign, repository: &Repository, proposal: Result<Proposal>) -> Self {
         let (proposal, error) = match proposal {
             Ok(proposal) => (proposal, None),
             Err(error) => (Proposal::none(Step::Failed, None), Some(format!("{error:#}"))),
         };
-        let changes = proposal.change.as_ref();
-        Self {
+        let mut entry = Self {
             repository: repository.full_name.clone(),
             step: proposal.step,
-            files: changes.iter().flat_map(|change| &change.files).map(|file| file.path.clone()).collect(),
-            notes: changes.map(|change| change.notes.clone()).unwrap_or_default(),
             pull_request: proposal.pull.map(|pull| pull.html_url),
+            files: Vec::new(),
+            notes: Vec::new(),
             error,
             source: repository.clone(),
+            action: None,
+            lacks_action: false,
+            launches: Vec::new(),
+        };
+        let Some(change) = proposal.change else { return entry };
+        entry.files = change.files.iter().map(|file| file.path.clone()).collect();
+        (entry.notes, entry.launches) = (change.notes, change.launches);
+        (entry.action, entry.lacks_action) = (change.action, change.lacks_action);
+        // GitHub judges only a file that it has.
+        if entry.pull_request.is_some() {
+            entry.notes.extend(names::unassignable(
+                campaign.client,
+                &entry.repository,
+                change.branch,
+                &change.code_owners,
+            ));
         }
+        entry
     }
 }
 
 impl Rollout {
     pub fn plan(campaign: &Campaign, org: &str, patterns: &[Glob], progress: &ProgressBar) -> Result<Self> {
-        if let Some(central) = campaign.wishes.extends {
+        if let Some(central) = &campaign.setup.extends {
             // With a wrong name, every pull request would fail its own check.
             let imposed = Imposed::Repository(central.to_owned());
             Options { imposed: Some(&imposed), ..campaign.options }.policy(&Default::default())?;
@@ -87,12 +116,39 @@ impl Rollout {
         let mut repositories = organisation::repositories(campaign.client, org)?;
         repositories.retain(|repository| !repository.archived);
         let repositories = chosen(repositories, patterns)?;
-        let plan =
-            |repository: &Repository| Entry::new(repository, Proposal::of(campaign, repository, patterns.is_empty()));
-        Ok(Self { schema: 1, written: false, repositories: organisation::read_each(&repositories, progress, plan)? })
+        let plan = |repository: &Repository| {
+            Entry::new(campaign, repository, Proposal::of(campaign, repository, patterns.is_empty()))
+        };
+        let repositories = organisation::read_each(&repositories, progress, plan)?;
+        let mut rollout = Self { schema: 1, written: false, repositories, notes: Vec::new() };
+        rollout.look_up_actions(campaign)?;
+        Ok(rollout)
     }
 
-    pub fn carry_out(&mut self, campaign: &Campaign, writes_per_hour: NonZeroU32, progress: &ProgressBar) {
+    /// Whoever later takes a name that is free now would run with every repository's token.
+    fn look_up_actions(&mut self, campaign: &Campaign) -> Result<()> {
+        let chosen = campaign.setup.action.clone().or_else(release::action);
+        for action in BTreeSet::from_iter(self.repositories.iter().filter_map(|entry| entry.action.as_ref())) {
+            if !names::action_exists(campaign.client, action)? {
+                let missing = format!("the token sees no Action at {}; name your copy with `--action`", code(action));
+                ensure!(chosen.as_ref() != Some(action), "{missing}");
+                self.notes.push(format!("Open pull requests keep the Action that they name, but {missing}."));
+            }
+        }
+        Ok(())
+    }
+
+    fn lacks_action(&self) -> bool {
+        self.repositories.iter().any(|entry| entry.lacks_action)
+    }
+
+    pub fn carry_out(
+        &mut self,
+        campaign: &Campaign,
+        writes_per_hour: NonZeroU32,
+        progress: &ProgressBar,
+    ) -> Result<()> {
+        ensure!(!self.lacks_action(), "nothing was written, because {NEEDS_ACTION}");
         let mut waiting: Vec<&mut Entry> = self.repositories.iter_mut().filter(|entry| entry.step.writes()).collect();
         // GitHub asks for a second between writes. More than an hour's worth are spread evenly.
         let even = HOUR / writes_per_hour.get();
@@ -100,16 +156,17 @@ impl Rollout {
         let pause = if fits_an_hour { even.min(Duration::from_secs(1)) } else { even };
         progress.set_length(waiting.len() as u64);
         for entry in progress.wrap_iter(waiting.iter_mut()) {
-            **entry = Entry::new(&entry.source, propose(campaign, &entry.source, pause));
+            **entry = Entry::new(campaign, &entry.source, propose(campaign, &entry.source, pause));
         }
         self.written = true;
+        Ok(())
     }
 
     pub fn failures(&self) -> usize {
         self.repositories.iter().filter(|entry| entry.step == Step::Failed).count()
     }
 
-    pub fn write(&self, page: &mut Page) {
+    pub fn write(&self, page: &mut Page, lists_launches: bool) {
         let row = |entry: &Entry| {
             let files = listed(&entry.files.iter().map(|path| code(path)).collect::<Vec<_>>());
             let detail = entry.error.as_deref().or(entry.pull_request.as_deref()).map_or(files, code);
@@ -117,15 +174,21 @@ impl Rollout {
         };
         let shown = self.repositories.iter().filter(|entry| entry.step != Step::NoClaudeCode);
         page.table(["Repository", "Pull request", ""], &shown.map(row).collect::<Vec<_>>());
+        if lists_launches {
+            reading::list_launches(page, self.repositories.iter().map(|entry| (&*entry.repository, &*entry.launches)));
+        }
         for entry in &self.repositories {
             entry.notes.iter().for_each(|note| page.line(&format!("note: In {}: {note}", code(&entry.repository))));
         }
+        self.notes.iter().for_each(|note| page.line(&format!("note: {note}")));
         let mut steps: Vec<Step> = self.repositories.iter().map(|entry| entry.step).collect();
         steps.sort();
         let counts: Vec<String> =
             steps.chunk_by(Step::eq).map(|alike| format!("{} {}", alike.len(), alike[0].words(self.written))).collect();
         page.line(&format!("{}: {}.", counted(steps.len(), "repository"), counts.join("; ")));
-        if !self.written && steps.iter().any(|step| step.writes()) {
+        if self.lacks_action() {
+            page.line(&format!("Nothing was written, and `--write` would stop, because {NEEDS_ACTION}."));
+        } else if !self.written && steps.iter().any(|step| step.writes()) {
             page.line("Nothing was written. Add `--write` to go ahead.");
         }
     }
