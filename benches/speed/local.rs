@@ -168,6 +168,45 @@ pub fn hook() {
     }
 }
 
+/// Each run is a session's first edit of the file, which costs the most.
+pub fn on_edit() {
+    for count in [1000, 50_000] {
+        let sources =
+            (0..count).map(|index| (format!("src/p{}/m{index}.py", index / 50), json!(format!("x = {index}\n"))));
+        let repo = Repo::new(&with(with(agents(20), json!({SETTINGS: CLOSED})), sources.collect()));
+        repo.git(&["checkout", "-qf", "main"]);
+        // Git must read again each file that is no older than its index.
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        repo.git(&["status"]);
+        write(repo.path(), &json!({SETTINGS: trailing_comma(), "src/p0/m0.py": "x = 1\n"}));
+        let hook = |path: &str, original: &str| {
+            let input = repo.path().join(".git/input");
+            let edit = json!({
+                "session_id": fastrand::u64(..).to_string(), "hook_event_name": "PostToolUse", "tool_name": "Edit",
+                "tool_input": {"file_path": repo.path().join(path)}, "tool_response": {"originalFile": original},
+            });
+            std::fs::write(&input, edit.to_string()).unwrap();
+            let mut hook = forkfence(repo.path(), &["hook"]);
+            hook.stdin(std::fs::File::open(input).unwrap());
+            hook
+        };
+        assert!(crate::support::run(&mut hook(SETTINGS, CLOSED)).stdout.contains("settings-discarded"));
+        let [other, start, watched, status] = side_by_side(
+            31,
+            [
+                &|| hook("src/p0/m0.py", "x = 0\n"),
+                &|| forkfence(repo.path(), &["--version"]),
+                &|| hook(SETTINGS, CLOSED),
+                &|| program("git", repo.path(), ["status"]),
+            ],
+        );
+        println!(
+            "  {count} files: not watched {other:.1?} ({:.1} times --version); watched {watched:.1?}, git status {status:.1?}",
+            other.div_duration_f64(start)
+        );
+    }
+}
+
 pub fn delegations() {
     let dir = tempfile::tempdir().unwrap();
     let usage = json!({"input_tokens": 3, "cache_read_input_tokens": 40_000, "cache_creation_input_tokens": 200, "output_tokens": 90});

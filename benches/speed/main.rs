@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let all: [(&str, fn()); 9] = [
+    let all: [(&str, fn()); 10] = [
         ("classifier", local::classifier),
         ("audit", local::audit),
         ("scripts", local::scripts),
@@ -22,6 +22,7 @@ fn main() {
         ("check", local::check),
         ("growth", local::growth),
         ("hook", local::hook),
+        ("on-edit", local::on_edit),
         ("delegations", local::delegations),
         ("bot", bot::load),
     ];

@@ -8,6 +8,7 @@ pub const ON_EDIT_EVENT: &str = "PostToolUse";
 pub const ON_EDIT_MATCHER: &str = "Edit|MultiEdit|Write|Bash";
 /// Unlike the guard, it must stop nothing if the program is missing or crashes.
 pub const ON_EDIT_COMMAND: &str = "forkfence hook 2>/dev/null || true";
+pub const ON_EDIT_SECONDS: u32 = 15;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Options {

@@ -20,7 +20,7 @@ fn installed(inputs: &str) -> String {
 }
 
 /// With `untracked` on disk alone.
-fn checked_out(files: &Value, untracked: &Value) -> Repo {
+pub fn checked_out(files: &Value, untracked: &Value) -> Repo {
     let repo = Repo::new(files);
     repo.git(&["checkout", "-qf", "main"]);
     write(repo.path(), untracked);
@@ -114,7 +114,8 @@ fn present_owners_keep_what_they_own() {
 fn once_the_check_is_installed_a_flag_changes_only_what_it_names() {
     let guarded = Folder::of(&json!({}));
     guarded.run(&["init", "--posture", "guarded", "--redirect"]);
-    let flags: [(&[&str], &str); 3] = [
+    let flags: [(&[&str], &str); 4] = [
+        (&["--on-edit"], SETTINGS),
         (&["--enforce"], WORKFLOW),
         (&["--extends", "acme/.github"], POLICY),
         (&["--code-owners", "@ana"], ".github/CODEOWNERS"),

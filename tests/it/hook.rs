@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::support::files::*;
-use crate::support::{BINARY, Ran, forkfence, items, run, text};
+use crate::support::{BINARY, Ran, forkfence, items, optional_text, run, text};
 
 pub const REVIEW: [&str; 2] = ["Review the patch", "Review the diff for security holes and report what you find."];
 pub const WORK: [&str; 2] = ["Write the changelog", "Write a changelog entry for the new flag."];
@@ -16,7 +16,7 @@ fn call(subagent_type: &str, [description, prompt]: [&str; 2], id: &str) -> Stri
     json!({"session_id": "s1", "tool_use_id": id, "tool_name": "Agent", "tool_input": {"subagent_type": subagent_type, "description": description, "prompt": prompt, "model": "opus"}}).to_string()
 }
 
-fn feed(command: &mut Command, input: &str) -> Ran {
+pub fn feed(command: &mut Command, input: &str) -> Ran {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, input).unwrap();
     run(command.stdin(file.reopen().unwrap()))
@@ -123,7 +123,7 @@ fn hooks_that_run_at_once_each_leave_a_whole_manifest_outside_the_repository() {
     for id in 0..16 {
         let manifest: Value =
             serde_json::from_str(&home.read(&format!(".local/state/forkfence/manifests/s1/t{id}.json"))).unwrap();
-        let name = |path: &Value| text(path).rsplit('/').next().unwrap().to_owned();
+        let name = |path: &Value| optional_text(path).rsplit('/').next().unwrap().to_owned();
         let files: Vec<&Value> = items(&manifest["files"]).iter().filter(|file| file["level"] != "managed").collect();
         let listed: Vec<String> =
             files.iter().map(|file| format!("{}<{}", name(&file["path"]), name(&file["shadowed_by"]))).collect();

@@ -32,6 +32,9 @@ pub struct Choices {
     /// Who must review changes to the policy and to workflows
     #[arg(long, value_name = "@ORG/TEAM", value_delimiter = ',', value_parser = code_owner)]
     code_owners: Vec<String>,
+    /// Add a hook that tells Claude when its edit breaks a review
+    #[arg(long)]
+    on_edit: bool,
 }
 
 /// Whether a name can be written into a file as it is.
@@ -69,6 +72,7 @@ impl Choices {
             strictness: self.warn_only.then_some(Strictness::WarnOnly).or(self.enforce.then_some(Strictness::Enforce)),
             extends: self.extends.clone(),
             code_owners: self.code_owners.clone(),
+            on_edit: self.on_edit,
             ..Setup::default()
         })
     }

@@ -54,8 +54,10 @@ pub fn has_on_edit_hook(snapshot: &Snapshot, dir: &str) -> bool {
 }
 
 pub fn with_on_edit_hook(snapshot: &Snapshot, dir: &str) -> Result<Snapshot> {
-    let change =
-        |root: &CstObject| add_hook(root, guard::ON_EDIT_EVENT, guard::ON_EDIT_MATCHER, guard::ON_EDIT_COMMAND);
+    let change = |root: &CstObject| {
+        let hook = [("command", guard::ON_EDIT_COMMAND.into()), ("timeout", guard::ON_EDIT_SECONDS.into())];
+        add_hook(root, guard::ON_EDIT_EVENT, guard::ON_EDIT_MATCHER, hook.into())
+    };
     edited(snapshot, dir, change, calls_on_edit_hook, "no plain edit adds a hook to it; look for a repeated key")
 }
 
@@ -153,15 +155,15 @@ fn install_guard(root: &CstObject, options: guard::Options) -> Option<()> {
             group.remove();
         }
     }
-    add_hook(root, "PreToolUse", guard::MATCHER, &guard::command(options))
+    add_hook(root, "PreToolUse", guard::MATCHER, vec![("command", guard::command(options).into())])
 }
 
-fn add_hook(root: &CstObject, event: &str, matcher: &str, command: &str) -> Option<()> {
-    let groups = root.object_value_or_create("hooks")?.array_value_or_create(event)?;
-    let object = |members: [(&str, CstInputValue); 2]| {
-        CstInputValue::Object(members.map(|(key, value)| (key.to_owned(), value)).into())
+fn add_hook(root: &CstObject, event: &str, matcher: &str, mut hook: Vec<(&str, CstInputValue)>) -> Option<()> {
+    let object = |members: Vec<(&str, CstInputValue)>| {
+        CstInputValue::Object(members.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
     };
-    let hook = object([("type", "command".into()), ("command", command.into())]);
-    groups.append(object([("matcher", matcher.into()), ("hooks", CstInputValue::Array(vec![hook]))]));
+    hook.insert(0, ("type", "command".into()));
+    let group = object(vec![("matcher", matcher.into()), ("hooks", CstInputValue::Array(vec![object(hook)]))]);
+    root.object_value_or_create("hooks")?.array_value_or_create(event)?.append(group);
     Some(())
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::api::{ToolUse, TASK_MARK};
+use super::api::{TASK_MARK, ToolUse};
 use crate::claude::session::Session;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]

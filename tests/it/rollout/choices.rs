@@ -35,7 +35,8 @@ fn it_stops_before_its_first_write_unless_it_knows_an_action_that_exists() {
 fn a_flag_changes_only_what_it_names_in_a_pull_request_that_is_open() {
     let (repo, central) = (Repo::new(&unprotected()), Repo::new(&json!({POLICY: "version: 1\n"})));
     let github = with_central_policy(&repo, &central);
-    let first = "--write --warn-only --extends hq/.github --code-owners @acme/security --posture guarded --redirect";
+    let first =
+        "--write --warn-only --extends hq/.github --code-owners @acme/security --posture guarded --redirect --on-edit";
     rollout(&github, &Vec::from_iter(first.split(' ')));
     let files = || [SETTINGS, POLICY, OWNERS, WORKFLOW].map(|path| on_branch(&repo, path));
     let mut expected = files();

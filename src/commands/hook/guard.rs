@@ -1,14 +1,11 @@
-//! `hook`: the run-time guard. It lets a fork through for work, and turns a review away.
+//! The run-time guard. It lets a fork through for work, and turns a review away.
 
 use std::collections::HashSet;
-use std::io::Read;
-use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use anyhow::{Result, anyhow};
+use serde_json::{Value, json};
 
-use crate::base::variables::path_variable;
+use super::input::{HookInput, UNREADABLE};
 use crate::base::wording::{code, excerpt};
 use crate::claude::document::Definition;
 use crate::claude::guard::Options;
@@ -18,42 +15,15 @@ use crate::commands::running::surroundings::Surroundings;
 use crate::language::roles;
 use crate::report::escape;
 
-const MAX_INPUT_BYTES: u64 = 16 << 20;
 const MAX_REVIEWERS_NAMED: usize = 5;
 
-#[derive(Deserialize)]
-struct Call {
-    tool_name: Option<String>,
-    tool_input: Map<String, Value>,
-    cwd: Option<PathBuf>,
-    #[serde(default)]
-    session_id: String,
-    #[serde(default)]
-    tool_use_id: String,
-}
-
-impl Call {
-    fn input(&self, key: &str) -> &str {
-        self.tool_input.get(key).and_then(Value::as_str).unwrap_or_default()
-    }
-
-    /// The folder that Claude Code was started in. Its shell may have moved since.
-    fn project_dir(&self) -> PathBuf {
-        path_variable("CLAUDE_PROJECT_DIR").or(self.cwd.clone()).unwrap_or_else(|| ".".into())
-    }
-}
-
 /// What to print. An error exits 2, which Claude Code takes as a refusal.
-pub fn run(options: Options) -> Result<String> {
-    const REFUSED: &str = "the call is refused, because the hook's input cannot be read";
-    let mut input = Vec::new();
-    std::io::stdin().take(MAX_INPUT_BYTES).read_to_end(&mut input).context(REFUSED)?;
-    let call: Call = serde_json::from_slice(&input).context(REFUSED)?;
+pub fn answer(call: HookInput, options: Options) -> Result<String> {
     if call.tool_name.as_deref().is_some_and(|tool| !matches!(tool, "Agent" | "Task")) {
         return Ok(String::new());
     }
     let is_fork = is_fork_type(call.input("subagent_type"));
-    anyhow::ensure!(!is_fork || !call.input("prompt").trim().is_empty(), "{REFUSED}: it has no prompt");
+    anyhow::ensure!(!is_fork || !call.input("prompt").trim().is_empty(), "{UNREADABLE}: it has no prompt");
     let is_forked_review = is_fork && roles::is_review_task(call.input("description"), call.input("prompt"));
     if !is_forked_review && !options.manifest {
         return Ok(String::new());
@@ -74,7 +44,7 @@ pub fn run(options: Options) -> Result<String> {
     })
 }
 
-fn turn_away(call: Call, surroundings: Option<Surroundings>, redirect: bool) -> Value {
+fn turn_away(call: HookInput, surroundings: Option<Surroundings>, redirect: bool) -> Value {
     let mut reviewers: Vec<&Definition> = surroundings.iter().flat_map(Surroundings::reviewers).collect();
     let task = stems(&format!("{} {}", call.input("description"), call.input("prompt")));
     let description = |reviewer: &Definition| {
