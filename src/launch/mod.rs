@@ -6,6 +6,7 @@
 mod ci;
 mod command;
 mod disk;
+pub mod edit;
 mod environment;
 mod files;
 pub mod follow;

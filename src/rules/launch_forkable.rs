@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use super::Change;
-use super::shared::{denial, launches, opening};
+use super::shared::{launches, opening};
 use crate::base::cause::{Cause, Place};
 use crate::base::finding::Finding;
 use crate::base::rule::{FORK_STAKES, Rule};
 use crate::claude::FORK_RULE;
-use crate::launch::{Launch, Style};
+use crate::launch::{Launch, Style, edit};
 use crate::map::{LaunchOpening, Map};
 
 pub const RULE: Rule = Rule::error("launch-forkable").with_minor_cases().with_stakes(FORK_STAKES);
@@ -65,7 +65,7 @@ fn why_open(change: &Change, held: Option<&Launch>, new: &Launch) -> Cause {
         return cause;
     }
     let source = change.head.text(&new.place.path).unwrap_or_default();
-    cause.with_repair(&source, denial::added_to(&source, new))
+    cause.with_repair(&source, edit::denying_forks(&source, new))
 }
 
 /// A launch that can no longer be worked out never passes without a word.

@@ -6,8 +6,7 @@ use crate::base::cause::Cause;
 use crate::base::finding::Finding;
 use crate::base::rule::Rule;
 use crate::claude::FORK_VARIABLE;
-use crate::launch::{Launch, Style, kinds};
-use crate::source::syntax::text;
+use crate::launch::{Launch, Style, edit, kinds};
 
 pub const RULE: Rule = Rule::warning("launch-unpinned");
 
@@ -34,16 +33,6 @@ fn never_pinned(change: &Change, launch: &Launch) -> Cause {
         "Nothing sets the fork variable for it, and the default has changed between releases. Set `{FORK_VARIABLE}` to `0` in {place}."
     );
     let cause = Cause::new(launch.place.clone(), text);
-    if launch.style != Style::Shell || launch.is_in_a_hooks_command() {
-        return cause;
-    }
     let source = change.head.text(&launch.place.path).unwrap_or_default();
-    cause.with_repair(&source, with_variable(&source, launch.place.line))
-}
-
-fn with_variable(source: &str, number: u32) -> Option<String> {
-    let line = text::line(source, number)?;
-    let mut starts = line.match_indices("claude ").map(|(at, _)| at);
-    let at = starts.find(|&at| at == 0 || line[..at].ends_with([' ', '\t', '(', '@']))?;
-    text::replace_line(source, number, &text::splice(line, at..at, &format!("{FORK_VARIABLE}=0 ")))
+    cause.with_repair(&source, edit::with_variable(&source, launch))
 }

@@ -1,1 +1,4 @@
-//! The interpreter against real ones.
+//! Scripts, against the programs that really run them.
+
+mod edits;
+mod stub;

@@ -1,6 +1,5 @@
 //! What several rules have in common.
 
-pub mod denial;
 pub mod fork_requests;
 pub mod launches;
 pub mod opening;
