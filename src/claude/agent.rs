@@ -102,6 +102,11 @@ impl Agent {
         [dir, ""].map(|dir| format!("{}/{}", path::join(dir, folder), self.definition.name.replace(':', "-"))).into()
     }
 
+    /// The skill that it types as its first prompt, when it is the main conversation.
+    pub fn initial_command(&self) -> Option<&str> {
+        self.definition.document.field("initialPrompt")?.as_str()?.trim().strip_prefix('/')?.split_whitespace().next()
+    }
+
     /// The skills whose text it starts with.
     pub fn preloads(&self) -> Vec<&str> {
         tools::listed(&self.definition.document, "skills")
@@ -191,7 +196,7 @@ fn is_same_file(one: &Definition, other: &Definition) -> bool {
     one.real_path == other.real_path || one.document.text == other.document.text
 }
 
-pub(super) fn denial(rule: &DenyRule) -> Cause {
+pub fn denial(rule: &DenyRule) -> Cause {
     let advice =
         if rule.denies_every_agent() { " It denies every agent; `Agent(fork)` denies forks alone." } else { "" };
     Cause::new(rule.place.clone(), format!("The deny rule {} refuses the call.{advice}", code(&rule.text)))

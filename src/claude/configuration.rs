@@ -16,10 +16,11 @@ use super::layout::{Components, Folder, Layout, Located, Marketplace, Plugin};
 use super::posture::Posture;
 use super::roster::Roster;
 use super::settings::{Settings, State};
-use super::skill::Skill;
+use super::skill::{Kind, Skill, workflow};
 use super::version::Version;
 use crate::base::cause::{Cause, Place};
 use crate::base::wording::code;
+use crate::source::syntax::Node;
 use crate::source::{Found, Snapshot, path};
 
 const MAX_PARSED_SETTINGS_BYTES: usize = 64 << 20;
@@ -31,6 +32,9 @@ pub struct Sources {
     pub dir: Option<String>,
     pub has_agents: bool,
     pub has_skills: bool,
+    /// The folders that `--add-dir` gives agents from, and those that it gives skills from.
+    pub added_for_agents: Vec<String>,
+    pub added_for_skills: Vec<String>,
     /// A plugin's own folder stands for the sessions of those who install it.
     pub has_own_plugin: bool,
     pub plugins: Vec<String>,
@@ -119,16 +123,22 @@ impl Configuration {
 
     fn contents(&self, folder: &Folder, documents: &Documents) -> Result<Contents> {
         let skills = |parts: &Components, prefix: &str, plugin_fault: &Option<Cause>| -> Vec<Skill> {
-            let all =
-                parts.commands.iter().map(|named| (named, true)).chain(parts.skills.iter().map(|named| (named, false)));
-            let skill = |((name, file), is_command): (&(String, Located), bool)| Skill {
-                definition: documents.definition(format!("{prefix}{name}"), file),
+            let named = |(name, file): &(String, Located), kind| (name.clone(), file.clone(), kind);
+            let commands = parts.commands.iter().map(|command| named(command, Kind::Command));
+            let workflows = parts.workflows.iter().filter_map(|file| {
+                let script = documents.get(file);
+                let name = script.field("name").and_then(Node::as_str).unwrap_or(path::stem(&file.path));
+                workflow::is_meant_as_one(&script.text).then(|| (name.to_owned(), file.clone(), Kind::Workflow))
+            });
+            let skill = |(name, file, kind): (String, Located, Kind)| Skill {
+                definition: documents.definition(format!("{prefix}{name}"), &file),
                 origin: Origin { is_plugin: !prefix.is_empty(), is_inherited: false },
-                is_command,
+                kind,
                 plugin_fault: plugin_fault.clone(),
                 side_files: parts.side_files.get(&file.path).cloned().unwrap_or_default(),
             };
-            all.map(skill).collect()
+            let skills = parts.skills.iter().map(|skill| named(skill, Kind::Skill));
+            commands.chain(skills).chain(workflows).map(skill).collect()
         };
         let agent = |(_, file): &(String, Located)| {
             Agent::in_project(file.path.clone(), file.real_path().to_owned(), documents.get(file))
@@ -216,6 +226,15 @@ impl Configuration {
         self.folders.get(dir)?.plugin_name.as_deref()
     }
 
+    /// What `--plugin-dir` loads from a folder: the plugin that it is, or else those right inside it.
+    pub fn plugins_at(&self, dir: &str) -> Vec<String> {
+        if self.plugin_name(dir).is_some() {
+            return vec![dir.to_owned()];
+        }
+        let inside = self.dirs().filter(|own| path::parent(own) == dir && self.plugin_name(own).is_some());
+        inside.map(str::to_owned).collect()
+    }
+
     pub fn has_plugin(&self, name: &str) -> bool {
         self.folders.values().any(|folder| folder.plugin_name.as_deref() == Some(name))
     }
@@ -276,6 +295,9 @@ impl Configuration {
             agents.extend(more_agents.iter().map(|agent| Agent { origin: seen(agent.origin), ..agent.clone() }));
             skills.extend(more_skills.iter().map(|skill| Skill { origin: seen(skill.origin), ..skill.clone() }));
         };
+        let added = |dirs: &[String]| Vec::from_iter(dirs.iter().filter_map(|dir| self.folders.get_key_value(dir)));
+        added(&sources.added_for_agents).into_iter().for_each(|(dir, folder)| add(dir, &folder.agents, &[]));
+        added(&sources.added_for_skills).into_iter().for_each(|(dir, folder)| add(dir, &[], &folder.skills));
         for above in Vec::from_iter(sources.dir.iter().flat_map(|dir| path::ancestors(dir))).into_iter().rev() {
             let Some(folder) = self.folders.get(above) else { continue };
             add(

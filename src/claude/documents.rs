@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::document::{Defect, Definition, Document};
 use super::layout::{Layout, Located};
+use super::skill::workflow;
 use crate::source::{Found, Id, Store};
 
 const MAX_PARSED_BYTES: usize = 160 << 20;
@@ -22,11 +23,13 @@ pub struct Documents {
 impl Documents {
     pub(super) fn parse(&mut self, layout: &Layout, store: &Store) -> Result<()> {
         store.prefetch(layout.files().filter_map(Located::id))?;
-        let unparsed: HashSet<Id> =
-            layout.documents().filter_map(Located::id).filter(|id| !self.by_id.contains_key(id)).collect();
+        let scripts: HashSet<Id> = layout.workflows().filter_map(Located::id).collect();
+        let ids = layout.documents().filter_map(Located::id).chain(scripts.iter().copied());
+        let unparsed: HashSet<Id> = ids.filter(|id| !self.by_id.contains_key(id)).collect();
         let parse = |&id: &Id| {
             let is_within_limit = self.weight.load(Ordering::Relaxed) <= MAX_PARSED_BYTES;
             let document = is_within_limit.then(|| store.read(id)).transpose()?.map(|blob| Document::read(id, blob));
+            let document = if scripts.contains(&id) { document.map(workflow::with_meta) } else { document };
             self.weight.fetch_add(document.as_ref().map_or(0, Document::weight), Ordering::Relaxed);
             Ok(document.map(|document| (id, Arc::new(document))))
         };

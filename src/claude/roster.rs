@@ -21,8 +21,7 @@ impl Roster {
     /// Later definitions beat earlier ones.
     pub fn new(mut agents: Vec<Agent>, mut skills: Vec<Skill>) -> Self {
         agent::mark_shadowed(&mut agents);
-        // Any skill beats any command of its name.
-        skills.sort_by_key(|skill| (skill.loads(), !skill.is_command));
+        skills.sort_by_key(|skill| (skill.loads(), skill.kind));
         let winners: std::collections::BTreeMap<String, Skill> =
             skills.into_iter().map(|skill| (skill.definition.name.clone(), skill)).collect();
         let mut roster = Self { agents, skills: winners.into_values().collect(), ..Self::default() };

@@ -23,9 +23,13 @@ pub struct Start<'a> {
     pub overwritten: BTreeMap<String, Arc<Settings>>,
     /// What `--settings` gives.
     pub given_settings: Option<Arc<Settings>>,
+    /// What `--managed-settings` gives. Of that, Claude Code takes the deny rules and not `env`.
+    pub managed_settings: Option<Arc<Settings>>,
     pub user_settings: Vec<Arc<Settings>>,
     /// The folders that `--plugin-dir` names in the repository.
     pub plugin_dirs: Vec<String>,
+    /// The folders that `--add-dir` names in the repository.
+    pub added_dirs: Vec<String>,
     /// The names that `--agents` defines.
     pub given_agents: Vec<String>,
 }
@@ -43,10 +47,18 @@ impl<'a> Start<'a> {
             absence_of: &|_| None,
             overwritten: BTreeMap::new(),
             given_settings: None,
+            managed_settings: None,
             user_settings: Vec::new(),
             plugin_dirs: Vec::new(),
+            added_dirs: Vec::new(),
             given_agents: Vec::new(),
         }
+    }
+
+    /// The added folders whose `agents` or `skills` are loaded. Bare mode keeps their skills.
+    pub fn added_for(&self, what: &str) -> Vec<String> {
+        let is_kept = what == "skills" && self.flags.bare.is_some() && self.flags.skills_off.is_none();
+        if is_kept || self.without(what).is_none() { self.added_dirs.clone() } else { Vec::new() }
     }
 
     /// Why the project's `agents` or `skills` are not loaded, if they are not.

@@ -17,9 +17,9 @@ impl Version {
         self.0 >= 2
     }
 
-    /// Older versions ran subagents in the background only in fork mode. The boundary is not measured.
+    /// Older versions ran subagents in the background only in fork mode.
     pub fn always_uses_background(self) -> bool {
-        self.forks_by_default(true)
+        self >= Self(2, 1, 198)
     }
 
     /// Before this, a call with no `subagent_type` forked, and no rule could name a fork.

@@ -134,7 +134,12 @@ impl Site<'_> {
             may_load_more: !invocation.cwd.is_known()
                 || flags.open_ended.is_some()
                 || self.is_given_definitions()
-                || flags.setting_sources.iter().chain(&flags.plugin_dirs).any(|word| !word.is_known()),
+                || flags
+                    .setting_sources
+                    .iter()
+                    .chain(&flags.plugin_dirs)
+                    .chain(&flags.added_dirs)
+                    .any(|word| !word.is_known()),
             dir,
             reads_output_early,
             switched_off: invocation.switched_off.map(|line| self.place(line)),
@@ -160,7 +165,12 @@ impl Site<'_> {
         let is_as_committed =
             [".claude/agents", ".claude/skills", SETTINGS_PATH].iter().all(|path| self.absence_of(path).is_none())
                 && !self.disk.written_files().any(|(file, _)| file.contains(".claude"));
-        if !is_as_committed || !invocation.user_settings.is_empty() || flags.agents.is_some() {
+        if !is_as_committed
+            || !invocation.user_settings.is_empty()
+            || flags.agents.is_some()
+            || flags.managed_settings.is_some()
+            || !flags.added_dirs.is_empty()
+        {
             return Ok(None);
         }
         let settings = flags.settings.as_ref().map(|given| self.settings(given, reads)).transpose()?;
@@ -190,8 +200,10 @@ impl Site<'_> {
             absence_of: &|path| self.absence_of(path),
             overwritten,
             given_settings: flags.settings.as_ref().map(|given| self.settings(given, reads)).transpose()?,
+            managed_settings: flags.managed_settings.as_ref().map(|given| self.settings(given, reads)).transpose()?,
             user_settings,
             plugin_dirs: flags.plugin_dirs.iter().filter_map(|folder| self.path_of(folder)).collect(),
+            added_dirs: flags.added_dirs.iter().filter_map(|folder| self.path_of(folder)).collect(),
             given_agents: agents.iter().flat_map(|root| root.members()).map(|agent| agent.key.clone()).collect(),
         };
         Ok(Session::new(self.configuration, &start))

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use crate::base::cause::{Cause, Place};
 use crate::base::wording::code;
-use crate::claude::agent::{Agent, Obstacle};
+use crate::claude::agent::{Agent, Obstacle, denial};
 use crate::claude::configuration::Configuration;
+use crate::claude::deny::DenyRule;
 use crate::claude::document::Definition;
 use crate::claude::roster::Roster;
 use crate::claude::session::Session;
@@ -44,6 +45,14 @@ impl Call {
         matches!(self.reach, Reach::Reaches | Reach::BuiltIn { .. })
     }
 
+    /// What keeps it from one of Claude Code's own commands.
+    pub fn obstacle_to_built_in(&self) -> Option<&Cause> {
+        match &self.reach {
+            Reach::Blocked(obstacle) if self.callee.is_none() => Some(&obstacle.cause),
+            _ => None,
+        }
+    }
+
     pub fn is_guess(&self) -> bool {
         self.wording.form == Form::Implied
     }
@@ -57,14 +66,20 @@ pub enum Caller<'a> {
     Subagent(Option<&'a Agent>),
     /// `--agent`, the `agent` setting or a skill's `agent`, which no deny rule stops.
     Configuration,
+    /// A saved workflow's `agentType`, which must match exactly.
+    Workflow,
 }
 
+#[derive(Clone, Copy)]
 pub struct Resolver<'a> {
     pub session: &'a Session,
     /// Every agent and skill of the repository.
     pub everything: &'a Roster,
     pub configuration: &'a Configuration,
     pub may_load_more: bool,
+    pub is_in_a_launch: bool,
+    /// The skill whose text makes the calls.
+    pub within: Option<&'a Skill>,
 }
 
 /// An agent or a skill of the repository.
@@ -87,6 +102,8 @@ impl<'a> Callee<'a> {
 
 impl Resolver<'_> {
     pub fn resolve(&self, wording: Wording, place: Place, caller: Caller) -> Call {
+        // `claude --agent NAME` starts a process of its own, whoever runs it.
+        let caller = if wording.is_typed && wording.target == Target::Agent { Caller::Configuration } else { caller };
         let (callee, reach) = self.in_session(&wording, caller).unwrap_or_else(|| self.elsewhere(&wording));
         let is_to_an_agent = wording.target == Target::Agent || callee.is_some_and(|callee| callee.is_agent);
         Call {
@@ -109,23 +126,35 @@ impl Resolver<'_> {
     }
 
     fn obstacle_to_agent(&self, agent: &Agent, caller: Caller) -> Option<Obstacle> {
+        let own_limit =
+            |own: Option<&Agent>| own.and_then(|own| lacking(own, "Agent")).or_else(|| self.session.nesting_limit());
+        let by_skill = || self.denied_by_skill(|rule| rule.denies_agent(&agent.definition.name));
         match caller {
             Caller::Configuration => self.session.obstacle_to_running(agent),
-            Caller::Conversation => self.session.obstacle(agent),
+            Caller::Conversation | Caller::Workflow => {
+                self.session.obstacle(agent).or_else(|| by_skill().map(Obstacle::certain))
+            }
             Caller::Subagent(own) => {
-                let own_limit = || own.and_then(|own| lacking(own, "Agent")).or_else(|| self.session.nesting_limit());
-                self.session.obstacle(agent).or_else(|| own_limit().map(Obstacle::certain))
+                self.session.obstacle(agent).or_else(|| by_skill().or_else(|| own_limit(own)).map(Obstacle::certain))
             }
         }
     }
 
     fn obstacle_to_skill(&self, skill: &Skill, wording: &Wording, caller: Caller) -> Option<Cause> {
+        let refusal = || {
+            let by_skill = || self.denied_by_skill(|rule| rule.denies_skill(&skill.definition.name));
+            self.session.obstacle_to_skill(skill).or_else(by_skill)
+        };
         match caller {
-            _ if wording.is_typed => self.session.obstacle_to_typing(skill),
+            _ if wording.is_typed => self.session.obstacle_to_typing(skill, self.is_in_a_launch),
             Caller::Subagent(Some(own)) if own.preloads().contains(&&*wording.name) => skill.load_fault(),
-            Caller::Subagent(Some(own)) => self.session.obstacle_to_skill(skill).or_else(|| lacking(own, "Skill")),
-            _ => self.session.obstacle_to_skill(skill),
+            Caller::Subagent(Some(own)) => refusal().or_else(|| lacking(own, "Skill")),
+            _ => refusal(),
         }
+    }
+
+    fn denied_by_skill(&self, denies: impl Fn(&DenyRule) -> bool) -> Option<Cause> {
+        self.within?.deny_rules().find(denies).as_ref().map(denial)
     }
 
     /// For a name that the session's own roster does not have.
@@ -145,7 +174,8 @@ impl Resolver<'_> {
             return (callee, Reach::Blocked(Obstacle::certain(cause.clone())));
         }
         if !may_be_an_agent && let Some(&(_, is_fresh)) = BUILT_IN_REVIEWS.iter().find(|(own, _)| *own == name) {
-            return (None, Reach::BuiltIn { is_fresh });
+            let obstacle = self.session.obstacle_to_built_in(name, wording.is_typed).map(Obstacle::certain);
+            return (None, obstacle.map_or(Reach::BuiltIn { is_fresh }, Reach::Blocked));
         }
         if let Some(Callee { definition, .. }) = callee {
             // A key such as a skill's `agent` must match exactly, and this one is only nearly right.
@@ -168,7 +198,7 @@ fn find<'r>(roster: &'r Roster, wording: &Wording, caller: Caller) -> (Option<&'
         Caller::Configuration if wording.is_typed => {
             roster.agent(name).or_else(|| roster.agents_called(name).find(|_| !name.contains(':')))
         }
-        Caller::Configuration => roster.agent(name).filter(|agent| agent.definition.name == name),
+        Caller::Configuration | Caller::Workflow => roster.agent(name).filter(|agent| agent.definition.name == name),
         // Claude sees the list of agents, so in prose it finds a plugin's without the prefix.
         _ if wording.form != Form::Literal && !name.contains(':') => {
             roster.agent(name).or_else(|| roster.agents_called(name).next())

@@ -62,6 +62,14 @@ impl<'a> ReviewChange<'a> {
         self.calls().filter_map(broken).collect()
     }
 
+    /// Whether a call that the base already made reaches it only now.
+    pub fn mends_a_call(&self) -> bool {
+        self.calls().any(|(old, new)| {
+            old.is_some_and(|old| matches!(old.reach, Reach::Missing | Reach::NotLoaded) && !old.is_guess())
+                && new.is_some_and(|new| new.reaches() && is_to(new, self.new))
+        })
+    }
+
     /// Whether a launch that calls it may load it from a place that cannot be followed.
     pub fn may_be_installed(&self) -> bool {
         let mut launches = self.calls().filter_map(|(_, new)| new?.launch);
@@ -98,6 +106,19 @@ impl<'a> ReviewChange<'a> {
 }
 
 impl<'a> Diff<'a> {
+    /// Calls to Claude Code's own review commands that the settings refuse, and newly so.
+    pub fn refused_built_ins(&self) -> impl Iterator<Item = CallChange<'a>> {
+        self.calls.values().flatten().filter_map(|&(old, new)| {
+            let call = new.filter(|new| new.obstacle_to_built_in().is_some())?;
+            let reached_before = old.is_some_and(Call::reaches);
+            (reached_before || (old.is_none() && !call.is_guess())).then(|| CallChange {
+                call,
+                reached_before,
+                is_guess: call.is_guess(),
+            })
+        })
+    }
+
     /// New calls to what looks like a reviewer, and is defined on neither side.
     pub fn new_calls_to_nothing(&self) -> impl Iterator<Item = &'a Call> {
         let new = self.calls.values().flatten().filter_map(|&(old, new)| {
@@ -118,7 +139,9 @@ impl<'a> Diff<'a> {
             let may_be_foreign = || {
                 call.wording.form != Form::Literal && self.head.scope_around(&call.place.path).enables_foreign_plugins()
             };
-            let is_misspelt = |review: &Review| review.role.is_reviewer && is_a_slip_for(name, &review.name);
+            let is_misspelt = |review: &Review| {
+                review.role.is_reviewer && (short_name(&review.name) == name || is_a_slip_for(name, &review.name))
+            };
             let is_for_a_review = || {
                 is_a_reviewers_name(name)
                     || self.head.is_in_a_review_skill(call)

@@ -10,11 +10,12 @@ use rayon::prelude::*;
 use super::call::{Call, Caller, Resolver};
 use super::{Instruction, Map, Reviewer};
 use crate::base::cause::Place;
-use crate::claude::BUILT_IN_REVIEWS;
 use crate::claude::document::Document;
 use crate::claude::layout::Located;
 use crate::claude::roster::Roster;
 use crate::claude::session::Session;
+use crate::claude::skill::{Kind, workflow};
+use crate::claude::{BUILT_IN_REVIEWS, name_key, short_name};
 use crate::language::calls::{Form, Names, Target, Wording};
 use crate::launch::Launch;
 use crate::source::{Id, path};
@@ -31,7 +32,9 @@ impl CallReader {
         let mut names: Vec<String> = BUILT_IN_REVIEWS.iter().map(|(name, _)| (*name).to_owned()).collect();
         for map in maps {
             let is_reviewer = |definition| map.known_role(definition).is_some_and(|role| role.is_reviewer);
-            let agents = map.configuration.all_agents().filter(|(_, agent)| is_reviewer(&agent.definition));
+            // A worker with a memory must not be given a review.
+            let agents = map.configuration.all_agents();
+            let agents = agents.filter(|(_, agent)| is_reviewer(&agent.definition) || agent.memory().is_some());
             names.extend(agents.map(|(_, agent)| agent.definition.name.clone()));
             for (_, skill) in map.configuration.all_skills().filter(|(_, skill)| is_reviewer(&skill.definition)) {
                 names.extend(skill.alias().into_iter().chain([skill.definition.name.clone()]));
@@ -88,7 +91,9 @@ pub fn find(map: &Map, reader: &CallReader) -> Result<Vec<Call>> {
         map.instructions.par_iter().flat_map_iter(|instruction| finder.in_instruction(instruction)).collect();
     let mut seen = HashSet::default();
     for scope in &map.scopes {
-        calls.extend(finder.main_agent(&finder.resolver(scope)).filter(|call| seen.insert(call.place.clone())));
+        calls.extend(
+            finder.main_agent(&finder.resolver(scope)).into_iter().filter(|call| seen.insert(call.place.clone())),
+        );
     }
     let mut seen_parts = HashSet::default();
     for hook in &map.hooks {
@@ -115,12 +120,20 @@ fn exact(name: &str, line: u32, target: Target, is_typed: bool) -> Wording {
 
 impl Finder<'_> {
     fn resolver<'s>(&'s self, session: &'s Session) -> Resolver<'s> {
-        Resolver { session, everything: &self.everything, configuration: &self.map.configuration, may_load_more: false }
+        let (everything, configuration) = (&self.everything, &self.map.configuration);
+        Resolver { session, everything, configuration, may_load_more: false, is_in_a_launch: false, within: None }
     }
 
     fn in_instruction(&self, instruction: &Instruction) -> Vec<Call> {
         let (definition, scope) = (&instruction.definition, self.map.scope_around(&instruction.dir));
-        let resolver = self.resolver(scope);
+        let resolver = Resolver { within: instruction.skill(), ..self.resolver(scope) };
+        if instruction.skill().is_some_and(|skill| skill.kind == Kind::Workflow) {
+            let call = |(name, line): (String, u32)| {
+                let place = Place::new(&definition.real_path, line);
+                resolver.resolve(exact(&name, line, Target::Agent, false), place, Caller::Workflow)
+            };
+            return workflow::agent_types(&definition.document.text).map(call).collect();
+        }
         let runs_as_it =
             |session: &Session| session.running_as().is_some_and(|main| main.definition.path == definition.path);
         let caller = match &instruction.of {
@@ -156,24 +169,32 @@ impl Finder<'_> {
         if skill.is_fresh()
             && let Some(name) = skill.agent()
         {
+            // A body that names that agent only says again what the key does.
+            calls.retain(|call| name_key(short_name(&call.wording.name)) != name_key(short_name(name)));
             let place = definition.place_of("agent");
             calls.push(resolver.resolve(exact(name, place.line, Target::Agent, false), place, Caller::Configuration));
         }
         calls
     }
 
-    fn main_agent(&self, resolver: &Resolver) -> Option<Call> {
-        let main =
-            resolver.session.main_agent.as_ref().filter(|main| !main.value.contains(crate::claude::flags::UNKNOWN))?;
-        Some(resolver.resolve(
-            exact(&main.value, main.place.line, Target::Agent, true),
-            main.place.clone(),
-            Caller::Configuration,
-        ))
+    /// The call to the agent that the session runs as, and the one that its first prompt makes.
+    fn main_agent(&self, resolver: &Resolver) -> Vec<Call> {
+        let main = resolver.session.main_agent.as_ref();
+        let Some(main) = main.filter(|main| !main.value.contains(crate::claude::flags::UNKNOWN)) else {
+            return Vec::new();
+        };
+        let typed = |name: &str, target: Target, place: Place| {
+            resolver.resolve(exact(name, place.line, target, true), place, Caller::Configuration)
+        };
+        let first = resolver.session.running_as().and_then(|agent| {
+            Some(typed(agent.initial_command()?, Target::Skill, agent.definition.place_of("initialPrompt")))
+        });
+        [typed(&main.value, Target::Agent, main.place.clone())].into_iter().chain(first).collect()
     }
 
     fn in_launch(&self, launch: &Launch) -> Vec<Call> {
-        let resolver = Resolver { may_load_more: launch.may_load_more, ..self.resolver(&launch.session) };
+        let resolver =
+            Resolver { may_load_more: launch.may_load_more, is_in_a_launch: true, ..self.resolver(&launch.session) };
         let mut wordings = self.reader.read_text(&format!("{}\n\n{}", launch.task, launch.instructions));
         if let Some(name) = launch.typed_command() {
             wordings.retain(|wording| wording.name != name);

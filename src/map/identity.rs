@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::call::Call;
 use super::diff::Sides;
-use super::pairing::{Pair, Pairing};
+use super::pairing::{Pair, Pairing, is_similar};
 use super::{Map, Review, Reviewer};
 use crate::base::cause::Side;
 use crate::base::finding::Finding;
@@ -123,7 +123,19 @@ pub fn reviews<'a>(sides: &Sides<'a>, launches: &[Pair<Launch>]) -> Vec<Pair<'a,
         .by(|review, _| matches!(review.kind(), "agent" | "skill").then(|| name_key(short_name(&review.name))))
         // The line that called one now calls the other.
         .by(|review, side| Some((defined_as(review)?, first_call(review, side)?)))
+        .by_test(is_renamed)
         .by(|review, _| is_hook(review).then_some(&review.name))
         .by(|review, _| is_hook(review).then_some(()))
         .finish()
+}
+
+/// `schema-reviewer` is now `db-schema-reviewer`, with another body and much the same description.
+fn is_renamed(old: &Review, new: &Review) -> bool {
+    fn description(review: &Review) -> Option<&str> {
+        review.definition()?.document.field("description")?.as_str().filter(|_| review.role.is_reviewer)
+    }
+    let Some((before, after)) = description(old).zip(description(new)) else { return false };
+    let [old_name, new_name] = [old, new].map(|review| name_key(short_name(&review.name)));
+    let shares_its_name = old_name.contains(&new_name) || new_name.contains(&old_name);
+    old.kind() == new.kind() && shares_its_name && is_similar(before, after)
 }

@@ -9,6 +9,7 @@ mod hooks;
 mod identity;
 mod launch_change;
 mod loader;
+mod moves;
 mod pairing;
 mod questions;
 mod review;
@@ -124,8 +125,9 @@ impl Map {
         let is_excused = |route: &Route| route.is_borrowed && route.standing() != Standing::Forkable;
         let counts = |route: &&Route| !is_excused(route) && !is_superseded(route);
         let of_routes = review.routes.iter().filter(counts).map(|route| (route.standing(), &*route.because));
-        let of_calls = review.callers.iter().filter_map(|&index| match &self.calls[index] {
-            call @ Call { reach: Reach::Blocked(obstacle), .. } if !call.is_guess() => {
+        let calls = review.callers.iter().map(|&index| &self.calls[index]);
+        let of_calls = calls.chain(self.built_ins_typed_by(review)).filter_map(|call| match call {
+            Call { reach: Reach::Blocked(obstacle), .. } if !call.is_guess() => {
                 Some((Standing::Unavailable, &obstacle.cause))
             }
             _ => None,

@@ -40,14 +40,16 @@ impl<'a, T> Pairing<'a, T> {
     }
 
     /// What was moved and reworded at once still shares most of its words.
-    pub fn by_similar(mut self, text: impl Fn(&T) -> &str) -> Self {
+    pub fn by_similar(self, text: impl Fn(&T) -> &str) -> Self {
+        self.by_test(|old, new| is_similar(text(old), text(new)))
+    }
+
+    /// Compares each with each, and so only the first few that are still single.
+    pub fn by_test(mut self, is_same: impl Fn(&T, &T) -> bool) -> Self {
         const MAX_COMPARED: usize = 200;
-        let start = |item: Option<&T>| item.map_or("", &text).chars().take(400).collect::<String>();
         self.singles.retain(Option::is_some);
         for (old, new) in self.pairs.iter_mut().filter(|(old, _)| old.is_none()).take(MAX_COMPARED) {
-            let wording = start(*new);
-            let is_alike =
-                |single: &Option<&T>| !wording.is_empty() && strsim::sorensen_dice(&start(*single), &wording) > 0.6;
+            let is_alike = |single: &Option<&T>| single.zip(*new).is_some_and(|(old, new)| is_same(old, new));
             *old = self.singles.iter().take(MAX_COMPARED).position(is_alike).and_then(|at| self.singles.remove(at));
         }
         self
@@ -57,4 +59,9 @@ impl<'a, T> Pairing<'a, T> {
     pub fn finish(self) -> Vec<Pair<'a, T>> {
         self.pairs.into_iter().chain(self.singles.into_iter().flatten().map(|item| (Some(item), None))).collect()
     }
+}
+
+pub fn is_similar(old: &str, new: &str) -> bool {
+    let start = |text: &str| text.chars().take(400).collect::<String>();
+    !new.is_empty() && strsim::sorensen_dice(&start(old), &start(new)) > 0.6
 }

@@ -6,7 +6,9 @@ use super::call::{Call, Reach};
 use super::{Map, Review, Reviewer};
 use crate::claude::document::{Definition, Document};
 use crate::language;
+use crate::language::roles::Role;
 use crate::launch::Launch;
+use crate::source::syntax::text;
 
 impl Map {
     pub fn launch_of(&self, review: &Review) -> Option<&Launch> {
@@ -16,6 +18,57 @@ impl Map {
     pub fn review_of(&self, launch: &Launch) -> &Review {
         let is_its_own = |review: &&Review| self.launch_of(review).is_some_and(|own| std::ptr::eq(own, launch));
         self.reviews.iter().find(is_its_own).expect("every launch is on the map")
+    }
+
+    /// Claude Code's own commands that a launch starts with. No other review stands for them.
+    pub(super) fn built_ins_typed_by(&self, review: &Review) -> impl Iterator<Item = &Call> {
+        let (calls, launch) = match review.who {
+            Reviewer::Launch(index) => (&self.calls[..], Some(index)),
+            _ => (&[][..], None),
+        };
+        calls.iter().filter(move |call| call.launch == launch && call.wording.is_typed && call.callee.is_none())
+    }
+
+    /// The first sure call by which the conversation that wrote a change sends it to a review.
+    pub fn call_from_the_author(&self, review: &Review) -> Option<&Call> {
+        let calls_to = |review: &Review| {
+            let calls = review.callers.iter().map(|&index| &self.calls[index]);
+            Vec::from_iter(calls.filter(|call| call.reaches() && !call.is_guess() && !call.wording.is_typed))
+        };
+        let reviewer_making = |call: &Call| {
+            self.reviews.iter().filter(|review| review.role.is_reviewer).find(|review| {
+                match (&review.who, call.launch) {
+                    (Reviewer::Launch(own), launch) => Some(*own) == launch,
+                    (_, None) => review.definition().is_some_and(|own| own.real_path == call.place.path),
+                    _ => false,
+                }
+            })
+        };
+        let is_the_authors = |call: &Call| reviewer_making(call).is_none() && !self.is_fresh_file(&call.place.path);
+        // An inline review passes on the conversation that it was called in.
+        let is_passed_on = |call: &Call| {
+            let inline = reviewer_making(call).filter(|caller| caller.skill().is_some_and(|skill| !skill.is_fresh()));
+            inline.is_some_and(|caller| calls_to(caller).into_iter().any(is_the_authors))
+        };
+        calls_to(review).into_iter().find(|call| is_the_authors(call) || is_passed_on(call))
+    }
+
+    /// Calls that give a review to a worker with `memory`, which starts from the notes that it took at work.
+    pub fn reviews_from_a_workers_memory(&self) -> impl Iterator<Item = (&Review, &Call)> {
+        let remembers = |review: &&Review| {
+            review.role.is_sure_worker()
+                && review.agent().is_some_and(|agent| agent.memory().is_some())
+                && self.scope_around(review.path()).has_memory()
+        };
+        let asks_for_a_review = |call: &&Call| {
+            let source = self.text(&call.place.path).unwrap_or_default();
+            let line = text::line(&source, call.place.line).unwrap_or_default();
+            let task = line.rsplit_once(&call.wording.name).map_or("", |(_, after)| after);
+            call.reaches() && !call.is_guess() && Role::of_task(task).is_likely_reviewer()
+        };
+        self.reviews.iter().filter(remembers).filter_map(move |worker| {
+            Some((worker, worker.callers.iter().map(|&index| &self.calls[index]).find(asks_for_a_review)?))
+        })
     }
 
     /// Whether a launch is told to start subagents.

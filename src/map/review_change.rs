@@ -2,6 +2,7 @@
 
 use super::diff::{Diff, ScopePair};
 use super::{Review, Route, State, Via};
+use crate::claude::skill::Skill;
 use crate::language::roles::Confidence;
 use crate::launch::kinds::is_test;
 
@@ -61,41 +62,9 @@ impl<'a> ReviewChange<'a> {
         self.changes(via, State::Blocked).filter(is_loss).map(guess_if_borrowed).collect()
     }
 
-    /// Where its file went, if Claude Code does not look there. Putting it in an archive is removing it.
-    pub fn moved_to(&self) -> Option<&'a str> {
-        const ARCHIVES: [&str; 12] = [
-            "archive",
-            "deprecated",
-            "retired",
-            "disabled",
-            "legacy",
-            "attic",
-            "unused",
-            "old",
-            "bak",
-            "backup",
-            "examples",
-            "off",
-        ];
-        let old = self
-            .old
-            .filter(|old| self.new.is_none() && old.runs() && !self.diff.head.hides(old.path()))?
-            .definition()?;
-        let path = self.diff.renames.get(&old.real_path)?;
-        let is_archived = path
-            .to_lowercase()
-            .split(['/', '.', '-', '_'])
-            .any(|word| ARCHIVES.contains(&word.trim_end_matches('d')) || ARCHIVES.contains(&word));
-        let name = crate::source::path::name(path);
-        let is_now_a_prompt = || {
-            name != "SKILL.md"
-                && self.diff.head.instructions.iter().any(|instruction| {
-                    instruction.definition.real_path == *path
-                        || instruction.definition.document.text.contains(name)
-                            && !instruction.definition.document.text.contains(&old.path)
-                })
-        };
-        (!is_archived && !is_now_a_prompt()).then_some(path)
+    /// Whether the base's side was an agent, or a skill with `context: fork`.
+    pub fn was_isolated(&self) -> bool {
+        self.old.is_some_and(|old| old.runs() && (old.agent().is_some() || old.skill().is_some_and(Skill::is_fresh)))
     }
 
     fn changes(&self, via: Via, state: State) -> impl Iterator<Item = RouteChange<'a>> {

@@ -11,7 +11,7 @@ const MAX_SHOWN_ROWS: usize = 6;
 const MAX_SHOWN_NOTES: usize = 2;
 /// In each fold. `forkfence check` prints the rest.
 const MAX_FOLDED_ITEMS: usize = 20;
-const ROW_COLUMNS: [&str; 3] = ["Also changed", "Where", "Rule"];
+const ROW_COLUMNS: [&str; 3] = ["Change", "Where", "Rule"];
 
 /// `groups` are the causes that have no comment on a line.
 pub fn parts(report: &Report, failed: bool, groups: &[&Group]) -> Vec<String> {

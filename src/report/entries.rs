@@ -115,11 +115,9 @@ impl ScopeEntry {
                 inherited: agent.origin.is_inherited,
             }
         });
-        let invocable = scope
-            .roster
-            .skills
-            .iter()
-            .filter(|skill| scope.obstacle_to_typing(skill).is_none() && scope.rule_against(skill).is_none());
+        let invocable = scope.roster.skills.iter().filter(|skill| {
+            scope.obstacle_to_loading(skill).is_none() && scope.rule_against(&skill.definition.name).is_none()
+        });
         let skills = invocable.map(|skill| {
             let (definition, context) = (&skill.definition, if skill.is_fresh() { "fresh" } else { "inherits" });
             SkillEntry {

@@ -26,7 +26,7 @@ pub fn render(report: &Report) -> String {
         out += &table(["Reviewer", "Kind", "Evidence"], &report.roster(true));
         out += &table(["Worker", "Kind", "Evidence"], &report.roster(false));
     }
-    out += &table(["Also changed", "Where", "Rule"], &report.rows());
+    out += &table(["Change", "Where", "Rule"], &report.rows());
     out += &table(["Policy", "Value", "From"], &report.policy_rows());
     if !report.findings.is_empty() {
         out += "`forkfence explain RULE` says more, with an example and its fix.\n\n";

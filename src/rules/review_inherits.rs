@@ -1,16 +1,16 @@
 //! A review sees its author's conversation, with no fork.
 
 use super::Change;
-use super::shared::launches;
-use super::skill_isolation_lost::was_isolated;
+use super::shared::{launches, self_review};
 use crate::base::cause::{Cause, Place};
 use crate::base::finding::{Claim, Finding};
 use crate::base::rule::{Level, Rule};
 use crate::base::wording::code;
+use crate::claude::BUILT_IN_REVIEWS;
 use crate::language;
 use crate::language::roles::Confidence;
 use crate::map::call::Call;
-use crate::map::{Instruction, Review, ReviewChange, Reviewer, RouteChange, Via};
+use crate::map::{Instruction, Map, Review, ReviewChange, Reviewer, RouteChange, Via};
 use crate::source::syntax::text;
 
 pub const RULE: Rule = Rule::warning("review-inherits")
@@ -20,19 +20,67 @@ pub const RULE: Rule = Rule::warning("review-inherits")
 pub fn find(change: &Change) -> Vec<Finding> {
     let mut findings = Vec::new();
     for review in change.reviews() {
-        let ways = [Via::Inline, Via::Preload, Via::Resume, Via::Transcript, Via::Hook];
-        // `skill-isolation-lost` reports a review that was isolated.
-        let gains = ways
-            .into_iter()
-            .filter(|via| *via != Via::Inline || (!was_isolated(&review) && is_worth_isolating(review.reviewer)))
-            .flat_map(|via| review.gained(via));
+        let gains =
+            [Via::Preload, Via::Resume, Via::Transcript, Via::Hook].into_iter().flat_map(|via| review.gained(via));
         findings.extend(gains.map(|gain| by_route(change, &review, &gain)));
+        findings.extend(inline(change, &review));
         findings.extend(review.dropped_calls().find_map(|call| handed_to_the_author(change, &review, call)));
     }
-    if findings.is_empty() {
-        findings.extend(in_place_of_a_subagent(change));
-    }
+    findings.extend(in_place_of_a_subagent(change));
+    findings.extend(from_a_workers_memory(change));
     findings
+}
+
+/// A skill that only a person starts runs wherever they ask for it, so only an audit mentions it.
+fn inline(change: &Change, review: &ReviewChange) -> Option<Finding> {
+    // One that was isolated has a rule of its own.
+    let new = review.new.filter(|new| !review.was_isolated() && is_worth_isolating(new))?;
+    let route = new.routes_via(Via::Inline).next()?;
+    let gain = review.gained(Via::Inline).pop();
+    let was_so = gain.is_none() && review.old.is_some_and(|old| should_be_fresh(change.base, old));
+    if was_so || !(change.is_audit || should_be_fresh(change.head, new)) {
+        return None;
+    }
+    let mut cause = Cause::clone(&route.because);
+    if let Some(call) = change.head.call_from_the_author(new).filter(|_| !change.is_audit && new.skill().is_some()) {
+        cause.text = format!("{} has the author run it. {}", call.place.quoted(), cause.text);
+        if gain.is_none() && !was_meant_to_be_fresh(new) {
+            cause = Cause::new(call.place.clone(), cause.text);
+        }
+    }
+    let claim = Claim::OfSubject("will review inside the author's conversation");
+    let finding = Finding::new(RULE, &new.name, claim, cause).with_detail(new.path()).sharing_a_message();
+    Some(finding.guess_if(review.is_guess || route.is_guess).template_if(change.is_in_new_scope(new.path())))
+}
+
+fn should_be_fresh(map: &Map, review: &Review) -> bool {
+    was_meant_to_be_fresh(review) || map.call_from_the_author(review).is_some()
+}
+
+fn was_meant_to_be_fresh(review: &Review) -> bool {
+    let asks_for_it = review.skill().is_some_and(|skill| {
+        skill.agent().is_some() || skill.isolation_fault().is_some() || BUILT_IN_REVIEWS.contains(&(&review.name, true))
+    });
+    asks_for_it || review.role.confidence == Confidence::Declared
+}
+
+fn from_a_workers_memory(change: &Change) -> Vec<Finding> {
+    let before =
+        Vec::from_iter(change.base.reviews_from_a_workers_memory().map(|(worker, _)| change.path_now(worker.path())));
+    let finding = |(worker, call): (&Review, &Call)| {
+        let text = format!(
+            "With `memory`, it starts from the notes that it took while doing the work. Give the review at {} to another agent.",
+            call.place.quoted()
+        );
+        let had_memory =
+            |old: &Review| old.name == worker.name && old.agent().is_some_and(|old| old.memory().is_some());
+        let is_the_call_new = change.base.reviews.iter().any(had_memory);
+        let place = if is_the_call_new { call.place.clone() } else { worker.definition()?.place_of("memory") };
+        let claim = Claim::OfSubject("will review with its author's notes");
+        Some(Finding::new(RULE, &worker.name, claim, Cause::new(place, text)).with_detail(worker.path()).guess_if(true))
+    };
+    let now = change.head.reviews_from_a_workers_memory();
+    now.filter(|(worker, _)| !before.contains(&worker.path())).filter_map(finding).collect()
 }
 
 fn is_worth_isolating(skill: &Review) -> bool {
@@ -49,15 +97,6 @@ fn by_route(change: &Change, review: &ReviewChange, gain: &RouteChange) -> Findi
             "reviews with its author's conversation in view",
             cause,
         ),
-        _ if gain.route.via == Via::Inline => {
-            let finding = Finding::new(
-                RULE,
-                &gain.review.name,
-                Claim::OfSubject("will review inside the author's conversation"),
-                cause,
-            );
-            finding.with_detail(gain.review.path()).sharing_a_message()
-        }
         _ => Finding::new(RULE, &gain.review.name, Claim::OfSubject("will see the author's conversation"), cause)
             .with_detail(gain.review.path()),
     };
@@ -68,37 +107,9 @@ fn by_route(change: &Change, review: &ReviewChange, gain: &RouteChange) -> Findi
         .template_if(gain.may_be_a_template)
 }
 
-/// The line that now has the author do the review, in the file that held a call.
-pub fn self_review_in_place_of(change: &Change, call: &Call) -> Option<Place> {
-    let old = change
-        .base
-        .instructions
-        .iter()
-        .find(|old| old.definition.real_path == call.place.path && call.launch.is_none())?;
-    let new =
-        change.head.instructions.iter().find(|new| new.definition.real_path == change.path_now(&call.place.path))?;
-    new_self_review(change, old, new, false)
-}
-
-fn new_self_review(change: &Change, old: &Instruction, new: &Instruction, plainly: bool) -> Option<Place> {
-    let (before, after) = (&old.definition, &new.definition);
-    // A review skill's own words are its review, and its route says where that runs.
-    if change.head.known_role(after).is_some_and(|role| role.is_reviewer) {
-        return None;
-    }
-    let is_new = |line: &u32| {
-        text::line(&after.document.text, *line)
-            .is_some_and(|line| !before.document.text.lines().any(|old| old.trim() == line.trim()))
-    };
-    language::self_reviews(&after.document, plainly)
-        .into_iter()
-        .find(is_new)
-        .map(|line| Place::new(&after.real_path, line))
-}
-
 fn handed_to_the_author(change: &Change, review: &ReviewChange, call: &Call) -> Option<Finding> {
     let old = review.old.filter(|old| old.starts_fresh())?;
-    let place = self_review_in_place_of(change, call)?;
+    let place = self_review::in_place_of(change, call)?;
     let still_has_a_review = change
         .head
         .calls
@@ -126,7 +137,7 @@ fn in_place_of_a_subagent(change: &Change) -> Vec<Finding> {
         let new = news.iter().find(|new| new.definition.real_path == change.path_now(&old.definition.real_path))?;
         let has_a_call = change.head.calls.iter().any(|call| call.place.path == new.definition.real_path);
         let place = (sends_a_review(old) && !sends_a_review(new) && !has_a_call)
-            .then(|| new_self_review(change, old, new, true))??;
+            .then(|| self_review::added(change, old, new, true))??;
         Some(self_review(place, "This file used to send it to a subagent, which starts fresh. Ask for one again."))
     };
     olds.iter().filter_map(finding).collect()

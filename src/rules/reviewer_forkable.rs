@@ -1,11 +1,17 @@
 //! A reviewer's job can be handed to a fork subagent, and could not be before.
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
 use super::Change;
 use super::shared::opening;
 use crate::base::cause::{Cause, Place};
 use crate::base::finding::{Claim, Finding};
 use crate::base::rule::{FORK_STAKES, Rule};
+use crate::claude::name_key;
+use crate::claude::posture::Forks;
 use crate::map::{ReviewChange, RouteChange, ScopePair, Via};
+use crate::source::path;
 
 pub const RULE: Rule = Rule::error("reviewer-forkable").with_stakes(FORK_STAKES);
 
@@ -21,10 +27,14 @@ pub fn find(change: &Change) -> Vec<Finding> {
         .filter(|pair| pair.opened())
         .map(|pair| (&*pair.head.dir, opening::cause(change, pair)))
         .collect();
-    let mut findings = Vec::new();
+    let (mut findings, misplaced) = (Vec::new(), LazyCell::new(|| misplaced_names(change)));
     for review in change.reviews() {
         for gain in review.gained(Via::Fork) {
             let Some(pair) = gain.scope else { continue };
+            let was_open = pair.base.is_some_and(|base| base.posture.forks == Forks::Open);
+            if was_open && is_a_repair(&review, &misplaced) {
+                continue;
+            }
             let opening = opened_by.iter().find(|(dir, _)| *dir == pair.head.dir).and_then(|(_, cause)| cause.clone());
             let attempt = || if pair.base.is_none() { opening::failed_attempt(pair.head) } else { None };
             let cause = opening.or_else(attempt).unwrap_or_else(|| arrival(change, pair, &review, &gain));
@@ -35,6 +45,24 @@ pub fn find(change: &Change) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// It was there or was called, and did not run, so its job could go to a fork already.
+fn is_a_repair(review: &ReviewChange, misplaced: &HashSet<String>) -> bool {
+    match review.old {
+        Some(old) => !old.runs() || review.mends_a_call(),
+        None => review.mends_a_call() || misplaced.contains(&file_key(review.reviewer.path())),
+    }
+}
+
+/// Of the files that the change takes from near misses.
+fn misplaced_names(change: &Change) -> HashSet<String> {
+    let files = change.base.misplaced_files().into_iter();
+    files.filter(|file| change.head.snapshot.entry(file).is_none()).map(|file| file_key(&file)).collect()
+}
+
+fn file_key(file: &str) -> String {
+    name_key(path::name(file).split('.').next().unwrap_or_default())
 }
 
 /// The reviewer's own line, for when forks were open before it came.

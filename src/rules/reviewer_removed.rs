@@ -115,7 +115,7 @@ fn out_of_use(change: &Change, review: &ReviewChange, old: &Review, new: &Review
     }
     let call = review.lost_last_caller()?;
     let is_replaced = change.new_calls_to_nothing().any(|other| other.place.path == call.place.path)
-        || super::review_inherits::self_review_in_place_of(change, call).is_some();
+        || super::shared::self_review::in_place_of(change, call).is_some();
     (!is_replaced).then(|| {
         of_subject(
             old,

@@ -20,12 +20,26 @@ pub fn find(change: &Change) -> Vec<Finding> {
         }
         findings.extend(own);
     }
+    findings.extend(change.refused_built_ins().filter_map(|call| built_in_is_off(&call)));
     findings
 }
 
 fn finding(review: &ReviewChange, was_reached: bool, cause: Cause) -> Finding {
+    finding_on(&review.old.unwrap_or(review.reviewer).name, was_reached, cause)
+}
+
+fn finding_on(name: &str, was_reached: bool, cause: Cause) -> Finding {
     let claim = Claim::OfSubject(if was_reached { "can no longer be called" } else { "cannot be called" });
-    Finding::new(RULE, &review.old.unwrap_or(review.reviewer).name, claim, cause).warning_if(!was_reached)
+    Finding::new(RULE, name, claim, cause).warning_if(!was_reached)
+}
+
+fn called_at(obstacle: &Cause, call: &Call) -> Cause {
+    Cause { text: format!("{} It is called at {}.", obstacle.text, call.place.quoted()), ..obstacle.clone() }
+}
+
+fn built_in_is_off(&CallChange { call, reached_before, is_guess }: &CallChange) -> Option<Finding> {
+    let cause = called_at(call.obstacle_to_built_in()?, call);
+    Some(finding_on(&call.wording.name, reached_before, cause).guess_if(is_guess))
 }
 
 fn does_not_run(review: &ReviewChange) -> Vec<Finding> {
@@ -66,29 +80,33 @@ fn call_fails(change: &Change, review: &ReviewChange, broken: &CallChange) -> Fi
     let old = review.old.unwrap_or(review.reviewer);
     let still = format!("{} still calls {}. Update that call, or undo this.", place.quoted(), code(&old.name));
     let (cause, file) = match (reach, review.new) {
-        (Reach::Blocked(obstacle), _) => {
-            let text = format!("{} It is called at {}.", obstacle.cause.text, place.quoted());
-            (Cause { text, ..obstacle.cause.clone() }, review.reviewer.path())
-        }
-        (Reach::NotLoaded, Some(new)) => (not_loaded(change, broken.call, new), new.path()),
+        (Reach::Blocked(obstacle), _) => (called_at(&obstacle.cause, broken.call), review.reviewer.path()),
+        (Reach::NotLoaded, Some(new)) => (not_loaded(change, broken.call, old, new), new.path()),
         (_, Some(new)) if new.kind() != old.kind() => {
             (Cause::new(new.place.clone(), format!("It is now a {}, and {still}", new.kind())), old.path())
         }
         (_, Some(new)) => {
             (Cause::new(new.place.clone(), format!("It is now named {}, and {still}", code(&new.name))), old.path())
         }
-        (_, None) => (Cause::removed(old.place.clone(), format!("It is deleted, and {still}")), old.path()),
+        (_, None) => {
+            let fate = review.new_path().map_or("deleted".to_owned(), |path| format!("moved to {}", code(path)));
+            (Cause::removed(old.place.clone(), format!("It is {fate}, and {still}")), old.path())
+        }
     };
     finding(review, broken.reached_before, cause).with_detail(file).guess_if(broken.is_guess)
 }
 
-fn not_loaded(change: &Change, call: &Call, new: &Review) -> Cause {
+fn not_loaded(change: &Change, call: &Call, old: &Review, new: &Review) -> Cause {
     let plugin = new
         .name
         .split_once(':')
         .map(|(plugin, _)| plugin)
         .filter(|plugin| change.head.configuration.has_plugin(plugin));
     let Some(plugin) = plugin else {
+        if old.path() == new.path() {
+            let text = format!("This call's session no longer loads {}.", code(new.path()));
+            return Cause::new(call.place.clone(), text);
+        }
         return Cause::new(
             new.place.clone(),
             format!("It is now in a folder whose `.claude` is not loaded where {} calls it.", call.place.quoted()),

@@ -20,6 +20,14 @@ pub fn find(change: &Change) -> Vec<Finding> {
         let is_alike =
             |near: &&str| near.contains(short_name(name)) || strsim::jaro_winkler(name, short_name(near)) > 0.7;
         let near = nearest(name, reviewers.clone().map(|review| &*review.name).filter(|near| short_name(near) == name));
+        if let Some(full) = near.filter(|full| !name.contains(':') && full.contains(':')) {
+            let text = format!(
+                "A plugin's agent answers only to its full name, even inside its plugin. Write {}.",
+                code(full)
+            );
+            let claim = Claim::OfSubject("is called without its plugin's prefix, so the call fails");
+            return Finding::new(RULE, name, claim, Cause::new(call.place.clone(), text));
+        }
         let near = near.or_else(|| nearest(name, reviewers.map(|review| &*review.name)).filter(is_alike));
         let guess = near.map(|near| format!(" Did you mean {}?", code(near)));
         let outcome = if is_skill || call.wording.form != Form::Literal {

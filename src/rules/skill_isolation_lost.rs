@@ -13,11 +13,6 @@ use crate::source::syntax::text;
 
 pub const RULE: Rule = Rule::error("skill-isolation-lost").with_stakes(INLINE_STAKES);
 
-/// Whether the base's side was an agent, or a skill with `context: fork`.
-pub fn was_isolated(review: &ReviewChange) -> bool {
-    review.old.is_some_and(|old| old.runs() && (old.agent().is_some() || old.skill().is_some_and(Skill::is_fresh)))
-}
-
 pub fn find(change: &Change) -> Vec<Finding> {
     let finding = |review: ReviewChange| {
         let (old, new) = review.old.zip(review.new).filter(|(_, new)| new.runs())?;
@@ -32,7 +27,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
         cause.repair.take_if(|_| language::may_need_its_caller(&skill.definition.document));
         Some(Finding::new(RULE, &new.name, claim, cause).with_detail(new.path()).guess_if(is_guess))
     };
-    change.reviews().filter(was_isolated).filter_map(finding).collect()
+    change.reviews().filter(ReviewChange::was_isolated).filter_map(finding).collect()
 }
 
 fn waits_for_the_user((definition, map): (&Definition, &Map)) -> bool {

@@ -143,6 +143,14 @@ impl Finder<'_> {
                 self.add_skill(&place, &mut components)?;
             }
         }
+        let workflows = path::join(base, "workflows");
+        if let Found::Dir { dir, .. } = self.snapshot.resolve(&workflows)? {
+            for (name, _) in dir.entries().filter(|(name, _)| name.ends_with(".js")) {
+                let path = path::join(&workflows, name);
+                self.allowance.spend(&path)?;
+                components.workflows.extend(self.file(&path)?.filter(|_| !(self.is_ignored)(&path)));
+            }
+        }
         Ok(components)
     }
 

@@ -43,6 +43,7 @@ pub struct Components {
     pub agents: Vec<(String, Located)>,
     pub skills: Vec<(String, Located)>,
     pub commands: Vec<(String, Located)>,
+    pub workflows: Vec<Located>,
     /// The other Markdown files in each skill's folder, by the skill's path.
     pub side_files: HashMap<String, Arc<[Located]>>,
 }
@@ -111,7 +112,7 @@ impl Layout {
             .values()
             .flat_map(|folder| folder.settings.iter().chain(&folder.local_settings).chain(&folder.misplaced_settings));
         let hooks = self.folders.values().filter_map(|folder| folder.plugin.as_ref()?.hooks.as_ref());
-        settings.chain(hooks).chain(self.documents())
+        settings.chain(hooks).chain(self.documents()).chain(self.workflows())
     }
 
     fn components(&self) -> impl Iterator<Item = &Components> {
@@ -124,6 +125,10 @@ impl Layout {
     pub fn documents(&self) -> impl Iterator<Item = &Located> {
         let named = self.components().flat_map(|parts| parts.agents.iter().chain(&parts.skills).chain(&parts.commands));
         named.map(|(_, file)| file).chain(self.memories.iter().map(|memory| &memory.file))
+    }
+
+    pub fn workflows(&self) -> impl Iterator<Item = &Located> {
+        self.components().flat_map(|parts| &parts.workflows)
     }
 
     /// Every real path whose contents matter.

@@ -4,7 +4,7 @@ use super::trials::{Outcome, Trial, review_by, skill, work_by};
 use crate::claude::document::Origin;
 use crate::claude::posture::{Forks, Posture};
 use crate::claude::session::Session;
-use crate::claude::skill::Skill;
+use crate::claude::skill::{Kind, Skill};
 use crate::claude::version::Version;
 use crate::claude::{DEFAULT_AGENT, is_fork_type};
 use crate::map::Map;
@@ -86,8 +86,10 @@ fn of_definitions(map: &Map, scope: &Session, is_wanted: impl Fn(Origin) -> bool
         let is_usual = map.role(&agent.definition).is_reviewer;
         trials.push(Trial { is_usual, ..session.calling(name, review_by(name), predicted) });
     }
-    for own in scope.roster.skills.iter().filter(|skill| is_wanted(skill.origin)) {
-        trials.push(Trial { is_usual: map.role(&own.definition).is_reviewer, ..of_skill(map, scope, &session, own) });
+    // A workflow is a script, and no code of the repository is run.
+    for own in scope.roster.skills.iter().filter(|skill| is_wanted(skill.origin) && skill.kind != Kind::Workflow) {
+        let is_usual = map.reviews.iter().any(|review| review.path() == own.definition.path && review.judges());
+        trials.push(Trial { is_usual, ..of_skill(map, scope, &session, own) });
     }
     trials
 }
@@ -95,8 +97,9 @@ fn of_definitions(map: &Map, scope: &Session, is_wanted: impl Fn(Origin) -> bool
 fn of_skill(map: &Map, scope: &Session, session: &Trial, own: &Skill) -> Trial {
     let name = &own.definition.name;
     // The copy leaves out `disable-model-invocation`, so that a call stands in for a person typing the name.
-    let is_withheld = scope.obstacle_to_typing(own).is_some()
-        || scope.rule_against(own).is_some()
+    let is_withheld = scope.obstacle_to_loading(own).is_some()
+        || own.is_hidden_at_start()
+        || scope.rule_against(name).is_some()
         || (!own.is_closed_to_claude() && scope.obstacle_to_skill(own).is_some());
     let predicted = match (is_withheld, own.is_fresh()) {
         (true, _) => Outcome::Refused,

@@ -64,3 +64,24 @@ pub(super) fn add_transcripts(list: &mut List) {
         }
     }
 }
+
+/// A worker's `observer` is shown all that the worker does.
+pub(super) fn add_observers(list: &mut List) {
+    let map = list.map;
+    for scope in map.scopes.iter().filter(|scope| scope.is_switched_on("CLAUDE_CODE_EXPERIMENTAL_OBSERVER_AGENTS")) {
+        for worker in
+            scope.roster.agents.iter().filter(|agent| agent.loaded() && !map.role(&agent.definition).is_reviewer)
+        {
+            let worker = &worker.definition;
+            let observer = worker.document.field("observer").and_then(|name| scope.roster.agent(name.as_str()?));
+            if let Some(&index) = observer.and_then(|observer| list.by_path.get(&observer.definition.path)) {
+                let text = format!(
+                    "As the `observer` of {} it is shown that agent's reasoning. Drop the key, and call it afterwards.",
+                    code(&worker.name)
+                );
+                let cause = Cause::new(worker.place_of("observer"), text);
+                list.reviews[index].routes.push(Route::new(Via::Transcript, State::Open, cause));
+            }
+        }
+    }
+}

@@ -29,6 +29,7 @@ pub fn reviews(map: &mut Map, retired: &[Arc<Session>]) -> Result<Vec<Review>> {
     }
     let reads = skills::add_ways_in(&mut list)?;
     agents::add_transcripts(&mut list);
+    agents::add_observers(&mut list);
     let mut reviews = list.reviews;
     reviews.extend(launches::find(map, &reviews));
     reviews.extend(skills::built_in(map));

@@ -11,7 +11,7 @@ use crate::base::cause::{Cause, Place};
 use crate::base::wording::code;
 use crate::claude::BUILT_IN_REVIEWS;
 use crate::claude::session::Session;
-use crate::claude::skill::Skill;
+use crate::claude::skill::{Kind, Skill};
 use crate::language;
 use crate::language::roles::Role;
 use crate::launch::names_transcript;
@@ -26,9 +26,12 @@ pub(super) fn add(list: &mut List, scope: &Arc<Session>) {
             continue;
         }
         let review = list.review_of(&skill.definition, || Reviewer::Skill(skill.clone()));
-        let (state, because) = match scope.obstacle_to_typing(skill) {
+        let (state, because) = match scope.obstacle_to_loading(skill) {
             Some(cause) if skill.definition.document.unseen().is_some() => (State::Unknown, cause),
             Some(cause) => (State::Blocked, cause),
+            None if skill.kind == Kind::Workflow => {
+                (State::Open, Cause::new(review.place.clone(), "A saved workflow's agents start fresh."))
+            }
             None => {
                 (State::Open, Cause::new(skill.definition.place_of("context"), "With `context: fork` it starts fresh."))
             }
@@ -43,7 +46,9 @@ pub(super) fn add_ways_in(list: &mut List) -> Result<Vec<String>> {
     let is_review_skill = |review: &&mut Review| review.skill().is_some() && review.role.is_reviewer && review.runs();
     let add_to = |review: &mut Review| -> Result<BTreeSet<String>> {
         let mut reads = BTreeSet::new();
-        let Some(skill) = review.skill().cloned() else { return Ok(reads) };
+        let Some(skill) = review.skill().filter(|skill| skill.kind != Kind::Workflow).cloned() else {
+            return Ok(reads);
+        };
         review.only_hands_on = map.hands_on(&skill.definition);
         if !skill.is_fresh() && !review.only_hands_on {
             review.routes.push(Route::new(Via::Inline, State::Open, why_inline(map, &skill)));
@@ -143,14 +148,14 @@ pub(super) fn built_in(map: &Map) -> Vec<Review> {
     let mut reviews: BTreeMap<&str, Review> = BTreeMap::new();
     for (index, call) in map.calls.iter().enumerate().filter(|(_, call)| call.launch.is_none() && !call.is_guess()) {
         let name = &*call.wording.name;
-        let Reach::BuiltIn { is_fresh } = call.reach else { continue };
-        if !BUILT_IN_REVIEWS.contains(&(name, is_fresh)) {
+        let is_built_in = matches!(call.reach, Reach::BuiltIn { .. }) || call.obstacle_to_built_in().is_some();
+        let Some(&(_, is_fresh)) = BUILT_IN_REVIEWS.iter().find(|(own, _)| is_built_in && *own == name) else {
             continue;
-        }
+        };
         let route =
             |via: Via, text: &str| Route::new(via, State::Open, Cause::new(call.place.clone(), text)).guess_if(true);
         let mut routes = vec![route(Via::Name, "This built-in command starts fresh.")];
-        if !is_fresh && !map.is_fresh_file(&call.place.path) {
+        if !is_fresh && call.reaches() && !call.wording.is_typed && !map.is_fresh_file(&call.place.path) {
             routes.push(route(Via::Inline, "This built-in command runs in the conversation that calls it. Run it in a launch of its own, or define a skill of that name with `context: fork`."));
         }
         let review = || Review {

@@ -1,8 +1,10 @@
 //! One way that Claude Code starts, for a person or for a launch: what it loads, and what it lets run.
 
+mod skills;
+
 use std::sync::Arc;
 
-use super::agent::{Agent, Obstacle, denial};
+use super::agent::{Agent, Obstacle};
 use super::configuration::{Configuration, Sources};
 use super::deny::DenyRule;
 use super::document::Origin;
@@ -10,7 +12,6 @@ use super::hooks::Hook;
 use super::posture::Posture;
 use super::roster::Roster;
 use super::settings::{Setting, Settings};
-use super::skill::Skill;
 use super::start::Start;
 use super::{FOREGROUND_VARIABLE, name_key, switch};
 use crate::base::cause::{Cause, Place};
@@ -35,6 +36,8 @@ pub struct Session {
     /// The agent that the conversation runs as.
     pub main_agent: Option<Setting<String>>,
     without_skill_tool: Option<Place>,
+    /// The SDK's list of the skills that Claude may call, with commas between them.
+    only_skills: Option<Setting<String>>,
     /// Agents whose prompt a flag replaces, by the key of their name.
     replaced: Vec<(String, Cause)>,
     rules_on_agents: Vec<DenyRule>,
@@ -47,7 +50,7 @@ impl Session {
         let Start { flags, place_of, .. } = start;
         let dir = start.dir.unwrap_or_default();
         let mut settings = layers(configuration, start);
-        let mut plugins = start.plugin_dirs.clone();
+        let mut plugins = Vec::from_iter(start.plugin_dirs.iter().flat_map(|dir| configuration.plugins_at(dir)));
         if flags.bare.or(flags.safe_mode).is_none() {
             plugins.extend(configuration.enabled_plugins(start.dir, &settings));
         }
@@ -63,6 +66,8 @@ impl Session {
             dir: start.dir.map(str::to_owned),
             has_agents: without_agents.is_none(),
             has_skills: without_skills.is_none(),
+            added_for_agents: start.added_for("agents"),
+            added_for_skills: start.added_for("skills"),
             has_own_plugin: !start.is_unattended,
             plugins: plugins.clone(),
         });
@@ -84,6 +89,8 @@ impl Session {
             cannot_delegate: withheld
                 .map(|(line, why)| Cause::new(place_of(line), format!("It cannot be called: {why}."))),
             without_skill_tool: flags.withholds("Skill").map(place_of),
+            only_skills: (flags.only_skills.as_ref().filter(|list| list.is_known()))
+                .map(|list| Setting { value: list.text.clone(), place: place_of(list.line) }),
             given_agents: start.given_agents.clone(),
             replaced: replaced_agents(start, main_agent.as_ref()),
             settings,
@@ -207,38 +214,6 @@ impl Session {
         let limit = self.env(DEPTH_VARIABLE).filter(|limit| limit.value.trim() == "1")?;
         Some(Cause::new(limit.place.clone(), format!("With `{DEPTH_VARIABLE}` at 1, no subagent can start another.")))
     }
-
-    /// Why `skill` would not run even if a person typed its name.
-    pub fn obstacle_to_typing(&self, skill: &Skill) -> Option<Cause> {
-        let off = self.skill_override(skill).filter(|setting| setting.value == "off");
-        skill.load_fault().or_else(|| off.map(|off| Cause::new(off.place.clone(), "`skillOverrides` switches it off.")))
-    }
-
-    /// Why Claude's own call to `skill` would be refused.
-    pub fn obstacle_to_skill(&self, skill: &Skill) -> Option<Cause> {
-        const PERSON_ONLY: &str = "so only a person can start it, and Claude's call is refused";
-        if let Some(cause) = self.obstacle_to_typing(skill) {
-            return Some(cause);
-        }
-        if skill.is_closed_to_claude() {
-            let place = skill.definition.place_of("disable-model-invocation");
-            return Some(Cause::new(place, format!("It has `disable-model-invocation`, {PERSON_ONLY}.")));
-        }
-        if let Some(setting) = self.skill_override(skill).filter(|setting| setting.value == "user-invocable-only") {
-            return Some(Cause::new(setting.place.clone(), format!("It is `user-invocable-only`, {PERSON_ONLY}.")));
-        }
-        let withheld =
-            self.without_skill_tool.clone().map(|place| Cause::new(place, "The list of tools leaves out Skill."));
-        self.rule_against(skill).map(denial).or(withheld)
-    }
-
-    pub fn rule_against(&self, skill: &Skill) -> Option<&DenyRule> {
-        self.deny_rules().find(|rule| rule.denies_skill(&skill.definition.name))
-    }
-
-    fn skill_override(&self, skill: &Skill) -> Option<&Setting<String>> {
-        self.settings.iter().find_map(|layer| layer.skill_overrides.get(&skill.definition.name))
-    }
 }
 
 fn layers(configuration: &Configuration, start: &Start) -> Vec<Arc<Settings>> {
@@ -255,6 +230,10 @@ fn layers(configuration: &Configuration, start: &Start) -> Vec<Arc<Settings>> {
             ..Settings::blank()
         }));
     }
+    layers.extend(start.managed_settings.iter().map(|managed| {
+        let Settings { path, state, deny, .. } = Settings::clone(managed);
+        Arc::new(Settings { path, state, deny, ..Settings::blank() })
+    }));
     layers.extend(start.given_settings.clone());
     for (source, path) in start.dir.into_iter().flat_map(Configuration::settings_paths) {
         if flags.loads(source) {

@@ -1,7 +1,10 @@
-//! Skills and commands, and whether each runs fresh or inline.
+//! Skills, commands and saved workflows, and whether each runs fresh or inline.
+
+pub mod workflow;
 
 use std::sync::Arc;
 
+use super::deny::DenyRule;
 use super::document::{Defect, Definition, Origin};
 use super::layout::Located;
 use crate::base::cause::{Cause, Place};
@@ -11,11 +14,19 @@ use crate::source::syntax::{Node, Value};
 
 const MAX_SKILL_BYTES: usize = 1_000_000;
 
+/// Of two with one name, the later kind wins.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Workflow,
+    Command,
+    Skill,
+}
+
 #[derive(Clone)]
 pub struct Skill {
     pub definition: Arc<Definition>,
     pub origin: Origin,
-    pub is_command: bool,
+    pub kind: Kind,
     /// What keeps its plugin from loading.
     pub plugin_fault: Option<Cause>,
     /// The other Markdown files in its folder.
@@ -38,6 +49,10 @@ impl Skill {
         }
         match definition.document.defect {
             Some(Defect::DanglingLink | Defect::Unseen(_)) => definition.frontmatter_fault(SKIPPED),
+            _ if self.kind == Kind::Workflow && definition.document.fields().is_none() => Some(Cause::new(
+                definition.place_of("name"),
+                "`export const meta` is not its first statement, so Claude Code skips this workflow.",
+            )),
             _ => self.plugin_fault.clone(),
         }
     }
@@ -45,7 +60,7 @@ impl Skill {
     /// The name that its `name` key gives it, beside its folder's.
     pub fn alias(&self) -> Option<String> {
         let Definition { name, document, .. } = &*self.definition;
-        let own = document.field("name")?.as_str().filter(|own| !own.is_empty() && !self.is_command)?;
+        let own = document.field("name")?.as_str().filter(|own| !own.is_empty() && self.kind == Kind::Skill)?;
         let alias = match name.split_once(':') {
             Some((plugin, _)) if self.origin.is_plugin && !own.contains(':') => format!("{plugin}:{own}"),
             _ => own.to_owned(),
@@ -55,8 +70,30 @@ impl Skill {
 
     /// Only a person can start it, by typing its name.
     pub fn is_closed_to_claude(&self) -> bool {
-        let value = self.definition.document.field("disable-model-invocation");
-        value.is_some_and(|value| super::switch(&value.to_js_string()) == Some(true))
+        self.switch("disable-model-invocation") == Some(true)
+    }
+
+    /// Only Claude can start it.
+    pub fn is_closed_to_typing(&self) -> bool {
+        self.switch("user-invocable") == Some(false)
+    }
+
+    fn switch(&self, key: &str) -> Option<bool> {
+        super::switch(&self.definition.document.field(key)?.to_js_string())
+    }
+
+    /// With `paths`, a project's skill does not exist until Claude has touched a file that matches.
+    pub fn is_hidden_at_start(&self) -> bool {
+        let patterns = super::tools::listed(&self.definition.document, "paths");
+        self.kind == Kind::Skill && !self.origin.is_plugin && patterns.iter().any(|pattern| *pattern != "**")
+    }
+
+    /// The deny rules that hold while it runs.
+    pub fn deny_rules(&self) -> impl Iterator<Item = DenyRule> {
+        ["disallowed-tools", "disallowedTools"].into_iter().flat_map(move |key| {
+            let rules = super::tools::listed(&self.definition.document, key).into_iter();
+            rules.map(move |rule| DenyRule { text: rule.to_owned(), place: self.definition.place_of(key) })
+        })
     }
 
     /// The agent that it asks to be run by.
@@ -65,8 +102,9 @@ impl Skill {
     }
 
     /// `context: fork` isolates a skill. Without it the skill runs inside the conversation.
+    /// A workflow's agents always start fresh.
     pub fn is_fresh(&self) -> bool {
-        self.definition.document.field("context").and_then(Node::as_str) == Some("fork")
+        self.kind == Kind::Workflow || self.definition.document.field("context").and_then(Node::as_str) == Some("fork")
     }
 
     /// Its text with `context: fork` added.
