@@ -9,7 +9,7 @@ use super::repairs::Trials;
 use crate::base::cause::Cause;
 use crate::base::wording::{code, listed};
 use crate::launch::starts::Programs;
-use crate::map::{CallReader, Loader, Map, Sides};
+use crate::map::{CallReader, Inventory, Loader, Map, Sides};
 use crate::policy::Policy;
 use crate::report::Report;
 use crate::rules::{self, Facts};
@@ -29,10 +29,10 @@ pub fn compare(
     let mut depth =
         Depth { has_definitions: !options.frugal || reach.may_need_definitions(), programs: Programs::Named(&changed) };
     loop {
-        let [mut base, mut head] = load_enough(merge, &mut depth, &mut reach, &mut loader)?;
-        let (renames, reader) = (reach.renames()?, CallReader::for_maps([&base, &head])?);
-        base.chart(&reader, None)?;
-        head.chart(&reader, Some((&base, &renames)))?;
+        let [base, head] = load_enough(merge, &mut depth, &mut reach, &mut loader)?;
+        let (renames, reader) = (reach.renames()?, CallReader::for_sides([&base, &head])?);
+        let base = Map::new(base, &reader, None)?;
+        let head = Map::new(head, &reader, Some((&base, &renames)))?;
         let facts = Facts {
             sides: Sides { base: &base, head: &head, is_audit: false, renames: &renames },
             policy,
@@ -57,7 +57,7 @@ pub fn compare(
 }
 
 /// Reads both sides, and reads more of them if what it finds shows that the change reaches further.
-fn load_enough(merge: &Merge, depth: &mut Depth, reach: &mut Reach, loader: &mut Loader) -> Result<[Map; 2]> {
+fn load_enough(merge: &Merge, depth: &mut Depth, reach: &mut Reach, loader: &mut Loader) -> Result<[Inventory; 2]> {
     loop {
         let [base, head] = load(merge, *depth, loader)?;
         reach.add_reads([&base, &head]);
@@ -87,15 +87,15 @@ impl Depth<'_> {
     }
 }
 
-fn load(merge: &Merge, depth: Depth, loader: &mut Loader) -> Result<[Map; 2]> {
+fn load(merge: &Merge, depth: Depth, loader: &mut Loader) -> Result<[Inventory; 2]> {
     let mut layouts = [loader.layout(&merge.base)?, loader.layout(&merge.merged)?];
     if !depth.has_definitions {
         layouts.iter_mut().for_each(|layout| layout.keep_only_settings());
     }
     merge.base.store.prefetch(layouts.iter().flat_map(|layout| layout.files()).filter_map(|file| file.id()))?;
-    let mut maps = [loader.load_scopes(&merge.base, &layouts[0])?, loader.load_scopes(&merge.merged, &layouts[1])?];
-    maps.iter_mut().try_for_each(|map| loader.add_launches(map, depth.programs))?;
-    Ok(maps)
+    let mut sides = [loader.load_scopes(&merge.base, &layouts[0])?, loader.load_scopes(&merge.merged, &layouts[1])?];
+    sides.iter_mut().try_for_each(|side| loader.add_launches(side, depth.programs))?;
+    Ok(sides)
 }
 
 fn installs_forkfence(base: &Map, head: &Map, policy: &Policy, head_policy: &Result<Policy, Cause>) -> bool {

@@ -16,7 +16,7 @@ use crate::base::wording::code;
 use crate::claude::SETTINGS_PATH;
 use crate::claude::version::Version;
 use crate::launch::starts::Programs;
-use crate::map::{CallReader, Loader, Map, Sides};
+use crate::map::{CallReader, Inventory, Loader, Map, Sides};
 use crate::policy::{self, Policy, PolicyFile};
 use crate::report::Report;
 use crate::rules::{self, Facts};
@@ -85,9 +85,9 @@ pub fn audit_with<T>(
     let mut loader = Loader::new(&policy, options.version(&policy), focus);
     let merge = Merge::direct(snapshot.emptied(), snapshot.clone());
     let programs = if options.frugal { None } else { Some(Programs::All) };
-    let (base, mut head) = (loader.load(&merge.base, None)?, loader.load(snapshot, programs)?);
-    let reader = CallReader::for_maps([&base, &head])?;
-    head.chart(&reader, None)?;
+    let (base, head) = (loader.load(&merge.base, None)?, loader.load(snapshot, programs)?);
+    let reader = CallReader::for_sides([&base, &head])?;
+    let (base, head) = (Map::new(base, &reader, None)?, Map::new(head, &reader, None)?);
     let sides = Sides { base: &base, head: &head, is_audit: true, renames: &HashMap::new() };
     let facts =
         Facts { sides, policy: &policy, head_policy: &head_policy, is_watched: true, touches_settings_or_agents: true };
@@ -102,7 +102,7 @@ pub fn load_offline(
     focus: &str,
     version: Option<Version>,
     programs: Option<Programs>,
-) -> Result<Map> {
+) -> Result<Inventory> {
     let policy = Policy::new(
         Vec::new(),
         &PolicyFile { ignore: Vec::new(), ..policy::read(snapshot, rules::ALL)?.unwrap_or_default() },

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::claude::layout::{Layout, is_claude_path};
 use crate::launch::kinds::Kind;
-use crate::map::Map;
+use crate::map::Inventory;
 use crate::policy;
 use crate::source::merge::Merge;
 use crate::source::{Changed, Entry, Found, Snapshot, path, renames};
@@ -73,9 +73,9 @@ impl<'a> Reach<'a> {
         self.changes.iter().map(|change| &*change.path).collect()
     }
 
-    /// Takes in what the scripts and hooks of two maps turned out to read.
-    pub fn add_reads(&mut self, maps: [&Map; 2]) {
-        let is_read = |path: &&str| maps.iter().any(|map| map.reads.contains(*path));
+    /// Takes in what the scripts and hooks of the two sides turned out to read.
+    pub fn add_reads(&mut self, sides: [&Inventory; 2]) {
+        let is_read = |path: &&str| sides.iter().any(|side| side.reads.contains(*path));
         self.watched.extend(self.changed_paths().into_iter().filter(is_read));
     }
 
@@ -102,7 +102,7 @@ impl<'a> Reach<'a> {
 
     /// Whether a launch in a Python or JavaScript file that nothing led to could be affected: the
     /// sessions differ, or a file that nothing read has changed and looks like settings.
-    pub fn may_affect_any_program(&self, base: &Map, head: &Map) -> Result<bool> {
+    pub fn may_affect_any_program(&self, base: &Inventory, head: &Inventory) -> Result<bool> {
         if !base.offers().is_subset(&head.offers()) || base.settings_in_force() != head.settings_in_force() {
             return Ok(true);
         }

@@ -155,8 +155,8 @@ fn trial(batch: &Batch, trials: &mut Trials) -> Result<Option<Vec<Finding>>> {
     let facts = trials.facts;
     let Sides { base, head: untouched, renames, is_audit } = facts.sides;
     let snapshot = batch.apply(&untouched.snapshot)?;
-    let mut head = trials.loader.load(&snapshot, trials.programs)?;
-    head.chart(trials.reader, (!is_audit).then_some((base, renames)))?;
+    let inventory = trials.loader.load(&snapshot, trials.programs)?;
+    let head = Map::new(inventory, trials.reader, (!is_audit).then_some((base, renames)))?;
     let reached = |map: &Map| map.calls.iter().filter(|call| call.launch.is_some() && call.reaches()).count();
     if head.launches.len() != untouched.launches.len() || reached(&head) < reached(untouched) {
         return Ok(None);

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::call::{Call, Caller, Resolver};
-use super::{Instruction, Map, Reviewer};
+use super::{Instruction, Inventory, Reviewer};
 use crate::base::cause::Place;
 use crate::claude::document::Document;
 use crate::claude::layout::Located;
@@ -28,15 +28,15 @@ pub struct CallReader {
 
 impl CallReader {
     /// A call to a reviewer that only one side has must be seen on both.
-    pub fn for_maps(maps: [&Map; 2]) -> Result<Self> {
+    pub fn for_sides(sides: [&Inventory; 2]) -> Result<Self> {
         let mut names: Vec<String> = BUILT_IN_REVIEWS.iter().map(|(name, _)| (*name).to_owned()).collect();
-        for map in maps {
-            let is_reviewer = |definition| map.known_role(definition).is_some_and(|role| role.is_reviewer);
+        for inventory in sides {
+            let is_reviewer = |definition| inventory.known_role(definition).is_some_and(|role| role.is_reviewer);
             // A worker with a memory must not be given a review.
-            let agents = map.configuration.all_agents();
+            let agents = inventory.configuration.all_agents();
             let agents = agents.filter(|(_, agent)| is_reviewer(&agent.definition) || agent.memory().is_some());
             names.extend(agents.map(|(_, agent)| agent.definition.name.clone()));
-            for (_, skill) in map.configuration.all_skills().filter(|(_, skill)| is_reviewer(&skill.definition)) {
+            for (_, skill) in inventory.configuration.all_skills().filter(|(_, skill)| is_reviewer(&skill.definition)) {
                 names.extend(skill.alias().into_iter().chain([skill.definition.name.clone()]));
             }
         }
@@ -58,8 +58,8 @@ impl CallReader {
     }
 
     /// Side files are many and only read for this, so none is kept.
-    fn read_side_files(&self, map: &Map) -> Result<()> {
-        let skills = map
+    fn read_side_files(&self, inventory: &Inventory) -> Result<()> {
+        let skills = inventory
             .instructions
             .iter()
             .filter_map(|instruction| Some((instruction.skill()?, &instruction.definition.name)));
@@ -68,7 +68,7 @@ impl CallReader {
         let mut owners: HashMap<Id, &str> = files.collect();
         owners.retain(|id, _| !self.known.lock().contains_key(id));
         let ids: Vec<Id> = owners.keys().copied().collect();
-        map.snapshot.store.scan(&ids, |id, blob| {
+        inventory.snapshot.store.scan(&ids, |id, blob| {
             self.read(&Document::read(id, blob), Some((owners[&id], Target::Skill)));
             None::<()>
         })?;
@@ -77,27 +77,28 @@ impl CallReader {
 }
 
 struct Finder<'a> {
-    map: &'a Map,
+    inventory: &'a Inventory,
     reader: &'a CallReader,
     everything: Roster,
 }
 
-pub fn find(map: &Map, reader: &CallReader) -> Result<Vec<Call>> {
-    reader.read_side_files(map)?;
-    let agents = map.configuration.all_agents().map(|(_, agent)| agent.clone()).collect();
-    let everything = Roster::new(agents, map.configuration.all_skills().map(|(_, skill)| skill.clone()).collect());
-    let finder = Finder { map, reader, everything };
+pub fn find(inventory: &Inventory, reader: &CallReader) -> Result<Vec<Call>> {
+    reader.read_side_files(inventory)?;
+    let agents = inventory.configuration.all_agents().map(|(_, agent)| agent.clone()).collect();
+    let everything =
+        Roster::new(agents, inventory.configuration.all_skills().map(|(_, skill)| skill.clone()).collect());
+    let finder = Finder { inventory, reader, everything };
     let mut calls: Vec<Call> =
-        map.instructions.par_iter().flat_map_iter(|instruction| finder.in_instruction(instruction)).collect();
+        inventory.instructions.par_iter().flat_map_iter(|instruction| finder.in_instruction(instruction)).collect();
     let mut seen = HashSet::default();
-    for scope in &map.scopes {
+    for scope in &inventory.scopes {
         calls.extend(
             finder.main_agent(&finder.resolver(scope)).into_iter().filter(|call| seen.insert(call.place.clone())),
         );
     }
     let mut seen_parts = HashSet::default();
-    for hook in &map.hooks {
-        let resolver = finder.resolver(map.scope_around(&hook.dir));
+    for hook in &inventory.hooks {
+        let resolver = finder.resolver(inventory.scope_around(&hook.dir));
         let new_parts = hook.parts.iter().filter(|part| seen_parts.insert((&hook.dir, Arc::as_ptr(part))));
         for (place, text) in new_parts.flat_map(|part| &part.messages) {
             calls.extend(
@@ -108,7 +109,7 @@ pub fn find(map: &Map, reader: &CallReader) -> Result<Vec<Call>> {
             );
         }
     }
-    for (index, launch) in map.launches.iter().enumerate() {
+    for (index, launch) in inventory.launches.iter().enumerate() {
         calls.extend(finder.in_launch(launch).into_iter().map(|call| Call { launch: Some(index), ..call }));
     }
     Ok(calls)
@@ -120,12 +121,12 @@ fn exact(name: &str, line: u32, target: Target, is_typed: bool) -> Wording {
 
 impl Finder<'_> {
     fn resolver<'s>(&'s self, session: &'s Session) -> Resolver<'s> {
-        let (everything, configuration) = (&self.everything, &self.map.configuration);
+        let (everything, configuration) = (&self.everything, &self.inventory.configuration);
         Resolver { session, everything, configuration, may_load_more: false, is_in_a_launch: false, within: None }
     }
 
     fn in_instruction(&self, instruction: &Instruction) -> Vec<Call> {
-        let (definition, scope) = (&instruction.definition, self.map.scope_around(&instruction.dir));
+        let (definition, scope) = (&instruction.definition, self.inventory.scope_around(&instruction.dir));
         let resolver = Resolver { within: instruction.skill(), ..self.resolver(scope) };
         if instruction.skill().is_some_and(|skill| skill.kind == Kind::Workflow) {
             let call = |(name, line): (String, u32)| {

@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use super::call::Call;
 use super::pairing::Pair;
 use super::review_change::ReviewChange;
-use super::{Instruction, Map, Review, identity};
+use super::{Instruction, Inventory, Map, Review, identity};
 use crate::base::finding::Finding;
 use crate::base::wording::code;
 use crate::claude::posture::Forks;
@@ -75,37 +75,38 @@ impl Sides<'_> {
     pub fn path_now<'p>(&'p self, path: &'p str) -> &'p str {
         self.renames.get(path).map_or(path, String::as_str)
     }
+}
 
-    /// For each scope that moved, the new folder to the old.
-    fn moved_scopes(&self) -> BTreeMap<&str, &str> {
-        fn dir(path: &str) -> Option<&str> {
-            path.find("/.claude").map(|at| &path[..at])
-        }
-        let moves = self.renames.iter().filter_map(|(old, new)| Some((dir(new)?, dir(old)?)));
-        let mut moves: Vec<_> =
-            moves.filter(|(new, old)| self.base.scope(new).is_none() && self.head.scope(old).is_none()).collect();
-        moves.sort_unstable();
-        moves.into_iter().collect()
+/// For each scope that moved, the new folder to the old.
+fn moved_scopes<'r>(
+    base: &Inventory,
+    head: &Inventory,
+    renames: &'r HashMap<String, String>,
+) -> BTreeMap<&'r str, &'r str> {
+    fn dir(path: &str) -> Option<&str> {
+        path.find("/.claude").map(|at| &path[..at])
     }
+    let moves = renames.iter().filter_map(|(old, new)| Some((dir(new)?, dir(old)?)));
+    let mut moves: Vec<_> = moves.filter(|(new, old)| base.scope(new).is_none() && head.scope(old).is_none()).collect();
+    moves.sort_unstable();
+    moves.into_iter().collect()
+}
 
-    /// The head's view from each folder that was a scope and no longer is.
-    pub(super) fn retired_scopes(&self) -> Vec<Arc<Session>> {
-        let moved: HashSet<&str> = self.moved_scopes().into_values().collect();
-        let is_retired =
-            |dir: &&str| self.head.scope(dir).is_none() && !moved.contains(dir) && !self.base.is_only_a_plugin(dir);
-        self.base
-            .scopes
-            .iter()
-            .map(|scope| &*scope.dir)
-            .filter(is_retired)
-            .map(|dir| self.head.session_in(dir))
-            .collect()
-    }
+/// The head's view from each folder that was a scope and no longer is.
+pub(super) fn retired_scopes(
+    base: &Inventory,
+    head: &Inventory,
+    renames: &HashMap<String, String>,
+) -> Vec<Arc<Session>> {
+    let moved: HashSet<&str> = moved_scopes(base, head, renames).into_values().collect();
+    let is_retired = |dir: &&str| head.scope(dir).is_none() && !moved.contains(dir) && !base.is_only_a_plugin(dir);
+    base.scopes.iter().map(|scope| &*scope.dir).filter(is_retired).map(|dir| head.session_in(dir)).collect()
 }
 
 impl<'a> Diff<'a> {
     pub fn of(sides: Sides<'a>) -> Self {
-        let (Sides { base, head, .. }, moved) = (sides, sides.moved_scopes());
+        let Sides { base, head, renames, .. } = sides;
+        let moved = moved_scopes(base, head, renames);
         let scope_pair = |(index, new): (usize, &'a Arc<Session>)| {
             let old = if sides.is_audit { None } else { base.scope(moved.get(&*new.dir).unwrap_or(&&*new.dir)) };
             ScopePair {

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use anyhow::Result;
 use regex::Regex;
 
-use super::Map;
+use super::Inventory;
 use crate::base::cause::Place;
 use crate::claude::hooks::{self, Hook, Kind};
 use crate::source::syntax::text;
@@ -42,7 +42,7 @@ impl DeclaredHook {
 }
 
 /// Those that run, each once.
-pub fn declared(map: &Map) -> Vec<DeclaredHook> {
+pub fn declared(inventory: &Inventory) -> Vec<DeclaredHook> {
     let mut seen = HashSet::new();
     let declared = |hook: Hook, dir: &str, agent: Option<String>| DeclaredHook {
         hook,
@@ -52,8 +52,8 @@ pub fn declared(map: &Map) -> Vec<DeclaredHook> {
     };
     let mut all = Vec::new();
     // A plugin's folder comes after the scopes that enable it, and its hooks belong to the plugin.
-    for scope in map.scopes.iter().rev().filter(|scope| scope.runs_hooks()) {
-        let of_plugin = map.configuration.plugin_hooks(&scope.dir);
+    for scope in inventory.scopes.iter().rev().filter(|scope| scope.runs_hooks()) {
+        let of_plugin = inventory.configuration.plugin_hooks(&scope.dir);
         let own = scope
             .hooks()
             .chain(of_plugin.iter().flat_map(|file| &file.hooks))
@@ -63,10 +63,10 @@ pub fn declared(map: &Map) -> Vec<DeclaredHook> {
                 .map(|hook| declared(hook.clone(), &scope.dir, None)),
         );
     }
-    for instruction in map
+    for instruction in inventory
         .instructions
         .iter()
-        .filter(|instruction| instruction.of.is_some() && map.scope_around(&instruction.dir).runs_hooks())
+        .filter(|instruction| instruction.of.is_some() && inventory.scope_around(&instruction.dir).runs_hooks())
     {
         let definition = &instruction.definition;
         let agent = instruction.skill().is_none().then(|| definition.name.clone());

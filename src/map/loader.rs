@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::{Instruction, Map, Reading, Reviewer, UnseenDir, hooks};
+use super::{Instruction, Inventory, Reading, Reviewer, UnseenDir, hooks};
 use crate::base::cause::Place;
 use crate::claude::configuration::Configuration;
 use crate::claude::document::Definition;
@@ -54,15 +54,15 @@ impl<'a> Loader<'a> {
     }
 
     /// With no `programs`, no script is read.
-    pub fn load(&mut self, snapshot: &Snapshot, programs: Option<Programs>) -> Result<Map> {
-        let mut map = self.load_scopes(snapshot, &self.layout(snapshot)?)?;
+    pub fn load(&mut self, snapshot: &Snapshot, programs: Option<Programs>) -> Result<Inventory> {
+        let mut inventory = self.load_scopes(snapshot, &self.layout(snapshot)?)?;
         if let Some(programs) = programs {
-            self.add_launches(&mut map, programs)?;
+            self.add_launches(&mut inventory, programs)?;
         }
-        Ok(map)
+        Ok(inventory)
     }
 
-    pub fn load_scopes(&mut self, snapshot: &Snapshot, layout: &Layout) -> Result<Map> {
+    pub fn load_scopes(&mut self, snapshot: &Snapshot, layout: &Layout) -> Result<Inventory> {
         let unseen_dirs =
             layout.unseen_dirs.iter().filter(|(_, dir)| self.is_in_focus(&dir.path)).filter_map(|(holds, dir)| {
                 let Found::Unseen { path, why } = &dir.found else { return None };
@@ -73,45 +73,42 @@ impl<'a> Loader<'a> {
                     why: why.clone(),
                 })
             });
-        let mut map = Map {
+        let mut inventory = Inventory {
             snapshot: snapshot.clone(),
             unseen_dirs: unseen_dirs.collect(),
             configuration: Configuration::load(snapshot, layout, self.version, &mut self.documents)?,
             scopes: Vec::new(),
             instructions: Vec::new(),
             launches: Vec::new(),
-            calls: Vec::new(),
-            reviews: Vec::new(),
             unread_scripts: Vec::new(),
             large_bundles: Vec::new(),
             forkfence_steps: Vec::new(),
             reads: Default::default(),
             hooks: Vec::new(),
-            retired: Vec::new(),
             readings: HashMap::default(),
         };
-        let nested = map.configuration.dirs().filter(|dir| *dir != self.focus && self.is_in_focus(dir));
+        let nested = inventory.configuration.dirs().filter(|dir| *dir != self.focus && self.is_in_focus(dir));
         let mut definitions = 0;
         for dir in std::iter::once(self.focus).chain(nested) {
-            let scope = map.session_in(dir);
+            let scope = inventory.session_in(dir);
             definitions += scope.roster.agents.len() + scope.roster.skills.len();
             ensure!(
                 definitions <= MAX_DEFINITIONS_IN_SCOPES,
                 "the scopes see more than {MAX_DEFINITIONS_IN_SCOPES} agents and skills between them, which is past the limit"
             );
-            map.scopes.push(scope);
+            inventory.scopes.push(scope);
         }
-        self.read_instructions(&mut map);
-        map.hooks = hooks::declared(&map);
-        Ok(map)
+        self.read_instructions(&mut inventory);
+        inventory.hooks = hooks::declared(&inventory);
+        Ok(inventory)
     }
 
     fn is_in_focus(&self, path: &str) -> bool {
         path::below(path, self.focus).is_some()
     }
 
-    fn read_instructions(&self, map: &mut Map) {
-        let configuration = &map.configuration;
+    fn read_instructions(&self, inventory: &mut Inventory) {
+        let configuration = &inventory.configuration;
         let agents = configuration
             .all_agents()
             .map(|(dir, agent)| (dir, &agent.definition, Some(Reviewer::Agent(agent.clone())), agent.loaded()));
@@ -125,10 +122,15 @@ impl<'a> Loader<'a> {
         let mut seen = HashSet::default();
         for ((dir, definition, of, loads), reading) in files.into_iter().zip(readings) {
             if of.is_some() {
-                map.readings.insert(definition.path.clone(), reading.clone());
+                inventory.readings.insert(definition.path.clone(), reading.clone());
             }
             if loads && self.is_in_focus(dir) && seen.insert(&definition.real_path) {
-                map.instructions.push(Instruction { dir: dir.to_owned(), definition: definition.clone(), of, reading });
+                inventory.instructions.push(Instruction {
+                    dir: dir.to_owned(),
+                    definition: definition.clone(),
+                    of,
+                    reading,
+                });
             }
         }
     }
@@ -147,8 +149,8 @@ impl<'a> Loader<'a> {
         reading
     }
 
-    pub fn add_launches(&mut self, map: &mut Map, programs: Programs) -> Result<()> {
-        let (snapshot, mut candidates) = (&map.snapshot, self.scripts(&map.snapshot)?);
+    pub fn add_launches(&mut self, inventory: &mut Inventory, programs: Programs) -> Result<()> {
+        let (snapshot, mut candidates) = (&inventory.snapshot, self.scripts(&inventory.snapshot)?);
         let workflows: Vec<&Candidate> = candidates.iter().filter(|script| script.kind == Kind::Workflow).collect();
         snapshot.store.prefetch(
             candidates
@@ -156,31 +158,32 @@ impl<'a> Loader<'a> {
                 .filter(|script| !script.kind.is_program() && script.kind != Kind::Executable)
                 .map(|script| script.id),
         )?;
-        map.forkfence_steps.clear();
+        inventory.forkfence_steps.clear();
         for Candidate { path, id, .. } in workflows {
             let text = snapshot.store.text(*id)?;
             if text.contains("forkfence") {
-                map.forkfence_steps.extend(workflow::steps(path, &text));
-                map.reads.insert(path.clone());
+                inventory.forkfence_steps.extend(workflow::steps(path, &text));
+                inventory.reads.insert(path.clone());
             }
         }
         candidates.retain(|script| !self.policy.ignores(&script.path));
-        let commands = map.hooks.iter().filter(|declared| declared.hook.kind == crate::claude::hooks::Kind::Command);
+        let commands =
+            inventory.hooks.iter().filter(|declared| declared.hook.kind == crate::claude::hooks::Kind::Command);
         let hook_starts = commands.map(|declared| HookStart {
             command: declared.hook.text.clone(),
             place: declared.hook.place.clone(),
             dir: declared.dir.clone(),
-            project_dir: if map.is_only_a_plugin(&declared.dir) { String::new() } else { declared.dir.clone() },
+            project_dir: if inventory.is_only_a_plugin(&declared.dir) { String::new() } else { declared.dir.clone() },
         });
         let starts = Starts::find(&snapshot.store, &candidates, programs, hook_starts.collect())?;
-        let followed = self.walks.follow(snapshot, &map.configuration, &starts)?;
+        let followed = self.walks.follow(snapshot, &inventory.configuration, &starts)?;
         let too_large = starts.too_large.iter().map(|path| (Place::new(path, 1), "it is larger than 4 MiB".to_owned()));
-        map.unread_scripts = followed.unread.into_iter().chain(too_large).collect();
-        map.large_bundles = starts.passed_over;
-        map.reads.extend(followed.reads.into_iter().chain(starts.too_large));
-        map.reads.extend(hooks::read_scripts(&mut map.hooks, snapshot)?);
-        map.launches = followed.launches;
-        map.launches.retain(|launch| !self.policy.ignores(&launch.place.path));
+        inventory.unread_scripts = followed.unread.into_iter().chain(too_large).collect();
+        inventory.large_bundles = starts.passed_over;
+        inventory.reads.extend(followed.reads.into_iter().chain(starts.too_large));
+        inventory.reads.extend(hooks::read_scripts(&mut inventory.hooks, snapshot)?);
+        inventory.launches = followed.launches;
+        inventory.launches.retain(|launch| !self.policy.ignores(&launch.place.path));
         Ok(())
     }
 

@@ -1,7 +1,5 @@
 //! What the rules and the check ask of one map.
 
-use std::collections::BTreeSet;
-
 use super::call::{Call, Reach};
 use super::{Map, Review, Reviewer};
 use crate::claude::document::{Definition, Document};
@@ -18,6 +16,15 @@ impl Map {
     pub fn review_of(&self, launch: &Launch) -> &Review {
         let is_its_own = |review: &&Review| self.launch_of(review).is_some_and(|own| std::ptr::eq(own, launch));
         self.reviews.iter().find(is_its_own).expect("every launch is on the map")
+    }
+
+    /// The launches whose whole conversation runs as this agent.
+    pub fn launches_running_as(&self, agent: &Review) -> impl Iterator<Item = &Review> {
+        let launches =
+            agent.callers.iter().filter_map(|&index| self.calls[index].launch).map(|index| &self.launches[index]);
+        let runs_as_it =
+            |launch: &&Launch| launch.session.running_as().is_some_and(|own| own.definition.path == agent.path());
+        launches.filter(runs_as_it).map(|launch| self.review_of(launch))
     }
 
     /// Claude Code's own commands that a launch starts with. No other review stands for them.
@@ -136,46 +143,5 @@ impl Map {
 
     pub(super) fn hides_any_agents(&self) -> bool {
         self.unseen_dirs.iter().any(|dir| dir.holds != "rules")
-    }
-
-    /// All that its scopes give a launch to call, each as a line of text.
-    pub fn offers(&self) -> BTreeSet<String> {
-        let mut offers = BTreeSet::new();
-        for scope in &self.scopes {
-            for agent in
-                scope.roster.agents.iter().filter(|agent| !agent.origin.is_inherited && agent.obstacle.is_none())
-            {
-                let is_reviewer = self.role(&agent.definition).is_reviewer;
-                offers.insert(format!(
-                    "{}\0{}\0{is_reviewer}\0{:?}",
-                    scope.dir,
-                    agent.definition.name,
-                    agent.delegates_only_to()
-                ));
-            }
-            for skill in scope
-                .roster
-                .skills
-                .iter()
-                .filter(|skill| !skill.origin.is_inherited && self.role(&skill.definition).is_reviewer)
-            {
-                offers.insert(format!(
-                    "{}\0/{}\0{}\0{}",
-                    scope.dir,
-                    skill.definition.name,
-                    skill.is_fresh(),
-                    scope.obstacle_to_skill(skill).is_none()
-                ));
-            }
-        }
-        offers
-    }
-
-    /// The part of its scopes' settings that can bear on a launch.
-    pub fn settings_in_force(&self) -> BTreeSet<String> {
-        let layers = self.scopes.iter().flat_map(|scope| &scope.settings);
-        layers
-            .flat_map(|layer| layer.decisive_parts().into_iter().map(|part| format!("{}\0{part}", layer.path)))
-            .collect()
     }
 }

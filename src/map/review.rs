@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Route, Standing, State, Via};
-use crate::base::cause::Place;
+use crate::base::cause::{Cause, Place};
 use crate::claude::agent::Agent;
 use crate::claude::document::Definition;
 use crate::claude::frontmatter::Frontmatter;
@@ -106,6 +106,22 @@ impl Review {
         let is_a_guide =
             matches!(&*name, "readme" | "claude" | "agents") && matches!(document.frontmatter, Frontmatter::Absent);
         is_a_guide || (is_plain_text && is_named_as_one)
+    }
+
+    /// Why the map leaves it out, if it does.
+    pub fn why_unlisted(&self) -> Option<&'static str> {
+        match self {
+            _ if self.is_listed() => None,
+            _ if !self.role.is_reviewer => Some("it does other work than judging"),
+            _ if self.only_hands_on => Some("it only hands the judging on"),
+            _ => Some("Claude Code does not load it, and it may not be meant as one"),
+        }
+    }
+
+    /// A skill that is no review has no inline route to report, but runs there all the same.
+    pub(super) fn inline_with_no_judging(&self) -> Option<Cause> {
+        let is_inline = self.runs() && !self.judges() && self.skill().is_some_and(|skill| !skill.is_fresh());
+        is_inline.then(|| Cause::new(self.place.clone(), "It runs in the conversation that calls it."))
     }
 
     pub fn routes_via(&self, via: Via) -> impl Iterator<Item = &Route> {

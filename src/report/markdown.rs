@@ -21,7 +21,7 @@ pub fn render(report: &Report, failed: bool, limit: usize) -> String {
         parts.push(map(report));
     }
     if report.is_audit {
-        parts.push(folded("Every review", short_table(["Review", "Standing", "Why"], &reviews::rows(&report.reviews))));
+        parts.push(folded("Every review", short_table(reviews::COLUMNS, &reviews::rows(&report.reviews))));
         parts.push(folded("Ways to start Claude Code", short_table(["Way in", "Forks", "Why"], &report.ways_in())));
         let roles = [("Reviewer", true), ("Worker", false)]
             .map(|(role, reviewers)| short_table([role, "Kind", "Evidence"], &report.roster(reviewers)));

@@ -1,4 +1,4 @@
-//! An audit on one screen: the count of reviews, each cause once, and the reviews by standing.
+//! An audit on one screen: the count of reviews, each cause once, and the reviews with their callers.
 
 use std::collections::BTreeMap;
 
@@ -10,6 +10,7 @@ use crate::base::wording::counted;
 
 const MAX_CAUSES: usize = 8;
 const MAX_SENTENCES: usize = 4;
+const MAX_REVIEWS: usize = 12;
 const MAX_NOTES: usize = 5;
 const WIDTH: usize = 120;
 
@@ -35,7 +36,7 @@ pub fn render(report: &Report) -> String {
             &wrapped(&format!("{} not shown: {}.", counted(unsaid.values().sum(), "more cause"), parts.join(", ")), "");
         out += "\n";
     }
-    out += &text::table(["Standing", "Reviews"], &reviews::summary(&report.reviews));
+    out += &text::table(["Review", "Standing", "Called by"], &reviews::summary(&report.reviews, MAX_REVIEWS));
     out.extend(report.notes.iter().take(MAX_NOTES).map(|note| wrapped(&format!("note: {note}"), "")));
     out + &text::verdict_line(report)
         + "`--verbose` shows everything, and `forkfence explain NAME` one review or rule.\n"

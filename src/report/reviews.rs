@@ -1,10 +1,12 @@
 //! The map's reviews as a report lists them.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 
 use crate::base::cause::Place;
-use crate::base::wording::{code, counted, listed};
-use crate::map::{Map, Review, Standing};
+use crate::base::wording::{code, counted};
+use crate::map::{Map, Review, Reviewer, Standing};
 
 #[derive(Serialize)]
 pub struct ReviewEntry {
@@ -15,6 +17,9 @@ pub struct ReviewEntry {
     pub standing: Standing,
     pub because: Because,
     pub callers: Vec<CallerEntry>,
+    /// Its callers in a few words, or what starts it if it has none.
+    #[serde(skip)]
+    pub called_by: String,
 }
 
 #[derive(Serialize)]
@@ -32,7 +37,21 @@ pub struct CallerEntry {
 }
 
 impl ReviewEntry {
-    pub fn new(map: &Map, review: &Review) -> Self {
+    /// A reviewer and the launches that run as it are one review, which stands as the worst of them does.
+    pub fn of(map: &Map, review: &Review) -> Self {
+        let launches = map.launches_running_as(review).map(|launch| Self::new(map, launch));
+        launches.fold(Self::new(map, review), Self::joined)
+    }
+
+    fn joined(self, launch: Self) -> Self {
+        if launch.standing < self.standing {
+            Self { standing: launch.standing, because: launch.because, ..self }
+        } else {
+            self
+        }
+    }
+
+    fn new(map: &Map, review: &Review) -> Self {
         let (standing, cause) = map.standing(review);
         let calls =
             review.callers.iter().map(|&index| &map.calls[index]).filter(|call| call.reaches() || !call.is_guess());
@@ -51,6 +70,7 @@ impl ReviewEntry {
             line: review.place.line,
             standing,
             because: Because { place: cause.place, text: cause.text },
+            called_by: called_by(map, review, &callers),
             callers,
         }
     }
@@ -61,10 +81,27 @@ impl ReviewEntry {
     }
 }
 
+fn called_by(map: &Map, review: &Review, callers: &[CallerEntry]) -> String {
+    // A call that fails is the one to look at.
+    let Some(first) = callers.iter().min_by_key(|caller| caller.reaches) else {
+        return match &review.who {
+            Reviewer::Hook(hook) => format!("the {} event", code(&hook.event)),
+            Reviewer::Launch(index) if map.launches[*index].is_automatic() => "CI".to_owned(),
+            Reviewer::Agent(_) => "nothing, unless Claude chooses it".to_owned(),
+            _ => "nothing, unless a person asks for it".to_owned(),
+        };
+    };
+    let others = if callers.len() > 1 { format!(" and {} more", callers.len() - 1) } else { String::new() };
+    format!("{}{}{others}", first.place.quoted(), if first.reaches { "" } else { " (fails)" })
+}
+
 /// The worst standing first.
 pub fn of(map: &Map) -> Vec<ReviewEntry> {
-    let mut entries: Vec<ReviewEntry> =
-        map.reviews.iter().filter(|review| review.is_listed()).map(|review| ReviewEntry::new(map, review)).collect();
+    let listed = || map.reviews.iter().filter(|review| review.is_listed());
+    let joined: HashSet<&str> =
+        listed().flat_map(|review| map.launches_running_as(review)).map(|launch| &*launch.name).collect();
+    let own = listed().filter(|review| review.kind() != "launch" || !joined.contains(&*review.name));
+    let mut entries = Vec::from_iter(own.map(|review| ReviewEntry::of(map, review)));
     entries.sort_by(|a, b| (a.standing, &a.path, a.line).cmp(&(b.standing, &b.path, b.line)));
     // A launch that several callers start is one review, which stands as the worst of them does.
     let mut merged: Vec<ReviewEntry> = Vec::new();
@@ -101,25 +138,34 @@ pub fn tally(reviews: &[ReviewEntry]) -> String {
     }
 }
 
-/// A row for each standing, with the names that have it.
-pub fn summary(reviews: &[ReviewEntry]) -> Vec<[String; 2]> {
-    let row = |alike: &[ReviewEntry]| {
-        [
-            alike[0].standing.words().to_owned(),
-            listed(&alike.iter().map(|review| code(&review.label())).collect::<Vec<_>>()),
-        ]
-    };
-    by_standing(reviews).map(row).collect()
-}
+pub const COLUMNS: [&str; 4] = ["Review", "Standing", "Called by", "Why"];
 
 /// A row for each review.
-pub fn rows(reviews: &[ReviewEntry]) -> Vec<[String; 3]> {
+pub fn rows(reviews: &[ReviewEntry]) -> Vec<[String; 4]> {
     let row = |review: &ReviewEntry| {
         [
             code(&review.label()),
             review.standing.words().to_owned(),
+            review.called_by.clone(),
             format!("{} ({})", review.because.text, review.because.place.quoted()),
         ]
     };
     reviews.iter().map(row).collect()
+}
+
+/// At most about `limit` rows. Each standing gets its share, and one row for the reviews that are left.
+pub fn summary(reviews: &[ReviewEntry], limit: usize) -> Vec<[String; 3]> {
+    let share = if reviews.len() <= limit { limit } else { limit / by_standing(reviews).count() };
+    let rows_of = |alike: &[ReviewEntry]| {
+        let (named, left) = alike.split_at(if alike.len() <= share { alike.len() } else { share - 1 });
+        let uncalled =
+            left.iter().filter(|review| review.callers.is_empty() && matches!(review.kind, "agent" | "skill")).count();
+        let called_by = if uncalled == 0 { String::new() } else { format!("nothing, for {uncalled} of them") };
+        let rest =
+            left.first().map(|first| [format!("{} more", left.len()), first.standing.words().to_owned(), called_by]);
+        Vec::from_iter(
+            rows(named).into_iter().map(|[name, standing, called_by, _]| [name, standing, called_by]).chain(rest),
+        )
+    };
+    by_standing(reviews).flat_map(rows_of).collect()
 }

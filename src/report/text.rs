@@ -21,7 +21,7 @@ pub fn render(report: &Report) -> String {
     let renderer = Renderer::styled();
     out.extend(report.groups().iter().map(|group| diagnostic(group, &renderer) + "\n\n"));
     if report.is_audit {
-        out += &table(["Review", "Standing", "Why"], &reviews::rows(&report.reviews));
+        out += &table(reviews::COLUMNS, &reviews::rows(&report.reviews));
         out += &table(["Way in", "Forks", "Why"], &report.ways_in());
         out += &table(["Reviewer", "Kind", "Evidence"], &report.roster(true));
         out += &table(["Worker", "Kind", "Evidence"], &report.roster(false));

@@ -5,6 +5,7 @@ use crate::base::cause::{Cause, Place};
 use crate::base::finding::{Claim, Finding};
 use crate::base::rule::Rule;
 use crate::base::wording::code;
+use crate::language;
 use crate::map::call::{Call, Reach};
 use crate::map::{CallChange, Review, ReviewChange, Via};
 
@@ -19,6 +20,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
             own.extend(review.broken_calls().iter().map(|call| call_fails(change, &review, call)));
         }
         findings.extend(own);
+        findings.extend(has_no_shell(&review));
     }
     findings.extend(change.refused_built_ins().filter_map(|call| built_in_is_off(&call)));
     findings
@@ -57,6 +59,42 @@ fn does_not_run(review: &ReviewChange) -> Vec<Finding> {
                 .template_if(loss.may_be_a_template)
         })
         .collect()
+}
+
+fn has_no_shell(review: &ReviewChange) -> Option<Finding> {
+    let (new, document) = review.new.and_then(|new| Some((new, &new.definition()?.document)))?;
+    let is_unchanged = review.old.and_then(Review::definition).is_some_and(|old| old.document.id == document.id);
+    if is_unchanged || !new.runs() || review.is_guess || review.old.and_then(command_with_no_shell).is_some() {
+        return None;
+    }
+    let (key, line, command) = command_with_no_shell(new)?;
+    let text = format!(
+        "Line {line} tells it to run {}, and its `{key}` gives it no shell. Give it `Bash`, or have its caller pass the diff.",
+        code(&command)
+    );
+    let had_a_shell = review.old.and_then(Review::agent).is_some_and(|old| old.lacks("Bash").is_none());
+    let definition = new.definition()?;
+    let place = if had_a_shell || review.old.is_none() {
+        definition.place_of(key)
+    } else {
+        Place::new(&definition.real_path, line)
+    };
+    let claim = Claim::OfSubject("cannot fetch the change that it is to review");
+    Some(Finding::new(RULE, &new.name, claim, Cause::new(place, text)).with_detail(new.path()).guess_if(true))
+}
+
+/// The key that keeps the shell from an agent, and the first command by which it is told to fetch a change.
+fn command_with_no_shell(review: &Review) -> Option<(&'static str, u32, String)> {
+    let agent = review.agent()?;
+    let key = agent.lacks("Bash").filter(|key| *key != "tools" || agent.lacks("PowerShell").is_some())?;
+    let fetches = |command: &str| {
+        matches!(
+            Vec::from_iter(command.split_whitespace().take(3))[..],
+            ["git", "diff" | "show", ..] | ["gh", "pr", "diff"]
+        )
+    };
+    let mut commands = language::commands_to_run(&agent.definition.document).into_iter();
+    commands.find(|(_, command)| fetches(command)).map(|(line, command)| (key, line, command))
 }
 
 fn moved_out_of_reach(change: &Change, review: &ReviewChange) -> Option<Finding> {

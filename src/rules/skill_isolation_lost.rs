@@ -8,7 +8,7 @@ use crate::base::wording::code;
 use crate::claude::document::Definition;
 use crate::claude::skill::Skill;
 use crate::language;
-use crate::map::{Map, Review, ReviewChange, Via};
+use crate::map::{Review, ReviewChange, Via};
 use crate::source::syntax::text;
 
 pub const RULE: Rule = Rule::error("skill-isolation-lost").with_stakes(INLINE_STAKES);
@@ -18,7 +18,8 @@ pub fn find(change: &Change) -> Vec<Finding> {
         let (old, new) = review.old.zip(review.new).filter(|(_, new)| new.runs())?;
         let skill = new.skill().filter(|skill| !skill.is_fresh() && !change.head.hands_on(&skill.definition))?;
         // Isolated, it had nobody to ask, so this repairs it.
-        if [old.definition()?, &skill.definition].into_iter().zip([change.base, change.head]).all(waits_for_the_user) {
+        let waits = |definition: &Definition| language::waits_for_user(&definition.document).is_some();
+        if waits(old.definition()?) && waits(&skill.definition) {
             return None;
         }
         let claim = Claim::OfSubject("will now run inside the conversation");
@@ -28,10 +29,6 @@ pub fn find(change: &Change) -> Vec<Finding> {
         Some(Finding::new(RULE, &new.name, claim, cause).with_detail(new.path()).guess_if(is_guess))
     };
     change.reviews().filter(ReviewChange::was_isolated).filter_map(finding).collect()
-}
-
-fn waits_for_the_user((definition, map): (&Definition, &Map)) -> bool {
-    map.reliance(definition, true).is_some_and(|reliance| reliance.asks_user)
 }
 
 fn cause(change: &Change, old: &Review, new: &Skill) -> Option<Cause> {

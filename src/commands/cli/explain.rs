@@ -13,7 +13,9 @@ use crate::check::Options;
 use crate::claude::document::Document;
 use crate::github::central::Policies;
 use crate::language::roles::{Genre, Role};
-use crate::map::Loader;
+use crate::launch::starts::Programs;
+use crate::map::{Loader, Map};
+use crate::report::reviews::ReviewEntry;
 use crate::report::{escape, text};
 use crate::source::path;
 use crate::source::syntax::text::{decode, line};
@@ -70,35 +72,24 @@ impl Explained {
             options.policy(&crate::policy::read(&opened.snapshot, crate::rules::ALL)?.unwrap_or_default())?;
         let path = crate::source::disk::relative(&file.canonicalize()?, &opened.root);
         policy.unignore(&path)?;
-        let project = Loader::new(&policy, options.version(&policy), &opened.focus).load(&opened.snapshot, None)?;
-
-        let scope = &project.scopes[0];
-        let agents = scope.roster.agents.iter().map(|agent| {
-            let standing = scope.obstacle(agent).map_or_else(
-                || format!("Called by name, it starts fresh. Forks are {} here.", scope.posture.forks.name()),
-                |obstacle| obstacle.cause.text,
-            );
-            (&agent.definition, standing)
-        });
-        let skills = scope.roster.skills.iter().map(|skill| {
-            (
-                &skill.definition,
-                if skill.is_fresh() {
-                    "It runs fresh."
-                } else {
-                    "It runs inside the conversation; `context: fork` would isolate it."
-                }
-                .to_owned(),
-            )
-        });
-        if let Some((definition, standing)) = agents.chain(skills).find(|(definition, _)| definition.real_path == path)
-        {
+        let inventory = Loader::new(&policy, options.version(&policy), &opened.focus)
+            .load(&opened.snapshot, Some(Programs::All))?;
+        let map = Map::alone(inventory)?;
+        let mut defined = map.reviews.iter().filter_map(|review| Some((review, review.definition()?)));
+        if let Some((review, definition)) = defined.find(|(_, definition)| definition.real_path == path) {
+            let entry = ReviewEntry::of(&map, review);
+            let unlisted = review.why_unlisted().map(|why| format!(" `audit` does not count it as a review: {why}."));
             return Ok(Self {
                 name: definition.name.clone(),
                 path,
                 text: definition.document.text.clone(),
-                role: project.role(definition).clone(),
-                standing,
+                role: Role::clone(&review.role),
+                standing: format!(
+                    "Standing: {}. {}{}",
+                    entry.standing.words(),
+                    entry.because.text,
+                    unlisted.unwrap_or_default()
+                ),
             });
         }
         let document = Document::from_text(decode(

@@ -22,6 +22,8 @@ struct Explained {
     #[serde(flatten)]
     entry: ReviewEntry,
     role: String,
+    /// Why `audit` does not count it as a review, if it does not.
+    unlisted: Option<&'static str>,
     routes: Vec<RouteEntry>,
     reads: Vec<Read>,
 }
@@ -90,8 +92,9 @@ impl Explained {
             format!("a {} ({} confidence)", review.role.name(), review.role.confidence_name())
         };
         Self {
-            entry: ReviewEntry::new(map, review),
+            entry: ReviewEntry::of(map, review),
             role,
+            unlisted: review.why_unlisted(),
             routes: review.routes.iter().filter(is_real).map(entry).collect(),
             reads: reads(map, review),
         }
@@ -105,6 +108,11 @@ impl Explained {
             Place::new(&entry.path, entry.line).quoted(),
             entry.standing.words()
         ));
+        if let Some(why) = self.unlisted {
+            page.line(&format!("`audit` does not count it as a review: {why}."));
+        } else if entry.callers.is_empty() {
+            page.line(&format!("Called by: {}.", entry.called_by));
+        }
         page.line("");
         let callers = entry
             .callers

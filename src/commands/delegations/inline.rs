@@ -11,7 +11,7 @@ use crate::check;
 use crate::claude::BUILT_IN_REVIEWS;
 use crate::claude::layout::ALWAYS_READ;
 use crate::language::calls::is_a_reviewers_name;
-use crate::map::{CallReader, Map};
+use crate::map::Map;
 use crate::source::folder;
 
 #[derive(Serialize)]
@@ -44,9 +44,7 @@ pub fn find(conversations: &[Conversation], project: Option<&Path>) -> Vec<Inlin
 
 fn map_of(dir: &Path) -> Result<Map> {
     let (root, focus) = folder::locate(dir)?;
-    let mut map = check::load_offline(&folder::snapshot(&root, &focus, &ALWAYS_READ)?, &focus, None, None)?;
-    map.chart(&CallReader::for_maps([&map, &map])?, None)?;
-    Ok(map)
+    Map::alone(check::load_offline(&folder::snapshot(&root, &focus, &ALWAYS_READ)?, &focus, None, None)?)
 }
 
 /// A skill that the project does not have now can be told only by its name.

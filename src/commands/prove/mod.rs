@@ -22,7 +22,7 @@ use crate::base::wording::{code, counted, excerpt};
 use crate::check;
 use crate::claude::version::Version;
 use crate::launch::starts::Programs;
-use crate::map::CallReader;
+use crate::map::Map;
 use crate::report::page::Page;
 use crate::source::Snapshot;
 use api::{Api, CANARY, Play, TASK_MARK};
@@ -87,8 +87,7 @@ impl Proof {
                 Some(version) => version,
                 None => version_of(&claude).await?,
             };
-            let mut project = check::load_offline(snapshot, focus, Some(version), Some(Programs::All))?;
-            project.chart(&CallReader::for_maps([&project, &project])?, None)?;
+            let project = Map::alone(check::load_offline(snapshot, focus, Some(version), Some(Programs::All))?)?;
             copy::write(snapshot, &project, &root, options.run_project_code)?;
             let unseen = project.scopes[0].posture.unseen || !project.unseen_dirs.is_empty();
             let notes =

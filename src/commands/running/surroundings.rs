@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use crate::base::variables::path_variable;
 use crate::check;
 use crate::claude::document::Definition;
-use crate::map::Map;
+use crate::map::Inventory;
 use crate::policy;
 use crate::source::{folder, path};
 
@@ -16,7 +16,7 @@ const INSTRUCTIONS: [&str; 5] = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".
 
 pub struct Surroundings {
     pub root: PathBuf,
-    pub project: Map,
+    pub project: Inventory,
 }
 
 impl Surroundings {

@@ -15,10 +15,10 @@ use crate::base::cause::Cause;
 use crate::claude::document::{Definition, Origin};
 use crate::claude::session::Session;
 
-/// `retired` are the sessions of folders that the other side had as scopes.
-pub fn reviews(map: &mut Map, retired: &[Arc<Session>]) -> Result<Vec<Review>> {
+/// Also gives the paths that were read for it.
+pub fn reviews(map: &Map) -> Result<(Vec<Review>, Vec<String>)> {
     let mut list = List { map, reviews: Vec::new(), by_path: HashMap::default() };
-    for scope in map.scopes.iter().chain(retired) {
+    for scope in map.scopes.iter().chain(&map.retired) {
         agents::add(&mut list, scope);
         skills::add(&mut list, scope);
     }
@@ -34,8 +34,7 @@ pub fn reviews(map: &mut Map, retired: &[Arc<Session>]) -> Result<Vec<Review>> {
     reviews.extend(launches::find(map, &reviews));
     reviews.extend(skills::built_in(map));
     reviews.extend(hooks::find(map));
-    map.reads.extend(reads);
-    Ok(reviews)
+    Ok((reviews, reads))
 }
 
 /// The agents and skills so far. Several scopes may see one file.
