@@ -18,6 +18,8 @@ pub struct Finding {
     pub subject: String,
     /// Tells apart findings of one rule and subject, and survives edits elsewhere in the file.
     pub detail: String,
+    /// The file of the agent or the skill that it is about. The cause may lie in another.
+    pub definition: Option<String>,
     /// What is said of the subject. It reads the same after one name or several.
     pub claim: Claim,
     pub cause: Cause,
@@ -82,6 +84,7 @@ impl Finding {
             is_usually_meant: rule.is_usually_meant,
             subject: subject.to_owned(),
             detail: String::new(),
+            definition: None,
             claim,
             cause,
             remedy: None,
@@ -94,6 +97,11 @@ impl Finding {
 
     pub fn with_detail(self, detail: &str) -> Self {
         Self { detail: detail.to_owned(), ..self }
+    }
+
+    /// Two reviewers of one name are told apart by their files.
+    pub fn defined_in(self, path: &str) -> Self {
+        Self { definition: Some(path.to_owned()), ..self.with_detail(path) }
     }
 
     pub fn with_remedy(self, remedy: Option<Remedy>) -> Self {

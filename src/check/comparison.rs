@@ -26,8 +26,10 @@ pub fn compare(
     let mut loader = Loader::new(policy, options.version(policy), "");
     let mut reach = Reach::of(merge, changes, [&loader.layout(&merge.base)?, &loader.layout(&merge.merged)?])?;
     let changed = reach.changed_paths();
-    let mut depth =
-        Depth { has_definitions: !options.frugal || reach.may_need_definitions(), programs: Programs::Named(&changed) };
+    let mut depth = Depth {
+        has_definitions: !options.skips_unaffected_definitions || reach.may_need_definitions(),
+        programs: Programs::Named(&changed),
+    };
     loop {
         let [base, head] = load_enough(merge, &mut depth, &mut reach, &mut loader)?;
         let (renames, reader) = (reach.renames()?, CallReader::for_sides([&base, &head])?);

@@ -84,7 +84,7 @@ pub fn audit_with<T>(
     }
     let mut loader = Loader::new(&policy, options.version(&policy), focus);
     let merge = Merge::direct(snapshot.emptied(), snapshot.clone());
-    let programs = if options.frugal { None } else { Some(Programs::All) };
+    let programs = Some(Programs::All);
     let (base, head) = (loader.load(&merge.base, None)?, loader.load(snapshot, programs)?);
     let reader = CallReader::for_sides([&base, &head])?;
     let (base, head) = (Map::new(base, &reader, None)?, Map::new(head, &reader, None)?);

@@ -17,15 +17,14 @@ pub struct Options<'a> {
     pub repository: Option<&'a str>,
     /// The day by which waivers are judged.
     pub today: jiff::civil::Date,
-    /// Read no more than the verdict needs, because each read is a request. A check then lists no
-    /// agents for a change that touches none of our files, and an audit reads no scripts.
-    pub frugal: bool,
+    /// A check of a change that touches none of our files lists no agents or skills, because reading them takes requests.
+    pub skips_unaffected_definitions: bool,
 }
 
 impl<'a> Options<'a> {
     pub fn new(central: &'a dyn Central) -> Self {
         let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
-        Self { version: None, imposed: None, central, repository: None, today, frugal: false }
+        Self { version: None, imposed: None, central, repository: None, today, skips_unaffected_definitions: false }
     }
 
     pub fn policy(&self, own: &PolicyFile) -> Result<Policy> {

@@ -117,7 +117,7 @@ fn cleared_by(batch: &Batch, findings: &[Finding], trials: &mut Trials) -> Resul
     let mut blamed = HashSet::new();
     for raised in left.iter().filter(|finding| !before.contains_key(&kind(finding))) {
         let culprits = Vec::from_iter(
-            [&raised.cause.place.path, &raised.detail].into_iter().filter(|path| batch.0.contains_key(*path)),
+            [&raised.cause.place.path].into_iter().chain(&raised.definition).filter(|path| batch.0.contains_key(*path)),
         );
         if culprits.is_empty() {
             return Ok(HashSet::new());

@@ -57,7 +57,10 @@ impl Replay {
             }
             let head = repository.snapshot(commit.id)?;
             let base = commit.parent.map_or_else(|| Ok(head.emptied()), |parent| repository.snapshot(parent))?;
-            replay.add(commit, check::check(&Merge::direct(base, head), &Options { frugal: true, ..*options }))?;
+            replay.add(
+                commit,
+                check::check(&Merge::direct(base, head), &Options { skips_unaffected_definitions: true, ..*options }),
+            )?;
         }
         Ok(replay)
     }

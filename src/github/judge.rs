@@ -65,24 +65,24 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn options(&self, frugal: bool) -> Options<'_> {
+    fn options(&self) -> Options<'_> {
         Options {
             version: self.version,
             imposed: self.imposed.as_ref(),
             repository: Some(self.repository),
-            frugal,
+            skips_unaffected_definitions: true,
             ..Options::new(&self.policies)
         }
     }
 
     fn check(&mut self, revisions: &Revisions) -> Result<Report> {
         let merge = self.trees.merge(revisions)?;
-        check::check(&merge, &self.options(true))
+        check::check(&merge, &self.options())
     }
 
     pub fn audit(&mut self, revision: &str) -> Result<Report> {
         let snapshot = self.trees.snapshot(revision)?;
-        check::audit(&snapshot, "", &self.options(false))
+        check::audit(&snapshot, "", &self.options())
     }
 
     pub fn pull_request(&mut self, pull: &Pull) -> Result<Report> {

@@ -49,7 +49,7 @@ fn inline(change: &Change, review: &ReviewChange) -> Option<Finding> {
         }
     }
     let claim = Claim::OfSubject("will review inside the author's conversation");
-    let finding = Finding::new(RULE, &new.name, claim, cause).with_detail(new.path()).sharing_a_message();
+    let finding = Finding::new(RULE, &new.name, claim, cause).defined_in(new.path()).sharing_a_message();
     Some(finding.guess_if(review.is_guess || route.is_guess).template_if(change.is_in_new_scope(new.path())))
 }
 
@@ -77,7 +77,7 @@ fn from_a_workers_memory(change: &Change) -> Vec<Finding> {
         let is_the_call_new = change.base.reviews.iter().any(had_memory);
         let place = if is_the_call_new { call.place.clone() } else { worker.definition()?.place_of("memory") };
         let claim = Claim::OfSubject("will review with its author's notes");
-        Some(Finding::new(RULE, &worker.name, claim, Cause::new(place, text)).with_detail(worker.path()).guess_if(true))
+        Some(Finding::new(RULE, &worker.name, claim, Cause::new(place, text)).defined_in(worker.path()).guess_if(true))
     };
     let now = change.head.reviews_from_a_workers_memory();
     now.filter(|(worker, _)| !before.contains(&worker.path())).filter_map(finding).collect()
@@ -98,7 +98,7 @@ fn by_route(change: &Change, review: &ReviewChange, gain: &RouteChange) -> Findi
             cause,
         ),
         _ => Finding::new(RULE, &gain.review.name, Claim::OfSubject("will see the author's conversation"), cause)
-            .with_detail(gain.review.path()),
+            .defined_in(gain.review.path()),
     };
     let is_by_flag_or_key = matches!(gain.route.via, Via::Resume | Via::Preload)
         && review.old.is_some_and(|old| old.starts_fresh() && old.role.is_reviewer);

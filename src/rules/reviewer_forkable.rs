@@ -39,7 +39,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
             let attempt = || if pair.base.is_none() { opening::failed_attempt(pair.head) } else { None };
             let cause = opening.or_else(attempt).unwrap_or_else(|| arrival(change, pair, &review, &gain));
             let finding =
-                Finding::new(RULE, &review.reviewer.name, claim.clone(), cause).with_detail(gain.review.path());
+                Finding::new(RULE, &review.reviewer.name, claim.clone(), cause).defined_in(gain.review.path());
             let finding = finding.guess_if(gain.is_guess).template_if(gain.may_be_a_template);
             findings.push(finding.with_remedy(opening::remedy(change.head, pair.head)));
         }

@@ -23,7 +23,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
             Cause::new(agent.definition.place_of(if old.name == new.name { "description" } else { "name" }), text);
         Some(
             Finding::new(RULE, &old.name, Claim::OfSubject("will no longer count as a reviewer"), cause)
-                .with_detail(new.path()),
+                .defined_in(new.path()),
         )
     };
     change.reviews().filter_map(finding).collect()

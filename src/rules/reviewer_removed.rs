@@ -27,7 +27,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
 }
 
 fn of_subject(old: &Review, predicate: &'static str, cause: Cause) -> Finding {
-    Finding::new(RULE, &old.name, Claim::OfSubject(predicate), cause).with_detail(old.path())
+    Finding::new(RULE, &old.name, Claim::OfSubject(predicate), cause).defined_in(old.path())
 }
 
 /// Whether something else answers to its name where it stood, such as a copy in the folder above.

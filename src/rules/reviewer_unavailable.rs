@@ -54,7 +54,7 @@ fn does_not_run(review: &ReviewChange) -> Vec<Finding> {
     losses
         .map(|loss| {
             finding(review, loss.before.is_some(), Cause::clone(&loss.route.because))
-                .with_detail(loss.review.path())
+                .defined_in(loss.review.path())
                 .guess_if(loss.is_guess)
                 .template_if(loss.may_be_a_template)
         })
@@ -80,7 +80,7 @@ fn has_no_shell(review: &ReviewChange) -> Option<Finding> {
         Place::new(&definition.real_path, line)
     };
     let claim = Claim::OfSubject("cannot fetch the change that it is to review");
-    Some(Finding::new(RULE, &new.name, claim, Cause::new(place, text)).with_detail(new.path()).guess_if(true))
+    Some(Finding::new(RULE, &new.name, claim, Cause::new(place, text)).defined_in(new.path()).guess_if(true))
 }
 
 /// The key that keeps the shell from an agent, and the first command by which it is told to fetch a change.
@@ -110,7 +110,7 @@ fn moved_out_of_reach(change: &Change, review: &ReviewChange) -> Option<Finding>
     } else {
         Cause::removed(old.place.clone(), text)
     };
-    Some(finding(review, true, cause).with_detail(old.path()).guess_if(review.is_guess || review.may_be_installed()))
+    Some(finding(review, true, cause).defined_in(old.path()).guess_if(review.is_guess || review.may_be_installed()))
 }
 
 fn call_fails(change: &Change, review: &ReviewChange, broken: &CallChange) -> Finding {
@@ -131,7 +131,7 @@ fn call_fails(change: &Change, review: &ReviewChange, broken: &CallChange) -> Fi
             (Cause::removed(old.place.clone(), format!("It is {fate}, and {still}")), old.path())
         }
     };
-    finding(review, broken.reached_before, cause).with_detail(file).guess_if(broken.is_guess)
+    finding(review, broken.reached_before, cause).defined_in(file).guess_if(broken.is_guess)
 }
 
 fn not_loaded(change: &Change, call: &Call, old: &Review, new: &Review) -> Cause {

@@ -29,7 +29,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
             .or_else(|| can_edit(old, new))
             .or_else(|| edited_memory(change, new))?;
         let finding = Finding::new(RULE, &review.old?.name, Claim::OfSubject(predicate), cause);
-        Some(finding.with_detail(&new.definition.path).usually_meant_if(is_usually_meant))
+        Some(finding.defined_in(&new.definition.path).usually_meant_if(is_usually_meant))
     };
     change.reviews().filter_map(finding).collect()
 }

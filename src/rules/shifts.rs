@@ -31,7 +31,7 @@ pub(super) fn find(change: &Change, findings: &[Finding]) -> Vec<Shift> {
     }
     // A row already says what becomes of its review.
     let comments = findings.iter().filter(|finding| finding.voice() == Voice::Comment);
-    let affected: HashSet<&str> = comments.map(|finding| &*finding.detail).collect();
+    let affected: HashSet<&str> = comments.filter_map(|finding| finding.definition.as_deref()).collect();
     for review in change.reviews() {
         let Some(named) = review.new.into_iter().chain(review.old).find(|side| affected.contains(side.path())) else {
             continue;

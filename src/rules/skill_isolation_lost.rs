@@ -26,7 +26,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
         let is_guess = review.is_guess || (old.only_hands_on && new.routes_via(Via::Inline).next().is_none());
         let mut cause = cause(change, old, skill)?;
         cause.repair.take_if(|_| language::may_need_its_caller(&skill.definition.document));
-        Some(Finding::new(RULE, &new.name, claim, cause).with_detail(new.path()).guess_if(is_guess))
+        Some(Finding::new(RULE, &new.name, claim, cause).defined_in(new.path()).guess_if(is_guess))
     };
     change.reviews().filter(ReviewChange::was_isolated).filter_map(finding).collect()
 }
