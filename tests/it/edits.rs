@@ -168,8 +168,10 @@ fn a_file_that_git_ignores_is_neither_edited_nor_shown() {
 
 #[test]
 fn init_says_so_if_git_ignores_the_settings_that_it_wrote() {
-    let said = checked_out(&json!({".gitignore": ".claude\n"}), &json!({})).run(&["init"]).stdout;
+    let repo = checked_out(&json!({".gitignore": ".claude\n"}), &json!({}));
+    let said = repo.run(&["init"]).stdout;
     assert!(said.contains("Git ignores `.claude/settings.json`") && !said.contains("--force"), "{said}");
+    assert_eq!(repo.run(&["check", "--format", "json"]).json()["findings"], json!([]));
 }
 
 #[test]

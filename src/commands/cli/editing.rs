@@ -11,7 +11,7 @@ use crate::base::rule::Level;
 use crate::base::signals;
 use crate::base::wording::code;
 use crate::check::Options;
-use crate::commands::edit::off_limits::Site;
+use crate::commands::edit::off_limits::{Site, Target};
 use crate::commands::edit::plan::Plan;
 use crate::commands::edit::{self, closing_words, rewrite};
 use crate::policy::central::Unread;
@@ -42,7 +42,7 @@ pub fn fix(dir: &Path, dry_run: bool, assumptions: &Assumptions) -> Result<bool>
 }
 
 fn site(opened: &Opened) -> Site<'_> {
-    Site { root: Some(&opened.root), focus: &opened.focus }
+    Site { target: Target::Folder(&opened.root), focus: &opened.focus }
 }
 
 fn say(line: &str) -> Result<()> {

@@ -3,14 +3,16 @@
 use anyhow::Result;
 
 use super::draft::Draft;
-use super::off_limits::Site;
+use super::off_limits::{Site, Target};
 use super::plan::{Edits, Plan, Purpose};
 use super::setup::{ForkSetting, Setup, Strictness};
 use super::{code_owners, forks_in_use, packages, policy_file, settings, workflow};
 use crate::base::cause::Place;
 use crate::base::rule::Level;
+use crate::base::wording::code;
 use crate::check::{self, Options};
-use crate::source::Snapshot;
+use crate::claude::SETTINGS_PATH;
+use crate::source::{Snapshot, path};
 
 /// Declaring a posture makes an error of each launch that escapes it, and one repair may uncover another.
 const ROUNDS_OF_REPAIRS: usize = 3;
@@ -20,12 +22,7 @@ pub fn plan(snapshot: &Snapshot, site: Site, setup: &Setup, default_branch: &str
     let sets_forks = steps.is_empty() || setup.forks.is_some() || !setup.names_a_part();
     let present = settings::forks_in(snapshot, site.focus);
     let forks = setup.forks.map(|forks| forks.over(present)).or(present).unwrap_or(ForkSetting::Closed);
-    if sets_forks {
-        set_forks(&mut edits, site.focus, forks, setup.extends.as_deref())?;
-    }
-    if setup.on_edit {
-        edits.accept(Purpose::OnEdit, settings::with_on_edit_hook(&edits.snapshot, site.focus)?)?;
-    }
+    edit_settings(&mut edits, site, setup, sets_forks.then_some(forks))?;
     if let Some(central) = &setup.extends {
         policy_file::extend(&mut edits, central)?;
     }
@@ -54,18 +51,38 @@ fn purpose(forks: ForkSetting) -> Purpose {
     if forks == ForkSetting::Closed { Purpose::CloseForks } else { Purpose::GuardForks }
 }
 
-fn set_forks(edits: &mut Edits, focus: &str, forks: ForkSetting, central: Option<&str>) -> Result<()> {
-    if forks == ForkSetting::Closed {
-        note_what_closing_breaks(edits, focus, &[focus.to_owned()])?;
+/// The settings of the folder in focus, and the policy that holds them in place.
+fn edit_settings(edits: &mut Edits, site: Site, setup: &Setup, forks: Option<ForkSetting>) -> Result<()> {
+    let file = path::join(site.focus, SETTINGS_PATH);
+    let is_shared = site.ignored_by_git(&[&file])?.is_empty();
+    let may_write = is_shared || matches!(site.target, Target::Folder(_));
+    if !may_write && (forks.is_some() || setup.on_edit) {
+        edits.note(format!(
+            "{} is not added, because git ignores it, and a pull would replace each person's own. Forks stay as they are.",
+            code(&file)
+        ));
     }
-    edits.accept(purpose(forks), settings::with_forks(&edits.snapshot, focus, forks)?)?;
-    let posture = check::load_offline(&edits.snapshot, focus, None, None)?.scopes[0].posture.clone();
-    if posture.forks != forks.forks() {
-        let (place, reason) = posture.reason();
-        let place = place.map(Place::quoted).unwrap_or_default();
-        edits.note(format!("Forks stay {}: {reason} at {place}.", posture.forks.name()));
+    if let Some(forks) = forks {
+        if may_write {
+            if forks == ForkSetting::Closed {
+                note_what_closing_breaks(edits, site.focus, &[site.focus.to_owned()])?;
+            }
+            edits.accept(purpose(forks), settings::with_forks(&edits.snapshot, site.focus, forks)?)?;
+        }
+        // The policy can require only what every clone has.
+        let require = (site.focus.is_empty() && is_shared).then(|| forks.forks());
+        let posture = check::load_offline(&edits.snapshot, site.focus, None, None)?.scopes[0].posture.clone();
+        if may_write && posture.forks != forks.forks() {
+            let (place, reason) = posture.reason();
+            let place = place.map(Place::quoted).unwrap_or_default();
+            edits.note(format!("Forks stay {}: {reason} at {place}.", posture.forks.name()));
+        }
+        policy_file::start(edits, &posture, require, setup.extends.as_deref())?;
     }
-    policy_file::start(edits, &posture, focus.is_empty().then(|| forks.forks()), central)
+    if setup.on_edit && may_write {
+        edits.accept(Purpose::OnEdit, settings::with_on_edit_hook(&edits.snapshot, site.focus)?)?;
+    }
+    Ok(())
 }
 
 fn set_forks_in_packages(draft: &mut Draft, forks: ForkSetting) -> Result<()> {

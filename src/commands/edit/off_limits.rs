@@ -7,14 +7,21 @@ use anyhow::Result;
 use gix::index::entry::Mode;
 use gix::worktree::stack::state::ignore::Source;
 
+use super::files::text_at;
 use crate::launch::kinds::is_vendored;
-use crate::source::path;
+use crate::source::{Snapshot, path};
+
+#[derive(Clone, Copy)]
+pub enum Target<'a> {
+    /// The root of a folder on disk.
+    Folder(&'a Path),
+    Commit(&'a Snapshot),
+}
 
 /// Where edits are made.
 #[derive(Clone, Copy)]
 pub struct Site<'a> {
-    /// The folder on disk. `None` for a commit on GitHub.
-    pub root: Option<&'a Path>,
+    pub target: Target<'a>,
     /// The folder that was asked for, below the root.
     pub focus: &'a str,
 }
@@ -36,7 +43,10 @@ impl Site<'_> {
 
     /// The files need not exist. A folder that git ignores, and that was asked for by name, is a project of its own.
     pub fn ignored_by_git<'p>(&self, paths: &[&'p str]) -> Result<Vec<&'p str>> {
-        let git = self.root.filter(|_| !paths.is_empty()).and_then(|root| gix::open(root).ok());
+        let git = match self.target {
+            Target::Commit(commit) => return ignored_in(commit, paths),
+            Target::Folder(root) => (!paths.is_empty()).then(|| gix::open(root).ok()).flatten(),
+        };
         let Some(git) = git else { return Ok(Vec::new()) };
         let index = git.index_or_empty()?;
         let mut excludes = git.excludes(&index, None, Source::WorktreeThenIdMappingIfNotSkipped)?;
@@ -49,4 +59,28 @@ impl Site<'_> {
         }
         Ok(ignored)
     }
+}
+
+/// If such a file were committed, a pull would replace each person's own copy without a word.
+fn ignored_in<'p>(commit: &Snapshot, paths: &[&'p str]) -> Result<Vec<&'p str>> {
+    let mut ignored = Vec::new();
+    for &file in paths.iter().filter(|file| commit.entry(file).is_none()) {
+        let (mut patterns, downwards) = (gix::ignore::Search::default(), Vec::from_iter(path::ancestors(file)));
+        for pair in downwards.windows(2).rev() {
+            let list = path::join(pair[1], ".gitignore");
+            patterns.add_patterns_buffer(
+                text_at(commit, &list)?.as_bytes(),
+                &list,
+                Some(Path::new("")),
+                Default::default(),
+            )?;
+            let found =
+                patterns.pattern_matching_relative_path(pair[0].into(), Some(pair[0] != file), Default::default());
+            if found.is_some_and(|found| !found.pattern.is_negative()) {
+                ignored.push(file);
+                break;
+            }
+        }
+    }
+    Ok(ignored)
 }

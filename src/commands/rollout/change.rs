@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::branch::{ENFORCE_BRANCH, Tip};
 use super::description;
 use crate::check::Options;
-use crate::commands::edit::off_limits::Site;
+use crate::commands::edit::off_limits::{Site, Target};
 use crate::commands::edit::plan::{Plan, Purpose};
 use crate::commands::edit::setup::Setup;
 use crate::commands::edit::{init, rewrite};
@@ -51,7 +51,13 @@ impl Change {
     ) -> Result<Self> {
         // The repository that holds the central policy cannot extend itself.
         setup.extends.take_if(|central| central.eq_ignore_ascii_case(&repository.full_name));
-        let plan = init::plan(snapshot, Site { root: None, focus: "" }, &setup, &repository.default_branch, options)?;
+        let plan = init::plan(
+            snapshot,
+            Site { target: Target::Commit(snapshot), focus: "" },
+            &setup,
+            &repository.default_branch,
+            options,
+        )?;
         let rewrites = rewrite::rewrites(snapshot, &plan.edits.snapshot)?;
         let (mut digested, mut files) = (Vec::new(), Vec::new());
         for rewrite in &rewrites {

@@ -76,7 +76,7 @@ fn reason(purpose: Purpose, setup: &Setup) -> String {
             "Refuses a fork subagent when its task is a review. Each person needs `forkfence` installed to keep other forks."
         }
         Purpose::OnEdit => "Tells Claude when its edit breaks a review, wherever `forkfence` is installed.",
-        Purpose::Policy => "Keeps a later change from undoing that.",
+        Purpose::Policy => "The repository's policy, which a pull request cannot loosen for itself.",
         Purpose::CentralPolicy => {
             return format!(
                 "Takes the organisation's policy from {}.",

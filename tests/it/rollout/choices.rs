@@ -126,6 +126,28 @@ fn it_writes_nothing_below_a_link_or_a_submodule() {
 }
 
 #[test]
+fn it_commits_no_settings_that_would_replace_a_persons_own() {
+    for (ignores, is_added) in [
+        (json!({".gitignore": "node_modules\r\n.claude/\r\n!.claude/settings.json\r\n"}), false),
+        (json!({".claude/.gitignore": "/*.json\n"}), false),
+        (json!({".gitignore": ".claude/*\n!.claude/settings.json\n"}), true),
+        (json!({".gitignore": "*.json\n", ".claude/.gitignore": "!settings.json\n"}), true),
+        (json!({".gitignore": ".claude\n", SETTINGS: OPEN}), true),
+    ] {
+        let repo = Repo::new(&with(unprotected(), ignores));
+        let github = GitHub::hosting(&repo);
+        let said = rollout(&github, &["--write", "--on-edit"]).stdout;
+        let changed = repo.git(&["diff", "--name-only", "main", BRANCH]);
+        let seen = [
+            changed.contains(SETTINGS),
+            on_branch(&repo, POLICY).contains("require"),
+            !said.contains("git ignores it"),
+        ];
+        assert_eq!(seen, [is_added; 3], "{said}");
+    }
+}
+
+#[test]
 fn a_repository_that_uses_only_the_action_or_a_script_is_included() {
     let kinds =
         [json!({".github/workflows/review.yml": REVIEW_WORKFLOW}), json!({"ci.sh": "git diff | claude -p Review\n"})];
