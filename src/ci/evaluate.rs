@@ -94,6 +94,23 @@ impl Expression {
         }
     }
 
+    /// The same, where `failure()` is known to be false too.
+    pub fn evaluate_while_passing(&self, context: &dyn Fn(&str) -> Value) -> Value {
+        self.without_failure().evaluate(context)
+    }
+
+    fn without_failure(&self) -> Self {
+        match self {
+            Self::Apply { operator: Operator::Call(Function::Failure), .. } => {
+                Self::constant(Evaluation::Boolean(false))
+            }
+            Self::Apply { operator, operands, .. } => {
+                Self::apply(*operator, operands.iter().map(Self::without_failure))
+            }
+            _ => self.clone(),
+        }
+    }
+
     /// Whether it holds or fails whatever the event is, as `${{ false }}` and `always()` do.
     pub fn constant_truth(&self) -> Option<bool> {
         self.evaluate(&|_| Value::Unknown).truth()

@@ -16,11 +16,10 @@ mod workflow;
 
 pub use concurrency::Canceller;
 pub use evaluate::Value;
-pub use expression::{Condition, Expression, Template};
+pub use expression::{Expression, Template};
 pub use job_run::JobRun;
 pub use permissions::Access;
 pub use scenario::{Pull, Scenario, Sender};
-pub use scope::{Bindings, Scope};
+pub use scope::Scope;
 pub use trigger::{Filter, Input, Trigger};
-pub use validity::Fault;
 pub use workflow::{Job, Step, Uses, Workflow};

@@ -142,10 +142,12 @@ impl Scope {
 
     /// Inside a composite action at `path`. `caller` is the bound step that uses it, if that is known.
     pub fn of_action(path: &str, declared: &[Input], caller: Option<&Step>) -> Self {
+        let mut env = caller.map(|step| step.env.clone()).unwrap_or_default();
+        env.set("GITHUB_ACTION_PATH", Template { expression: Expression::text(path), line: 0 });
         Self {
             inputs: caller.map(|step| with_defaults(declared, step.with.clone())),
             secrets: None,
-            env: caller.map(|step| step.env.clone()).unwrap_or_default(),
+            env,
             id_prefix: caller.map(|step| format!("{}/", step.line)).unwrap_or_default(),
             action_path: Some(path.to_owned()),
         }

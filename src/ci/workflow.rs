@@ -168,6 +168,15 @@ impl Step {
         root.get("runs").map(|runs| Self::all(runs.items_at("steps"), &[])).unwrap_or_default()
     }
 
+    /// One that stands for a composite action's `outputs`, which read its steps as a last step might.
+    pub fn of_outputs(root: &Node) -> Self {
+        let mut step = Self { line: root.line, ..Self::default() };
+        for output in root.members_at("outputs") {
+            output.value.get("value").into_iter().for_each(|value| step.with.set(&output.key, Template::read(value)));
+        }
+        step
+    }
+
     /// A `parallel` group gives its steps. `levels` are the job and the workflow.
     fn all(nodes: &[Node], levels: &[&Node]) -> Vec<Self> {
         let mut steps = Vec::new();

@@ -3,17 +3,21 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::gate::Gate;
 use super::history::Way;
 use super::invocation::Style;
+use super::needs::{Need, Requirement, State};
 use super::verdict::Verdict;
-use crate::base::cause::{Cause, Place};
+use crate::base::cause::Place;
 use crate::claude::flags::{Flags, Word};
 use crate::claude::session::Session;
 use crate::claude::settings::Settings;
 use crate::claude::version::Version;
 
 pub struct Launch {
+    /// Its index among the launches of its map.
+    pub id: usize,
+    /// Whether the policy names its file under `reviewers` or `workers`.
+    pub is_declared_a_review: Option<bool>,
     pub place: Place,
     /// Tells apart two launches on one line.
     pub offset: usize,
@@ -44,20 +48,31 @@ pub struct Launch {
     pub is_in_another_repository: bool,
     /// A CI job starts it.
     pub is_in_ci: bool,
-    /// The `on` of a workflow that no event starts.
-    pub only_on_demand: Option<Place>,
+    pub job: Option<Job>,
     pub verdict: Verdict,
     /// Progress messages or an early result would be taken for its answer.
     pub reads_output_early: bool,
-    pub switched_off: Option<Place>,
-    pub gate: Gate,
-    pub swallowed_by: Option<Place>,
-    /// The line that passes the job without it, for want of a key or of the program.
-    pub skipped_by: Option<Place>,
-    pub undelivered: Option<Cause>,
+    pub needs: Vec<Need>,
     pub past: Vec<Past>,
     /// `None` if it depends on more than its flags and the repository's files.
     pub rerun: Option<Rerun>,
+}
+
+/// The GitHub job that a launch runs in.
+pub struct Job {
+    /// As GitHub shows its check: "PR review / review".
+    pub title: String,
+    pub id: String,
+    /// Those of its workflow, its job, its step and its plugins.
+    pub names: Vec<String>,
+    pub runs_on: &'static str,
+    pub is_on_pull_requests: bool,
+    /// The `on` of a workflow that no event starts.
+    pub only_on_demand: Option<Place>,
+    /// It is allowed to change files, or to commit.
+    pub may_edit: bool,
+    /// Its step can do nothing else, as with Anthropic's security review.
+    pub only_reviews: bool,
 }
 
 /// What it takes to start a launch's session without its script.
@@ -100,9 +115,24 @@ impl Launch {
                 .is_some_and(|start| start.path.contains("hooks/") || start.path.contains(".husky/"))
     }
 
-    /// It is written in a hook's own command, and so inside a JSON string.
-    pub fn is_in_a_hooks_command(&self) -> bool {
-        self.hook.as_ref() == Some(&self.place)
+    /// The line that keeps it from ever running, on purpose.
+    pub fn switched_off(&self) -> Option<&Place> {
+        self.needs.iter().find(|need| need.requirement == Requirement::SwitchedOn).map(|need| &need.because.place)
+    }
+
+    /// Whether both are the same step of the action, with another pin of its version 1.
+    pub fn differs_only_in_release(&self, other: &Self) -> bool {
+        let words = |launch: &Self| Vec::from_iter(launch.args.iter().map(|word| word.text.clone()));
+        self.style == Style::Action
+            && self.source != other.source
+            && self.version.has_forks()
+            && other.version > self.version
+            && words(self) == words(other)
+    }
+
+    /// Whether a later step checks that it happened. `None` outside a GitHub job.
+    pub fn is_verified(&self) -> Option<bool> {
+        self.needs.iter().find(|need| need.requirement == Requirement::Verified).map(|need| need.state == State::Met)
     }
 
     /// The `/name` that its prompt starts with.

@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::ci::action_args::Arguments;
+use super::ci::action_release::Release;
 use super::disk::Disk;
 use super::gate::Gate;
+use crate::ci::{JobRun, Step};
 use crate::claude::flags::{Flags, Word};
 use crate::claude::version::Version;
 
@@ -38,6 +41,34 @@ pub struct Mistake {
     pub advice: &'static str,
 }
 
+/// A step that uses one of Anthropic's actions.
+#[derive(Clone, Debug)]
+pub struct ActionUse {
+    pub release: Release,
+    pub arguments: Arguments,
+}
+
+/// The step of a GitHub job that it starts in.
+#[derive(Clone, Debug)]
+pub struct CiStep {
+    pub job: Arc<JobRun>,
+    pub index: usize,
+}
+
+impl CiStep {
+    pub fn step(&self) -> &Step {
+        &self.job.steps[self.index]
+    }
+
+    pub fn earlier(&self) -> impl Iterator<Item = &Step> + Clone {
+        self.job.steps[..self.index].iter().filter(|step| step.switched_off_by().is_none())
+    }
+
+    pub fn later(&self) -> impl Iterator<Item = &Step> + Clone {
+        self.job.steps[self.index + 1..].iter().filter(|step| step.switched_off_by().is_none())
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Invocation {
     pub line: u32,
@@ -53,8 +84,7 @@ pub struct Invocation {
     pub user_settings: Vec<Word>,
     pub output: Output,
     pub mistake: Option<Mistake>,
-    /// Why nothing posts or reads its result, and the line that shows it.
-    pub undelivered: Option<(u32, &'static str)>,
+    pub action: Option<ActionUse>,
     /// The line that passes the job without it, for want of a key or of the program.
     pub skipped_by: Option<u32>,
     /// It is a further turn on the client that this earlier invocation opened.
@@ -70,9 +100,8 @@ pub struct Invocation {
     pub first_of_job: Option<usize>,
     /// An event starts its file, even if another file calls it too.
     pub is_triggered: bool,
-    /// The `on` of a workflow that runs only when a person or another workflow asks.
-    pub only_on_demand: Option<u32>,
-    /// The line of an `if: false`, a `when: never`, or an `exit` just before it.
+    pub ci: Option<CiStep>,
+    /// The line of a `when: never`, or of an `exit` just before it.
     pub switched_off: Option<u32>,
     pub gate: Gate,
     /// The line that throws away a failure.

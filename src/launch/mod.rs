@@ -16,6 +16,7 @@ mod grammar;
 mod history;
 mod invocation;
 pub mod kinds;
+mod needs;
 mod options;
 mod powershell;
 mod program;
@@ -29,7 +30,7 @@ mod verdict;
 mod weigh;
 
 pub use found::{Launch, Past, Turn};
-pub use gate::Gate;
 pub use history::Way;
 pub use invocation::Style;
+pub use needs::{Effect, Need, Requirement, State, What};
 pub use trace::names_transcript;

@@ -35,7 +35,12 @@ impl Verdict {
         let unknown =
             |(decided_by, reason): (Place, String), from: Self| Self { forks: None, decided_by, reason, ..from };
         if site.invocation.style == Style::Remote {
-            return unknown((known.decided_by.clone(), "a workflow in another repository runs it".to_owned()), known);
+            let runner = if site.invocation.action.is_some() { "an action" } else { "a workflow" };
+            return unknown((known.decided_by.clone(), format!("{runner} in another repository runs it")), known);
+        }
+        if site.flags.is_ultrareview {
+            let reason = "it runs in Anthropic's cloud, with no conversation to inherit".to_owned();
+            return Self { forks: Some(Forks::Closed), decided_by: site.place(0), reason, is_pinned: true, ..known };
         }
         let has_no_forks = site.invocation.version.is_some_and(|version| !version.has_forks());
         let is_settled = session.cannot_delegate.is_some() || has_no_forks;

@@ -10,8 +10,8 @@ use super::found::{Launch, Past, Rerun};
 use super::history::{self, Way};
 use super::invocation::{Invocation, Output, Style};
 use super::script::Script;
-use super::trace;
 use super::verdict::{self, Verdict};
+use super::{ci, needs, trace};
 use crate::base::cause::{Cause, Place};
 use crate::base::wording::code;
 use crate::claude::SETTINGS_PATH;
@@ -78,7 +78,7 @@ pub(super) struct Site<'a> {
     pub configuration: &'a Configuration,
     script: &'a Script,
     snapshot: &'a Snapshot,
-    version: Version,
+    pub version: Version,
 }
 
 impl Site<'_> {
@@ -112,7 +112,11 @@ impl Site<'_> {
             format => format == "stream-json" && invocation.output == Output::FirstResultTaken,
         };
         let input = invocation.stdin.as_ref().map_or("", |input| &input.text);
+        let (instructions, job) = (trace::plain(&instructions.join("\n\n")), ci::summary::of(self));
         Ok(Launch {
+            id: 0,
+            is_declared_a_review: None,
+            needs: needs::of(self, &session, &instructions, reads)?,
             place: self.place(0),
             offset: invocation.offset,
             started_at: invocation.trail.iter().find(|line| **line > 0).map(|line| self.place(*line)),
@@ -124,32 +128,68 @@ impl Site<'_> {
             prompt: trace::plain(&flags.prompt),
             has_prompt: !flags.prompt.trim().is_empty() || invocation.stdin.is_some(),
             task: trace::plain(&format!("{}\n\n{input}", flags.prompt)),
-            instructions: trace::plain(&instructions.join("\n\n")),
+            instructions,
             is_in_another_repository: self.is_in_another_repository(),
-            is_in_ci: invocation.first_of_job.is_some() && invocation.only_on_demand.is_none(),
-            only_on_demand: invocation.only_on_demand.map(|line| self.place(line)),
+            is_in_ci: invocation.first_of_job.is_some() && job.as_ref().is_none_or(|job| job.only_on_demand.is_none()),
+            job,
             verdict: Verdict::of(self, &session),
             session: Arc::new(session),
             version: self.version,
-            may_load_more: !invocation.cwd.is_known()
-                || flags.open_ended.is_some()
-                || self.is_given_definitions()
-                || flags
-                    .setting_sources
-                    .iter()
-                    .chain(&flags.plugin_dirs)
-                    .chain(&flags.added_dirs)
-                    .any(|word| !word.is_known()),
+            may_load_more: self.may_load_more(),
             dir,
             reads_output_early,
-            switched_off: invocation.switched_off.map(|line| self.place(line)),
-            gate: invocation.gate,
-            swallowed_by: invocation.swallowed_by.map(|line| self.place(line)),
-            undelivered: invocation.undelivered.map(|(line, why)| Cause::new(self.place(line), why)),
-            skipped_by: invocation.skipped_by.map(|line| self.place(line)),
             past: Vec::new(),
             rerun: self.rerun(reads)?,
         })
+    }
+
+    pub fn may_load_more(&self) -> bool {
+        let Self { invocation, flags, .. } = *self;
+        !invocation.cwd.is_known()
+            || flags.open_ended.is_some()
+            || self.is_given_definitions()
+            || flags
+                .setting_sources
+                .iter()
+                .chain(&flags.plugin_dirs)
+                .chain(&flags.added_dirs)
+                .any(|word| !word.is_known())
+    }
+
+    /// The text of one of the walk's lines.
+    pub fn line(&self, line: u32) -> &str {
+        self.script.files.line(line)
+    }
+
+    /// A file as it is committed, for an edit to be made from.
+    pub fn source_of(&self, path: &str) -> Option<String> {
+        self.snapshot.store.text(self.snapshot.entry(path)?.file_id()?).ok()
+    }
+
+    /// Whether a file is on disk when it starts. `None` outside the repository, or where that cannot be seen.
+    pub fn has_file(&self, name: &Word, reads: &mut BTreeSet<String>) -> Result<Option<bool>> {
+        let absolute = change_dir(&self.invocation.cwd, name);
+        if let Some(written) = self.disk.written(&absolute.text) {
+            return Ok(Some(!written.text.is_empty()));
+        }
+        let Some(path) = self.path_of(name).filter(|_| absolute.is_known()) else { return Ok(None) };
+        reads.insert(path.clone());
+        Ok(match self.snapshot.resolve(&path)? {
+            Found::Unseen { .. } => None,
+            found => Some(matches!(found, Found::File { .. }) && self.absence_of(&path).is_none()),
+        })
+    }
+
+    pub fn user_settings(&self, reads: &mut BTreeSet<String>) -> Result<Vec<Arc<Settings>>> {
+        let at_home =
+            self.disk.written(&change_dir(&self.invocation.cwd, &Word::new("~/.claude/settings.json", 0)).text);
+        let given = self.invocation.user_settings.iter().map(|given| self.settings(given, reads));
+        given.chain(at_home.map(|written| Ok(self.inline_settings(written)))).collect()
+    }
+
+    /// What `--settings` gives.
+    pub fn given_settings(&self, reads: &mut BTreeSet<String>) -> Result<Option<Arc<Settings>>> {
+        self.flags.settings.as_ref().map(|given| self.settings(given, reads)).transpose()
     }
 
     /// Whether an earlier command put agents or skills where Claude Code looks for them.
@@ -173,7 +213,7 @@ impl Site<'_> {
         {
             return Ok(None);
         }
-        let settings = flags.settings.as_ref().map(|given| self.settings(given, reads)).transpose()?;
+        let settings = self.given_settings(reads)?;
         Ok(Some(Rerun { flags: flags.clone(), env: invocation.env.clone(), settings }))
     }
 
@@ -184,10 +224,6 @@ impl Site<'_> {
         for (_, path) in dir.iter().flat_map(|dir| Configuration::settings_paths(dir)) {
             overwritten.extend(self.written_over(&path).map(|written| (path, self.inline_settings(written))));
         }
-        let at_home = self.disk.written(&change_dir(&invocation.cwd, &Word::new("~/.claude/settings.json", 0)).text);
-        let mut user_settings: Vec<_> =
-            invocation.user_settings.iter().map(|given| self.settings(given, reads)).collect::<Result<_>>()?;
-        user_settings.extend(at_home.map(|written| self.inline_settings(written)));
         let agents = flags.agents.as_ref().map(|given| self.text_of(given, reads)).transpose()?;
         let agents = agents.and_then(|text| json::parse(&text).ok());
         let start = Start {
@@ -199,9 +235,9 @@ impl Site<'_> {
             place_of: &|line| self.place(line),
             absence_of: &|path| self.absence_of(path),
             overwritten,
-            given_settings: flags.settings.as_ref().map(|given| self.settings(given, reads)).transpose()?,
+            given_settings: self.given_settings(reads)?,
             managed_settings: flags.managed_settings.as_ref().map(|given| self.settings(given, reads)).transpose()?,
-            user_settings,
+            user_settings: self.user_settings(reads)?,
             plugin_dirs: flags.plugin_dirs.iter().filter_map(|folder| self.path_of(folder)).collect(),
             added_dirs: flags.added_dirs.iter().filter_map(|folder| self.path_of(folder)).collect(),
             given_agents: agents.iter().flat_map(|root| root.members()).map(|agent| agent.key.clone()).collect(),

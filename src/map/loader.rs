@@ -184,6 +184,10 @@ impl<'a> Loader<'a> {
         inventory.reads.extend(hooks::read_scripts(&mut inventory.hooks, snapshot)?);
         inventory.launches = followed.launches;
         inventory.launches.retain(|launch| !self.policy.ignores(&launch.place.path));
+        for (id, launch) in inventory.launches.iter_mut().enumerate() {
+            let declared = [&launch.place, launch.start()].map(|place| self.policy.declares_reviewer(&place.path));
+            (launch.id, launch.is_declared_a_review) = (id, declared[0].or(declared[1]));
+        }
         Ok(())
     }
 

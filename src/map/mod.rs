@@ -11,6 +11,7 @@ mod inventory;
 mod launch_change;
 mod loader;
 mod moves;
+mod need_change;
 mod pairing;
 mod questions;
 mod review;

@@ -74,7 +74,9 @@ impl Review {
     /// Whether a report shows it. A file that never loads and only might be a reviewer is some other note.
     pub fn is_listed(&self) -> bool {
         self.judges()
-            && (self.role.is_sure_reviewer() || self.routes_via(Via::Name).any(|route| route.state != State::Blocked))
+            && (self.role.is_sure_reviewer()
+                || self.agent().is_none() && self.skill().is_none()
+                || self.routes_via(Via::Name).any(|route| route.state != State::Blocked))
             && !self.is_a_note()
     }
 

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::base::cause::Place;
 use crate::base::wording::{code, counted};
+use crate::launch::{Launch, Need, State, What};
 use crate::map::{Map, Review, Reviewer, Standing};
 
 #[derive(Serialize)]
@@ -17,6 +18,13 @@ pub struct ReviewEntry {
     pub standing: Standing,
     pub because: Because,
     pub callers: Vec<CallerEntry>,
+    pub needs: Vec<NeedEntry>,
+    /// A later step checks that it happened.
+    pub verified: bool,
+    pub runs_on: String,
+    /// A review in CI is shown by the name of its check.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     /// Its callers in a few words, or what starts it if it has none.
     #[serde(skip)]
     pub called_by: String,
@@ -27,6 +35,26 @@ pub struct Because {
     #[serde(flatten)]
     pub place: Place,
     pub text: String,
+}
+
+#[derive(Serialize)]
+pub struct NeedEntry {
+    pub what: What,
+    pub state: &'static str,
+    #[serde(flatten)]
+    pub because: Because,
+}
+
+impl NeedEntry {
+    fn new(need: &Need) -> Self {
+        let state = match need.state {
+            State::Met => "met",
+            State::Unknown => "unknown",
+            State::Absent | State::Unmet => "unmet",
+        };
+        let because = Because { place: need.because.place.clone(), text: need.because.text.clone() };
+        Self { what: need.requirement.what(), state, because }
+    }
 }
 
 #[derive(Serialize)]
@@ -43,7 +71,12 @@ impl ReviewEntry {
         launches.fold(Self::new(map, review), Self::joined)
     }
 
-    fn joined(self, launch: Self) -> Self {
+    fn joined(mut self, mut launch: Self) -> Self {
+        self.needs.append(&mut launch.needs);
+        self.verified |= launch.verified;
+        if launch.title.is_some() {
+            self.runs_on = launch.runs_on;
+        }
         if launch.standing < self.standing {
             Self { standing: launch.standing, because: launch.because, ..self }
         } else {
@@ -63,7 +96,12 @@ impl ReviewEntry {
                 .map(|place| CallerEntry { place, reaches: true }),
         );
         callers.dedup_by(|one, other| (&one.place, one.reaches) == (&other.place, other.reaches));
+        let launch = map.launch_of(review);
         Self {
+            needs: map.needs_of(review).iter().filter(|need| need.is_listed()).map(NeedEntry::new).collect(),
+            verified: launch.and_then(Launch::is_verified) == Some(true),
+            runs_on: runs_on(review, launch, &callers),
+            title: launch.and_then(|launch| Some(launch.job.as_ref()?.title.clone())),
             name: review.name.clone(),
             kind: review.kind(),
             path: review.path().to_owned(),
@@ -77,11 +115,25 @@ impl ReviewEntry {
 
     /// Its name as a person would call it.
     pub fn label(&self) -> String {
-        if self.kind == "skill" { format!("/{}", self.name) } else { self.name.clone() }
+        if self.kind == "skill" { format!("/{}", self.name) } else { self.title.as_ref().unwrap_or(&self.name).clone() }
+    }
+}
+
+fn runs_on(review: &Review, launch: Option<&Launch>, callers: &[CallerEntry]) -> String {
+    match (&review.who, launch) {
+        (_, Some(Launch { job: Some(job), .. })) => job.runs_on.to_owned(),
+        (Reviewer::Hook(hook), _) => format!("each {} event", code(&hook.event)),
+        (_, Some(launch)) if launch.is_in_ci => "each pipeline".to_owned(),
+        (_, Some(launch)) if launch.is_automatic() => "each time its hook fires".to_owned(),
+        (_, None) if callers.iter().any(|caller| caller.reaches) => "when it is called".to_owned(),
+        _ => "when a person asks".to_owned(),
     }
 }
 
 fn called_by(map: &Map, review: &Review, callers: &[CallerEntry]) -> String {
+    if let Some((launch, job)) = map.launch_of(review).and_then(|launch| Some((launch, launch.job.as_ref()?))) {
+        return format!("CI: {}{}", job.runs_on, if launch.is_verified() == Some(true) { ", verified" } else { "" });
+    }
     // A call that fails is the one to look at.
     let Some(first) = callers.iter().min_by_key(|caller| caller.reaches) else {
         return match &review.who {

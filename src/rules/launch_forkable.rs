@@ -14,12 +14,12 @@ use crate::map::{LaunchOpening, Map};
 pub const RULE: Rule = Rule::error("launch-forkable").with_minor_cases().with_stakes(FORK_STAKES);
 
 pub fn find(change: &Change) -> Vec<Finding> {
-    let finding = |LaunchOpening { held, new, is_guess }: LaunchOpening| {
+    let finding = |LaunchOpening { held, new, is_guess, is_a_newer_pin }: LaunchOpening| {
         let involves_review =
             may_review(change.head, new) || held.is_some_and(|old| change.base.review_of(old).role.is_reviewer);
         let predicate = if held.is_some() { "can now fork" } else { "escapes the repository's posture, and can fork" };
         launches::finding(RULE, new, predicate, why_open(change, held, new))
-            .warning_if(!involves_review)
+            .warning_if(!involves_review || is_a_newer_pin)
             .guess_if(is_guess)
     };
     change.opened_launches().map(finding).collect()

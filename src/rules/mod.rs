@@ -26,6 +26,7 @@ pub mod posture_ineffective;
 pub mod posture_removed;
 pub mod posture_undeclared;
 pub mod posture_weakened;
+pub mod review_broken;
 pub mod review_fails_open;
 pub mod review_forked;
 pub mod review_inherits;
@@ -51,6 +52,7 @@ macro_rules! in_order {
 in_order! {
     reviewer_forkable,
     reviewer_unavailable,
+    review_broken,
     skill_isolation_lost,
     config_unreadable,
     settings_discarded,

@@ -39,10 +39,16 @@ pub fn notes(change: &Change) -> Vec<String> {
         head.notes.iter().filter(|note| !change.facts.policy.notes.contains(note)).cloned().collect();
     let configuration = &change.head.configuration;
     let agents = configuration.all_agents().map(|(_, agent)| &*agent.definition.name);
-    let names: Vec<&str> = agents.chain(configuration.all_skills().map(|(_, skill)| &*skill.definition.name)).collect();
+    let skills = configuration.all_skills().map(|(_, skill)| &*skill.definition.name);
+    let scripts = change.head.launches.iter().flat_map(|launch| [&*launch.place.path, &launch.start().path]);
+    let names = Vec::from_iter(agents.chain(skills).chain(scripts));
     if change.facts.is_watched {
         notes.extend(head.idle_reviewers(&names).map(|item| {
-            format!("{} under `reviewers` at {} matches no agent or skill.", code(&item.value), item.place.quoted())
+            format!(
+                "{} under `reviewers` at {} matches no agent, skill, workflow or script.",
+                code(&item.value),
+                item.place.quoted()
+            )
         }));
     }
     notes

@@ -5,6 +5,7 @@ use super::shared::launches;
 use crate::base::cause::Cause;
 use crate::base::finding::{Claim, Finding};
 use crate::base::rule::Rule;
+use crate::launch::{Effect, Launch, Requirement};
 use crate::map::{Review, ReviewChange, Reviewer};
 
 pub const RULE: Rule = Rule::warning("reviewer-removed").usually_meant();
@@ -12,9 +13,11 @@ pub const RULE: Rule = Rule::warning("reviewer-removed").usually_meant();
 pub fn find(change: &Change) -> Vec<Finding> {
     let finding = |review: ReviewChange| {
         let old = review.old.filter(|old| old.role.is_reviewer && old.runs() && !change.head.hides(old.path()))?;
+        let is_in_ci = change.base.launch_of(old).is_some_and(|launch| launch.is_in_ci);
         if !review.broken_calls().is_empty()
             || review.moved_to().is_some()
-            || (review.is_guess && old.agent().is_none())
+            || review.cannot_be_found().is_some()
+            || (review.is_guess && old.agent().is_none() && !is_in_ci)
         {
             return None;
         }
@@ -62,10 +65,10 @@ fn deleted(change: &Change, old: &Review) -> Option<Finding> {
             {
                 return None;
             }
-            launches::finding(
+            launches::of_review(
                 RULE,
                 launch,
-                "will no longer run its review",
+                "will no longer run",
                 Cause::removed(launch.start().clone(), "Nothing else in the repository takes its place."),
             )
         }
@@ -80,31 +83,7 @@ fn deleted(change: &Change, old: &Review) -> Option<Finding> {
 
 fn out_of_use(change: &Change, review: &ReviewChange, old: &Review, new: &Review) -> Option<Finding> {
     if let (Reviewer::Launch(before), Reviewer::Launch(after)) = (&old.who, &new.who) {
-        let (before, after) = (&change.base.launches[*before], &change.head.launches[*after]);
-        if let Some(place) = &after.switched_off {
-            return Some(launches::finding(
-                RULE,
-                after,
-                "will no longer run its review",
-                Cause::new(place.clone(), "This line keeps it from ever running."),
-            ));
-        }
-        // A launch that leaves a workflow for a script may be started in a way that cannot be followed.
-        let is_same_script = before.place.path == after.place.path || before.started_at.is_some();
-        let is_orphaned = before.is_automatic() && !after.is_automatic() && is_same_script;
-        return is_orphaned.then(|| {
-            launches::finding(
-                RULE,
-                after,
-                "is no longer started by CI or a hook",
-                match &after.only_on_demand {
-                    Some(place) if place.path == before.start().path => {
-                        Cause::new(place.clone(), "No event starts this workflow, so it runs only on request.")
-                    }
-                    _ => Cause::removed(before.start().clone(), "This line started the review."),
-                },
-            )
-        });
+        return narrowed(review, &change.base.launches[*before], &change.head.launches[*after]);
     }
     if old.is_in_use() && !new.is_in_use() && new.runs() {
         return Some(of_subject(
@@ -126,4 +105,33 @@ fn out_of_use(change: &Change, review: &ReviewChange, old: &Review, new: &Review
             ),
         )
     })
+}
+
+fn narrowed(review: &ReviewChange, before: &Launch, after: &Launch) -> Option<Finding> {
+    let finding = |predicate: &str, cause: Cause| Some(launches::of_review(RULE, after, predicate, cause));
+    if let Some(place) = after.switched_off() {
+        return finding("will no longer run", Cause::new(place.clone(), "This line keeps it from ever running."));
+    }
+    // A launch that leaves a workflow for a script may be started in a way that cannot be followed.
+    let is_same_script = before.place.path == after.place.path || before.started_at.is_some();
+    if before.is_automatic() && !after.is_automatic() && is_same_script {
+        let cause = match after.job.as_ref().and_then(|job| job.only_on_demand.as_ref()) {
+            Some(place) if place.path == before.start().path => {
+                Cause::new(place.clone(), "No event starts this workflow, so it runs only on request.")
+            }
+            _ => Cause::removed(before.start().clone(), "This line started the review."),
+        };
+        return finding("is no longer started by CI or a hook", cause);
+    }
+    // Where the same line breaks it, that is the thing to say.
+    let breaks = review.lost_needs(Effect::Breaks);
+    let is_broken = breaks.iter().any(|need| need.stops_the_review() || need.requirement == Requirement::Trigger);
+    let need = *review.lost_needs(Effect::Narrows).first().filter(|_| !is_broken)?;
+    let predicate = match need.requirement {
+        Requirement::NewPulls => "no longer runs on an ordinary pull request",
+        Requirement::LaterPushes => "no longer runs on later pushes",
+        Requirement::EveryPath => "now runs only for some paths",
+        _ => "no longer runs for the main branch",
+    };
+    finding(predicate, need.because.clone())
 }

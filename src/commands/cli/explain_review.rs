@@ -14,7 +14,7 @@ use crate::claude::{name_key, short_name, switch};
 use crate::github::central::Policies;
 use crate::map::{Map, Review, Route, State, Via};
 use crate::report::page::Page;
-use crate::report::reviews::ReviewEntry;
+use crate::report::reviews::{NeedEntry, ReviewEntry};
 use crate::source::path;
 
 #[derive(Serialize)]
@@ -59,6 +59,7 @@ fn find(map: &Map, name: &str) -> Result<Vec<Explained>> {
             Some(review.name.clone()),
             Some(short_name(&review.name).to_owned()),
             review.skill().and_then(|skill| skill.alias()),
+            map.launch_of(review).and_then(|launch| Some(launch.job.as_ref()?.title.clone())),
         ];
         let is_in_that_file = review.definition().is_none() && review.place.path == name.trim_start_matches("./");
         is_in_that_file || names.iter().flatten().any(|own| name_key(own) == key)
@@ -127,6 +128,11 @@ impl Explained {
                 format!("{} ({})", route.text, route.place.quoted()),
             ]
         };
+        let need = |need: &NeedEntry| {
+            let why = format!("{} ({})", need.because.text, need.because.place.quoted());
+            [format!("{:?}", need.what).to_lowercase(), need.state.to_owned(), why]
+        };
+        page.table(["Needs to", "State", "Why"], &Vec::from_iter(entry.needs.iter().map(need)));
         page.table(["Route", "State", "Why"], &self.routes.iter().map(route).collect::<Vec<_>>());
         page.table(
             ["Reads", "As"],

@@ -2,111 +2,101 @@
 
 use std::collections::BTreeMap;
 
+use crate::ci::{Expression, JobRun, Step, Template, Value};
 use crate::claude::flags::{UNKNOWN, Word};
 use crate::launch::disk::{ELSEWHERE, ROOT};
 use crate::launch::trace;
-use crate::source::syntax::{Node, Value};
 
 pub const MAX_FILLED_BYTES: usize = 32 << 10;
 
-pub type Variables = BTreeMap<String, Word>;
-
-#[derive(Clone, Default)]
-pub struct Context {
-    pub env: Variables,
-    /// `None` where the caller is not known.
-    pub inputs: Option<Variables>,
+/// What a step's expressions can read.
+pub struct Context<'a> {
+    pub job: &'a JobRun,
     /// For each step with an id, all that its outputs can have been made from.
-    pub steps: BTreeMap<String, String>,
-    pub action_path: String,
+    pub steps: &'a BTreeMap<String, String>,
+    /// What earlier steps wrote to `$GITHUB_ENV`.
+    pub exported: BTreeMap<String, Word>,
 }
 
-impl Context {
-    /// Adds the `env` of a workflow, a job or a step.
-    pub fn with_env_of(&self, level: &Node) -> Self {
-        let mut inner = self.clone();
-        inner.env.extend(self.values(level, "env"));
-        inner
-    }
-
-    pub fn values(&self, level: &Node, key: &str) -> Variables {
-        let members = level.members_at(key);
-        members.iter().map(|member| (member.key.clone(), self.value(&member.value))).collect()
-    }
-
+impl Context<'_> {
     /// One of a step's `with` values, unless it is blank.
-    pub fn input(&self, step: &Node, name: &str) -> Option<Word> {
-        step.at(&["with", name]).map(|node| self.value(node)).filter(|word| !word.text.trim().is_empty())
+    pub fn input(&self, step: &Step, name: &str) -> Option<Word> {
+        step.with.get(name).map(|template| self.value(template)).filter(|word| !word.text.trim().is_empty())
     }
 
-    pub fn value(&self, node: &Node) -> Word {
-        let text = if node.value == Value::Null { String::new() } else { node.to_js_string() };
-        let (mut filled, mut rest) = (Word::new("", node.line), &*text);
-        while let Some((before, tail)) = rest.split_once("${{")
-            && let Some((expression, after)) = tail.split_once("}}")
-        {
-            let value = self.evaluate(expression.trim());
-            // A value that is only an input was written where the input was given.
-            if text.trim().len() == expression.len() + 5 && expression.contains("inputs.") && value.line > 0 {
-                return value;
+    pub fn value(&self, template: &Template) -> Word {
+        let parts = template.expression.parts();
+        let mut filled = Word::new("", template.line);
+        for part in &parts {
+            match part.as_text() {
+                Some(text) => filled.text += text,
+                None if filled.text.len() >= MAX_FILLED_BYTES => filled.text.push(UNKNOWN),
+                // What follows must stay on the line where it is written.
+                None => filled.text += &self.text_of(part).replace('\n', " "),
             }
-            filled.text += before;
-            filled.text +=
-                &if filled.text.len() < MAX_FILLED_BYTES { value.text.replace('\n', " ") } else { UNKNOWN.into() };
-            rest = after;
         }
-        filled.text += rest;
         filled
     }
 
-    pub fn evaluate(&self, expression: &str) -> Word {
-        if let Some((first, fallback)) = expression.split_once("||")
-            && !expression.contains("&&")
-            && expression.len() < 2000
+    fn text_of(&self, expression: &Expression) -> String {
+        if let Expression::Context(path) = expression
+            && let Some(text) = self.on_the_runner(path)
         {
-            let (first, fallback) = (self.evaluate(first.trim()), self.evaluate(fallback.trim()));
-            return if first.text.is_empty() {
-                fallback
-            } else if !first.is_known() && fallback.text.contains(' ') && !fallback.text.starts_with('-') {
-                // A default prompt says what the step is for, whoever may replace it.
-
-                Word::new(first.text + &fallback.text, 0)
-            } else {
-                first
-            };
+            return text;
         }
-        let literal = expression.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\''));
-        let known = match expression.split_once('.') {
-            _ if let Some(literal) = literal.filter(|inner| !inner.contains('\'')) => Some(Word::new(literal, 0)),
-            Some(("github", "workspace")) => Some(Word::new(ROOT, 0)),
-            Some(("github", "action_path")) => Some(Word::new(&*self.action_path, 0)),
-            Some(("runner", "temp")) => Some(Word::new(ELSEWHERE, 0)),
-            Some(("env", name)) => self.env.get(name).cloned(),
-            Some(("inputs", name)) => self.inputs.as_ref().and_then(|inputs| inputs.get(name)).cloned(),
-            _ => None,
-        };
-        known.unwrap_or_else(|| Word::new(self.made_from_steps(expression), 0))
+        self.on_every_event(expression).unwrap_or_else(|| {
+            // A default prompt says what the step is for, whoever may replace it.
+            let wordings = expression
+                .alternatives()
+                .into_iter()
+                .map(|alternative| String::from_iter(alternative.parts().into_iter().filter_map(Expression::as_text)));
+            let prose = wordings.filter(|text| text.contains(' ') && !text.starts_with('-')).max_by_key(String::len);
+            self.made_from_steps(expression) + &prose.unwrap_or_default()
+        })
     }
 
-    fn made_from_steps(&self, expression: &str) -> String {
-        let used = expression.split("steps.").skip(1).filter_map(|rest| self.steps.get(rest.split('.').next()?));
-        let used: Vec<&str> = used.map(String::as_str).collect();
-        match used[..] {
-            _ if expression.contains("session_id") => trace::session_id_in(&used.concat()),
-            // `name=value`, as a step writes it to `$GITHUB_OUTPUT`.
-            [written] if let Some(value) = output_in(written, expression) => value.to_owned(),
-            _ => trace::derived(used),
+    /// Its text, if that is the same whichever event starts the job.
+    fn on_every_event(&self, expression: &Expression) -> Option<String> {
+        let known = |path: &str| self.on_the_runner(path).filter(|text| !text.contains(UNKNOWN));
+        let mut texts = self.job.scenarios().map(|scenario| {
+            expression
+                .evaluate(&|path| known(path).map_or_else(|| scenario.context(path), |text| Value::text(&text)))
+                .as_text()
+        });
+        let first = texts.next()??;
+        texts.all(|text| text.as_ref() == Some(&first)).then_some(first)
+    }
+
+    fn on_the_runner(&self, path: &str) -> Option<String> {
+        match Vec::from_iter(path.split('.'))[..] {
+            ["github", "workspace"] => Some(ROOT.to_owned()),
+            ["runner", "temp"] => Some(ELSEWHERE.to_owned()),
+            ["env", name] => self
+                .exported
+                .iter()
+                .find(|(known, _)| known.eq_ignore_ascii_case(name))
+                .map(|(_, word)| word.text.clone()),
+            ["steps", id, "outputs", "session_id"] => Some(trace::session_id_in(self.steps.get(id)?)),
+            ["steps", id, "outputs", name] => output_in(self.steps.get(id)?, name).map(str::to_owned),
+            _ => None,
         }
+    }
+
+    /// An unknown value, with the marks of the steps that it reads.
+    pub fn made_from_steps(&self, expression: &Expression) -> String {
+        let read = expression.contexts().filter_map(|path| path.strip_prefix("steps.")?.split('.').next());
+        trace::derived(read.filter_map(|id| Some(&**self.steps.get(id)?)))
     }
 }
 
-fn output_in<'a>(written: &'a str, expression: &str) -> Option<&'a str> {
-    let name = expression.strip_prefix("steps.")?.split_once(".outputs.")?.1;
-    let mut lines = written.lines().map(|line| line.trim_start_matches(UNKNOWN));
-    if let Some((_, rest)) = written.split_once(&format!("{name}<<")) {
-        let (end, body) = rest.split_once('\n')?;
+/// From `name=value` or `name<<END`, as a step writes them to `$GITHUB_OUTPUT`.
+fn output_in<'a>(written: &'a str, name: &str) -> Option<&'a str> {
+    let lowered = written.to_ascii_lowercase();
+    if let Some(at) = lowered.find(&format!("{name}<<")) {
+        let (end, body) = written[at + name.len() + 2..].split_once('\n')?;
         return Some(body.rsplit_once(end).map_or(body, |(value, _)| value));
     }
-    let value = lines.find_map(|line| line.strip_prefix(name)?.strip_prefix('='))?;
-    (written.matches(&format!("{name}=")).count() == 1).then_some(value)
+    let entries = written.lines().filter_map(|line| line.trim_start_matches(UNKNOWN).split_once('='));
+    let mut values = entries.filter(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value);
+    values.next().filter(|_| lowered.matches(&format!("{name}=")).count() == 1)
 }

@@ -1,9 +1,12 @@
 //! CI configuration: GitHub workflows and actions, and GitLab pipelines.
 
+pub mod action_args;
+pub mod action_release;
 mod checkout;
-mod claude_action;
+pub mod claude_action;
 mod context;
 pub mod gitlab;
+pub mod summary;
 pub mod workflow;
 
 use super::script::{Script, Source};

@@ -1,94 +1,116 @@
 //! GitHub workflows and composite actions, followed job by job and step by step.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::context::{Context, MAX_FILLED_BYTES, Variables};
+use super::context::{Context, MAX_FILLED_BYTES};
 use super::{checkout, claude_action, parse};
+use crate::ci::{Expression, Input, Job, JobRun, Scope, Step, Template, Uses, Value, Workflow};
 use crate::claude::flags::Word;
 use crate::launch::disk::{Disk, ELSEWHERE, absolute, change_dir};
 use crate::launch::environment::Environment;
 use crate::launch::files::File;
 use crate::launch::gate::Status;
-use crate::launch::invocation::{Invocation, Output, Style};
+use crate::launch::invocation::{CiStep, Invocation, Output, Style};
 use crate::launch::kinds::Kind;
 use crate::launch::script::{Script, Source};
 use crate::launch::trace;
 use crate::source::path;
-use crate::source::syntax::Node;
 
 /// Inputs of other actions that hold a command for them to run.
 const COMMAND_INPUTS: [&str; 6] = ["command", "run", "cmd", "runCmd", "script", "commands"];
+/// Beside these, `review` in a workflow's name is a review of code. `dependency-review` is not one.
+const CODE_REVIEW_WORDS: [&str; 14] = [
+    "review",
+    "reviewer",
+    "code",
+    "pr",
+    "pull",
+    "request",
+    "ai",
+    "llm",
+    "auto",
+    "automated",
+    "agent",
+    "reusable",
+    "shared",
+    "bot",
+];
 
 pub fn run(source: Source, _: &mut Environment, script: &mut Script) -> Status {
     let Some(root) = parse(source, script) else { return Status::default() };
-    run_jobs(&root, None, script);
-    if let Some(action) = root.get("runs") {
-        let context = Context { action_path: absolute(path::parent(source.path)), ..Context::default() };
-        let status = Runner::new().steps(&[action], context, script);
-        script.settle(&status);
+    if root.get("runs").is_some() {
+        let scope = Scope::of_action(&absolute(path::parent(source.path)), &[], None);
+        run_job(JobRun::of_unknown_caller(root.line), &Step::of_action(&root), scope, script);
+        return Status::default();
     }
-    if let Some(on) = root.member("on") {
-        let listed = on.value.one_or_many().iter().filter_map(Node::as_str);
-        let events = Vec::from_iter(listed.chain(on.value.members().iter().map(|event| &*event.key)));
-        let is_on_demand = events.iter().all(|event| matches!(*event, "workflow_call" | "workflow_dispatch"));
-        for invocation in &mut script.invocations {
-            invocation.is_triggered = events.iter().any(|event| *event != "workflow_call");
-            invocation.only_on_demand = is_on_demand.then_some(on.line);
-        }
-    }
+    let workflow = Arc::new(Workflow::read(&root));
+    run_jobs(&workflow, &JobRun::of_workflow(workflow.clone()), &Scope::default(), script);
+    let is_triggered = workflow.triggers.iter().any(|trigger| !trigger.is_call());
+    script.invocations.iter_mut().for_each(|invocation| invocation.is_triggered = is_triggered);
     Status::default()
 }
 
-fn run_jobs(workflow: &Node, inputs: Option<Variables>, script: &mut Script) {
-    let context = Context { inputs, ..Context::default() }.with_env_of(workflow);
-    for job in workflow.members_at("jobs") {
-        if !script.spend(job.line, 8 * context.env.len()) {
+fn run_jobs(workflow: &Workflow, caller: &JobRun, scope: &Scope, script: &mut Script) {
+    let scope = scope.with_env(&workflow.env);
+    for job in &workflow.jobs {
+        if !script.spend(job.line, scope.env.weight() / 4 + 8 * workflow.jobs.len() * (1 + job.needs.len())) {
             continue;
         }
-        (script.disk, script.first_of_job) = (Arc::new(Disk::empty()), Some(script.invocations.len()));
-        let before = script.invocations.len();
-        match job.value.get("uses") {
-            Some(uses) => call_workflow(&job.key, &job.value, uses, &context, script),
-            None => {
-                let mut context = context.with_env_of(&job.value);
-                // What is set for a step beats what its container starts with.
-                let of_container = job.value.get("container").map(|container| context.values(container, "env"));
-                context.env = of_container.into_iter().flatten().chain(context.env).collect();
-                let status = Runner::new().steps(&[&job.value, workflow], context, script);
-                let status = unless_tolerated(&job.value, status, script);
-                script.settle(&status);
-            }
+        let run = caller.with_job(workflow, job, &scope);
+        match &job.uses {
+            Some(uses) => call_workflow(job, uses, run, &scope, script),
+            None => run_job(run, &job.steps, scope.of_job(job), script),
         }
-        mark_if_switched_off(&job.value, before, script);
     }
 }
 
-fn call_workflow(name: &str, job: &Node, uses: &Node, context: &Context, script: &mut Script) {
-    let (target, given) = (uses.to_js_string(), context.values(job, "with"));
-    if let Some(local) = target.strip_prefix("./") {
+fn run_job(job: JobRun, steps: &[Step], scope: Scope, script: &mut Script) {
+    (script.disk, script.first_of_job) = (Arc::new(Disk::empty()), Some(script.invocations.len()));
+    let machine = Environment { unattended: true, ..Environment::in_dir("") };
+    let mut runner = Runner { job, machine, outputs: BTreeMap::new(), launches: Vec::new() };
+    let status = runner.steps(steps, scope, None, script);
+    let status = unless_tolerated(runner.job.continues_on_error.as_ref(), status, script);
+    script.settle(&status);
+    let job = Arc::new(runner.job);
+    for (launch, index) in runner.launches {
+        script.invocations[launch].ci = Some(CiStep { job: job.clone(), index });
+    }
+}
+
+fn call_workflow(job: &Job, uses: &Uses, mut run: JobRun, scope: &Scope, script: &mut Script) {
+    if let Some(local) = uses.in_workspace().or(uses.in_repository()) {
         let Some(file) = script.open(local) else { return };
         return script.call_into(&file, uses.line, |script| {
-            let Some(called) = parse(source_of(&file), script) else { return };
-            run_jobs(&called, Some(inputs_of(called.at(&["on", "workflow_call", "inputs"]), given)), script);
+            let Some(called) = parse(source_of(&file), script).map(|root| Workflow::read(&root)) else { return };
+            let inner = scope.of_called_workflow(job, called.interface().map_or(&[], |interface| &interface.inputs));
+            run_jobs(&called, &run.with_called(job, &called, &inner), &inner, script);
         });
     }
-    let secrets = job.members_at("secrets").iter().map(|secret| secret.key.to_lowercase());
-    if secrets.chain([target.to_lowercase()]).any(|name| name.contains("claude") || name.contains("anthropic_")) {
-        // Its names are all that says what it is for.
-        let purpose =
-            format!("{name} {}", path::stem(target.split('@').next().unwrap_or_default())).replace(['-', '_'], " ");
-        let args = vec![
+    // Its names are all that says what it is for.
+    let file_words = path::stem(&uses.name()).replace(['-', '_'], " ");
+    let is_a_review = file_words.split(' ').any(|word| CODE_REVIEW_WORDS[..2].contains(&word))
+        && file_words.split_whitespace().all(|word| CODE_REVIEW_WORDS.contains(&word));
+    let secrets = job.secrets.iter().flat_map(|secrets| secrets.iter()).map(|(name, _)| name.to_lowercase());
+    if !is_a_review && !secrets.chain([uses.name()]).any(|name| name.contains("claude") || name.contains("anthropic_"))
+    {
+        return;
+    }
+    let step = Step { line: uses.line, uses: Some(uses.clone()), with: scope.bind_all(&job.with), ..Step::default() };
+    let prompt = Context { job: &run, steps: &BTreeMap::new(), exported: BTreeMap::new() }.input(&step, "prompt");
+    run.steps.push(step);
+    (script.disk, script.first_of_job) = (Arc::new(Disk::empty()), Some(script.invocations.len()));
+    script.record(Invocation {
+        line: uses.line,
+        style: Style::Remote,
+        args: vec![
             Word::new("-p", uses.line),
-            given.get("prompt").cloned().unwrap_or_else(|| Word::new(purpose, uses.line)),
-        ];
-        script.record(Invocation {
-            line: uses.line,
-            style: Style::Remote,
-            args,
-            cwd: Word::unknown(uses.line),
-            ..Invocation::default()
-        });
-    }
+            prompt.unwrap_or_else(|| Word::new(format!("{} {file_words}", job.id.replace(['-', '_'], " ")), uses.line)),
+        ],
+        cwd: Word::unknown(uses.line),
+        ci: Some(CiStep { job: Arc::new(run), index: 0 }),
+        ..Invocation::default()
+    });
 }
 
 fn source_of(file: &File) -> Source<'_> {
@@ -101,27 +123,9 @@ fn source_of(file: &File) -> Source<'_> {
     }
 }
 
-fn inputs_of(declared: Option<&Node>, given: Variables) -> Variables {
-    let default = |input: &Node| input.get("default").map(|value| Context::default().value(value)).unwrap_or_default();
-    let defaults =
-        declared.map_or(&[][..], Node::members).iter().map(|input| (input.key.clone(), default(&input.value)));
-    defaults.chain(given).collect()
-}
-
-/// With `if: false`, the launches from `first` on never run.
-fn mark_if_switched_off(job_or_step: &Node, first: usize, script: &mut Script) {
-    if let Some(condition) = job_or_step.get("if").filter(|condition| is_always(condition, "false")) {
-        script.switch_off(first, condition.line);
-    }
-}
-
-fn is_always(condition: &Node, value: &str) -> bool {
-    condition.to_js_string().trim_matches(['$', '{', '}', ' ']) == value
-}
-
-fn unless_tolerated(job_or_step: &Node, status: Status, script: &mut Script) -> Status {
-    match job_or_step.get("continue-on-error") {
-        Some(tolerates) if is_always(tolerates, "true") => {
+fn unless_tolerated(continues_on_error: Option<&Template>, status: Status, script: &mut Script) -> Status {
+    match continues_on_error {
+        Some(tolerates) if tolerates.is_always_on() => {
             script.swallow(&status, tolerates.line);
             Status::default()
         }
@@ -131,72 +135,84 @@ fn unless_tolerated(job_or_step: &Node, status: Status, script: &mut Script) -> 
 
 /// What outlives a step.
 struct Runner {
+    job: JobRun,
     machine: Environment,
+    /// By the step's id.
+    outputs: BTreeMap<String, String>,
+    /// Each invocation's index, with its step's.
+    launches: Vec<(usize, usize)>,
 }
 
 impl Runner {
-    fn new() -> Self {
-        Self { machine: Environment { unattended: true, ..Environment::in_dir("") } }
+    fn context(&self, script: &Script) -> Context<'_> {
+        Context { job: &self.job, steps: &self.outputs, exported: script.disk.for_later_steps.clone() }
     }
 
-    /// `levels` are the job and its workflow, or a composite action.
-    fn steps(&mut self, levels: &[&Node], mut context: Context, script: &mut Script) -> Status {
+    /// `caller` is the step that uses them, if they are a composite action's.
+    fn steps(&mut self, steps: &[Step], mut scope: Scope, caller: Option<&Step>, script: &mut Script) -> Status {
         let mut status = Status::default();
-        for step in levels[0].items_at("steps") {
-            let copied: usize = context.env.values().map(|value| 4 + value.text.len() / 64).sum();
-            if !script.spend(step.line, copied + context.steps.len() + step.weight().min(MAX_FILLED_BYTES) / 16) {
+        for written in steps {
+            script.disk.for_later_steps.keys().for_each(|name| scope.env.remove(name));
+            let mut step = scope.bind_step(written);
+            let weight: usize =
+                step.templates().map(|template| template.expression.weight().min(MAX_FILLED_BYTES) / 8).sum();
+            if !script.spend(step.line, 8 + weight + 4 * script.disk.for_later_steps.len()) {
                 break;
             }
-            context.env.extend(script.disk.for_later_steps.clone());
+            step.conditions.splice(0..0, caller.iter().flat_map(|caller| caller.conditions.iter().cloned()));
             let (output_file, before) = (format!("{ELSEWHERE}/GITHUB_OUTPUT"), script.invocations.len());
-            let is_conditional = usize::from(step.get("if").is_some());
+            let is_conditional = usize::from(!written.conditions.is_empty());
             script.doubts += is_conditional;
-            let mut result = self.step(step, levels, &context.with_env_of(step), script);
+            let mut result = self.step(&step, script);
             script.doubts -= is_conditional;
-            mark_if_switched_off(step, before, script);
-            result.add(failure_by_condition(step, &context));
-            if step.get("if").is_some_and(|condition| is_always(condition, "false")) {
+            result.add(failure_by_condition(&step, &self.context(script)));
+            if step.switched_off_by().is_some() {
                 continue;
             }
-            status.add(unless_tolerated(step, result, script));
+            status.add(unless_tolerated(step.continues_on_error.as_ref(), result, script));
             script.stdout.clear();
             let written = script.disk.written(&output_file).map(|written| written.text.clone());
             if written.is_some() {
                 Arc::make_mut(&mut script.disk).restore(&output_file);
             }
-            if let Some(id) = step.str_at("id") {
+            if let Some(id) = step.id {
                 let launched = (before..script.invocations.len()).map(trace::output_of);
-                context.steps.insert(id.to_owned(), written.into_iter().chain(launched).collect::<Vec<_>>().join("\n"));
+                self.outputs.insert(id, written.into_iter().chain(launched).collect::<Vec<_>>().join("\n"));
             }
         }
         status
     }
 
-    fn step(&mut self, step: &Node, levels: &[&Node], context: &Context, script: &mut Script) -> Status {
-        let mut environment = self.machine.clone();
-        environment.unknown_exports = levels.iter().chain([&step]).any(|level| level.str_at("env").is_some());
-        context.env.iter().for_each(|(name, value)| environment.export(name, value.clone()));
-        environment.export("GITHUB_ACTION_PATH", Word::new(&*context.action_path, 0));
-        if let Some(uses) = step.get("uses") {
-            return self.action(step, uses, context, environment, script);
+    fn step(&mut self, step: &Step, script: &mut Script) -> Status {
+        if let Some(status) = self.composite_action(step, script) {
+            return status;
         }
-        let Some(code) = step.get("run") else { return Status::default() };
-        let setting =
-            |key: &str| step.get(key).or_else(|| levels.iter().find_map(|level| level.at(&["defaults", "run", key])));
-        if let Some(dir) = setting("working-directory") {
-            environment.cwd = change_dir(&environment.cwd, &context.value(dir));
-        }
-        let is_windows = levels[0].str_at("runs-on").is_some_and(|runner| runner.starts_with("windows"));
-        let shell = setting("shell").and_then(Node::as_str).unwrap_or(if is_windows { "pwsh" } else { "" });
-        let kind = match shell.split(' ').next().unwrap_or_default() {
-            "python" | "python3" => Kind::Python,
-            "node" => Kind::Tsx,
-            "pwsh" | "powershell" => Kind::PowerShell,
-            _ => Kind::Shell,
+        let (before, context) = (script.invocations.len(), self.context(script));
+        let mut environment = Environment { unknown_exports: step.env.is_open, ..self.machine.clone() };
+        context.exported.iter().for_each(|(name, value)| environment.export(name, value.clone()));
+        step.env.iter().for_each(|(name, value)| environment.export(name, context.value(value)));
+        let code = match (&step.uses, &step.run) {
+            (Some(_), _) if let Some(release) = claude_action::release(step, script) => {
+                let invocation = claude_action::invocation(step, release, &context, &environment, script);
+                let launch = script.record(invocation);
+                self.note(step, before, script);
+                return launch.map(Status::of_launch).unwrap_or_default();
+            }
+            (Some(uses), _) => {
+                checkout::apply(&uses.name(), step, &context, Arc::make_mut(&mut script.disk));
+                command_of_action(step, &uses.name(), &context, &mut environment)
+            }
+            (None, run) => run.as_ref().map(|run| (set_up_shell(step, &context, &mut environment), context.value(run))),
         };
-        environment.exits_on_failure = !shell.contains("{0}") || shell.contains(" -e");
-        environment.pipes_fail = shell == "bash" || shell.contains("pipefail");
-        self.code(kind, &context.value(code), environment, script)
+        let status = code.map(|(kind, code)| self.code(kind, &code, environment, script)).unwrap_or_default();
+        self.note(step, before, script);
+        status
+    }
+
+    /// Adds a step to the job, as the one that made the invocations from `first` on.
+    fn note(&mut self, step: &Step, first: usize, script: &Script) {
+        self.launches.extend((first..script.invocations.len()).map(|launch| (launch, self.job.steps.len())));
+        self.job.steps.push(step.clone());
     }
 
     fn code(&mut self, kind: Kind, code: &Word, mut environment: Environment, script: &mut Script) -> Status {
@@ -207,64 +223,74 @@ impl Runner {
         status
     }
 
-    fn action(
-        &mut self,
-        step: &Node,
-        uses: &Node,
-        context: &Context,
-        environment: Environment,
-        script: &mut Script,
-    ) -> Status {
-        let target = uses.to_js_string();
-        let action = target.split('@').next().unwrap_or_default().to_lowercase();
-        if target.starts_with("./") {
-            return self.local_action(step, &Word::new(target, uses.line), context, script);
-        }
-        if claude_action::is_claude_action(&action) {
-            let invocation = claude_action::invocation(step, uses, context, &environment, script);
-            return script.record(invocation).map(Status::of_launch).unwrap_or_default();
-        }
-        checkout::apply(&action, step, context, Arc::make_mut(&mut script.disk));
-        let Some(code) = COMMAND_INPUTS.iter().find_map(|name| context.input(step, name)) else {
-            return Status::default();
-        };
-        let kind = if action == "actions/github-script" { Kind::Tsx } else { Kind::Shell };
-        // A command that is sent to another machine finds other files there.
-        let cwd = if action.contains("ssh") { Word::unknown(code.line) } else { environment.cwd.clone() };
-        self.code(kind, &code, Environment { exits_on_failure: true, cwd, ..environment }, script)
-    }
-
-    fn local_action(&mut self, step: &Node, folder: &Word, context: &Context, script: &mut Script) -> Status {
-        let action_path = change_dir(&self.machine.cwd, folder);
-        let Some(file) =
-            ["action.yml", "action.yaml"].iter().find_map(|name| script.open_at(&action_path, &Word::new(*name, 0)))
-        else {
-            return Status::default();
-        };
-        script
-            .call_into(&file, folder.line, |script| {
-                let root = parse(source_of(&file), script)?;
-                let inputs = Some(inputs_of(root.get("inputs"), context.values(step, "with")));
-                let inner = Context {
-                    env: context.env.clone(),
-                    inputs,
-                    action_path: action_path.text.clone(),
-                    ..Context::default()
-                };
-                Some(self.steps(&[root.get("runs")?], inner, script))
-            })
-            .unwrap_or_default()
+    fn composite_action(&mut self, step: &Step, script: &mut Script) -> Option<Status> {
+        let uses = step.uses.as_ref()?;
+        let folder = uses.in_workspace().or(uses.in_repository())?;
+        let file =
+            ["action.yml", "action.yaml"].iter().map(|name| path::join(folder, name)).find_map(|name| {
+                match uses.in_repository() {
+                    Some(_) => script.open(&name),
+                    None => script.open_at(&self.machine.cwd, &Word::new(name, uses.line)),
+                }
+            })?;
+        script.call_into(&file, uses.line, |script| {
+            let root = parse(source_of(&file), script)?;
+            let steps = Some(Step::of_action(&root)).filter(|steps| !steps.is_empty())?;
+            let scope = Scope::of_action(&absolute(folder), &Input::all(&root, "inputs"), Some(step));
+            let status = self.steps(&steps, scope.clone(), Some(step), script);
+            self.job.steps.push(scope.bind_step(&Step::of_outputs(&root)));
+            Some(status)
+        })
     }
 }
 
+fn set_up_shell(step: &Step, context: &Context, environment: &mut Environment) -> Kind {
+    if let Some(dir) = &step.working_directory {
+        environment.cwd = change_dir(&environment.cwd, &context.value(dir));
+    }
+    let shell = step.shell.as_deref().unwrap_or(if context.job.is_windows { "pwsh" } else { "" });
+    environment.exits_on_failure = !shell.contains("{0}") || shell.contains(" -e");
+    environment.pipes_fail = shell == "bash" || shell.contains("pipefail");
+    match shell.split(' ').next().unwrap_or_default() {
+        "python" | "python3" => Kind::Python,
+        "node" => Kind::Tsx,
+        "pwsh" | "powershell" => Kind::PowerShell,
+        _ => Kind::Shell,
+    }
+}
+
+fn command_of_action(
+    step: &Step,
+    action: &str,
+    context: &Context,
+    environment: &mut Environment,
+) -> Option<(Kind, Word)> {
+    let code = COMMAND_INPUTS.iter().find_map(|name| context.input(step, name))?;
+    environment.exits_on_failure = true;
+    // A command that is sent to another machine finds other files there.
+    if action.contains("ssh") {
+        environment.cwd = Word::unknown(code.line);
+    }
+    Some((if action == "actions/github-script" { Kind::Tsx } else { Kind::Shell }, code))
+}
+
 /// A step that only fails, and whose `if` reads a verdict.
-fn failure_by_condition(step: &Node, context: &Context) -> Status {
-    let code = step.get("run").or_else(|| step.at(&["with", "script"])).map(Node::to_js_string).unwrap_or_default();
+fn failure_by_condition(step: &Step, context: &Context) -> Status {
+    let code = step.run.as_ref().or(step.with.get("script")).map(|code| context.value(code).text).unwrap_or_default();
     let fails = code.trim_end().ends_with("exit 1") || code.contains("setFailed");
-    let condition = match step.get("if") {
-        Some(condition) if fails => condition.to_js_string(),
-        _ => return Status::default(),
+    let Some(condition) = step.conditions.last().filter(|_| fails).map(|condition| &condition.expression) else {
+        return Status::default();
     };
-    let tested = Status::of_test(&context.evaluate(&condition.replace("||", " ")).text);
-    if condition.contains('!') || condition.contains("'failure'") { tested } else { tested.negated() }
+    let tested = Status::of_test(&context.made_from_steps(condition));
+    if holds_on_silence(condition) { tested } else { tested.negated() }
+}
+
+/// Where earlier steps have failed, and left no output.
+fn holds_on_silence(condition: &Expression) -> bool {
+    let after_silence = |path: &str| match Vec::from_iter(path.split('.'))[..] {
+        ["steps", _, "outputs", ..] => Value::NULL,
+        ["steps", _, _] => Value::text("failure"),
+        _ => Value::Unknown,
+    };
+    condition.evaluate(&after_silence).truth() != Some(false)
 }

@@ -37,8 +37,9 @@ pub(super) fn find(map: &Map, defined: &[Review]) -> Vec<Review> {
             inherited.extend(launch.past.iter().filter(|past| is_the_authors(past, launch, map)));
         }
         routes.extend(inherited.iter().map(|past| past_route(past, launch)));
-        // A launch that only runs one of the repository's skills is that skill's caller.
-        let only_hands_on = (delegates || typed_skill(launch).is_some()) && inherited.is_empty();
+        // A script that only runs one of the repository's skills is that skill's caller. A job has needs of its own.
+        let only_hands_on =
+            (delegates || typed_skill(launch).is_some()) && inherited.is_empty() && launch.job.is_none();
         Review {
             who: Reviewer::Launch(index),
             name: format!("{}:{}", launch.place.path, launch.place.line),
@@ -57,6 +58,9 @@ fn typed_skill(launch: &Launch) -> Option<&Skill> {
 }
 
 fn role_of(launch: &Launch, runs_as: Option<&Review>, map: &Map) -> Arc<Role> {
+    if let Some(is_reviewer) = launch.is_declared_a_review {
+        return Arc::new(Role::declared(is_reviewer));
+    }
     // A test's grader is meant to be shown what it grades.
     if is_test(&launch.place.path) {
         return Arc::new(Role::guessed(false));
@@ -68,7 +72,9 @@ fn role_of(launch: &Launch, runs_as: Option<&Review>, map: &Map) -> Arc<Role> {
         return map.shared_role(&skill.definition);
     }
     let is_a_review = |name: &str| is_a_reviewers_name(name) || BUILT_IN_REVIEWS.iter().any(|(own, _)| *own == name);
-    Arc::new(if launch.typed_command().is_some_and(is_a_review) { Role::certain() } else { role_by_words(launch) })
+    let is_by_its_kind =
+        launch.typed_command().is_some_and(is_a_review) || launch.job.as_ref().is_some_and(|job| job.only_reviews);
+    Arc::new(if is_by_its_kind { Role::certain() } else { role_by_words(launch) })
 }
 
 fn delegates_the_review(launch: &Launch, called: &[&Review]) -> bool {
@@ -82,13 +88,31 @@ fn role_by_words(launch: &Launch) -> Role {
     let is_unread = launch.task.split_whitespace().count() < 2 && launch.task.is_ascii();
     // A step with no prompt answers whoever mentions it.
     let takes_a_prompt = launch.style != Style::Action || launch.has_prompt;
+    let is_named_so = is_named_as_a_review(launch);
+    let job_on_pulls = launch.job.as_ref().filter(|job| job.is_on_pull_requests && is_named_so);
     if !is_unread {
-        Role::of_task(&launch.task)
-    } else if !launch.instructions.is_empty() && takes_a_prompt {
+        match (Role::of_task(&launch.task), job_on_pulls) {
+            (role, Some(_)) if role.is_reviewer => Role::certain(),
+            (_, Some(job)) if !job.may_edit => Role::guessed(true),
+            (role, _) => role,
+        }
+    } else if !launch.instructions.is_empty() && takes_a_prompt && job_on_pulls.is_none() {
         Role::of_task(&launch.instructions).unsure()
     } else {
-        Role::guessed(takes_a_prompt && path::stem(&launch.place.path).to_lowercase().contains("review"))
+        Role::guessed(job_on_pulls.is_some() || (takes_a_prompt && is_named_so))
     }
+}
+
+/// "PR review" is, and "Address review comments" is not.
+fn is_named_as_a_review(launch: &Launch) -> bool {
+    const REVIEWING: [&str; 5] = ["review", "reviews", "reviewer", "codereview", "ultrareview"];
+    const ANSWERING: [&str; 9] =
+        ["fix", "fixes", "autofix", "address", "respond", "response", "resolve", "apply", "implement"];
+    let names =
+        launch.job.iter().flat_map(|job| &job.names).map(String::as_str).chain([path::stem(&launch.place.path)]);
+    let words = Vec::from_iter(names.flat_map(|name| name.split(|c: char| !c.is_alphabetic())).map(str::to_lowercase));
+    let has = |known: &[&str]| words.iter().any(|word| known.contains(&&**word));
+    has(&REVIEWING) && !has(&ANSWERING)
 }
 
 fn own_routes(launch: &Launch) -> Vec<Route> {
@@ -104,12 +128,8 @@ fn own_routes(launch: &Launch) -> Vec<Route> {
             fork_state,
             Cause::new(verdict.decided_by.clone(), format!("Forks are {}: {}.", verdict.name(), verdict.reason)),
         ),
-        match &launch.switched_off {
-            Some(place) => Route::new(
-                Via::Name,
-                State::Blocked,
-                Cause::new(place.clone(), "This line keeps it from ever running."),
-            ),
+        match launch.needs.iter().find(|need| need.stops_the_review()) {
+            Some(need) => Route::new(Via::Name, State::Blocked, Cause { repair: None, ..need.because.clone() }),
             None => {
                 Route::new(Via::Name, State::Open, Cause::new(launch.place.clone(), "It starts a session of its own."))
             }

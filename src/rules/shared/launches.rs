@@ -3,11 +3,20 @@
 use crate::base::cause::Cause;
 use crate::base::finding::{Claim, Finding};
 use crate::base::rule::Rule;
-use crate::base::wording::excerpt;
+use crate::base::wording::{code, excerpt};
 use crate::launch::Launch;
 
 pub fn finding(rule: Rule, launch: &Launch, predicate: &str, cause: Cause) -> Finding {
     let claim = Claim::Whole(format!("The launch at {} {predicate}", launch.place.quoted()));
     Finding::new(rule, &launch.place.path, claim, cause)
         .with_detail(&excerpt(&format!("{} {}", launch.prompt, launch.source), 300))
+}
+
+/// The same for a launch that reviews. One in CI goes by the name of its check.
+pub fn of_review(rule: Rule, launch: &Launch, predicate: &str, cause: Cause) -> Finding {
+    let review = match &launch.job {
+        Some(job) => format!("The review {}", code(&excerpt(&job.title, 80))),
+        None => format!("The review at {}", launch.place.quoted()),
+    };
+    Finding { claim: Claim::Whole(format!("{review} {predicate}")), ..finding(rule, launch, predicate, cause) }
 }

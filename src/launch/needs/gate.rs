@@ -1,0 +1,102 @@
+//! Whether a review can fail its job, and whether anything checks that it happened.
+
+use super::need::{Need, Requirement};
+use super::run::Run;
+use super::steps;
+use crate::ci::{Step, Template, Value};
+use crate::launch::ci::action_release::{Behaviour, RESULT_OUTPUTS};
+use crate::launch::gate::Gate;
+
+pub(super) fn needs(run: &Run) -> Vec<Need> {
+    let invocation = run.site.invocation;
+    let swallowed = invocation
+        .swallowed_by
+        .map(|line| run.at(line, "This line throws away the failure that used to stop the job."));
+    let of_gate = |requirement: Requirement, least: Gate, met: &str, lost: Option<&str>| match invocation.gate >= least
+    {
+        true => Some(requirement.met(run.at(0, met))),
+        false => Some(requirement.absent(swallowed.clone().or(lost.map(|lost| run.at(0, lost)))?)),
+    };
+    let on_error = match run
+        .release
+        .filter(|release| release.has(Behaviour::PassesOnApiError) && invocation.gate == Gate::OnCrash)
+    {
+        Some(_) => {
+            let text = "Releases 1.0.146 to 1.0.171 of the action pass after an error from the API, such as a spent key. Pin a newer one.";
+            Some(Requirement::FailsOnError.absent(run.at(0, text)))
+        }
+        None => of_gate(Requirement::FailsOnError, Gate::OnCrash, "An error fails the job.", None),
+    };
+    let without_key = (invocation.gate >= Gate::OnRejection).then(|| match invocation.skipped_by {
+        Some(line) => Requirement::FailsWithoutKey.absent(
+            run.at(line, "When Claude Code cannot start, this line passes the job with no review. Have it exit 1."),
+        ),
+        None => Requirement::FailsWithoutKey.met(run.at(0, "Nothing passes the job when Claude Code cannot start.")),
+    });
+    let untested = "Its verdict used to decide the job, and nothing tests it any more.";
+    let only_bad = "It fails only on a bad verdict, so an empty answer passes. Test for the good verdict instead.";
+    [
+        without_key,
+        on_error,
+        of_gate(Requirement::FailsOnRejection, Gate::OnRejection, "A bad verdict fails the job.", Some(untested)),
+        of_gate(Requirement::FailsOnSilence, Gate::OnSilence, "An empty answer fails the job.", Some(only_bad)),
+        verified(run),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+/// A step that runs `forkfence verify`, or the Action with a record.
+pub(super) fn is_verify(step: &Step) -> bool {
+    let words = Vec::from_iter(steps::words_of(step).map(crate::source::path::name));
+    (step.uses.is_some() && step.with.get("execution-file").is_some())
+        || words.windows(2).any(|pair| pair == ["forkfence", "verify"])
+}
+
+fn verified(run: &Run) -> Option<Need> {
+    let (ci, step) = (run.ci?, run.step()?);
+    let reads_its_record = |later: &&Step| {
+        run.release.is_none() || steps::outputs_read(later, step).any(|output| output == RESULT_OUTPUTS[0])
+    };
+    // `forkfence verify -` may be in the review's own pipe.
+    let verifiers = ci.job.steps[ci.index..].iter().filter(|later| is_verify(later));
+    let judged = verifiers.filter(reads_its_record).map(|verifier| match disarmed_by(run, verifier) {
+        Some((line, how)) => Requirement::Verified
+            .absent(run.at(line, format!("With this line the step that checks whether the review happened {how}."))),
+        None => Requirement::Verified.met(run.at(verifier.line, "A later step checks that the review happened.")),
+    });
+    let missing = || {
+        Requirement::Verified
+            .absent(run.at(0, "No step checks any more that the review happened. `forkfence init --verify` adds one."))
+    };
+    Some(judged.min_by_key(|need| need.state != super::State::Met).unwrap_or_else(missing))
+}
+
+fn disarmed_by(run: &Run, verifier: &Step) -> Option<(u32, &'static str)> {
+    let (ci, outcome) = (run.ci?, run.step()?.id.as_ref().map(|id| format!("steps.{id}.")));
+    // The action passes after most faults, so the step must run when it does.
+    let is_skipped = |condition: &&Template| {
+        let skips = |scenario: &crate::ci::Scenario| {
+            let context = |path: &str| match outcome.as_deref().and_then(|prefix| path.strip_prefix(prefix)) {
+                Some("outcome" | "conclusion") => Value::text("success"),
+                _ => scenario.context(path),
+            };
+            condition.expression.evaluate_while_passing(&context).truth() == Some(false)
+        };
+        !run.scenarios.is_empty() && run.scenarios.iter().all(skips)
+    };
+    let tolerated =
+        verifier.continues_on_error.iter().chain(&ci.job.continues_on_error).find(|switch| switch.is_always_on());
+    let never = verifier.with.get("fail-on").filter(|level| level.expression.as_text() == Some("never"));
+    let discards = |code: &&Template| {
+        let lines = code.expression.texts().flat_map(str::lines);
+        lines.into_iter().any(|line| {
+            line.split_once("forkfence verify")
+                .is_some_and(|(_, rest)| rest.contains("||") || steps::words(rest).any(|word| word == "never"))
+        })
+    };
+    let harmless =
+        tolerated.or(never).or(verifier.run.as_ref().filter(discards)).map(|switch| (switch.line, "fails nothing"));
+    verifier.conditions.iter().find(is_skipped).map(|condition| (condition.line, "is skipped")).or(harmless)
+}

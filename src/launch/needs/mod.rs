@@ -1,0 +1,46 @@
+//! What a launch needs in order to start, read the change, deliver its review and fail its job.
+
+mod action;
+mod brief;
+mod command_line;
+mod delivery;
+mod gate;
+mod instructions;
+mod need;
+mod permission;
+mod plugins;
+mod reading;
+mod run;
+mod schedule;
+mod steps;
+mod workflow;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::invocation::Style;
+use super::weigh::Site;
+use crate::claude::session::Session;
+pub use need::{Effect, Need, Requirement, State, What};
+use run::Run;
+pub use schedule::runs_on;
+
+pub(super) fn of(
+    site: &Site,
+    session: &Session,
+    instructions: &str,
+    reads: &mut BTreeSet<String>,
+) -> Result<Vec<Need>> {
+    let run = Run::new(site, session, instructions, reads)?;
+    let mut needs = [schedule::needs(&run), workflow::needs(&run), action::needs(&run), gate::needs(&run)].concat();
+    // The rest of these is out of sight: in another repository, in the cloud, or in a program's callbacks.
+    if !matches!(site.invocation.style, Style::Remote | Style::Sdk) && !site.flags.is_ultrareview {
+        needs.extend(
+            [command_line::needs(&run), plugins::needs(&run), reading::needs(&run), delivery::needs(&run)].concat(),
+        );
+        needs.extend(instructions::needs(&run, reads)?);
+    }
+    needs.sort_by_key(|need| need.requirement);
+    Ok(needs)
+}

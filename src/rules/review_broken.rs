@@ -1,0 +1,45 @@
+//! A review in CI, a script or a hook cannot start, read the change or deliver its result.
+
+use std::collections::HashSet;
+
+use super::Change;
+use super::shared::launches;
+use crate::base::finding::Finding;
+use crate::base::rule::Rule;
+use crate::launch::{Effect, Need, Requirement, What};
+use crate::map::ReviewChange;
+
+pub const RULE: Rule = Rule::error("review-broken").with_minor_cases();
+
+pub fn find(change: &Change) -> Vec<Finding> {
+    change.reviews().flat_map(|review| of_review(change, review)).collect()
+}
+
+fn of_review(change: &Change, review: ReviewChange) -> Vec<Finding> {
+    let old = review.old.and_then(|old| change.base.launch_of(old));
+    if let Some((old, cause)) = old.zip(review.cannot_be_found()).filter(|_| review.worked()) {
+        return vec![launches::of_review(RULE, old, "cannot start", cause).guess_if(review.is_guess)];
+    }
+    let Some(new) = review.new.and_then(|new| change.head.launch_of(new)) else { return Vec::new() };
+    let is_a_newer_pin = old.is_some_and(|old| old.differs_only_in_release(new));
+    let finding = |need: &Need| {
+        let predicate = match need.requirement.what() {
+            _ if need.requirement == Requirement::KnownName => "is given something that it may not know",
+            What::Start if need.is_minor => "does not always start",
+            What::Start => "cannot start",
+            What::Read if need.requirement == Requirement::Instructions => "cannot get its instructions",
+            What::Read => "cannot read the change",
+            _ if need.requirement == Requirement::InlineComments => "cannot post its findings",
+            _ => "cannot deliver its result",
+        };
+        let job = new.job.as_ref().map_or(&*new.source, |job| &job.id);
+        launches::of_review(RULE, new, predicate, need.because.clone())
+            .with_detail(&format!("{job} {:?} {}", need.requirement, need.because.key))
+            .warning_if(!review.worked() || is_a_newer_pin)
+            .guess_if(review.is_guess || need.is_minor)
+    };
+    // Several needs that one line leaves unmet have one cause.
+    let (mut lost, mut places) = (review.lost_needs(Effect::Breaks), HashSet::new());
+    lost.sort_by_key(|need| need.is_minor);
+    lost.into_iter().filter(|need| places.insert(&need.because.place)).map(finding).collect()
+}
