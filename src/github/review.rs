@@ -12,8 +12,10 @@ use super::hunks::Hunks;
 use super::marker::Marker;
 use super::pull::{self, Pull, Review, User, login};
 use super::{ApiError, Client};
-use crate::base::cause::Side;
-use crate::report::{Group, Report, markdown};
+use crate::base::cause::{Cause, Side};
+use crate::base::finding::Finding;
+use crate::base::wording::code;
+use crate::report::{Group, Report, escape, markdown};
 
 /// More would meet GitHub's abuse limits. The rest go in the body.
 const MAX_COMMENTS: usize = 30;
@@ -32,6 +34,16 @@ struct Comment {
     /// Null once the line has changed.
     line: Option<u32>,
     start_line: Option<u32>,
+    /// The fingerprint of a finding that it has passed to.
+    #[serde(skip)]
+    heir: Option<String>,
+}
+
+impl Comment {
+    fn fingerprints(&self) -> Vec<String> {
+        let marked = if let Some(Marker::Findings(marked)) = Marker::of(&self.body) { marked } else { Vec::new() };
+        marked.into_iter().chain(self.heir.clone()).collect()
+    }
 }
 
 #[derive(Deserialize)]
@@ -86,6 +98,9 @@ impl Poster<'_> {
             |marker| matches!(marker, Marker::Findings(_)),
         )?;
 
+        let still_true: HashSet<String> = self.report.findings.iter().map(Finding::fingerprint).collect();
+        self.adopt(&mut comments, &still_true);
+
         let mut fresh = Vec::new();
         for group in &groups {
             match take_comment_on(group, &mut comments) {
@@ -96,8 +111,7 @@ impl Poster<'_> {
                 None => fresh.push(group),
             }
         }
-        // An earlier release may have given each of a group's findings a comment of its own.
-        let still_true: HashSet<String> = self.report.findings.iter().map(|finding| finding.fingerprint()).collect();
+        // Findings that had a comment each may now share one, or be rows of the body.
         comments.retain(|comment| !reports_any(comment, &still_true));
         for comment in comments {
             let headline = comment.body.lines().next().unwrap_or_default().trim_matches('*');
@@ -112,6 +126,24 @@ impl Poster<'_> {
         match review {
             Some(review) => self.continue_review(&review, drafts, in_body),
             None => self.start_review(&drafts, &in_body),
+        }
+    }
+
+    /// A comment whose fingerprints are all gone passes to a finding that has no comment, if that is
+    /// of its rule in its file, and on its line or in its words. So a new key for a finding posts nothing twice.
+    fn adopt(&self, comments: &mut [Comment], still_true: &HashSet<String>) {
+        let mut taken: HashSet<String> = comments.iter().flat_map(Comment::fingerprints).collect();
+        for comment in comments.iter_mut().filter(|comment| !reports_any(comment, still_true)) {
+            let footer = comment.body.rsplit_once("<sub>").map_or("", |(_, footer)| footer);
+            let is_heir = |finding: &&Finding| {
+                let Cause { place, text, .. } = &finding.cause;
+                place.path == comment.path
+                    && footer.contains(&code(finding.rule.name))
+                    && (comment.body.contains(&escape::markdown(text)) || comment.line == Some(place.line))
+                    && !taken.contains(&finding.fingerprint())
+            };
+            comment.heir = self.report.findings.iter().find(is_heir).map(Finding::fingerprint);
+            taken.extend(comment.heir.clone());
         }
     }
 
@@ -246,7 +278,7 @@ fn take_comment_on(group: &Group, comments: &mut Vec<Comment>) -> Option<Comment
 }
 
 fn reports_any(comment: &Comment, fingerprints: &HashSet<String>) -> bool {
-    matches!(Marker::of(&comment.body), Some(Marker::Findings(known)) if known.iter().any(|one| fingerprints.contains(one)))
+    comment.fingerprints().iter().any(|one| fingerprints.contains(one))
 }
 
 /// `lines` are those that the comment is on. A suggestion would replace exactly them.

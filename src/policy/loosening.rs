@@ -1,6 +1,6 @@
 //! The ways in which one policy is looser than another.
 
-use super::file::{Item, PolicyFile};
+use super::file::{Item, PolicyFile, Require};
 use super::{Key, Policy};
 use crate::base::cause::{Cause, Place, Side};
 use crate::base::rule::Rule;
@@ -14,7 +14,10 @@ pub struct Loosening {
 /// What `new` allows and `old` does not. A line that only `old` has is on the base's side.
 pub fn between(old: &PolicyFile, new: &PolicyFile) -> Vec<Loosening> {
     let mut found = Vec::new();
-    let mut note = |key, cause| found.push(Loosening { key, cause });
+    // `what` tells it from other loosenings of its key, so that the approval of one waives no other.
+    let mut note = |key: Key, what: &str, cause: Cause| {
+        found.push(Loosening { key, cause: cause.with_key(&format!("{} {what}", key.name())) });
+    };
     let lacks = |list: &[Item<String>], item: &Item<String>| !list.iter().any(|other| other.value == item.value);
     for (key, old, new) in [
         (Key::Workers, &old.workers, &new.workers),
@@ -23,12 +26,17 @@ pub fn between(old: &PolicyFile, new: &PolicyFile) -> Vec<Loosening> {
         (Key::Allow, &old.allow, &new.allow),
     ] {
         for item in new.iter().filter(|item| lacks(old, item)) {
-            note(key, Cause::new(item.place.clone(), format!("It adds {} to `{}`.", code(&item.value), key.name())));
+            note(
+                key,
+                &item.value,
+                Cause::new(item.place.clone(), format!("It adds {} to `{}`.", code(&item.value), key.name())),
+            );
         }
     }
     for item in old.reviewers.iter().filter(|item| lacks(&new.reviewers, item)) {
         note(
             Key::Reviewers,
+            &item.value,
             Cause::removed(item.place.clone(), format!("It drops {} from `reviewers`.", code(&item.value))),
         );
     }
@@ -41,7 +49,11 @@ pub fn between(old: &PolicyFile, new: &PolicyFile) -> Vec<Loosening> {
         if !old.waivers.iter().any(covers) {
             let subject = waiver.subject.as_deref().map_or_else(|| "every subject".to_owned(), code);
             let text = format!("It waives `{}` for {subject} until {}.", waiver.rule.name, waiver.until);
-            note(Key::Waivers, Cause::new(place.clone(), text));
+            note(
+                Key::Waivers,
+                &format!("{} {} {}", waiver.rule.name, waiver.until, waiver.subject.as_deref().unwrap_or_default()),
+                Cause::new(place.clone(), text),
+            );
         }
     }
     let mut named: Vec<Rule> = old.rules.iter().chain(&new.rules).map(|item| item.value.0).collect();
@@ -52,7 +64,7 @@ pub fn between(old: &PolicyFile, new: &PolicyFile) -> Vec<Loosening> {
         let Some((before, after)) = levels.find(|(before, after)| after < before) else { continue };
         let text = format!("It lowers `{}` from {} to {}.", rule.name, before.name(), after.name());
         if let Some(cause) = changed(old.set_level(rule), new.set_level(rule), text) {
-            note(Key::Rules, cause);
+            note(Key::Rules, &format!("{} {}", rule.name, after.name()), cause);
         }
     }
     let is_set_anyway = named.iter().any(|rule| rule.needs_approval);
@@ -61,19 +73,19 @@ pub fn between(old: &PolicyFile, new: &PolicyFile) -> Vec<Loosening> {
         && let Some(approver) = old.approvers.first()
     {
         let text = "It drops the last of the `approvers`, so the policy could be loosened with no approval.";
-        note(Key::Approvers, Cause::removed(approver.place.clone(), text));
+        note(Key::Approvers, "", Cause::removed(approver.place.clone(), text));
     }
     let required = |file: &PolicyFile| file.require.as_ref().map(|item| item.value);
     if let Some(before) = required(old).filter(|&before| required(new) < Some(before)) {
         let text = format!("It no longer requires `{}`.", before.name());
         if let Some(cause) = changed(old.require.as_ref(), new.require.as_ref(), text) {
-            note(Key::Require, cause);
+            note(Key::Require, required(new).map_or("", Require::name), cause);
         }
     }
     if new.version() < old.version() {
         let text = format!("It assumes Claude Code {} in place of {}.", new.version(), old.version());
         if let Some(cause) = changed(old.claude_code.as_ref(), new.claude_code.as_ref(), text) {
-            note(Key::ClaudeCode, cause);
+            note(Key::ClaudeCode, &new.version().to_string(), cause);
         }
     }
     found
@@ -90,7 +102,7 @@ pub fn of_change(old: &Policy, new: &Policy) -> Vec<Cause> {
                 "With {} it allows more than before. That policy may be private, so read it there.",
                 code(&parent.value)
             );
-            causes.push(Cause::new(parent.place.clone(), text));
+            causes.push(Cause::new(parent.place.clone(), text).with_key(&format!("extends {}", parent.value)));
         }
     }
     causes
@@ -109,7 +121,10 @@ fn in_force(old: &Policy, new: &Policy) -> Vec<Cause> {
     {
         let text =
             format!("It assumes Claude Code {}, which forks differently from {}.", after.version(), before.version());
-        causes.extend(changed(before.claude_code.as_ref(), after.claude_code.as_ref(), text));
+        causes.extend(
+            changed(before.claude_code.as_ref(), after.claude_code.as_ref(), text)
+                .map(|cause| cause.with_key(&format!("claude_code {}", after.version()))),
+        );
     }
 
     let is_own = |cause: &Cause| [old, new].iter().any(|side| side.own.origin == cause.place.path);
@@ -117,12 +132,13 @@ fn in_force(old: &Policy, new: &Policy) -> Vec<Cause> {
     match &old.own.extends {
         Some(parent) if !old.own.extends_same(&new.own) => {
             let text = format!("It no longer extends {}.", code(&parent.value));
-            own.extend(changed(Some(parent), new.own.extends.as_ref(), text));
+            let key = format!("extends {}", new.own.extends.as_ref().map_or("", |parent| &parent.value));
+            own.extend(changed(Some(parent), new.own.extends.as_ref(), text).map(|cause| cause.with_key(&key)));
         }
         _ => {
             let place =
                 new.own.extends.as_ref().map_or_else(|| Place::new(super::PATH, 1), |parent| parent.place.clone());
-            own.extend(central.into_iter().map(|cause| Cause::new(place.clone(), cause.text)));
+            own.extend(central.into_iter().map(|cause| Cause::new(place.clone(), cause.text).with_key(&cause.key)));
         }
     }
     own

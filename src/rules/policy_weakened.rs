@@ -15,7 +15,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
         _ if change.is_audit => {}
         Ok(head) if change.facts.policy.own.exists && !head.own.exists => causes.push((
             "The policy is deleted",
-            Cause::removed(Place::new(policy::PATH, 1), "The defaults would apply from here on."),
+            Cause::removed(Place::new(policy::PATH, 1), "The defaults would apply from here on.").with_key("deleted"),
         )),
         Ok(head) => {
             let loosened = loosening::of_change(change.facts.policy, head);
@@ -23,21 +23,20 @@ pub fn find(change: &Change) -> Vec<Finding> {
         }
         Err(_) => {}
     }
-    let weakened = change.base.forkfence_steps.iter().filter_map(|step| weakening(change, step));
+    let weakened = change.base.forkfence_steps.iter().flat_map(|step| weakening(change, step));
     causes.extend(weakened.map(|cause| ("The forkfence workflow is weakened", cause)));
     let level = change.facts.policy.settings.levels(RULE)[1];
     let finding = |(headline, cause): (&str, Cause)| {
-        let (subject, detail) = (cause.place.path.clone(), cause.text.clone());
+        let (subject, detail) = (cause.place.path.clone(), cause.key.clone());
         Finding { level, ..Finding::new(RULE, &subject, Claim::Whole(headline.to_owned()), cause).with_detail(&detail) }
     };
     causes.into_iter().map(finding).collect()
 }
 
 /// What the nearest of the head's steps lacks, unless one of them is as strong as `old`.
-fn weakening(change: &Change, old: &Step) -> Option<Cause> {
+fn weakening(change: &Change, old: &Step) -> Vec<Cause> {
     let has_approvers = !change.facts.policy.settings.approvers.is_empty();
-    match change.head.forkfence_steps.iter().map(|new| new.losses_since(old, has_approvers)).min_by_key(Vec::len) {
-        Some(losses) => losses.into_iter().next(),
-        None => Some(Cause::removed(old.place.clone(), "No workflow runs the check any more.")),
-    }
+    let losses = change.head.forkfence_steps.iter().map(|new| new.losses_since(old, has_approvers));
+    let gone = || vec![Cause::removed(old.place.clone(), "No workflow runs the check any more.").with_key("deleted")];
+    losses.min_by_key(Vec::len).unwrap_or_else(gone)
 }

@@ -2,7 +2,7 @@
 
 mod allowance;
 pub mod disk;
-mod excludes;
+pub mod excludes;
 pub mod folder;
 pub mod git;
 mod listing;

@@ -177,3 +177,67 @@ fn a_new_central_policy_may_take_over_what_the_repository_set() {
     assert_eq!(found("require: declared\n", ""), "policy-weakened");
     assert_eq!(found("require: closed\n", "workers: [a]\n"), "policy-weakened", "what it allows is not told");
 }
+
+/// The exit code and the number of findings, where there are approvers or none.
+fn workflow_change(base: &str, head: &str, has_approvers: bool) -> (i32, usize) {
+    const WORKFLOW: &str = ".github/workflows/forkfence.yml";
+    let policy = if has_approvers { APPROVERS } else { "version: 1\n" };
+    let ran = Repo::of_case(&json!({"base": {WORKFLOW: base, POLICY: policy}, "head": {WORKFLOW: head}})).check();
+    (ran.code, crate::support::items(&ran.json()["findings"]).len())
+}
+
+#[test]
+fn the_workflow_is_weakened_by_what_it_means_and_not_by_how_it_is_written() {
+    let workflow = crate::support::read("tests/data/released/workflow.yml");
+    let on_step = |more: &str| format!("{workflow}        {more}\n");
+    let on_job = |more: &str| workflow.replace("    runs-on", &format!("    {more}\n    runs-on"));
+    let undismissed = workflow.replace(", dismissed", "");
+    let weaker = [
+        undismissed.clone(),
+        workflow.replace("  merge_group:", "  merge_group:\n    types: [destroyed]"),
+        workflow.replace("  merge_group:", "  merge_group:\n    branches: [never]"),
+        workflow.replace("  pull_request_review:\n    types: [submitted, dismissed]\n", ""),
+        workflow.replace("    runs-on: ubuntu-latest\n", ""),
+        on_step("if: ${{ false }}"),
+        on_job("if: github.event_name != 'merge_group'"),
+        on_step("continue-on-error: ${{ 1 == 1 }}"),
+        on_step("with: {Fail-On: \"${{ 'never' }}\"}"),
+        on_step("with: {execution-file: ''}"),
+    ];
+    weaker.par_iter().for_each(|head| assert_eq!(workflow_change(&workflow, head, true), (1, 1), "{head}"));
+    let as_strong = [
+        workflow.replace("    types: [submitted, dismissed]\n", ""),
+        workflow.replace("  merge_group:", "  merge_group:\n    types: checks_requested"),
+        on_step("if: ${{ always() && !cancelled() }}"),
+        on_job("if: github.event_name != 'schedule'"),
+        on_step("continue-on-error: ${{ false }}"),
+        on_step("with: {fail-on: Error}"),
+    ];
+    as_strong.par_iter().for_each(|head| assert_eq!(workflow_change(&workflow, head, true), (0, 0), "{head}"));
+    assert_eq!(workflow_change(&workflow, &undismissed, false), (0, 0));
+    assert_eq!(workflow_change(&on_job("if: vars.A=='b'"), &on_job("if: ${{ vars.A == 'b' }}"), true), (0, 0));
+    assert_eq!(workflow_change(&workflow, &undismissed.replace("  merge_group:\n", ""), true), (1, 2));
+}
+
+#[test]
+fn a_script_that_runs_the_check_must_keep_its_failure() {
+    let running = |script: &str| {
+        format!("on: pull_request\njobs:\n  a:\n    runs-on: x\n    steps:\n      - run: {}\n", json!(script))
+    };
+    let cases = [
+        ("forkfence check | tee log", 1),
+        ("forkfence check \\\n  || true", 1),
+        ("set +e\nforkfence check\necho done", 1),
+        ("exit 0\nforkfence check", 1),
+        ("if false; then forkfence check; fi", 1),
+        ("true # forkfence check", 1),
+        ("printf 'forkfence check'", 1),
+        ("forkfence check --claude-code 2.1.130", 1),
+        ("set -euo pipefail\n./bin/forkfence  check | tee log", 0),
+        ("forkfence check --base ${{ github.base_ref || 'main' }} || exit 1", 0),
+        ("set +e\ncd app && forkfence check", 0),
+    ];
+    cases.par_iter().for_each(|(script, code)| {
+        assert_eq!(workflow_change(&running("forkfence check"), &running(script), true).0, *code, "{script}");
+    });
+}

@@ -25,15 +25,38 @@ fn commented_on() -> Scene {
     Scene::new(protected(), head)
 }
 
+/// Each of those two rules has a comment of its own here.
+fn commented_on_with_links() -> Scene {
+    let head = json!({
+        ".claude/settings.local.json": "{\n  \"permissions\": {\"deny\": [\"Agent(Fork)\"]}\n}\n",
+        POLICY: "workers: [builder]\nwaivers:\n  - {rule: review-forked, reason: Trial, until: 2999-01-01}\n",
+        WORKFLOW: stored("workflow-with-reruns.yml").replace(", edited", ""),
+        "CLAUDE.md": "Review the diff with a fork subagent.\n",
+    });
+    Scene::new(with(protected(), json!({WORKFLOW: stored("workflow-with-reruns.yml")})), head)
+}
+
 #[test]
 fn its_workflow_is_kept_and_may_be_upgraded() {
-    let repo = crate::support::repo::Repo::of_case(&json!({
-        "base": {WORKFLOW: stored("workflow.yml")},
-        "head": {WORKFLOW: read("src/commands/edit/workflow.yml")},
-    }));
-    assert_eq!(repo.check().json()["findings"], json!([]));
-    let folder = Folder::of(&json!({WORKFLOW: stored("workflow.yml")}));
-    assert_eq!((folder.run(&["init"]).code, folder.read(WORKFLOW)), (0, stored("workflow.yml")));
+    for workflow in ["workflow.yml", "workflow-with-reruns.yml"].map(stored) {
+        let repo = crate::support::repo::Repo::of_case(&json!({
+            "base": {WORKFLOW: workflow},
+            "head": {WORKFLOW: read("src/commands/edit/workflow.yml")},
+        }));
+        assert_eq!(repo.check().json()["findings"], json!([]));
+        let folder = Folder::of(&json!({WORKFLOW: workflow}));
+        assert_eq!((folder.run(&["init"]).code, folder.read(WORKFLOW)), (0, workflow));
+    }
+}
+
+#[test]
+fn its_policy_may_extend_another() {
+    let scene =
+        Scene::new(with(protected(), json!({POLICY: stored("policy-with-extends.yml")})), json!({SETTINGS: OPEN}));
+    let central = crate::support::repo::Repo::new(&json!({POLICY: "allow: [workers, ignore, rules, approvers]\n"}));
+    scene.github.host("acme/.github", &central);
+    let step = scene.run();
+    assert_eq!(step.rules(), ["policy-unmet", "posture-removed", "reviewer-forkable"], "{step:?}");
 }
 
 #[test]
@@ -45,7 +68,12 @@ fn its_policy_opens_whole() {
 
 #[test]
 fn its_comments_are_known_again_and_none_is_posted_twice() {
-    let (scene, posted) = (commented_on(), serde_json::from_str::<Value>(&stored("review.json")).unwrap());
+    assert_comments_stand(&commented_on(), "review.json");
+    assert_comments_stand(&commented_on_with_links(), "review-with-links.json");
+}
+
+fn assert_comments_stand(scene: &Scene, file: &str) {
+    let posted: Value = serde_json::from_str(&stored(file)).unwrap();
     scene.github.change_pull(REPOSITORY, 1, |pull| {
         (pull.reviews, pull.comments) = (items(&posted["reviews"]).to_vec(), items(&posted["comments"]).to_vec());
     });
@@ -58,13 +86,19 @@ fn its_comments_are_known_again_and_none_is_posted_twice() {
 
 #[test]
 fn its_database_opens_and_its_waiting_jobs_are_done() {
+    ["database.sql", "database-with-times.sql"].into_iter().for_each(assert_database_works);
+}
+
+fn assert_database_works(file: &str) {
     let scene = Scene::new(protected(), json!({SETTINGS: OPEN}));
     let queued = scene.repo.commit("queue", &json!({"a": "a"}));
     let deployment = Deployment::new(&scene.github);
-    execute(&format!("{}?mode=rwc", deployment.database), &stored("database.sql"));
+    execute(&format!("{}?mode=rwc", deployment.database), &stored(file));
     let export = || run(&mut deployment.command(&["serve", "export"])).stdout;
     assert!(export().contains("reviewer-forkable"));
-    deployment.start().settle();
+    let bot = deployment.start();
+    bot.settle();
+    assert_eq!(bot.metric("forkfence_jobs_set_aside"), 0);
     let conclusions =
         [scene.repo.tip("topic"), queued].map(|sha| scene.github.check_runs(REPOSITORY, &sha)[0]["conclusion"].clone());
     assert_eq!(conclusions, ["failure", "success"]);

@@ -2,6 +2,7 @@
 
 pub mod json;
 mod json_slips;
+pub mod shell;
 pub mod text;
 pub mod yaml;
 
