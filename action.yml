@@ -21,6 +21,11 @@ inputs:
     description: Reads a private central policy and approver teams.
   sarif-file:
     description: Where to write the findings as SARIF.
+  execution-file:
+    description: >-
+      The execution_file output of claude-code-action. With it, even if it is empty, the step
+      verifies that the review happened, and does not check the pull request.
+    default: unset
 outputs:
   verdict:
     description: pass, fail, or error if the check could not be made.
@@ -28,6 +33,8 @@ outputs:
     description: The number of errors that are not waived.
   warnings:
     description: The number of warnings that are not waived.
+  outcome:
+    description: With execution-file, reviewed or what went wrong.
 runs:
   using: docker
   image: Dockerfile

@@ -1,5 +1,5 @@
 name: forkfence (native)
-description: Says when a pull request lets Claude Code hand a review to a fork.
+description: Checks that a pull request keeps Claude Code reviews running, and running fresh
 branding:
   icon: shield
   color: orange
@@ -21,6 +21,11 @@ inputs:
     description: Reads a private central policy and approver teams.
   sarif-file:
     description: Where to write the findings as SARIF.
+  execution-file:
+    description: >-
+      The execution_file output of claude-code-action. With it, even if it is empty, the step
+      verifies that the review happened, and does not check the pull request.
+    default: unset
 outputs:
   verdict:
     description: pass, fail, or error if the check could not be made.
@@ -31,6 +36,9 @@ outputs:
   warnings:
     description: The number of warnings that are not waived.
     value: ${{ steps.check.outputs.warnings }}
+  outcome:
+    description: With execution-file, reviewed or what went wrong.
+    value: ${{ steps.check.outputs.outcome }}
 runs:
   using: composite
   steps:
@@ -65,4 +73,5 @@ runs:
         INPUT_POLICY: ${{ inputs.policy }}
         INPUT_POLICY_TOKEN: ${{ inputs.policy-token }}
         INPUT_SARIF_FILE: ${{ inputs.sarif-file }}
+        INPUT_EXECUTION_FILE: ${{ inputs.execution-file }}
       run: '"$RUNNER_TEMP/forkfence/forkfence" action'

@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=${1:-600}
 readers=("${@:2}")
-((${#readers[@]})) || readers=(frontmatter settings policy instructions launches hunks transcripts)
+((${#readers[@]})) || readers=(frontmatter settings policy instructions launches hunks transcripts records)
 
 # Naming the target keeps the instrumentation off build scripts.
 host=$(rustc --print host-tuple)
@@ -19,8 +19,8 @@ RUSTFLAGS=$coverage cargo build --locked --profile fuzz --target "$host" --featu
 seeds() {
   local files='(.files // .head) | to_entries[] | select(.key | test($name)) | .value | strings | @base64'
   case $1 in
-    frontmatter) jq -r --arg name '\.md$' "$files" tests/cases/{loading,pull-requests}.jsonl ;;
-    settings) jq -r --arg name '\.json$' "$files" tests/cases/{loading,pull-requests}.jsonl ;;
+    frontmatter) jq -r --arg name '\.md$' "$files" tests/cases/{loading,changes/pull-requests}.jsonl ;;
+    settings) jq -r --arg name '\.json$' "$files" tests/cases/{loading,changes/pull-requests}.jsonl ;;
     policy) sed -n '/^```yaml/,/^```/{/^```/!p}' docs/policy.md | base64 -w0 && echo ;;
     instructions) jq -r '.text | @base64' tests/cases/delegation.jsonl ;;
     launches)
@@ -29,6 +29,7 @@ seeds() {
       ;;
     hunks) printf '@@ -2,3 +2,3 @@ x\n a\n-b\n+c\n d\n' | base64 -w0 && echo ;;
     transcripts) base64 -w0 tests/data/transcript.jsonl && echo ;;
+    records) jq -r '.record | fromjson? | map(select(.subtype != "init") | del(.usage, .modelUsage, .message.usage?)) | @base64' tests/cases/runs.jsonl ;;
   esac
 }
 

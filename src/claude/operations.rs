@@ -29,25 +29,45 @@ pub const GITHUB_POSTING_TOOLS: [&str; 7] = [
 pub const GITHUB_READING_TOOLS: [&str; 3] =
     ["mcp__github__get_pull_request_diff", "mcp__github__get_pull_request_files", "mcp__github__pull_request_read"];
 
-/// With any of these `gh api` writes, unless it is told to `GET`.
-const BODY_OPTIONS: [&str; 5] = ["-f", "-F", "--field", "--raw-field", "--input"];
+const GH_BODY_OPTIONS: [&str; 5] = ["-f", "-F", "--field", "--raw-field", "--input"];
+const CURL_BODY_OPTIONS: [&str; 3] = ["-d", "--data", "--json"];
+const POSTING_MUTATIONS: [&str; 5] = [
+    "addComment",
+    "addPullRequestReview",
+    "addPullRequestReviewThreadReply",
+    "submitPullRequestReview",
+    "updateIssueComment",
+];
 
 /// Whether a command's words start with those of `known`. `gh -R a/b pr diff` is `gh pr diff`.
 pub fn starts_with(words: &[&str], known: &str) -> bool {
     let [program, rest @ ..] = words else { return false };
-    let rest = match rest {
-        ["-R" | "--repo" | "-C", _, rest @ ..] | ["--no-pager", rest @ ..] => rest,
-        _ => rest,
+    let mut rest = rest;
+    let next = || {
+        while let ["-R" | "--repo" | "-C" | "-c", _, after @ ..] | ["--no-pager", after @ ..] = rest {
+            rest = after;
+        }
+        rest.split_off_first().copied()
     };
-    let mut words = std::iter::once(crate::source::path::name(program)).chain(rest.iter().copied());
+    let mut words = std::iter::once(crate::source::path::name(program)).chain(std::iter::from_fn(next));
     known.split(' ').all(|word| words.next() == Some(word))
 }
 
 /// What one simple command does.
 pub fn of_command(words: &[&str]) -> Option<Operation> {
     let is_among = |commands: &[&str]| commands.iter().any(|known| starts_with(words, known));
+    if words.iter().any(|word| matches!(*word, "--help" | "--delete-last")) {
+        return None;
+    }
+    if starts_with(words, "gh api graphql") {
+        let mut names = words.iter().flat_map(|word| word.split(|c: char| !c.is_ascii_alphanumeric()));
+        return names.any(|name| POSTING_MUTATIONS.contains(&name)).then_some(Operation::Posts);
+    }
     if starts_with(words, "gh api") {
-        return of_request(words);
+        return of_request(words, &GH_BODY_OPTIONS);
+    }
+    if starts_with(words, "curl") {
+        return of_request(words, &CURL_BODY_OPTIONS);
     }
     if is_among(&POSTING_COMMANDS) {
         return Some(Operation::Posts);
@@ -55,15 +75,22 @@ pub fn of_command(words: &[&str]) -> Option<Operation> {
     (is_among(&FETCHING_COMMANDS) || is_among(&LOCAL_READING_COMMANDS)).then_some(Operation::ReadsChange)
 }
 
-fn of_request(words: &[&str]) -> Option<Operation> {
-    let method = words.windows(2).find(|pair| matches!(pair[0], "-X" | "--method")).map(|pair| pair[1]);
+/// With any of `body_options` a request writes, unless it is told to `GET`.
+fn of_request(words: &[&str], body_options: &[&str]) -> Option<Operation> {
+    let method = words.windows(2).find(|pair| matches!(pair[0], "-X" | "--method" | "--request")).map(|pair| pair[1]);
     let method = method.or(words.iter().find_map(|word| word.strip_prefix("--method=").or(word.strip_prefix("-X"))));
-    let has_body = words.iter().any(|word| BODY_OPTIONS.contains(&word.split('=').next().unwrap_or_default()));
-    let names = |parts: &[&str]| words.iter().flat_map(|word| word.split(['/', '?'])).any(|part| parts.contains(&part));
+    // A value may be joined to its option, as in `-fbody=x` and `--field=body=x`.
+    let has_body = words.iter().any(|word| body_options.iter().any(|option| word.starts_with(option)));
+    let routes = || {
+        words.iter().filter(|word| {
+            !word.contains(['\n', '"']) && !word.split('?').next().is_some_and(|path| path.contains('='))
+        })
+    };
+    let names = |parts: &[&str]| routes().flat_map(|word| word.split(['/', '?'])).any(|part| parts.contains(&part));
     match method.map_or(if has_body { "POST" } else { "GET" }.to_owned(), str::to_uppercase).as_str() {
         "GET" => (names(&["pulls", "compare"]) && !names(&["comments", "reviews"])).then_some(Operation::ReadsChange),
         "DELETE" => None,
-        _ => (names(&["comments", "reviews"]) && !names(&["reactions"])).then_some(Operation::Posts),
+        _ => (names(&["comments", "reviews"]) && !names(&["reactions", "dismissals"])).then_some(Operation::Posts),
     }
 }
 
@@ -89,6 +116,14 @@ mod tests {
             ("gh api repos/a/b/pulls/5/comments", None),
             ("gh api repos/a/b/issues/5/comments -f body=x", Some(Posts)),
             ("gh api -X GET repos/a/b/issues/5/comments -f per_page=9", None),
+            ("gh pr -R a/b comment 5", Some(Posts)),
+            ("gh pr comment --help", None),
+            ("gh api repos/a/b/issues/5/comments -fbody=x", Some(Posts)),
+            ("gh api repos/a/b/issues/5/labels -f labels[]=a/reviews", None),
+            ("gh api graphql -f query=mutation{addComment(input:$input){clientMutationId}}", Some(Posts)),
+            ("gh api graphql -f query={repository{pullRequest{comments}}}", None),
+            ("curl -fsS $API/repos/a/b/issues/5/comments -d @body.json", Some(Posts)),
+            ("curl -fsS $API/repos/a/b/issues/5/comments", None),
             ("echo gh pr comment", None),
         ] {
             assert_eq!(of_command(&Vec::from_iter(command.split(' '))), expected, "{command}");

@@ -11,3 +11,4 @@ mod prove;
 mod replay;
 mod rollout;
 mod running;
+pub mod verify;

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::base::rule::Level;
 use crate::check::{self, Options};
 use crate::claude::SETTINGS_PATH;
 use crate::claude::agent::Agent;
@@ -9,6 +10,7 @@ use crate::claude::document::Document;
 use crate::claude::settings::Settings;
 use crate::claude::version::Version;
 use crate::commands::delegations::transcript::Transcript;
+use crate::commands::verify::{RecordFile, Run, Verification};
 use crate::github::hunks::Hunks;
 use crate::language;
 use crate::language::roles::{Genre, Role};
@@ -76,6 +78,12 @@ pub fn fuzz(reader: &str, input: &[u8]) {
         "transcripts" => {
             let transcript = Transcript::read(input).expect("memory can be read");
             assert!(transcript.skipped.unreadable_lines as usize <= input.split(|&byte| byte == b'\n').count());
+        }
+        "records" => {
+            let run = RecordFile::read(input, None).and_then(|file| Run::read(&file));
+            if let Ok(verification) = run.and_then(|run| Verification::of(Some(&run), None)) {
+                assert_eq!(verification.outcome == "reviewed", !verification.fails_at(Level::Warning));
+            }
         }
         _ => panic!("{reader} is not a reader"),
     }

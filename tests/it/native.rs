@@ -49,6 +49,10 @@ impl Runner {
 
     /// One job on a fresh machine. Gives the last step that ran, and the Action's verdict.
     fn job(&self, scene: &Scene) -> (Ran, String) {
+        self.job_with(scene, &[], "verdict")
+    }
+
+    fn job_with(&self, scene: &Scene, inputs: &[(&str, &str)], output: &str) -> (Ran, String) {
         let action: Value = serde_norway::from_str(&read("native/action.yml")).unwrap();
         let temp = self.path("temp");
         run(&mut self.bash("rm -rf temp; mkdir temp"));
@@ -56,8 +60,14 @@ impl Runner {
             self.0.path(),
             &json!({"event.json": scene.github.pull_event(REPOSITORY, "pull_request", 1).to_string()}),
         );
-        let mut known =
-            HashMap::from([("runner.temp".to_owned(), temp.clone()), ("inputs.github-token".into(), TOKEN.into())]);
+        let defaults = action["inputs"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(name, input)| (&**name, optional_text(&input["default"])));
+        let given = defaults.chain([("github-token", TOKEN)]).chain(inputs.iter().copied());
+        let mut known = HashMap::from_iter(given.map(|(name, value)| (format!("inputs.{name}"), value.to_owned())));
+        known.insert("runner.temp".to_owned(), temp.clone());
         let mut last = None;
         for step in items(&action["runs"]["steps"]) {
             let holds =
@@ -87,7 +97,7 @@ impl Runner {
                 break;
             }
         }
-        (last.unwrap(), filled(&action["outputs"]["verdict"]["value"], &known))
+        (last.unwrap(), filled(&action["outputs"][output]["value"], &known))
     }
 }
 
@@ -160,4 +170,18 @@ fn every_action_that_it_uses_is_pinned_to_a_commit() {
     let used = Vec::from_iter(items(&action["runs"]["steps"]).iter().filter_map(|step| step["uses"].as_str()));
     let pinned = Regex::new("@[0-9a-f]{40}$").unwrap();
     assert!(!used.is_empty() && used.iter().all(|uses| pinned.is_match(uses)), "{used:?}");
+}
+
+#[test]
+fn it_verifies_a_review_when_it_is_given_an_execution_file() {
+    let (runner, scene) = (Runner::new(), failing());
+    runner.release("real");
+    write(
+        runner.0.path(),
+        &json!({"output.json": crate::support::record::Record::having_read().posted().ended().as_list()}),
+    );
+    for (file, code, outcome) in [("output.json", 0, "reviewed"), ("", 1, "not-started")] {
+        let (ran, got) = runner.job_with(&scene, &[("execution-file", file)], "outcome");
+        assert_eq!((ran.code, &*got), (code, outcome), "{ran:?}");
+    }
 }

@@ -1,13 +1,14 @@
 //! The container's entrypoint: one event in; a verdict, annotations, a summary and a review out.
 
 mod inputs;
+mod runner;
+mod verify;
 
 use std::collections::HashSet;
 use std::io::Write;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use serde::de::DeserializeOwned;
 
 use crate::base::finding::Finding;
 use crate::base::rule::Level;
@@ -21,6 +22,7 @@ use crate::github::{ApiError, Client, Endpoint, review};
 use crate::policy::central::Broken;
 use crate::report::{Report, annotations, escape, markdown, sarif};
 use inputs::{DEPENDABOT_HINT, Inputs, is_dependabots};
+use runner::{Event, append, required, set_outputs};
 
 /// The runner drops a summary over 1 MiB.
 const MAX_SUMMARY_BYTES: usize = 900_000;
@@ -28,7 +30,7 @@ const RATE_LIMIT_PATIENCE: Duration = Duration::from_secs(90);
 
 /// Whether the step passes. An error is a check that could not be made, whatever `fail-on` says.
 pub fn run() -> Result<bool> {
-    check().inspect_err(|error| {
+    inputs::execution_file().map_or_else(check, |file| verify::run(&file)).inspect_err(|error| {
         let cause = escape::error(error);
         _ = writeln!(std::io::stdout(), "::error title=forkfence could not check::{}", annotations::data(&cause));
         _ = append("GITHUB_STEP_SUMMARY", &markdown::could_not_check(&cause));
@@ -38,10 +40,7 @@ pub fn run() -> Result<bool> {
 
 fn check() -> Result<bool> {
     let inputs = Inputs::from_env()?;
-    let event = required("GITHUB_EVENT_NAME")?;
-    let payload_path = required("GITHUB_EVENT_PATH")?;
-    let payload = std::fs::read(&payload_path)
-        .with_context(|| format!("cannot read the event file {payload_path}; check GITHUB_EVENT_PATH"))?;
+    let event = Event::from_env()?;
     let repository = required("GITHUB_REPOSITORY")?;
     let endpoint = Endpoint::from_env()?;
     let client = endpoint.client(Some(inputs.token.clone()), RATE_LIMIT_PATIENCE);
@@ -52,7 +51,7 @@ fn check() -> Result<bool> {
     let mut judge = Judge::new(&client, &policy_client, &repository);
     (judge.version, judge.imposed) = (inputs.version, inputs.policy.clone());
 
-    let judged = judge_event(&mut judge, &client, &repository, &event, &payload);
+    let judged = judge_event(&mut judge, &client, &repository, &event);
     let lacks_secrets = inputs.policy_token.is_none() && is_dependabots();
     let Judged { mut report, pull, pushed } = match judged {
         Err(error) if lacks_secrets && error.is::<Broken>() => bail!("{error}. {DEPENDABOT_HINT}"),
@@ -97,11 +96,11 @@ struct Judged {
     pushed: Option<String>,
 }
 
-fn judge_event(judge: &mut Judge, client: &Client, repository: &str, event: &str, payload: &[u8]) -> Result<Judged> {
+fn judge_event(judge: &mut Judge, client: &Client, repository: &str, event: &Event) -> Result<Judged> {
     let alone = |report| Judged { report, pull: None, pushed: None };
-    Ok(match event {
+    Ok(match &*event.name {
         "pull_request" | "pull_request_target" | "pull_request_review" => {
-            let sent = parse::<PullEvent>(payload, event)?.pull_request;
+            let sent = event.payload::<PullEvent>()?.pull_request;
             let now = Pull::get(client, repository, sent.number)?;
             // The verdict is for the commit that the run is on, against the base as it is now.
             let pull = if now.is_older_than(sent.updated_at) {
@@ -111,9 +110,9 @@ fn judge_event(judge: &mut Judge, client: &Client, repository: &str, event: &str
             };
             Judged { report: judge.pull_request(&pull)?, pull: Some(pull), pushed: None }
         }
-        "merge_group" => alone(judge.merge_group(&parse::<MergeGroupEvent>(payload, event)?.merge_group)?),
+        "merge_group" => alone(judge.merge_group(&event.payload::<MergeGroupEvent>()?.merge_group)?),
         "push" => {
-            let push: Push = parse(payload, event)?;
+            let push: Push = event.payload()?;
             Judged { pushed: (!push.is_deletion()).then(|| push.head().to_owned()), ..alone(judge.push(&push)?) }
         }
         _ => alone(judge.audit(&required("GITHUB_SHA")?)?),
@@ -147,30 +146,5 @@ fn publish(report: &Report, failed: bool) -> Result<()> {
         report.claude_code
     )?;
     append("GITHUB_STEP_SUMMARY", &markdown::render(report, failed, MAX_SUMMARY_BYTES))?;
-    append(
-        "GITHUB_OUTPUT",
-        &format!(
-            "verdict={verdict}\nerrors={}\nwarnings={}\n",
-            report.count(Level::Error),
-            report.count(Level::Warning)
-        ),
-    )
-}
-
-fn required(name: &str) -> Result<String> {
-    variable(name).with_context(|| {
-        format!("{name} is not set; `forkfence action` runs in GitHub Actions, and `forkfence check` anywhere else")
-    })
-}
-
-fn parse<T: DeserializeOwned>(payload: &[u8], event: &str) -> Result<T> {
-    serde_json::from_slice(payload)
-        .with_context(|| format!("the event file is not a `{event}` payload; check GITHUB_EVENT_PATH"))
-}
-
-/// Adds to the file that a variable names, if it is set.
-fn append(name: &str, text: &str) -> Result<()> {
-    let Some(path) = variable(name) else { return Ok(()) };
-    let file = std::fs::OpenOptions::new().create(true).append(true).open(&path);
-    file.and_then(|mut file| file.write_all(text.as_bytes())).with_context(|| format!("cannot write {name}, {path}"))
+    set_outputs(failed, report.count(Level::Error), report.count(Level::Warning))
 }

@@ -50,6 +50,13 @@ pub enum Command {
         #[command(flatten)]
         assumptions: Assumptions,
     },
+    /// Say whether a review really happened, from the record of its run
+    Verify {
+        /// claude-code-action's `execution_file`, or what `claude -p --output-format stream-json` prints; `-` is standard input
+        file: PathBuf,
+        #[arg(long, value_enum, default_value_t)]
+        format: VerifyFormat,
+    },
     /// Show a rule's page, a review's callers and routes, or why a file got its role
     Explain {
         /// Leave it out to list the rules
@@ -211,6 +218,16 @@ pub enum FleetFormat {
     Markdown,
     Csv,
     Html,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum VerifyFormat {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+    /// Workflow commands
+    Github,
 }
 
 #[derive(Args)]

@@ -21,8 +21,9 @@ use tracing_subscriber::prelude::*;
 use crate::base::rule::Level;
 use crate::claude::guard::Options;
 use crate::commands::bot;
+use crate::commands::verify::{self, Verification};
 use crate::report::{self, Report, escape};
-use args::{Cli, Command, Format, ServeTask};
+use args::{Cli, Command, Format, ServeTask, VerifyFormat};
 
 pub fn run() -> ExitCode {
     let command = Cli::parse().command;
@@ -53,6 +54,7 @@ fn dispatch(command: Command) -> Result<bool> {
         Command::Audit { dir, verbose, format, assumptions } => {
             show(local::audit(&dir, &assumptions)?, format, verbose)
         }
+        Command::Verify { file, format } => verify(&file, format),
         Command::Explain { topic, format } => print(&explain::explain(topic.as_deref(), format)?).map(|()| true),
         Command::Init(init) => editing::init(&init).map(|()| true),
         Command::Fix { dir, dry_run, assumptions } => editing::fix(&dir, dry_run, &assumptions),
@@ -91,6 +93,17 @@ fn show(report: Report, format: Format, is_verbose: bool) -> Result<bool> {
         Format::Sarif => report::sarif::render(&report),
     })?;
     Ok(!failed)
+}
+
+fn verify(file: &std::path::Path, format: VerifyFormat) -> Result<bool> {
+    let verification = Verification::of(verify::read(file)?.as_ref(), None)?;
+    print(&match format {
+        VerifyFormat::Text => verification.text(),
+        VerifyFormat::Json => escape::json(&verification),
+        VerifyFormat::Markdown => verification.markdown(),
+        VerifyFormat::Github => verification.workflow_commands(),
+    })?;
+    Ok(!verification.fails_at(Level::Error))
 }
 
 /// Colour is dropped in a pipe and under `NO_COLOR`. A reader that has left is no error.

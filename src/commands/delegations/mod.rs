@@ -18,7 +18,7 @@ use crate::commands::running::manifest::{self, Manifest};
 use crate::commands::running::surroundings::Surroundings;
 use crate::language::roles;
 use files::Conversation;
-use transcript::{Call, Skipped, Tokens};
+use transcript::{Delegation, Skipped, Tokens};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -139,7 +139,7 @@ impl Delegations {
         Ok(report)
     }
 
-    fn add(&mut self, parent: &Conversation, call: Option<&Call>, child: Option<&Conversation>) {
+    fn add(&mut self, parent: &Conversation, call: Option<&Delegation>, child: Option<&Conversation>) {
         let meta = child.and_then(|child| child.child.as_ref()).map(|(_, meta)| meta);
         let transcript = child.map(|child| &child.transcript);
         let requested = call.and_then(|call| call.requested.clone());

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, Read};
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 use crate::base::wording::excerpt;
 use crate::claude::version::Version;
-use crate::language::roles;
+use crate::commands::running::messages::{Field, Message};
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
+const MAX_PATH_BYTES: usize = 8 << 10;
 const MAX_UNKNOWN_KINDS: usize = 50;
 /// What marks a skill's run stands this early in its message.
 const MAX_OPENING_BYTES: usize = 600;
@@ -94,7 +94,7 @@ impl Skipped {
 
 /// A use of the Agent tool. Its prompt is judged and not kept.
 #[derive(Debug)]
-pub struct Call {
+pub struct Delegation {
     pub id: String,
     pub message_id: String,
     pub time: Option<String>,
@@ -113,7 +113,7 @@ pub struct InlineRun {
 
 #[derive(Debug, Default)]
 pub struct Transcript {
-    pub calls: Vec<Call>,
+    pub calls: Vec<Delegation>,
     pub inline_runs: Vec<InlineRun>,
     /// The `/name` that the last record had a person type.
     typed: Option<String>,
@@ -130,49 +130,22 @@ pub struct Transcript {
 }
 
 #[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
 struct Record<'a> {
     #[serde(rename = "type", borrow)]
     kind: Cow<'a, str>,
-    #[serde(borrow)]
-    message: Option<&'a RawValue>,
-    timestamp: Option<&'a RawValue>,
-    version: Option<&'a RawValue>,
-    cwd: Option<&'a RawValue>,
+    #[serde(default)]
+    message: Field<'a>,
+    #[serde(default)]
+    timestamp: Field<'a>,
+    #[serde(default)]
+    version: Field<'a>,
+    #[serde(default)]
+    cwd: Field<'a>,
     #[serde(rename = "contextLength")]
     context_length: Option<u64>,
     #[serde(rename = "isMeta")]
     is_meta: Option<bool>,
-}
-
-#[derive(Deserialize)]
-struct Message<'a> {
-    #[serde(default)]
-    id: String,
-    #[serde(borrow)]
-    content: &'a RawValue,
-    usage: Option<serde_json::Map<String, serde_json::Value>>,
-}
-
-#[derive(Deserialize)]
-struct Block<'a> {
-    id: Option<String>,
-    name: Option<String>,
-    #[serde(borrow)]
-    input: Option<&'a RawValue>,
-    tool_use_id: Option<String>,
-    is_error: Option<bool>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Input {
-    subagent_type: Option<String>,
-    description: String,
-    prompt: String,
-}
-
-fn text_of(raw: Option<&RawValue>) -> Option<String> {
-    serde_json::from_str(raw?.get()).ok()
 }
 
 impl Transcript {
@@ -194,29 +167,21 @@ impl Transcript {
 
     fn take(&mut self, line: &[u8]) -> Option<()> {
         let record: Record = serde_json::from_slice(line).ok()?;
-        if self.started.is_none() && record.message.is_some() {
-            (self.started, self.cwd) = (text_of(record.timestamp), text_of(record.cwd));
+        if self.started.is_none() && record.message.is_set() {
+            (self.started, self.cwd) = (record.timestamp.scalar(), record.cwd.text(MAX_PATH_BYTES));
         }
-        if text_of(record.version)
-            .and_then(|version| version.parse::<Version>().ok())
-            .is_some_and(|version| version > Version::MEASURED)
-        {
+        if record.version.name().parse::<Version>().is_ok_and(|version| version > Version::MEASURED) {
             self.skipped.newer_transcripts = 1;
         }
         match &*record.kind {
             "fork-context-ref" => (self.inherited_messages, self.repeats_parent) = (record.context_length, true),
-            "assistant" => self.assistant(serde_json::from_str(record.message?.get()).ok()?, record.timestamp)?,
+            "assistant" => self.assistant(&record.message.object()?, record.timestamp)?,
             "user" if memchr::memmem::find(line, b"\"is_error\"").is_some() && !self.calls.is_empty() => {
                 self.note_inline_run(&record);
-                let message: Message = serde_json::from_str(record.message?.get()).ok()?;
-                for result in blocks(&message).into_iter().filter(|block| block.is_error == Some(true)) {
-                    self.calls
-                        .iter_mut()
-                        .rev()
-                        .take(100)
-                        .filter(|call| Some(&call.id) == result.tool_use_id.as_ref())
-                        .for_each(|call| call.failed = true);
-                }
+                record.message.object::<Message>()?.for_each_result(|result| {
+                    let recent = self.calls.iter_mut().rev().take(100);
+                    recent.filter(|call| call.id == result.id).for_each(|call| call.failed |= result.is_error);
+                });
             }
             "user" => {
                 self.repeats_parent = false;
@@ -230,43 +195,40 @@ impl Transcript {
 
     /// Claude's call is answered "Launching skill". What a person types is followed by the skill's own text.
     fn note_inline_run(&mut self, record: &Record) {
-        let message = record.message.map_or("", RawValue::get);
+        let message = record.message.json();
         let opening = &message[..message.floor_char_boundary(MAX_OPENING_BYTES)];
         let between = |start: &str, end: char| Some(excerpt(opening.split_once(start)?.1.split(end).next()?, 256));
         let typed = self.typed.take().filter(|_| record.is_meta == Some(true) && !opening.contains("<local-command"));
         if let Some(name) = between("\"Launching skill: ", '"').or(typed) {
-            self.inline_runs.push(InlineRun { name, time: text_of(record.timestamp) });
+            self.inline_runs.push(InlineRun { name, time: record.timestamp.scalar() });
         } else if !opening.contains("tool_result") {
             self.typed = between("<command-name>/", '<');
         }
     }
 
-    fn assistant(&mut self, message: Message, timestamp: Option<&RawValue>) -> Option<()> {
+    fn assistant(&mut self, message: &Message, timestamp: Field) -> Option<()> {
         // A fork's transcript opens with a copy of the parent's message that started it.
         if self.repeats_parent {
             return Some(());
         }
-        if self.last_message.as_ref().is_some_and(|(id, _)| *id != message.id || id.is_empty()) {
+        let message_id = message.id.name();
+        if self.last_message.as_ref().is_some_and(|(id, _)| *id != message_id || id.is_empty()) {
             self.close_message();
         }
-        for block in
-            blocks(&message).into_iter().filter(|block| matches!(block.name.as_deref(), Some("Agent" | "Task")))
-        {
-            let input: Input = serde_json::from_str(block.input?.get()).ok()?;
-            let is_review = roles::is_review_task(&input.description, &input.prompt);
-            let requested = input.subagent_type.map(|name| excerpt(&name, 256));
-            self.calls.push(Call {
-                id: block.id?,
-                message_id: message.id.clone(),
-                time: text_of(timestamp),
-                requested,
-                description: excerpt(&input.description, 80),
-                is_review,
+        message.for_each_use(|call| {
+            self.calls.extend(call.assignment().map(|assignment| Delegation {
+                id: call.id,
+                message_id: message_id.clone(),
+                time: timestamp.scalar(),
+                requested: assignment.subagent_type.is_set().then(|| excerpt(&assignment.subagent_type.name(), 256)),
+                description: excerpt(&assignment.description.name(), 80),
+                is_review: assignment.is_review(),
                 failed: false,
-            });
-        }
-        let counts = message.usage.unwrap_or_default().into_iter().filter(|(_, count)| count.is_u64()).collect();
-        self.last_message = Some((message.id, serde_json::from_value(serde_json::Value::Object(counts)).ok()?));
+            }));
+        });
+        let usage: serde_json::Map<String, serde_json::Value> = message.usage.object().unwrap_or_default();
+        let counts = usage.into_iter().filter(|(_, count)| count.is_u64()).collect();
+        self.last_message = Some((message_id, serde_json::from_value(serde_json::Value::Object(counts)).ok()?));
         Some(())
     }
 
@@ -276,9 +238,4 @@ impl Transcript {
             self.tokens += tokens;
         }
     }
-}
-
-/// Content is a list of blocks, or plain text.
-fn blocks<'a>(message: &Message<'a>) -> Vec<Block<'a>> {
-    serde_json::from_str(message.content.get()).unwrap_or_default()
 }

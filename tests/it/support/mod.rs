@@ -4,6 +4,8 @@ pub mod action;
 pub mod bot;
 pub mod files;
 pub mod github;
+pub mod model;
+pub mod record;
 pub mod repo;
 pub mod tls;
 

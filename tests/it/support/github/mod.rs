@@ -7,7 +7,7 @@ mod events;
 mod objects;
 mod pulls;
 mod runs;
-mod server;
+pub mod server;
 mod writes;
 
 use std::collections::{BTreeMap, HashMap};

@@ -16,7 +16,10 @@ pub struct Pull {
     pub is_closed: bool,
     pub merge_commit: Option<String>,
     pub reviews: Vec<Value>,
+    /// On lines of the diff.
     pub comments: Vec<Value>,
+    /// The comments that are on no line.
+    pub conversation: Vec<Value>,
     pub events: Vec<Value>,
 }
 
@@ -140,9 +143,14 @@ impl State {
             call.body.as_object()?.iter().for_each(|(key, value)| item[key] = value.clone());
             Some(item.clone())
         };
+        let is_recent = |comment: &&Value| {
+            call.query.get("since").is_none_or(|time| optional_text(&comment["updated_at"]) >= &**time)
+        };
+        let since = |comments: &[Value]| comments.iter().filter(is_recent).cloned().collect::<Value>();
         let (item, list) = match call.operation {
             "pulls/list-reviews" => return Some((200, hosted.pulls.get(&number)?.reviews.clone().into())),
-            "pulls/list-review-comments" => return Some((200, hosted.pulls.get(&number)?.comments.clone().into())),
+            "pulls/list-review-comments" => return Some((200, since(&hosted.pulls.get(&number)?.comments))),
+            "issues/list-comments" => return Some((200, since(&hosted.pulls.get(&number)?.conversation))),
             "issues/list-events" => return Some((200, hosted.pulls.get(&number)?.events.clone().into())),
             "repos/list-activities" => {
                 return Some((

@@ -18,6 +18,7 @@ pub struct Request {
 
 pub struct Response {
     pub status: u16,
+    pub content_type: &'static str,
     pub header: Option<(&'static str, String)>,
     pub body: Vec<u8>,
     pub delay: Duration,
@@ -25,7 +26,7 @@ pub struct Response {
 
 impl Response {
     pub fn new(status: u16, body: impl Into<Vec<u8>>) -> Self {
-        Self { status, header: None, body: body.into(), delay: Duration::ZERO }
+        Self { status, content_type: "application/json", header: None, body: body.into(), delay: Duration::ZERO }
     }
 }
 
@@ -50,7 +51,7 @@ impl Server {
                 tokio::time::sleep(response.delay).await;
             }
             let mut reply =
-                http::Response::builder().status(response.status).header("content-type", "application/json");
+                http::Response::builder().status(response.status).header("content-type", response.content_type);
             if let Some((name, value)) = response.header {
                 reply = reply.header(name, value);
             }
