@@ -4,7 +4,7 @@ mod script;
 mod strength;
 
 use crate::base::cause::{Cause, Place};
-use crate::ci::{self, Bindings, Expression, Job, Scenario, Template, Trigger, Uses, Workflow};
+use crate::ci::{self, Expression, Job, Scenario, Template, Trigger, Uses, Workflow};
 use crate::claude::version::Version;
 use crate::source::syntax::yaml;
 use script::CheckCommand;
@@ -52,8 +52,8 @@ fn is_our_action(uses: &Uses) -> bool {
     uses.name().split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == "forkfence")
 }
 
-fn verifies(inputs: &Bindings) -> bool {
-    inputs.get("execution-file").is_some_and(|file| file.expression.as_text() != Some(NO_EXECUTION_FILE))
+fn verifies(step: &ci::Step) -> bool {
+    step.with.get("execution-file").is_some_and(|file| file.expression.as_text() != Some(NO_EXECUTION_FILE))
 }
 
 fn event_of(trigger: &Trigger) -> Option<(&'static str, &'static [&'static str])> {
@@ -132,7 +132,7 @@ impl Step {
     }
 
     fn read(path: &str, workflow: &Workflow, job: &Job, step: &ci::Step) -> Option<Self> {
-        let uses = step.uses.as_ref().filter(|uses| is_our_action(uses) && !verifies(&step.with));
+        let uses = step.uses.as_ref().filter(|uses| is_our_action(uses) && !verifies(step));
         let command = CheckCommand::of(step);
         let line = uses.map(|uses| uses.line).or(command.as_ref().map(|command| command.line))?;
         let (place, name) = (Place::new(path, line), job.shown_name().to_owned());
