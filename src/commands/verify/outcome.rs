@@ -117,7 +117,11 @@ impl<'a> Evidence<'a> {
 
     /// Whether the job of a reviewer or a skill that did not run was done all the same. An author's own review is no substitute.
     fn was_reviewed_otherwise(&self) -> bool {
-        self.has_done(&[Purpose::StartsReviewer, Purpose::StartsSkill])
+        // A skill that ran earlier may be the very one that asked for the reviewer.
+        let starts = [Purpose::StartsReviewer, Purpose::StartsSkill];
+        let is_last_done = self.with(&starts).last().is_some_and(|last| last.state == State::Done);
+        self.has_done(&[Purpose::StartsReviewer])
+            || is_last_done
             || (self.has_read() && self.was_delivered() && !self.has_done(&[Purpose::Edits]))
     }
 
@@ -156,8 +160,8 @@ impl<'a> Evidence<'a> {
             (&[Purpose::ReadsChange, Purpose::Prepares], has_read),
             (&[Purpose::StartsReviewer, Purpose::StartsSkill], self.was_reviewed_otherwise()),
             (&[Purpose::Posts, Purpose::UpdatesProgress], was_delivered),
-            // A review can do without the description, as when its prompt holds the diff.
-            (&[Purpose::Describes], has_read || was_delivered),
+            // A review can do without the description, as when its prompt holds the diff, and without a helper.
+            (&[Purpose::Describes, Purpose::StartsHelper], has_read || was_delivered),
         ];
         let mut unmet = needs.into_iter().filter(|(_, is_met)| !is_met).map(|(purposes, _)| self.failed(purposes));
         if let Some(failed) = unmet.find(|failed| !failed.is_empty()) {

@@ -11,6 +11,7 @@ use super::attempt::{Attempt, Failure, Intent, Purpose, State, shows_a_diff};
 use super::file::RecordFile;
 use crate::claude::is_fork_type;
 use crate::commands::running::messages::{Assignment, Field, Message, ToolResult, ToolUse};
+use crate::language::roles::{self, Job};
 
 const MAX_ATTEMPTS: usize = 200_000;
 /// An error, or the address of a post, stands this early in a tool's output.
@@ -280,7 +281,10 @@ impl Reader {
 }
 
 fn subagent(assignment: &Assignment) -> Attempt {
-    let purpose = if assignment.is_review() { Purpose::StartsReviewer } else { Purpose::StartsHelper };
+    // Its type may say what its prompt does not, as `code-reviewer` does of "Look at pull request 5".
+    let name = assignment.subagent_type.name().replace(['-', '_', ':'], " ");
+    let is_reviewer = assignment.is_review() || roles::jobs(&name).last().is_some_and(|(job, _)| *job == Job::Review);
+    let purpose = if is_reviewer { Purpose::StartsReviewer } else { Purpose::StartsHelper };
     let mut attempt = Attempt::new(purpose, "Agent");
     attempt.is_fork = is_fork_type(&assignment.subagent_type.name());
     attempt

@@ -106,7 +106,7 @@ fn refused(attempts: &[&Attempt]) -> (String, String) {
     };
     let so = match attempt.purpose {
         Purpose::Posts | Purpose::UpdatesProgress => "so its review was not posted",
-        Purpose::StartsReviewer | Purpose::StartsSkill => "so its reviewer did not start",
+        Purpose::StartsReviewer | Purpose::StartsHelper | Purpose::StartsSkill => "so its reviewer did not start",
         _ => "so it did not read the change",
     };
     let cause = match failure(attempt) {
