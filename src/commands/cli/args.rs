@@ -212,7 +212,6 @@ pub struct Prove {
 #[derive(Clone, Copy, Default, ValueEnum)]
 pub enum FleetFormat {
     #[default]
-    #[value(alias = "table")]
     Text,
     Json,
     Markdown,

@@ -10,7 +10,7 @@ use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
 
-use super::{Call, Reply, refusal};
+use super::{ApiCall, Reply, refusal};
 
 pub const APP_ID: &str = "4242";
 
@@ -48,7 +48,7 @@ impl App {
         Some(*installation)
     }
 
-    pub(super) fn answer(&mut self, call: &Call) -> Reply {
+    pub(super) fn answer(&mut self, call: &ApiCall) -> Reply {
         match call.operation {
             "apps/create-from-manifest" => (
                 201,

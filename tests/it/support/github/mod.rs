@@ -91,7 +91,7 @@ fn refusal(status: u16, message: &str) -> Reply {
     (status, json!({"message": message, "status": status.to_string()}))
 }
 
-struct Call {
+struct ApiCall {
     operation: &'static str,
     parameters: Vec<String>,
     repository: String,
@@ -163,7 +163,7 @@ impl State {
         (self.clock, jiff::Timestamp::from_second(1_700_000_000 + self.clock as i64).unwrap().to_string())
     }
 
-    fn identify(&self, request: &Request) -> Result<Call, String> {
+    fn identify(&self, request: &Request) -> Result<ApiCall, String> {
         let body: Value = if request.body.is_empty() {
             Value::Null
         } else {
@@ -194,7 +194,7 @@ impl State {
             .and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "))
             .unwrap_or_default()
             .to_owned();
-        Ok(Call {
+        Ok(ApiCall {
             operation,
             parameters: parameters[if is_of_repository { 2 } else { 0 }..].into(),
             repository,
@@ -254,7 +254,7 @@ impl State {
         response
     }
 
-    fn answer(&mut self, call: &Call, writes: bool) -> Reply {
+    fn answer(&mut self, call: &ApiCall, writes: bool) -> Reply {
         if call.operation.starts_with("apps/") {
             return self.app.answer(call);
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Call, Reply, State, refusal};
+use super::{ApiCall, Reply, State, refusal};
 use crate::support::files::encoded;
 use crate::support::repo::{git, tip};
 use crate::support::{items, text};
@@ -30,7 +30,7 @@ impl State {
         tip(&self.repositories[repository].git, revision).unwrap_or_else(|| revision.to_owned())
     }
 
-    pub(super) fn answer_of_objects(&mut self, call: &Call) -> Option<Reply> {
+    pub(super) fn answer_of_objects(&mut self, call: &ApiCall) -> Option<Reply> {
         let (repository, first) = (&*call.repository, call.parameters.first().map_or("", String::as_str));
         let content = |bytes: Arc<[u8]>| json!({"encoding": "base64", "content": encoded(&bytes)["base64"]});
         let body = match call.operation {
@@ -87,12 +87,12 @@ impl State {
     }
 
     /// A file at the call's `ref`.
-    fn file(&mut self, call: &Call, path: &str) -> Option<Arc<[u8]>> {
+    fn file(&mut self, call: &ApiCall, path: &str) -> Option<Arc<[u8]>> {
         let commit = self.resolve(&call.repository, call.query.get("ref").map_or("main", String::as_str));
         self.git(&call.repository, &["cat-file", "blob", &format!("{commit}:{path}")])
     }
 
-    fn unknown_owners(&mut self, call: &Call) -> Option<Value> {
+    fn unknown_owners(&mut self, call: &ApiCall) -> Option<Value> {
         let places = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"];
         let (path, file) = places.into_iter().find_map(|path| Some((path, self.file(call, path)?)))?;
         let mut errors = Vec::new();

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, GitHub, Reply, State, refusal};
+use super::{ApiCall, GitHub, Reply, State, refusal};
 use crate::support::{items, optional_text, text};
 
 #[derive(Clone, Default)]
@@ -98,7 +98,7 @@ impl State {
         }))
     }
 
-    pub(super) fn answer_of_pulls(&mut self, call: &Call, login: &str) -> Option<Reply> {
+    pub(super) fn answer_of_pulls(&mut self, call: &ApiCall, login: &str) -> Option<Reply> {
         let (repository, first) = (&*call.repository, call.parameters.first().map_or("", String::as_str));
         let number: u64 = first.parse().unwrap_or(0);
         let all = |state: &Self| {
@@ -136,7 +136,7 @@ impl State {
         Some((200, body))
     }
 
-    fn answer_from_lists(&mut self, call: &Call, number: u64, login: &str) -> Option<Reply> {
+    fn answer_from_lists(&mut self, call: &ApiCall, number: u64, login: &str) -> Option<Reply> {
         let (id, _) = self.tick();
         let hosted = self.repositories.get_mut(&call.repository)?;
         let edit = |item: &mut Value| {
@@ -188,7 +188,7 @@ impl State {
     }
 
     /// One comment outside the diff fails a whole review.
-    fn create(&mut self, call: &Call, number: u64, login: &str) -> Option<Reply> {
+    fn create(&mut self, call: &ApiCall, number: u64, login: &str) -> Option<Reply> {
         let is_review = call.operation == "pulls/create-review";
         let base = self.repositories[&call.repository].pulls.get(&number)?.base.clone();
         let files = self.diff(&call.repository, &base, text(&call.body["commit_id"]));

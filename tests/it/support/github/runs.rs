@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, GitHub, REPOSITORY, Reply, State, refusal};
+use super::{ApiCall, GitHub, REPOSITORY, Reply, State, refusal};
 
 #[derive(Clone)]
 pub struct Run {
@@ -69,7 +69,7 @@ impl GitHub {
 }
 
 impl State {
-    pub(super) fn answer_of_runs(&mut self, call: &Call) -> Reply {
+    pub(super) fn answer_of_runs(&mut self, call: &ApiCall) -> Reply {
         let (_, now) = self.tick();
         let hosted = self.repositories.get_mut(&call.repository).unwrap();
         let shown = |(id, run): (usize, &Run)| {

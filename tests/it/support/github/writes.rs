@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, Pull, Reply, State, refusal};
+use super::{ApiCall, Pull, Reply, State, refusal};
 use crate::support::repo::{git, tip};
 use crate::support::{items, text};
 
 impl State {
-    pub(super) fn answer_of_writes(&mut self, call: &Call, login: &str) -> Option<Reply> {
+    pub(super) fn answer_of_writes(&mut self, call: &ApiCall, login: &str) -> Option<Reply> {
         let (dir, body) = (self.repositories[&call.repository].git.clone(), &call.body);
         let run = |arguments: &[&str], input: &str| {
             git(&dir, arguments, input.as_bytes()).map(|output| String::from_utf8(output).unwrap().trim().to_owned())
@@ -68,7 +68,7 @@ impl State {
         })
     }
 
-    pub(super) fn minimize(&mut self, call: &Call) -> Reply {
+    pub(super) fn minimize(&mut self, call: &ApiCall) -> Reply {
         let comments = self
             .repositories
             .values_mut()
