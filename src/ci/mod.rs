@@ -20,6 +20,6 @@ pub use expression::{Expression, Template};
 pub use job_run::JobRun;
 pub use permissions::Access;
 pub use scenario::{Pull, Scenario, Sender};
-pub use scope::Scope;
+pub use scope::{Bindings, Scope};
 pub use trigger::{Filter, Input, Trigger};
 pub use workflow::{Job, Step, Uses, Workflow};
