@@ -37,6 +37,7 @@ impl<'a> ReviewChange<'a> {
                 Reach::Blocked(_) if old.is_none() => {
                     is_to(call, self.new) && !call.is_guess() && self.new.is_some_and(|new| new.runs())
                 }
+                Reach::Missing if call.is_guess() && !reached_before => false,
                 Reach::Blocked(_) | Reach::NotLoaded => reached_before,
                 Reach::Missing => {
                     (!self.keeps_its_name() && old.is_some_and(|old| old.wording.name == call.wording.name))

@@ -1,6 +1,9 @@
 //! Files that move to or from a near miss: a place that looks right, and that Claude Code does not read.
 
+use std::collections::HashSet;
+
 use super::{Map, ReviewChange};
+use crate::claude::name_key;
 use crate::source::path;
 
 /// Putting a file under one of these, or giving it one as an ending, is removing it.
@@ -46,11 +49,28 @@ impl<'a> ReviewChange<'a> {
 impl Map {
     /// The files at near misses, such as `.claude/agent/critic.md`.
     pub fn misplaced_files(&self) -> Vec<String> {
+        self.files_not_loaded(|file| self.is_near_miss(file))
+    }
+
+    /// The keys of agents and skills that stand outside any `.claude`, as in `dotfiles/agents/critic.md`, for
+    /// people to install.
+    pub fn names_kept_elsewhere(&self) -> HashSet<String> {
+        let name = |file: &str| match (path::name(path::parent(file)), path::name(file)) {
+            (folder, "SKILL.md") => Some(name_key(folder)),
+            ("agents" | "commands", name) => name.strip_suffix(".md").map(name_key),
+            _ => None,
+        };
+        let files = self
+            .files_not_loaded(|file| name(file).is_some() && !file.contains(".claude/") && !self.is_near_miss(file));
+        files.iter().filter_map(|file| name(file)).collect()
+    }
+
+    fn files_not_loaded(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
         let mut files = Vec::new();
         // The layout has walked this tree before, so nothing is left to fail.
         _ = self.snapshot.walk(&mut |dir, name, entry| {
             let file = path::join(dir, name);
-            if entry.file_id().is_some() && !self.readings.contains_key(&file) && self.is_near_miss(&file) {
+            if entry.file_id().is_some() && is_wanted(&file) && !self.readings.contains_key(&file) {
                 files.push(file);
             }
             Ok(name != "node_modules")

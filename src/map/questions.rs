@@ -3,8 +3,10 @@
 use super::call::{Call, Reach};
 use super::{Map, Review, Reviewer};
 use crate::claude::document::{Definition, Document};
+use crate::claude::frontmatter::Frontmatter;
 use crate::language;
-use crate::language::roles::Role;
+use crate::language::calls::Form;
+use crate::language::roles::{Job, Role, jobs};
 use crate::launch::Launch;
 use crate::source::syntax::text;
 
@@ -25,6 +27,16 @@ impl Map {
         let runs_as_it =
             |launch: &&Launch| launch.session.running_as().is_some_and(|own| own.definition.path == agent.path());
         launches.filter(runs_as_it).map(|launch| self.review_of(launch))
+    }
+
+    /// Whether a file among the agents has no frontmatter because a skill or an agent reads it by its path.
+    pub fn is_only_a_prompt(&self, review: &Review) -> bool {
+        let Some(own) = review.agent().map(|agent| &agent.definition) else { return false };
+        let below = own.path.rsplit_once(".claude/").map_or(&*own.path, |(_, below)| below);
+        let readers = || self.instructions.iter().filter(|instruction| instruction.of.is_some());
+        matches!(own.document.frontmatter, Frontmatter::Absent)
+            && review.callers.iter().all(|&index| self.calls[index].wording.form != Form::Literal)
+            && readers().any(|reader| reader.definition.document.text.contains(below))
     }
 
     /// Claude Code's own commands that a launch starts with. No other review stands for them.
@@ -67,14 +79,18 @@ impl Map {
                 && review.agent().is_some_and(|agent| agent.memory().is_some())
                 && self.scope_around(review.path()).has_memory()
         };
-        let asks_for_a_review = |call: &&Call| {
-            let source = self.text(&call.place.path).unwrap_or_default();
-            let line = text::line(&source, call.place.line).unwrap_or_default();
-            let task = line.rsplit_once(&call.wording.name).map_or("", |(_, after)| after);
-            call.reaches() && !call.is_guess() && Role::of_task(task).is_likely_reviewer()
+        let first_job = |call: &Call| {
+            let source = self.text(&call.place.path)?;
+            let (_, task) = text::line(&source, call.place.line)?.rsplit_once(&call.wording.name)?;
+            let (job, _) = jobs(task).into_iter().next()?;
+            Some(if job == Job::Review && Role::of_task(task).is_likely_reviewer() { Job::Review } else { Job::Work })
         };
         self.reviews.iter().filter(remembers).filter_map(move |worker| {
-            Some((worker, worker.callers.iter().map(|&index| &self.calls[index]).find(asks_for_a_review)?))
+            let calls = worker.callers.iter().map(|&index| &self.calls[index]);
+            let calls = Vec::from_iter(calls.filter(|call| call.reaches() && !call.is_guess()));
+            // A specialist that is only asked for its opinion has no notes on this work.
+            let does_the_work = calls.iter().any(|call| first_job(call) == Some(Job::Work));
+            Some((worker, *calls.iter().find(|call| does_the_work && first_job(call) == Some(Job::Review))?))
         })
     }
 

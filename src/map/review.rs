@@ -82,7 +82,10 @@ impl Review {
 
     /// A README or a checklist among the agents was never meant to be one.
     pub fn is_a_note(&self) -> bool {
-        const NOTES: [&str; 14] = [
+        const NOTES: [&str; 17] = [
+            "reference",
+            "docs",
+            "resources",
             "readme",
             "checklist",
             "guide",
@@ -103,7 +106,10 @@ impl Review {
             && document.defect.is_none()
             && !document.text.contains("\ndescription:");
         let name = path::stem(self.path()).to_lowercase();
-        let is_named_as_one = name.starts_with('_') || NOTES.iter().any(|word| name.contains(word));
+        let is_a_notes_name = |name: &str| name.starts_with('_') || NOTES.iter().any(|word| name.contains(word));
+        let subfolders = path::parent(self.path()).rsplit('/').take_while(|folder| *folder != "agents");
+        let is_named_as_one =
+            subfolders.map(str::to_lowercase).chain([name.clone()]).any(|name| is_a_notes_name(&name));
         // A guide to writing agents may hold frontmatter as an example.
         let is_a_guide =
             matches!(&*name, "readme" | "claude" | "agents") && matches!(document.frontmatter, Frontmatter::Absent);

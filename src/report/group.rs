@@ -12,7 +12,7 @@ pub struct Group<'a> {
     pub findings: Vec<&'a Finding>,
 }
 
-/// The gravest first. An audit also takes findings that are all alike together.
+/// The gravest first. Findings that are all alike are taken together: in a check, only if they have one fault.
 pub fn of<'a>(findings: impl Iterator<Item = &'a Finding>, is_audit: bool) -> Vec<Group<'a>> {
     let mut groups: Vec<Group> = Vec::new();
     let (mut by_line, mut by_remedy, mut by_rule) = (HashMap::new(), HashMap::new(), HashMap::new());
@@ -23,8 +23,10 @@ pub fn of<'a>(findings: impl Iterator<Item = &'a Finding>, is_audit: bool) -> Ve
             Some(remedy) if !is_waived => {
                 *by_remedy.entry(remedy).or_insert(by_line.get(&line).copied().unwrap_or(groups.len()))
             }
-            _ if finding.shares_a_message && is_audit => {
-                *by_rule.entry((finding.rule, is_waived)).or_insert(groups.len())
+            _ if finding.shares_a_message => {
+                let fault = if is_audit { "" } else { &*finding.cause.text };
+                let on_its_line = by_line.get(&line).copied().filter(|_| !is_audit);
+                on_its_line.unwrap_or_else(|| *by_rule.entry((finding.rule, fault, is_waived)).or_insert(groups.len()))
             }
             _ => by_line.get(&line).copied().unwrap_or(groups.len()),
         };

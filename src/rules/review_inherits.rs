@@ -31,37 +31,77 @@ pub fn find(change: &Change) -> Vec<Finding> {
     findings
 }
 
+/// Why it matters that a skill runs inline, from the gravest reason down.
+enum Reason<'a> {
+    /// Its own keys or the policy say that it should start fresh.
+    MeantToBeFresh,
+    SentWork(&'a Call),
+    ReplacesABuiltIn,
+}
+
+fn reason<'a>(map: &'a Map, review: &Review) -> Option<Reason<'a>> {
+    let skill = review.skill();
+    let asks_for_it = skill.is_some_and(|skill| skill.agent().is_some() || skill.isolation_fault().is_some());
+    if asks_for_it || review.role.confidence == Confidence::Declared {
+        return Some(Reason::MeantToBeFresh);
+    }
+    let replaces = skill.is_some() && BUILT_IN_REVIEWS.contains(&(&review.name, true));
+    map.call_from_the_author(review).map(Reason::SentWork).or(replaces.then_some(Reason::ReplacesABuiltIn))
+}
+
 /// A skill that only a person starts runs wherever they ask for it, so only an audit mentions it.
 fn inline(change: &Change, review: &ReviewChange) -> Option<Finding> {
     // One that was isolated has a rule of its own.
     let new = review.new.filter(|new| !review.was_isolated() && is_worth_isolating(new))?;
     let route = new.routes_via(Via::Inline).next()?;
-    let gain = review.gained(Via::Inline).pop();
-    let was_so = gain.is_none() && review.old.is_some_and(|old| should_be_fresh(change.base, old));
-    if was_so || !(change.is_audit || should_be_fresh(change.head, new)) {
+    let is_newly_inline = !review.gained(Via::Inline).is_empty();
+    if !is_newly_inline && review.old.is_some_and(|old| reason(change.base, old).is_some()) {
         return None;
     }
     let mut cause = Cause::clone(&route.because);
-    if let Some(call) = change.head.call_from_the_author(new).filter(|_| !change.is_audit && new.skill().is_some()) {
-        cause.text = format!("{} has the author run it. {}", call.place.quoted(), cause.text);
-        if gain.is_none() && !was_meant_to_be_fresh(new) {
-            cause = Cause::new(call.place.clone(), cause.text);
+    let mut claim = "will review inside the author's conversation";
+    let mut is_usually_meant = false;
+    match reason(change.head, new) {
+        _ if change.is_audit => {}
+        Some(Reason::MeantToBeFresh) => {}
+        _ if let Some(dropped) =
+            review.old.filter(|_| is_newly_inline).and_then(|old| dropped_hand_over(change, old)) =>
+        {
+            cause.text =
+                format!("It used to hand the judging to {}, which starts fresh. Call that again.", code(dropped));
         }
+        Some(Reason::SentWork(call)) => {
+            is_usually_meant = is_inline_on_purpose(change.head, new);
+            if new.skill().is_some() {
+                let place = if is_newly_inline { cause.place } else { call.place.clone() };
+                cause = Cause::new(place, format!("{} has the author run it. {}", call.place.quoted(), cause.text));
+            }
+        }
+        Some(Reason::ReplacesABuiltIn) => {
+            (claim, is_usually_meant) = ("will run inline, in place of a built-in review that starts fresh", true);
+        }
+        None => return None,
     }
-    let claim = Claim::OfSubject("will review inside the author's conversation");
-    let finding = Finding::new(RULE, &new.name, claim, cause).defined_in(new.path()).sharing_a_message();
+    let finding = Finding::new(RULE, &new.name, Claim::OfSubject(claim), cause).defined_in(new.path());
+    let finding =
+        if change.is_audit { finding.sharing_a_message() } else { finding.usually_meant_if(is_usually_meant) };
     Some(finding.guess_if(review.is_guess || route.is_guess).template_if(change.is_in_new_scope(new.path())))
 }
 
-fn should_be_fresh(map: &Map, review: &Review) -> bool {
-    was_meant_to_be_fresh(review) || map.call_from_the_author(review).is_some()
+/// The fresh reviewer that a skill called on the base, where it did no judging of its own.
+fn dropped_hand_over<'a>(change: &'a Change, old: &Review) -> Option<&'a str> {
+    let file = &old.definition().filter(|_| old.only_hands_on)?.real_path;
+    let is_its_call = |call: &Call| call.place.path == *file;
+    let called = change.reviews().find(|review| review.dropped_calls().any(is_its_call))?.old?;
+    called.starts_fresh().then_some(&called.name)
 }
 
-fn was_meant_to_be_fresh(review: &Review) -> bool {
-    let asks_for_it = review.skill().is_some_and(|skill| {
-        skill.agent().is_some() || skill.isolation_fault().is_some() || BUILT_IN_REVIEWS.contains(&(&review.name, true))
-    });
-    asks_for_it || review.role.confidence == Confidence::Declared
+/// It works on the change or talks it over, as well as judging it.
+fn is_inline_on_purpose(map: &Map, review: &Review) -> bool {
+    let Some(definition) = review.definition() else { return review.name != "security-review" };
+    !review.role.is_sure_reviewer()
+        || map.reliance(definition, true).is_some()
+        || language::also_edits(&definition.document)
 }
 
 fn from_a_workers_memory(change: &Change) -> Vec<Finding> {
@@ -102,9 +142,13 @@ fn by_route(change: &Change, review: &ReviewChange, gain: &RouteChange) -> Findi
     };
     let is_by_flag_or_key = matches!(gain.route.via, Via::Resume | Via::Preload)
         && review.old.is_some_and(|old| old.starts_fresh() && old.role.is_reviewer);
+    // Most prompts on Stop ask whether the work is finished, which only the conversation can tell.
+    let is_a_check_of_progress =
+        !change.is_audit && !gain.review.role.is_sure_reviewer() && matches!(gain.review.who, Reviewer::Hook(_));
     Finding { level: if is_by_flag_or_key { Level::Error } else { Level::Warning }, ..finding }
         .guess_if(gain.is_guess)
         .template_if(gain.may_be_a_template)
+        .usually_meant_if(is_a_check_of_progress)
 }
 
 fn handed_to_the_author(change: &Change, review: &ReviewChange, call: &Call) -> Option<Finding> {

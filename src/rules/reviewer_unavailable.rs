@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule::error("reviewer-unavailable").with_minor_cases();
 pub fn find(change: &Change) -> Vec<Finding> {
     let mut findings = Vec::new();
     for review in change.reviews().filter(|review| review.reviewer.definition().is_some()) {
-        let mut own = does_not_run(&review);
+        let mut own = does_not_run(change, &review);
         own.extend(moved_out_of_reach(change, &review));
         if own.iter().all(|finding| finding.is_guess) {
             own.extend(review.broken_calls().iter().map(|call| call_fails(change, &review, call)));
@@ -44,16 +44,20 @@ fn built_in_is_off(&CallChange { call, reached_before, is_guess }: &CallChange) 
     Some(finding_on(&call.wording.name, reached_before, cause).guess_if(is_guess))
 }
 
-fn does_not_run(review: &ReviewChange) -> Vec<Finding> {
+fn does_not_run(change: &Change, review: &ReviewChange) -> Vec<Finding> {
     let losses = review
         .lost(Via::Name)
         .into_iter()
         .filter(|loss| review.old.is_some() || loss.review.is_listed() || loss.review.skill().is_some());
     // Switching off an inline skill that was never one's own is a choice, and no slip.
     let losses = losses.filter(|loss| loss.before.is_some() || loss.review.skill().is_none_or(|skill| !skill.loads()));
+    let losses = losses.filter(|loss| loss.before.is_some() || !change.head.is_only_a_prompt(loss.review));
     losses
         .map(|loss| {
-            finding(review, loss.before.is_some(), Cause::clone(&loss.route.because))
+            let finding = finding(review, loss.before.is_some(), Cause::clone(&loss.route.because));
+            // Files that come in together often have the same fault, and need to be told of it once.
+            let is_one_of_many = loss.before.is_none() && finding.cause.repair.is_none() && !change.is_audit;
+            Finding { shares_a_message: is_one_of_many, ..finding }
                 .defined_in(loss.review.path())
                 .guess_if(loss.is_guess)
                 .template_if(loss.may_be_a_template)
@@ -116,7 +120,8 @@ fn moved_out_of_reach(change: &Change, review: &ReviewChange) -> Option<Finding>
 fn call_fails(change: &Change, review: &ReviewChange, broken: &CallChange) -> Finding {
     let Call { place, reach, .. } = broken.call;
     let old = review.old.unwrap_or(review.reviewer);
-    let still = format!("{} still calls {}. Update that call, or undo this.", place.quoted(), code(&old.name));
+    let verb = if broken.call.is_guess() { "names" } else { "calls" };
+    let still = format!("{} still {verb} {}. Update that line, or undo this.", place.quoted(), code(&old.name));
     let (cause, file) = match (reach, review.new) {
         (Reach::Blocked(obstacle), _) => (called_at(&obstacle.cause, broken.call), review.reviewer.path()),
         (Reach::NotLoaded, Some(new)) => (not_loaded(change, broken.call, old, new), new.path()),

@@ -1,11 +1,13 @@
 //! A call names a reviewer that nothing in the repository defines.
 
+use std::cell::LazyCell;
+
 use super::Change;
 use crate::base::cause::Cause;
 use crate::base::finding::{Claim, Finding};
 use crate::base::rule::Rule;
 use crate::base::wording::{code, nearest};
-use crate::claude::short_name;
+use crate::claude::{name_key, short_name};
 use crate::language::calls::{Form, Target};
 use crate::map::call::Call;
 
@@ -39,5 +41,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
         let claim = Claim::OfSubject("cannot be found in the repository under that name");
         Finding::new(RULE, name, claim, Cause::new(call.place.clone(), text)).sharing_a_message()
     };
-    change.new_calls_to_nothing().map(finding).collect()
+    let kept_for_users = LazyCell::new(|| change.head.names_kept_elsewhere());
+    let calls = change.new_calls_to_nothing().filter(|call| !kept_for_users.contains(&name_key(&call.wording.name)));
+    calls.map(finding).collect()
 }

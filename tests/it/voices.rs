@@ -81,3 +81,47 @@ fn a_large_change_gets_a_body_of_one_screen_and_only_the_policy_that_decided() {
         assert!(!body.contains("builder") && !body.contains("no-landing-spot"), "{body}");
     }
 }
+
+#[test]
+fn an_inline_skill_is_a_comment_only_where_the_author_sends_it_work_that_could_be_isolated() {
+    let told = "Before you commit, run `/look-over` on your diff.\n";
+    let voices =
+        |head: Value| Vec::from_iter(findings(protected(), head).iter().map(|finding| finding["voice"].clone()));
+    assert_eq!(voices(json!({SKILL: skill("", "")})), Vec::<Value>::new());
+    assert_eq!(voices(json!({SKILL: skill("", ""), "CLAUDE.md": told})), ["comment"]);
+    assert_eq!(voices(json!({SKILL: skill("", "Ask the user which ones to keep.\n"), "CLAUDE.md": told})), ["row"]);
+    assert_eq!(voices(json!({".claude/commands/review.md": skill("", "")})), ["row"]);
+    let audit = Folder::of(&with(protected(), json!({SKILL: skill("", "")}))).audit();
+    assert_eq!(
+        (&audit["findings"][0]["rule"], &audit["findings"][0]["voice"]),
+        (&json!("review-inherits"), &json!("comment"))
+    );
+}
+
+#[test]
+fn new_files_with_one_fault_get_one_comment() {
+    let bare =
+        |name: &str| (format!(".claude/agents/{name}.md"), reviewer(name).replace(&format!("name: {name}\n"), ""));
+    let scene = Scene::new(protected(), Value::from_iter(["api-reviewer", "docs-reviewer", "sql-reviewer"].map(bare)));
+    assert_eq!(items(&scene.repo.check().json()["findings"]).len(), 3);
+    scene.run();
+    let comments = scene.pull().comments;
+    assert!(matches!(&comments[..], [only] if text(&only["body"]).contains("`docs-reviewer` and `sql-reviewer`")));
+}
+
+#[test]
+fn audit_and_explain_give_a_review_one_answer() {
+    let hands_on = skill("", "").replace("Read the diff.", "Have the `change-review` agent review the diff.");
+    let launch = "claude -p 'Review the diff' --agent change-review --continue\n";
+    let folder = Folder::of(&with(protected(), json!({SKILL: hands_on, "review.sh": launch})));
+    let explained = |name: &str| folder.run(&["explain", name, "--format", "json"]).json()["reviews"][0].clone();
+    let audit = folder.audit();
+    let listed = Vec::from_iter(items(&audit["reviews"]).iter().map(|review| [&review["name"], &review["standing"]]));
+    assert_eq!(listed, [["change-review", "inherits"]]);
+    assert_eq!(explained("change-review")["standing"], "inherits");
+    assert_eq!(explained("look-over")["standing"], "inherits");
+    for topic in ["look-over", SKILL] {
+        let said = folder.run(&["explain", topic]).stdout;
+        assert!(said.contains("sees the conversation") && said.contains("does not count it as a review"), "{said}");
+    }
+}
