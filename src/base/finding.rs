@@ -23,6 +23,8 @@ pub struct Finding {
     /// What is said of the subject. It reads the same after one name or several.
     pub claim: Claim,
     pub cause: Cause,
+    /// Why it matters. Mostly its rule's.
+    pub stakes: Option<&'static str>,
     /// One edit elsewhere that clears it. Findings with the same one are one message.
     pub remedy: Option<Remedy>,
     /// It is one of many alike, which are one message.
@@ -87,6 +89,7 @@ impl Finding {
             definition: None,
             claim,
             cause,
+            stakes: rule.stakes,
             remedy: None,
             shares_a_message: false,
             waived: None,

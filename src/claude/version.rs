@@ -9,8 +9,6 @@ pub struct Version(u32, u32, u32);
 impl Version {
     /// The newest version that was measured, and the one assumed by default.
     pub const MEASURED: Self = Self(2, 1, 358);
-    /// What claude-code-action installed before its version 1 changed its inputs.
-    pub const LAST_OF_THE_BETA_ACTION: Self = Self(1, 0, 88);
     const OLDEST_MEASURED: Self = Self(2, 1, 121);
 
     pub fn has_forks(self) -> bool {

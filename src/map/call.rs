@@ -17,7 +17,7 @@ use crate::language::calls::{Form, Target, Wording};
 pub struct Call {
     pub place: Place,
     pub wording: Wording,
-    /// The index of the launch that makes it.
+    /// The id of the launch that makes it.
     pub launch: Option<usize>,
     /// What it names, if the repository defines that.
     pub callee: Option<Arc<Definition>>,

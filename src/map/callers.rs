@@ -109,8 +109,8 @@ pub fn find(inventory: &Inventory, reader: &CallReader) -> Result<Vec<Call>> {
             );
         }
     }
-    for (index, launch) in inventory.launches.iter().enumerate() {
-        calls.extend(finder.in_launch(launch).into_iter().map(|call| Call { launch: Some(index), ..call }));
+    for launch in &inventory.launches {
+        calls.extend(finder.in_launch(launch).into_iter().map(|call| Call { launch: Some(launch.id), ..call }));
     }
     Ok(calls)
 }

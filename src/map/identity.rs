@@ -59,13 +59,14 @@ pub fn launches<'a>(sides: &Sides<'a>) -> Vec<Pair<'a, Launch>> {
         .finish()
 }
 
-/// A number for each launch, which it shares with its counterpart. It takes the launch's index on its side.
-fn launch_numbers(sides: &Sides, pairs: &[Pair<Launch>]) -> impl Fn(usize, Side) -> usize {
-    let mut numbers: HashMap<*const Launch, usize> = HashMap::new();
+/// A number for each launch, which it shares with its counterpart. It takes the launch's id on its side.
+fn launch_numbers(pairs: &[Pair<Launch>]) -> impl Fn(usize, Side) -> usize + use<> {
+    let mut numbers = HashMap::new();
     for (number, (old, new)) in pairs.iter().enumerate() {
-        numbers.extend(old.iter().chain(new).map(|launch| (std::ptr::from_ref(*launch), number)));
+        numbers.extend(old.map(|old| ((old.id, Side::Base), number)));
+        numbers.extend(new.map(|new| ((new.id, Side::Head), number)));
     }
-    move |index, side| numbers[&std::ptr::from_ref(&sides.map(side).launches[index])]
+    move |id, side| numbers[&(id, side)]
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -75,7 +76,7 @@ enum Origin<'a> {
 }
 
 pub fn calls<'a>(sides: &Sides<'a>, launches: &[Pair<Launch>]) -> Vec<Pair<'a, Call>> {
-    let number = launch_numbers(sides, launches);
+    let number = launch_numbers(launches);
     let origin = |call: &'a Call, side| match call.launch {
         Some(launch) => Origin::Launch(number(launch, side)),
         None => Origin::File(sides.file(&call.place.path, side)),
@@ -98,7 +99,7 @@ enum Unchanged<'a> {
 }
 
 pub fn reviews<'a>(sides: &Sides<'a>, launches: &[Pair<Launch>]) -> Vec<Pair<'a, Review>> {
-    let number = launch_numbers(sides, launches);
+    let number = launch_numbers(launches);
     let file = |review: &'a Review, side| sides.file(review.path(), side);
     let unchanged = |review: &'a Review, side| match &review.who {
         Reviewer::Launch(launch) => Unchanged::Launch(number(*launch, side)),

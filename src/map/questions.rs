@@ -16,7 +16,7 @@ impl Map {
     }
 
     pub fn review_of(&self, launch: &Launch) -> &Review {
-        let is_its_own = |review: &&Review| self.launch_of(review).is_some_and(|own| std::ptr::eq(own, launch));
+        let is_its_own = |review: &&Review| matches!(review.who, Reviewer::Launch(id) if id == launch.id);
         self.reviews.iter().find(is_its_own).expect("every launch is on the map")
     }
 
@@ -96,9 +96,7 @@ impl Map {
 
     /// Whether a launch is told to start subagents.
     pub fn delegates(&self, launch: &Launch) -> bool {
-        let is_by_prompt = |call: &Call| {
-            call.launch.is_some_and(|index| std::ptr::eq(&self.launches[index], launch)) && !call.wording.is_typed
-        };
+        let is_by_prompt = |call: &Call| call.launch == Some(launch.id) && !call.wording.is_typed;
         let starts_agents = |document: &Document| !language::delegations(document).is_empty();
         let typed = launch.typed_command();
         match typed.and_then(|name| launch.session.roster.skill(name)) {

@@ -18,7 +18,7 @@ pub enum Reviewer {
     Skill(Skill),
     /// One of Claude Code's own commands.
     BuiltIn,
-    /// By its index among the map's launches.
+    /// By its id.
     Launch(usize),
     Hook(Hook),
 }

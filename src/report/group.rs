@@ -122,7 +122,7 @@ impl<'a> Group<'a> {
         });
         let rest = (causes.len() > limit).then(|| format!("And {}.", counted(causes.len() - limit, "more cause")));
         let sentences = causes.iter().take(limit).map(|text| sentence(text)).chain(rest);
-        distinct(sentences.chain(lead.rule.stakes.map(str::to_owned)).chain(distinct(waivers).into_iter().take(limit)))
+        distinct(sentences.chain(lead.stakes.map(str::to_owned)).chain(distinct(waivers).into_iter().take(limit)))
     }
 
     pub fn suggestion(&self) -> Option<&'a Suggestion> {

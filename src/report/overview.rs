@@ -54,7 +54,7 @@ fn cause(group: &Group, with_stakes: bool) -> String {
         wrapped(&format!("{level}: {}", headlines[0]), "").replacen(level, &format!("{style}{level}{style:#}"), 1);
     let place = one_line(&format!("{}:{}", lead.cause.place.path, lead.cause.place.line));
     let mut sentences = group.explanation(MAX_SENTENCES);
-    sentences.retain(|sentence| with_stakes || Some(&**sentence) != lead.rule.stakes);
+    sentences.retain(|sentence| with_stakes || Some(&**sentence) != lead.stakes);
     let others = headlines[1..].iter().take(2).map(|headline| format!("{headline}."));
     let body: String =
         others.chain(sentences).chain(group.command()).map(|sentence| wrapped(&sentence, "  ")).collect();

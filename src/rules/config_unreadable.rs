@@ -10,10 +10,13 @@ use crate::base::finding::{Claim, Finding};
 use crate::base::rule::Rule;
 use crate::base::wording::code;
 use crate::language::roles::Confidence;
-use crate::map::{Instruction, Map};
+use crate::map::{Instruction, Map, ReviewChange};
 use crate::source::{Unseen, path};
 
 pub const RULE: Rule = Rule::error("config-unreadable").with_minor_cases();
+
+/// No longer script is followed.
+const MAX_SCRIPT_BYTES: usize = 1 << 20;
 
 struct Hidden {
     place: Place,
@@ -84,8 +87,8 @@ fn hidden(change: &Change, map: &Map) -> Vec<Hidden> {
         .filter(held_a_launch)
         .map(|path| (Place::new(path, 1), "it is larger than 4 MiB".to_owned()));
     all.extend(map.unread_scripts.iter().cloned().chain(grown).map(|(place, why)| Hidden {
+        is_over_limit: map.text(&place.path).is_none_or(|text| text.is_empty() || text.len() > MAX_SCRIPT_BYTES),
         place,
-        is_over_limit: why.contains("larger than"),
         why,
         is_grave: false,
         scope: String::new(),
@@ -116,7 +119,19 @@ pub fn find(change: &Change) -> Vec<Finding> {
             .warning_if(!hidden.is_grave)
             .template_if(is_template)
     };
-    split(change).0.into_iter().map(finding).chain(unread_mentions(change)).collect()
+    // A file that keeps a review from starting has a graver finding already.
+    let broken: HashSet<String> = change
+        .reviews()
+        .filter(ReviewChange::worked)
+        .filter_map(|review| Some(review.cannot_be_found()?.place.path))
+        .collect();
+    split(change)
+        .0
+        .into_iter()
+        .filter(|hidden| !broken.contains(&hidden.place.path))
+        .map(finding)
+        .chain(unread_mentions(change))
+        .collect()
 }
 
 /// Files whose mentions of forks go on past a limit.

@@ -13,16 +13,24 @@ use crate::map::{LaunchOpening, Map};
 
 pub const RULE: Rule = Rule::error("launch-forkable").with_minor_cases().with_stakes(FORK_STAKES);
 
+const ONLY_REVIEWS: &str = "This launch only reviews, so no author's conversation is at stake. \
+    But a fork can take a reviewer's place, without its prompt and with all that the other reviewers have said.";
+
 pub fn find(change: &Change) -> Vec<Finding> {
     let finding = |LaunchOpening { held, new, is_guess, is_a_newer_pin }: LaunchOpening| {
         let involves_review =
             may_review(change.head, new) || held.is_some_and(|old| change.base.review_of(old).role.is_reviewer);
         let predicate = if held.is_some() { "can now fork" } else { "escapes the repository's posture, and can fork" };
-        launches::finding(RULE, new, predicate, why_open(change, held, new))
+        let stakes = if only_reviews(change.head, new) { ONLY_REVIEWS } else { FORK_STAKES };
+        Finding { stakes: Some(stakes), ..launches::finding(RULE, new, predicate, why_open(change, held, new)) }
             .warning_if(!involves_review || is_a_newer_pin)
             .guess_if(is_guess)
     };
     change.opened_launches().map(finding).collect()
+}
+
+fn only_reviews(head: &Map, launch: &Launch) -> bool {
+    head.review_of(launch).role.is_reviewer && launch.past.is_empty()
 }
 
 /// It is a review, or its folder has a reviewer that it may call.

@@ -5,6 +5,7 @@ use super::shared::launches;
 use crate::base::cause::Cause;
 use crate::base::finding::{Claim, Finding};
 use crate::base::rule::Rule;
+use crate::base::wording::code;
 use crate::launch::{Effect, Launch, Requirement};
 use crate::map::{Review, ReviewChange, Reviewer};
 
@@ -22,6 +23,10 @@ pub fn find(change: &Change) -> Vec<Finding> {
             return None;
         }
         match review.new {
+            None if let Some(path) = review.new_path().filter(|_| !has_a_stand_in(change, old)) => {
+                let text = format!("It is moved to {}, and no call to it is left.", code(path));
+                Some(of_subject(old, "will no longer be loaded", Cause::removed(old.place.clone(), text)))
+            }
             None => deleted(change, old),
             Some(new) => out_of_use(change, &review, old, new),
         }

@@ -87,7 +87,7 @@ impl Session {
                 .collect(),
             has_mcp_servers: configuration.has_mcp_servers(dir),
             cannot_delegate: withheld
-                .map(|(line, why)| Cause::new(place_of(line), format!("It cannot be called: {why}."))),
+                .map(|(line, why)| Cause::new(place_of(line), format!("The call is refused: {why}."))),
             without_skill_tool: flags.withholds("Skill").map(place_of),
             only_skills: (flags.only_skills.as_ref().filter(|list| list.is_known()))
                 .map(|list| Setting { value: list.text.clone(), place: place_of(list.line) }),
@@ -202,7 +202,7 @@ impl Session {
             return Some(Obstacle { cause: Cause::new(rule.place.clone(), text), certain: false, loaded: true });
         }
         let (place, why) = self.withheld_by_main_agent(&agent.definition.name)?;
-        Some(Obstacle::certain(Cause::new(place, format!("It cannot be called: {why}."))))
+        Some(Obstacle::certain(Cause::new(place, format!("The call is refused: {why}."))))
     }
 
     pub fn can_call(&self, agent: &Agent) -> bool {
