@@ -1,5 +1,7 @@
 //! What `init` and `fix` must leave alone.
 
+mod verify_steps;
+
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
 use std::process::Stdio;

@@ -32,6 +32,9 @@ pub struct Choices {
     /// Who must review changes to the policy and to workflows
     #[arg(long, value_name = "@ORG/TEAM", value_delimiter = ',', value_parser = code_owner)]
     code_owners: Vec<String>,
+    /// Add a step after each review that uses claude-code-action, to check that it really happened
+    #[arg(long)]
+    verify: bool,
     /// Add a hook that tells Claude when its edit breaks a review
     #[arg(long)]
     on_edit: bool,
@@ -73,7 +76,7 @@ impl Choices {
             extends: self.extends.clone(),
             code_owners: self.code_owners.clone(),
             on_edit: self.on_edit,
-            ..Setup::default()
+            verify: self.verify,
         })
     }
 }

@@ -46,7 +46,7 @@ fn next_steps(plan: &Plan, done: &[Purpose]) -> Vec<String> {
     let steps = [
         (
             plan.edits.lacks_action,
-            "The workflow is missing, because this build does not know where the Action is. \
+            "No workflow step was added, because this build does not know where the Action is. \
              Run the same command again with `--action OWNER/REPO@REF`, naming your copy of forkfence.",
         ),
         (plan.left.fails_at(Level::Error), &errors),
@@ -62,6 +62,10 @@ fn next_steps(plan: &Plan, done: &[Purpose]) -> Vec<String> {
         (
             did(&[Purpose::WarningCheck]),
             "When the team is used to the comments, `forkfence init --enforce` makes the check fail on errors.",
+        ),
+        (
+            did(&[Purpose::Verify]),
+            "Expect claude-code-action to skip that pull request, which edits its workflow. After it, the review's job can be required.",
         ),
         (did(&[Purpose::CodeOwners]), "Have the default branch require a review from code owners."),
     ];

@@ -15,7 +15,7 @@ pub struct Draft<'a> {
     pub edits: Edits,
     pub report: Report,
     pub site: Site<'a>,
-    options: &'a Options<'a>,
+    pub options: &'a Options<'a>,
     /// Every finding of an earlier audit.
     earlier: Vec<Finding>,
 }

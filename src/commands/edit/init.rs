@@ -6,7 +6,7 @@ use super::draft::Draft;
 use super::off_limits::{Site, Target};
 use super::plan::{Edits, Plan, Purpose};
 use super::setup::{ForkSetting, Setup, Strictness};
-use super::{code_owners, forks_in_use, packages, policy_file, settings, workflow};
+use super::{code_owners, forks_in_use, packages, policy_file, settings, verify_steps, workflow};
 use crate::base::cause::Place;
 use crate::base::rule::Level;
 use crate::base::wording::code;
@@ -43,6 +43,9 @@ pub fn plan(snapshot: &Snapshot, site: Site, setup: &Setup, default_branch: &str
         for _ in 0..ROUNDS_OF_REPAIRS {
             draft.repair(|finding| finding.level == Level::Error)?;
         }
+    }
+    if setup.verify {
+        verify_steps::add(&mut draft, setup)?;
     }
     Ok(draft.finish())
 }

@@ -1,5 +1,6 @@
 //! `init` and `fix`. Both edit a snapshot, check the result, and only then write what differs.
 
+pub mod ci_reviews;
 pub mod closing_words;
 pub mod code_owners;
 mod deletions;
@@ -15,4 +16,6 @@ mod policy_file;
 pub mod rewrite;
 pub mod settings;
 pub mod setup;
+mod step_list;
+mod verify_steps;
 pub mod workflow;

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use gix::index::entry::Mode;
-use gix::worktree::stack::state::ignore::Source;
 
 use super::files::text_at;
 use crate::launch::kinds::is_vendored;
+use crate::source::excludes::Excludes;
 use crate::source::{Snapshot, path};
 
 #[derive(Clone, Copy)]
@@ -49,11 +48,11 @@ impl Site<'_> {
         };
         let Some(git) = git else { return Ok(Vec::new()) };
         let index = git.index_or_empty()?;
-        let mut excludes = git.excludes(&index, None, Source::WorktreeThenIdMappingIfNotSkipped)?;
-        let is_apart = !self.focus.is_empty() && excludes.at_path(self.focus, Some(Mode::DIR))?.is_excluded();
+        let mut excludes = Excludes::of(&git, &index)?;
+        let is_apart = !self.focus.is_empty() && excludes.leaves_out(Path::new(self.focus), true)?;
         let mut ignored = Vec::new();
         for &path in paths.iter().filter(|path| !is_apart || path::below(path, self.focus).is_none()) {
-            if index.entry_by_path(path.into()).is_none() && excludes.at_path(path, None)?.is_excluded() {
+            if excludes.leaves_out(Path::new(path), false)? {
                 ignored.push(path);
             }
         }

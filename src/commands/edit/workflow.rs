@@ -1,14 +1,18 @@
 //! The workflow that runs the check. One that is there is never replaced.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::files::{text_at, with_text};
 use super::plan::{Edits, Purpose};
 use super::setup::{Setup, Strictness};
+use super::step_list;
+use crate::base::cause::Place;
 use crate::base::release;
 use crate::base::wording::code;
 use crate::policy::workflow::{self, Step};
-use crate::source::syntax::{text, yaml};
+use crate::source::syntax::{Node, text, yaml};
 use crate::source::{Entry, Snapshot, path};
 use crate::{policy, rules};
 
@@ -19,10 +23,14 @@ const ACTION_IN_TEMPLATE: &str = "OWNER/forkfence@v0";
 const WARN_ONLY: &str = "        with:\n          fail-on: never\n";
 const MAY_RERUN: &str = "permissions:\n  actions: write # to turn an earlier red run green after an approval\n";
 
+fn is_yaml(name: &str) -> bool {
+    name.ends_with(".yml") || name.ends_with(".yaml")
+}
+
 /// The path and the text of each workflow.
 pub fn all(snapshot: &Snapshot) -> Result<Vec<(String, String)>> {
     let Some(Entry::Dir(dir)) = snapshot.entry(FOLDER) else { return Ok(Vec::new()) };
-    let files = || dir.entries().filter(|(name, _)| name.ends_with(".yml") || name.ends_with(".yaml"));
+    let files = || dir.entries().filter(|(name, _)| is_yaml(name));
     snapshot.store.prefetch(files().filter_map(|(_, entry)| entry.file_id()))?;
     let paths = files().map(|(name, _)| path::join(FOLDER, name));
     paths.map(|path| Ok((path.clone(), text_at(snapshot, &path)?))).collect()
@@ -33,15 +41,50 @@ pub fn check_steps(snapshot: &Snapshot) -> Result<Vec<Step>> {
     Ok(all(snapshot)?.iter().flat_map(|(path, text)| workflow::steps(path, text)).collect())
 }
 
-/// The Action and the strictness of a workflow that [`add`] wrote.
-pub fn setup_of(snapshot: &Snapshot) -> Result<Setup> {
-    let root = yaml::parse(&text_at(snapshot, PATH)?).ok();
-    let step = root.as_ref().and_then(|root| root.at(&["jobs", "forkfence", "steps"])?.items().first());
-    Ok(Setup {
-        action: step.and_then(|step| step.str_at("uses")).map(str::to_owned),
-        strictness: step.and_then(|step| step.at(&["with", "fail-on"])).map(|_| Strictness::WarnOnly),
-        ..Setup::default()
-    })
+fn steps_in(root: &Node) -> impl Iterator<Item = &Node> {
+    step_list::lists(root).into_iter().flat_map(|list| list.steps).flat_map(step_list::members)
+}
+
+fn is_verify_step(step: &Node) -> bool {
+    step.get("uses").is_some() && step.at(&["with", "execution-file"]).is_some()
+}
+
+/// What the first of `checks` that runs the Action has as its `uses`.
+pub fn action_in_use(snapshot: &Snapshot, checks: &[Step]) -> Result<Option<String>> {
+    for Place { path, line, .. } in checks.iter().map(|step| &step.place) {
+        let Ok(root) = yaml::parse(&text_at(snapshot, path)?) else { continue };
+        let mut uses = steps_in(&root).filter_map(|step| step.get("uses")).filter(|uses| uses.line == *line);
+        if let Some(action) = uses.find_map(Node::as_str).filter(|action| action.contains('@')) {
+            return Ok(Some(action.to_owned()));
+        }
+    }
+    Ok(None)
+}
+
+/// The Action, the strictness and `verify`, going by the steps that `init` added to `before`.
+pub fn setup_between(before: &Snapshot, after: &Snapshot) -> Result<Setup> {
+    let mut setup = Setup::default();
+    let mut changes = before.changes(after)?;
+    changes.retain(|change| is_yaml(&change.path));
+    // The check decides, since a runner may have called for the Action's other entry.
+    changes.sort_by_key(|change| change.path == PATH);
+    for change in changes {
+        let parse = |snapshot: &Snapshot| text_at(snapshot, &change.path).map(|text| yaml::parse(&text).ok());
+        let (Some(old), Some(new)) = (parse(before)?, parse(after)?) else { continue };
+        let input = |step: &Node| step.at(&["with", "execution-file"]).map(Node::to_js_string);
+        let verifies = steps_in(&new).filter(|step| is_verify_step(step)).count()
+            > steps_in(&old).filter(|step| is_verify_step(step)).count();
+        let mut added = steps_in(&new).filter(|step| match change.path == PATH && change.old.is_none() {
+            true => true,
+            false => verifies && is_verify_step(step) && !steps_in(&old).any(|other| input(other) == input(step)),
+        });
+        setup.verify |= verifies;
+        if let Some(step) = added.next() {
+            setup.action = step.str_at("uses").map(str::to_owned);
+            setup.strictness = step.at(&["with", "fail-on"]).map(|_| Strictness::WarnOnly);
+        }
+    }
+    Ok(setup)
 }
 
 pub fn add(edits: &mut Edits, setup: &Setup, default_branch: &str) -> Result<()> {
@@ -93,26 +136,38 @@ pub fn note_what_stays(edits: &mut Edits, setup: &Setup, steps: &[Step]) -> Resu
     Ok(())
 }
 
+/// The lines of `fail-on` with which the check or a step that verifies only warns.
+fn warning_only(path: &str, text: &str) -> Option<BTreeSet<u32>> {
+    let (root, checks) = (yaml::parse(text).ok()?, workflow::steps(path, text));
+    let inputs =
+        steps_in(&root).filter(|step| is_verify_step(step)).filter_map(|step| step.get("with")?.member("fail-on"));
+    let never = inputs.filter(|input| input.value.to_js_string().trim().eq_ignore_ascii_case("never"));
+    Some(
+        checks
+            .iter()
+            .filter_map(Step::only_warns_at)
+            .map(|place| place.line)
+            .chain(never.map(|input| input.line))
+            .collect(),
+    )
+}
+
 /// Makes each `fail-on: never` of ours `fail-on: error`.
 pub fn enforce(edits: &mut Edits) -> Result<()> {
     for (path, old) in all(&edits.snapshot)? {
-        let warning_only = |text: &str| {
-            Vec::from_iter(workflow::steps(&path, text).iter().filter_map(|step| step.only_warns_at().cloned()))
-        };
-        let (mut new, mut left) = (old.clone(), warning_only(&old));
+        let (mut new, mut left) = (old.clone(), warning_only(&path, &old).unwrap_or_default());
         // The word may stand in a comment or in another value too, so each one is tried. No offset moves.
         for (at, word) in old.to_ascii_lowercase().match_indices("never") {
             if left.is_empty() {
                 break;
             }
             let tried = text::splice(&new, at..at + word.len(), "error");
-            let still = warning_only(&tried);
-            if still.len() < left.len() && workflow::steps(&path, &tried).len() == workflow::steps(&path, &old).len() {
+            if let Some(still) = warning_only(&path, &tried).filter(|still| still.len() < left.len()) {
                 (new, left) = (tried, still);
             }
         }
-        for place in left {
-            edits.note(format!("{} is left alone, because it does not say `never`.", place.quoted()));
+        for line in left {
+            edits.note(format!("{} is left alone, because it does not say `never`.", Place::new(&path, line).quoted()));
         }
         if new != old {
             edits.accept(Purpose::Enforce, with_text(&edits.snapshot, &path, &new)?)?;

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::{Fleet, Stage, State, Unreadable};
 use crate::base::wording::{code, counted};
 use crate::claude::posture::Forks;
+use crate::commands::edit::ci_reviews::CiReview;
 use crate::commands::rollout::reading;
 use crate::report::escape::one_line;
 use crate::report::page::Page;
@@ -27,10 +28,11 @@ struct Row {
     problem: String,
     stage: String,
     reviews: String,
+    verified: String,
+    unverified: String,
 }
 
-const CSV_HEADER: &str =
-    "repository,forks,required,errors,warnings,reviewers,rules,waivers,open_launches,problem,stage,reviews";
+const CSV_HEADER: &str = "repository,forks,required,errors,warnings,reviewers,rules,waivers,open_launches,problem,stage,reviews,verified,unverified";
 
 impl State {
     fn row(&self) -> Row {
@@ -45,6 +47,9 @@ impl State {
         let open = self.launches.iter().filter(|launch| launch.forks == Forks::Open.name()).count();
         let reviews: Vec<String> =
             self.reviews.iter().map(|(standing, count)| format!("{count} {}", standing.name())).collect();
+        let unverified =
+            Vec::from_iter(self.unverified().map(|review| format!("{}:{}", review.place.path, review.place.line)));
+        let in_ci = self.ci_reviews.len();
         Row {
             repository: self.repository.clone(),
             forks,
@@ -58,7 +63,13 @@ impl State {
             problem: String::new(),
             stage: self.stage.name().to_owned(),
             reviews: reviews.join(", "),
+            verified: if in_ci == 0 { String::new() } else { format!("{} of {in_ci}", in_ci - unverified.len()) },
+            unverified: unverified.join(", "),
         }
+    }
+
+    fn unverified(&self) -> impl Iterator<Item = &CiReview> {
+        self.ci_reviews.iter().filter(|review| !review.verified)
     }
 }
 
@@ -95,7 +106,8 @@ impl Fleet {
 
     pub fn write(&self, page: &mut Page, lists_launches: bool) {
         let cells = |state: &State| {
-            let Row { repository, stage, forks, required, reviews, errors, warnings, open_launches, .. } = state.row();
+            let Row { repository, stage, forks, required, reviews, errors, warnings, open_launches, verified, .. } =
+                state.row();
             [
                 code(&repository),
                 stage,
@@ -105,13 +117,30 @@ impl Fleet {
                 warnings,
                 state.waivers.len().to_string(),
                 open_launches,
+                verified,
                 reviews,
             ]
         };
         page.table(
-            ["Repository", "Stage", "Required", "Forks", "Errors", "Warnings", "Waivers", "Open launches", "Reviews"],
+            [
+                "Repository",
+                "Stage",
+                "Required",
+                "Forks",
+                "Errors",
+                "Warnings",
+                "Waivers",
+                "Open launches",
+                "Verified",
+                "Reviews",
+            ],
             &self.repositories.iter().map(cells).collect::<Vec<_>>(),
         );
+        let unverified = self
+            .repositories
+            .iter()
+            .flat_map(|state| state.unverified().map(|review| [code(&state.repository), review.place.quoted()]));
+        page.table(["Repository", "Review that is not verified"], &unverified.collect::<Vec<_>>());
         if lists_launches {
             reading::list_launches(page, self.repositories.iter().map(|state| (&*state.repository, &*state.launches)));
         }

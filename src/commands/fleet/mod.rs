@@ -14,6 +14,7 @@ use crate::base::rule::Level;
 use crate::check::{self, Options};
 use crate::claude::posture::Forks;
 use crate::claude::version::Version;
+use crate::commands::edit::ci_reviews::{self, CiReview};
 use crate::commands::edit::workflow::check_steps;
 use crate::commands::rollout::reading;
 use crate::github::pull::Repository;
@@ -52,6 +53,7 @@ struct State {
     findings: serde_json::Value,
     waivers: Vec<String>,
     launches: Vec<LaunchEntry>,
+    ci_reviews: Vec<CiReview>,
     notes: Vec<String>,
 }
 
@@ -90,7 +92,9 @@ impl State {
         let name = &repository.full_name;
         let snapshot = Trees::new(client, name).snapshot(&repository.default_branch)?;
         let has_configuration = reading::prefetch(&snapshot)?;
-        let report = check::audit(&snapshot, "", &Options { repository: Some(name), ..*options })?;
+        let options = Options { repository: Some(name), ..*options };
+        let (ci_reviews, report) =
+            check::audit_with(&snapshot, "", &options, |map, report| (ci_reviews::of(map), report))?;
         let steps = check_steps(&snapshot)?;
         let required = match required::look_up(client, repository, &steps) {
             Err(error) if ApiError::of(&error).is_some() => Required::Unknown,
@@ -120,6 +124,7 @@ impl State {
                 .map(|setting| setting.value.clone())
                 .collect(),
             launches: report.launches,
+            ci_reviews,
             notes: report.notes,
         })
     }

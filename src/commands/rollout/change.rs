@@ -72,6 +72,9 @@ impl Change {
         let Plan { edits, left, .. } = plan;
         let title = match branch {
             ENFORCE_BRANCH => "Make forkfence's check fail on errors",
+            _ if edits.purposes.iter().all(|(purpose, _)| *purpose == Purpose::Verify) => {
+                "Verify that Claude Code's reviews really happen"
+            }
             _ => "Check that Claude Code's reviews run, and run fresh",
         };
         Ok(Self {

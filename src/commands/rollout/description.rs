@@ -86,7 +86,9 @@ fn reason(purpose: Purpose, setup: &Setup) -> String {
         Purpose::Check => "Fails a pull request that stops a review, or takes away its independence.",
         Purpose::WarningCheck => "Comments on pull requests, and fails none.",
         Purpose::Enforce => "Makes forkfence fail on errors, where it only warned.",
-        Purpose::Verify => "Reads the record of each review's run, and says when the review did not happen.",
+        Purpose::Verify => {
+            "Reads the record of each review's run, and says when the review did not happen. The review may skip this pull request, which edits its workflow."
+        }
         Purpose::CodeOwners => {
             "A pull request runs its own copy of the workflow, so edits to it and to the policy need an owner's review."
         }

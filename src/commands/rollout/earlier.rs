@@ -32,12 +32,11 @@ pub fn setup(trees: &mut Trees, base: &Tip, tip: &Tip) -> Result<Setup> {
     let extends = |snapshot: &Snapshot| -> Result<Option<String>> {
         Ok(policy::read(snapshot, rules::ALL)?.ok().and_then(|file| file.extends).map(|item| item.value))
     };
-    let written = if before.entry(workflow::PATH).is_none() { workflow::setup_of(&after)? } else { Setup::default() };
     Ok(Setup {
         forks,
         extends: if extends(&before)?.is_none() { extends(&after)? } else { None },
         code_owners: code_owners::added(&before, &after)?,
         on_edit: settings::has_on_edit_hook(&after, "") && !settings::has_on_edit_hook(&before, ""),
-        ..written
+        ..workflow::setup_between(&before, &after)?
     })
 }

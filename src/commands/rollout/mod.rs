@@ -132,7 +132,7 @@ impl Rollout {
             if !names::action_exists(campaign.client, action)? {
                 let missing = format!("the token sees no Action at {}; name your copy with `--action`", code(action));
                 ensure!(chosen.as_ref() != Some(action), "{missing}");
-                self.notes.push(format!("Open pull requests keep the Action that they name, but {missing}."));
+                self.notes.push(format!("Where an Action is named already it is kept, but {missing}."));
             }
         }
         Ok(())

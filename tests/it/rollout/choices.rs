@@ -202,3 +202,35 @@ fn a_pull_request_that_the_first_release_opened_is_kept_up() {
     assert!(on_branch(&repo, WORKFLOW).ends_with(ACTION) && github.pull(REPOSITORY, 1).body.starts_with(&body));
     assert_eq!(github.with(REPOSITORY, |hosted| hosted.pulls.len()), 1);
 }
+
+#[test]
+fn verifying_can_be_rolled_out_later_and_fleet_follows_it() {
+    let path = ".github/workflows/review.yml";
+    let repo = Repo::new(&json!({path: REVIEW_WORKFLOW}));
+    let github = GitHub::hosting(&repo);
+    let merge = |number: u64| {
+        let merged = repo.merge("main", BRANCH);
+        github.change_pull(REPOSITORY, number, |pull| (pull.is_closed, pull.merge_commit) = (true, Some(merged)));
+    };
+    let fleet = |format: &str| run(&mut command(&github, &["fleet", "--format", format]));
+    rollout(&github, &["--write"]);
+    merge(1);
+    assert_eq!(fleet("json").json()["repositories"][0]["ci_reviews"][0]["verified"], false);
+    for format in ["text", "markdown", "csv", "html"] {
+        assert!(fleet(format).stdout.contains("review.yml:8"), "{format}");
+    }
+
+    assert_eq!(rollout_as_given(&github, &["--write", "--verify", "--warn-only"]).code, 0);
+    assert_eq!(repo.git(&["diff", "--name-only", "main", BRANCH]), path);
+    let proposed = on_branch(&repo, path);
+    assert!(proposed.contains(ACTION) && proposed.ends_with("fail-on: never"), "{proposed}");
+    rollout_as_given(&github, &["--write", "--on-edit"]);
+    assert!(on_branch(&repo, SETTINGS).contains("PostToolUse") && on_branch(&repo, path) == proposed);
+    merge(2);
+
+    rollout_as_given(&github, &["--write", "--enforce"]);
+    repo.merge("main", "forkfence/enforce");
+    assert_eq!(fleet("json").json()["repositories"][0]["ci_reviews"][0]["verified"], true);
+    assert!(fleet("csv").stdout.ends_with("\"1 of 1\",\"\"\n"));
+    assert_eq!(steps(&github, &["--write", "--verify"]), ["installed"]);
+}
