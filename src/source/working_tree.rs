@@ -176,8 +176,8 @@ impl<'a> WorkingTree<'a> {
         let on_disk = disk::read(&file, kind)?;
         let (mut id, mut converted) = (id_of(&on_disk), None);
         if let Some(bytes) = on_disk.bytes().filter(|_| !is_link && Some(id) != staged_id) {
-            let outcome = self.conversions.lock().apply(file.strip_prefix(self.root)?, &bytes, staged_id);
-            converted = outcome.with_context(|| format!("cannot convert {} as git would", file.display()))?;
+            // gix lacks some values of `working-tree-encoding`. Such a file is read as it is.
+            converted = self.conversions.lock().apply(file.strip_prefix(self.root)?, &bytes, staged_id).unwrap_or(None);
             id = converted.as_ref().map_or(id, id_of);
         }
         if Some(id) != staged_id {

@@ -111,6 +111,14 @@ fn line_ends_are_converted_as_git_would_and_no_filter_is_run() {
 }
 
 #[test]
+fn a_file_in_an_encoding_that_only_git_knows_stops_nothing() {
+    let repo = Repo::new(&with(protected(), json!({".gitattributes": "*.txt working-tree-encoding=SHIFT-JIS\n"})));
+    repo.git(&["checkout", "-qf", "main"]);
+    write(repo.path(), &json!({"a.txt": encoded(b"\x82\xa0\n"), SETTINGS: OPEN}));
+    assert_eq!(repo.run(&["check"]).code, 1);
+}
+
+#[test]
 fn modes_and_links_come_from_the_index_where_git_does_not_trust_the_disk() {
     let script = |executable: bool| json!({"text": format!("#!/bin/sh\n{LAUNCH}"), "executable": executable});
     let linked = json!({SETTINGS: {"symlink": "../shared.json"}, "shared.json": CLOSED});
