@@ -24,7 +24,7 @@ use crate::source::merge::Merge;
 use crate::source::{Snapshot, path};
 use comparison::compare;
 pub use options::Options;
-use policies::{Gap, Policies};
+use policies::{MissingCentral, PolicyPair};
 use proposal::fails_apart_from_policy;
 use repairs::Trials;
 
@@ -32,11 +32,11 @@ use repairs::Trials;
 pub fn check(merge: &Merge, options: &Options) -> Result<Report> {
     let changes = merge.base.changes(&merge.merged)?;
     reach::prefetch(&merge.base, &changes)?;
-    let mut policies = Policies::of(merge, options)?;
+    let mut policies = PolicyPair::of(merge, options)?;
     let mut report = compare(merge, &changes, &policies.base, &policies.head, options)?;
     let mut notes = std::mem::take(&mut policies.notes);
-    if let Some(gap) = policies.gap.take() {
-        notes.extend(without_central_policy(gap, &report, &policies.base)?);
+    if let Some(missing) = policies.missing.take() {
+        notes.extend(without_central_policy(missing, &report, &policies.base)?);
     }
     if let Ok(proposed) = &policies.head {
         let compare_under = |policy: &Policy| compare(merge, &changes, policy, &policies.head, options);
@@ -47,7 +47,11 @@ pub fn check(merge: &Merge, options: &Options) -> Result<Report> {
 }
 
 /// A report that was made without the central policy stands only if that policy could not have failed it.
-fn without_central_policy(Gap { error, is_repaired }: Gap, report: &Report, base: &Policy) -> Result<Option<String>> {
+fn without_central_policy(
+    MissingCentral { error, is_repaired }: MissingCentral,
+    report: &Report,
+    base: &Policy,
+) -> Result<Option<String>> {
     if !is_repaired && report.is_watched() {
         return Err(error);
     }

@@ -9,22 +9,22 @@ use crate::policy::central::Broken;
 use crate::policy::{self, Policy, PolicyFile};
 use crate::source::merge::Merge;
 
-pub struct Policies {
+pub struct PolicyPair {
     pub base: Policy,
     /// The error is the line that makes it unreadable.
     pub head: Result<Policy, Cause>,
-    pub gap: Option<Gap>,
+    pub missing: Option<MissingCentral>,
     pub notes: Vec<String>,
 }
 
 /// The base's central policy cannot be had, so `base` lacks it.
-pub struct Gap {
+pub struct MissingCentral {
     pub error: anyhow::Error,
     /// The change drops or corrects the `extends` that leads to it.
     pub is_repaired: bool,
 }
 
-impl Policies {
+impl PolicyPair {
     pub fn of(merge: &Merge, options: &Options) -> Result<Self> {
         let (head_file, mut notes) = (policy::read(&merge.merged, crate::rules::ALL)?, Vec::new());
         let base_file = match policy::read(&merge.base, crate::rules::ALL)? {
@@ -42,7 +42,7 @@ impl Policies {
                 PolicyFile { exists: true, ..PolicyFile::default() }
             }
         };
-        let (base, gap) = match options.policy(&base_file) {
+        let (base, missing) = match options.policy(&base_file) {
             Ok(policy) => (policy, None),
             Err(error)
                 if error.is::<Broken>() && head_file.as_ref().is_ok_and(|head| !head.extends_same(&base_file)) =>
@@ -53,15 +53,15 @@ impl Policies {
                     "This change is judged without the base's central policy: {}.",
                     code(&error.to_string())
                 ));
-                (policy, Some(Gap { error, is_repaired: true }))
+                (policy, Some(MissingCentral { error, is_repaired: true }))
             }
             Err(error) => {
                 let defaults = Policy::new(Vec::new(), &PolicyFile::default())?;
-                let gap = Some(Gap { error, is_repaired: false });
-                return Ok(Self { head: Ok(defaults.clone()), base: defaults, gap, notes });
+                let missing = Some(MissingCentral { error, is_repaired: false });
+                return Ok(Self { head: Ok(defaults.clone()), base: defaults, missing, notes });
             }
         };
-        Ok(Self { head: proposed(head_file, &base, options)?, base, gap, notes })
+        Ok(Self { head: proposed(head_file, &base, options)?, base, missing, notes })
     }
 }
 
