@@ -181,7 +181,7 @@ fn a_record_reads_the_same_however_it_was_saved() {
         assert_eq!(outcome(saved), "reviewed");
     }
     for whole in [&list, &lines] {
-        assert_eq!(outcome(&whole[..whole.len() - 20]), "failed");
+        assert_eq!([outcome(&whole[..whole.len() - 20]), outcome(&whole[..60])], ["failed"; 2]);
     }
     let folder = Folder::of(&json!({"record": list}));
     let piped =

@@ -13,7 +13,7 @@ use crate::base::rule::Level;
 use crate::base::variables::variable;
 use crate::base::wording::code;
 use crate::ci::Workflow;
-use crate::commands::verify::{self, Verification};
+use crate::commands::verify::{self, Run, Verification};
 use crate::github::posts::Posts;
 use crate::github::pull::{self, Pull, Repository, User, login};
 use crate::github::{Client, Endpoint, contents};
@@ -26,21 +26,18 @@ const MOUNTED_TEMP: &str = "/github/runner_temp";
 pub fn run(file: &str) -> Result<bool> {
     let fail_on = inputs::fail_on()?;
     let record = if file.is_empty() { None } else { verify::read(&locate(Path::new(file)))? };
-    let look_up = || {
-        let Some(place) = PullRequest::of_event()? else { return Ok(None) };
-        Ok(match &record {
-            None => (file.is_empty() && place.changes_the_review()?).then(|| Ok(Verification::of_edited_workflow())),
-            Some(run) => {
-                let posts = |began| Posts::since(&place.client, &place.repository, place.number, &place.author, began);
-                run.began.map(posts).transpose()?.map(|posts| Verification::of(Some(run), Some(&posts)))
-            }
-        })
+    let shown = look_up(file, record.as_ref());
+    let mut verification = match &shown {
+        Ok(Shown::EditedWorkflow) => Verification::of_edited_workflow(),
+        Ok(Shown::Posts(posts)) => Verification::of(record.as_ref(), Some(posts))?,
+        Ok(Shown::Nothing) | Err(_) => Verification::of(record.as_ref(), None)?,
     };
-    let looked_up: Result<Option<Result<Verification>>> = look_up();
-    let failure = looked_up.as_ref().err().map(|error| code(&format!("{error:#}")));
-    let mut verification = looked_up.ok().flatten().unwrap_or_else(|| Verification::of(record.as_ref(), None))?;
-    verification.notes.extend(failure.map(|why| {
-        format!("The pull request could not be looked up, so this is the record's answer alone: {why}. That takes `pull-requests: read`.")
+    verification.notes.extend(shown.err().map(|error| {
+        format!(
+            "The pull request could not be looked up, which takes `pull-requests: read`, \
+             so this is the record's answer alone: {}.",
+            code(&format!("{error:#}"))
+        )
     }));
 
     let failed = verification.fails_at(fail_on.unwrap_or(Level::Error));
@@ -49,6 +46,22 @@ pub fn run(file: &str) -> Result<bool> {
     set_outputs(failed, verification.count(Level::Error), verification.count(Level::Warning))?;
     append("GITHUB_OUTPUT", &format!("outcome={}\n", verification.outcome))?;
     Ok(!failed || fail_on.is_none())
+}
+
+/// What the pull request adds to the record.
+enum Shown {
+    Nothing,
+    EditedWorkflow,
+    Posts(Posts),
+}
+
+fn look_up(file: &str, record: Option<&Run>) -> Result<Shown> {
+    let Some(pull) = PullRequest::of_event()? else { return Ok(Shown::Nothing) };
+    Ok(match record.and_then(|run| run.began) {
+        Some(began) => Shown::Posts(Posts::since(&pull.client, &pull.repository, pull.number, &pull.author, began)?),
+        None if file.is_empty() && pull.changes_the_review()? => Shown::EditedWorkflow,
+        None => Shown::Nothing,
+    })
 }
 
 /// The review's step names its file as the host sees it, as in `/home/runner/work/_temp/x.json`.

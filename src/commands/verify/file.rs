@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
+use regex::bytes::Regex;
 use serde::Deserialize;
 
 use crate::source::syntax::text;
@@ -53,6 +54,12 @@ impl RecordFile {
     /// Whether it holds no more than `[]`.
     pub fn is_empty(&self) -> bool {
         after_punctuation(self.contents()).is_empty()
+    }
+
+    /// Whether it starts as a record does, which is all that shows of one that is cut in its first message.
+    pub fn opens_a_message(&self) -> bool {
+        let opening = Regex::new(r#"(?-u)^\{\s*"type":\s*"system",\s*"subtype":"#).expect("valid");
+        opening.is_match(after_punctuation(self.contents()))
     }
 
     fn contents(&self) -> &[u8] {

@@ -127,7 +127,7 @@ impl Run {
         }
         let Reader { mut run, duration, has_result, .. } = reader;
         ensure!(
-            run.has_conversation || has_result,
+            run.has_conversation || has_result || file.opens_a_message(),
             "this is not the record of a run; give claude-code-action's `execution_file`, \
              or the output of `claude -p --output-format stream-json --verbose`"
         );
