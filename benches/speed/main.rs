@@ -6,6 +6,7 @@ mod local;
 #[allow(dead_code, unused_imports)]
 #[path = "../../tests/it/support/mod.rs"]
 mod support;
+mod verify;
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -14,7 +15,7 @@ use std::time::{Duration, Instant};
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let all: [(&str, fn()); 10] = [
+    let all: [(&str, fn()); 11] = [
         ("classifier", local::classifier),
         ("audit", local::audit),
         ("scripts", local::scripts),
@@ -24,6 +25,7 @@ fn main() {
         ("hook", local::hook),
         ("on-edit", local::on_edit),
         ("delegations", local::delegations),
+        ("verify", verify::records),
         ("bot", bot::load),
     ];
     for (name, benchmark) in

@@ -11,7 +11,8 @@ use crate::{peak_megabytes, side_by_side};
 
 pub fn records() {
     let source = agent(1);
-    let ordinary = |_| Record::new().used("Read", json!({"file_path": "a.py"}), &source).ran("git diff main | head -99", DIFF);
+    let ordinary =
+        |_| Record::new().used("Read", json!({"file_path": "a.py"}), &source).ran("git diff main | head -99", DIFF);
     let one_output = |bytes: usize| Record::new().ran("cat log", &source.repeat(bytes / source.len()));
     let shapes: [(&str, &dyn Fn(usize) -> Record); 2] = [("many calls", &ordinary), ("one call", &one_output)];
     for (shape, piece) in shapes {
@@ -25,7 +26,11 @@ pub fn records() {
             file.write_all(Record::new().posted().ended().as_lines().as_bytes()).unwrap();
             drop(file);
             let verify = || forkfence(dir.path(), &["verify", "record"]);
-            println!("  {megabytes} MB in {shape}: {:.2?} and {:.0} MB", side_by_side(3, [&verify])[0], peak_megabytes(verify()));
+            println!(
+                "  {megabytes} MB in {shape}: {:.2?} and {:.0} MB",
+                side_by_side(3, [&verify])[0],
+                peak_megabytes(verify())
+            );
         }
     }
 }

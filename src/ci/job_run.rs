@@ -125,6 +125,13 @@ impl JobRun {
         self.scenarios().filter(|scenario| scenario.meets(self.conditions_of(step)) != Some(false)).collect()
     }
 
+    /// About the work of judging one of its steps against all the others, on every event.
+    pub fn weight(&self) -> usize {
+        let of_steps: usize =
+            self.steps.iter().flat_map(Step::templates).map(|template| template.expression.weight()).sum();
+        (of_steps + 64 * self.steps.len()) * self.scenarios().count()
+    }
+
     /// Of the job's token, with the line that decides it. `None` where the repository's settings do.
     pub fn access(&self, scope: &str) -> Option<(Access, u32)> {
         self.permissions.as_ref().map(|permissions| permissions.access(scope))

@@ -3,6 +3,7 @@
 //! A [`Workflow`] is a file as written. A [`JobRun`] is one job as its callers set it up, and a
 //! [`Scenario`] is an event to try it against.
 
+mod commands;
 mod concurrency;
 mod evaluate;
 mod expression;
@@ -14,12 +15,13 @@ mod trigger;
 mod validity;
 mod workflow;
 
+pub use commands::{NO_EXECUTION_FILE, StepCommand};
 pub use concurrency::Canceller;
 pub use evaluate::Value;
 pub use expression::{Expression, Template};
 pub use job_run::JobRun;
 pub use permissions::Access;
 pub use scenario::{Pull, Scenario, Sender};
-pub use scope::{Bindings, Scope};
+pub use scope::Scope;
 pub use trigger::{Filter, Input, Trigger};
 pub use workflow::{Job, Step, Uses, Workflow};

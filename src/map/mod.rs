@@ -75,8 +75,11 @@ impl Map {
         Self::new(inventory, &reader, None)
     }
 
-    /// A review stands as its worst route or call does.
+    /// A review stands as its worst need, route or call does.
     pub fn standing(&self, review: &Review) -> (Standing, Cause) {
+        if let Some(need) = self.needs_of(review).iter().find(|need| need.stops_the_review()) {
+            return (Standing::Unavailable, need.because.clone());
+        }
         // A plugin's own folder says nothing once a session of the repository has the plugin.
         let is_superseded = |route: &Route| route.is_published && review.is_in_use();
         // A scope below may replace or deny what it inherits, but a fork there is a fork all the same.

@@ -42,7 +42,9 @@ impl<'a> ReviewChange<'a> {
                 State::Met | State::Unknown => false,
                 State::Absent => olds.iter().any(|old| old.state == State::Met),
                 // What could not be judged while it was broken is not this change's doing.
-                State::Unmet if olds.is_empty() => self.old_needs().is_none() || self.worked(),
+                State::Unmet if olds.is_empty() => {
+                    self.old_needs().is_none() || self.worked() || new.requirement == Requirement::KnownName
+                }
                 State::Unmet => olds.iter().all(|old| old.state != State::Unmet || (old.is_minor && !new.is_minor)),
             }
         };

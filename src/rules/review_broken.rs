@@ -24,7 +24,7 @@ fn of_review(change: &Change, review: ReviewChange) -> Vec<Finding> {
     let is_a_newer_pin = old.is_some_and(|old| old.differs_only_in_release(new));
     let finding = |need: &Need| {
         let predicate = match need.requirement.what() {
-            _ if need.requirement == Requirement::KnownName => "is given something that it may not know",
+            _ if need.requirement == Requirement::KnownName => "does not get all that it is given",
             What::Start if need.is_minor => "does not always start",
             What::Start => "cannot start",
             What::Read if need.requirement == Requirement::Instructions => "cannot get its instructions",

@@ -20,7 +20,7 @@ fn the_readmes_commands_do_what_it_says() {
     repo.git(&["checkout", "-qf", "main"]);
     for command in commands {
         match command.split(' ').collect::<Vec<_>>()[..] {
-            ["cargo", "run", "-q", "--", ref arguments @ ..] => {
+            ["cargo", "run", "--", ref arguments @ ..] => {
                 let ran = run(&mut forkfence(Path::new(ROOT), arguments));
                 assert!(
                     ran.code == 1 && ran.stdout.contains("`change-review` and `gate-verify` can be handed to a fork"),

@@ -4,7 +4,7 @@ use super::need::{Need, Requirement};
 use super::permission::{Rules, Use};
 use super::run::{Mode, Run};
 use crate::base::wording::{code, nearest};
-use crate::ci::{Access, Scenario, Sender};
+use crate::ci::{Access, Scenario, Sender, Template};
 use crate::claude::operations::{FETCHING_COMMANDS, POSTING_COMMANDS};
 use crate::launch::ci::action_release::{Behaviour, Generation, Product, Release};
 use crate::launch::invocation::CiStep;
@@ -49,7 +49,8 @@ fn event(run: &Run, scenario: &Scenario) -> Option<Need> {
             );
             run.at(run.input("track_progress")?.line, text)
         }
-        _ => return None,
+        Mode::Unknown => return None,
+        _ => return Some(Requirement::AcceptedEvent.met(run.at(trigger.line, "The action accepts the event."))),
     };
     Some(Requirement::AcceptedEvent.unmet(cause))
 }
@@ -93,7 +94,7 @@ fn ignored_inputs(run: &Run, ci: &CiStep, release: Release) -> Vec<Need> {
         refused.any(|wanted| list.split([',', '\n', '"', '\'']).any(|rule| wanted.is_opened_by(rule.trim())))
     };
     let ignored = ci.step().with.iter().filter(|(name, _)| !release.has_input(name)).take(MAX_NAMES);
-    let need = |(name, input): (&str, &crate::ci::Template)| {
+    let need = |(name, input): (&str, &Template)| {
         let is_prose = input.expression.texts().any(|text| text.split_whitespace().count() > 3);
         let text = match name {
             _ if !release.other_generation().has_input(name) => {

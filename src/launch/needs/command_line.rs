@@ -1,6 +1,7 @@
 //! Flags that Claude Code refuses to start with.
 
 use super::need::{Need, Requirement};
+use super::permission::cut_rule;
 use super::run::Run;
 use crate::base::cause::Cause;
 use crate::base::wording::{code, nearest};
@@ -22,6 +23,7 @@ pub(super) fn needs(run: &Run) -> Vec<Need> {
     // A pinned older version may have had it.
     let is_current = run.release.is_some() || run.site.invocation.version.is_none();
     let mut needs = Vec::from_iter(run.flags.unknown.iter().filter(|_| is_current).take(MAX_UNKNOWN).map(unknown));
+    needs.extend(cut_rule(run).map(|cause| Requirement::KnownName.unmet(cause).minor_if(true).keyed("--allowedTools")));
     needs.push(
         match refused_value(run)
             .or_else(|| wrong_output(run))

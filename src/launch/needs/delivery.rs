@@ -1,14 +1,15 @@
 //! Whether a review's result reaches anybody: a way to post, the permission, or a later step that reads it.
 
-use super::need::{Need, Requirement};
+use super::need::{Need, Requirement, State};
 use super::permission::{Permission, Rules, Use};
 use super::plugins::{self, Posts};
 use super::run::{Mode, Run};
 use super::steps;
 use crate::base::cause::Cause;
 use crate::base::wording::code;
-use crate::ci::{Access, Scenario, Step, Value};
+use crate::ci::{Access, Scenario, Step, Template, Value};
 use crate::claude::deny;
+use crate::claude::flags::UNKNOWN;
 use crate::claude::operations::{GITHUB_POSTING_TOOLS, INLINE_COMMENT_TOOL, POSTING_COMMANDS};
 use crate::launch::ci::action_release::{RECORD_FILE, RESULT_OUTPUTS};
 use crate::source::path;
@@ -32,15 +33,7 @@ enum Afterwards {
 }
 
 pub(super) fn needs(run: &Run) -> Vec<Need> {
-    let of = |requirement: Requirement| {
-        run.where_it_starts(|mode, scenario| {
-            on_one_event(run, mode, scenario).into_iter().find(|need| need.requirement == requirement)
-        })
-    };
-    [Requirement::Delivery, Requirement::Posting, Requirement::InlineComments, Requirement::Permission]
-        .into_iter()
-        .filter_map(of)
-        .collect()
+    run.where_it_starts(|mode, scenario| on_one_event(run, mode, scenario))
 }
 
 fn on_one_event(run: &Run, mode: Mode, scenario: Option<&Scenario>) -> Vec<Need> {
@@ -52,16 +45,16 @@ fn on_one_event(run: &Run, mode: Mode, scenario: Option<&Scenario>) -> Vec<Need>
         needs.extend(
             scenario
                 .and_then(|scenario| permission(run, scenario))
-                .filter(|_| run.release.is_some() || posting.state == super::State::Met),
+                .filter(|_| run.release.is_some() || posting.state == State::Met),
         );
     }
-    if posting.state != super::State::Absent {
-        needs.push(posting);
+    if posting.state != State::Absent {
+        needs.extend([Need { requirement: Requirement::Delivery, ..posting.clone() }, posting]);
         return needs;
     }
     match afterwards {
         Afterwards::MaybePosted => {
-            needs.push(Requirement::Posting.unknown(run.at(0, "A later step or job takes its result.")))
+            needs.push(Requirement::Delivery.unknown(run.at(0, "A later step or job takes its result.")))
         }
         Afterwards::Kept => {
             needs.extend([Requirement::Delivery.met(run.at(0, "Its result is printed or kept.")), posting])
@@ -93,7 +86,7 @@ fn has_inline_tool(run: &Run, rules: &Rules, scenario: Option<&Scenario>) -> boo
     });
     let is_listed = starts_server(run, &[INLINE_SERVER, GITHUB_SERVER])
         || run.flags.open_ended.is_some()
-        || run.flags.allowed.iter().any(|rule| rule.text.starts_with(crate::claude::flags::UNKNOWN));
+        || run.flags.allowed.iter().any(|rule| rule.text.starts_with(UNKNOWN));
     is_on_a_pull && is_listed && rules.of(Use::Tool(INLINE_COMMENT_TOOL)).may_be_given()
 }
 
@@ -159,11 +152,11 @@ fn posting(run: &Run, rules: &Rules, mode: Mode, scenario: Option<&Scenario>) ->
 
 /// One of Anthropic's commands that only prints, where the prompt does not ask for more.
 fn silent_command(run: &Run, rules: &Rules, scenario: Option<&Scenario>) -> Option<Cause> {
-    let (brief, name) = (&run.brief, run.brief.typed.as_deref()?);
+    let (brief, name) = (&run.brief, run.brief.typed?);
     let posts = plugins::command(run, name)?.posts;
-    let is_requested = posts != Posts::Never && brief.own_words().any(|word| word == "--comment");
+    let is_requested = posts != Posts::Never && brief.own_words.contains(&"--comment");
     // An expression may add the flag.
-    let may_add_it = |prompt: &crate::ci::Template| {
+    let may_add_it = |prompt: &Template| {
         prompt.expression.contexts().any(|context| !context.starts_with("github."))
             || prompt.expression.texts().flat_map(steps::words).any(|word| word == "--comment")
     };
@@ -196,7 +189,7 @@ fn silent_command(run: &Run, rules: &Rules, scenario: Option<&Scenario>) -> Opti
 }
 
 fn inline_comments(run: &Run, rules: &Rules, mode: Mode, scenario: Option<&Scenario>) -> Option<Need> {
-    let command = plugins::command(run, run.brief.typed.as_deref()?)?;
+    let command = plugins::command(run, run.brief.typed?)?;
     if command.posts != Posts::InlineOnRequest || mode != Mode::Agent || !run.is_main_action() {
         return None;
     }
@@ -213,6 +206,9 @@ fn inline_comments(run: &Run, rules: &Rules, mode: Mode, scenario: Option<&Scena
 /// The job's own token posts only as its `permissions` let it.
 fn permission(run: &Run, scenario: &Scenario) -> Option<Need> {
     let (ci, env) = (run.ci?, &run.step()?.env);
+    if run.is_main_action() && run.input("github_token").is_none() {
+        return Some(Requirement::Permission.met(run.at(0, "It posts with the Claude app's token, which may write.")));
+    }
     let token = if run.is_main_action() {
         run.input("github_token")?
     } else {
@@ -288,7 +284,7 @@ fn shared_file<'a>(run: &'a Run, later: &Step) -> Option<&'a str> {
             .rsplit_once('.')
             .is_some_and(|(stem, ending)| !stem.is_empty() && ["md", "json", "txt", "sarif", "html"].contains(&ending))
     };
-    run.brief.words().filter(is_file).take(50).find(|file| steps::names_file(later, file))
+    run.brief.files.iter().copied().filter(is_file).find(|file| steps::names_file(later, file))
 }
 
 fn unwritten_file(run: &Run, rules: &Rules) -> Option<Cause> {

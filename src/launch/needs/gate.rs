@@ -1,11 +1,12 @@
 //! Whether a review can fail its job, and whether anything checks that it happened.
 
-use super::need::{Need, Requirement};
+use super::need::{Need, Requirement, State};
 use super::run::Run;
 use super::steps;
-use crate::ci::{Step, Template, Value};
+use crate::ci::{Scenario, Step, StepCommand, Template, Value};
 use crate::launch::ci::action_release::{Behaviour, RESULT_OUTPUTS};
 use crate::launch::gate::Gate;
+use crate::source::path;
 
 pub(super) fn needs(run: &Run) -> Vec<Need> {
     let invocation = run.site.invocation;
@@ -49,9 +50,14 @@ pub(super) fn needs(run: &Run) -> Vec<Need> {
 
 /// A step that runs `forkfence verify`, or the Action with a record.
 pub(super) fn is_verify(step: &Step) -> bool {
-    let words = Vec::from_iter(steps::words_of(step).map(crate::source::path::name));
-    (step.uses.is_some() && step.with.get("execution-file").is_some())
-        || words.windows(2).any(|pair| pair == ["forkfence", "verify"])
+    step.has_execution_file() || verify_command(step).is_some()
+}
+
+fn verify_command(step: &Step) -> Option<StepCommand> {
+    let is_ours = |pair: &[String]| path::name(&pair[0]) == "forkfence" && pair[1] == "verify";
+    step.commands_around("forkfence")
+        .into_iter()
+        .find(|command| command.words[0] != "echo" && command.words.windows(2).any(is_ours))
 }
 
 fn verified(run: &Run) -> Option<Need> {
@@ -70,14 +76,14 @@ fn verified(run: &Run) -> Option<Need> {
         Requirement::Verified
             .absent(run.at(0, "No step checks any more that the review happened. `forkfence init --verify` adds one."))
     };
-    Some(judged.min_by_key(|need| need.state != super::State::Met).unwrap_or_else(missing))
+    Some(judged.min_by_key(|need| need.state != State::Met).unwrap_or_else(missing))
 }
 
 fn disarmed_by(run: &Run, verifier: &Step) -> Option<(u32, &'static str)> {
     let (ci, outcome) = (run.ci?, run.step()?.id.as_ref().map(|id| format!("steps.{id}.")));
     // The action passes after most faults, so the step must run when it does.
     let is_skipped = |condition: &&Template| {
-        let skips = |scenario: &crate::ci::Scenario| {
+        let skips = |scenario: &Scenario| {
             let context = |path: &str| match outcome.as_deref().and_then(|prefix| path.strip_prefix(prefix)) {
                 Some("outcome" | "conclusion") => Value::text("success"),
                 _ => scenario.context(path),
@@ -89,14 +95,10 @@ fn disarmed_by(run: &Run, verifier: &Step) -> Option<(u32, &'static str)> {
     let tolerated =
         verifier.continues_on_error.iter().chain(&ci.job.continues_on_error).find(|switch| switch.is_always_on());
     let never = verifier.with.get("fail-on").filter(|level| level.expression.as_text() == Some("never"));
-    let discards = |code: &&Template| {
-        let lines = code.expression.texts().flat_map(str::lines);
-        lines.into_iter().any(|line| {
-            line.split_once("forkfence verify")
-                .is_some_and(|(_, rest)| rest.contains("||") || steps::words(rest).any(|word| word == "never"))
-        })
+    let is_harmless = |command: StepCommand| {
+        !command.fails_the_step || command.words.iter().any(|word| word.rsplit('=').next() == Some("never"))
     };
-    let harmless =
-        tolerated.or(never).or(verifier.run.as_ref().filter(discards)).map(|switch| (switch.line, "fails nothing"));
+    let discarding = verifier.run.as_ref().filter(|_| verify_command(verifier).is_some_and(is_harmless));
+    let harmless = tolerated.or(never).or(discarding).map(|switch| (switch.line, "fails nothing"));
     verifier.conditions.iter().find(is_skipped).map(|condition| (condition.line, "is skipped")).or(harmless)
 }

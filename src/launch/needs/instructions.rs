@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::brief::is_among;
-use super::need::{Need, Requirement};
-use super::permission::{Rules, Use};
+use super::need::{Need, Requirement, State};
+use super::permission::{Permission, Rules, Use};
 use super::run::{Mode, Run};
 use super::{plugins, steps};
 use crate::base::wording::code;
@@ -18,7 +18,7 @@ const WRITING_WORDS: [&str; 9] = ["write", "save", "create", "update", "append",
 const MAX_FILES: usize = 8;
 
 pub(super) fn needs(run: &Run, reads: &mut BTreeSet<String>) -> Result<Vec<Need>> {
-    let mut needs = Vec::from_iter(run.where_it_starts(|mode, _| skill(run, mode)));
+    let mut needs = run.where_it_starts(|mode, _| skill(run, mode));
     for name in given_files(run).iter().take(MAX_FILES) {
         needs.extend(file(run, name, "Claude Code does not start without it", reads)?);
     }
@@ -28,7 +28,7 @@ pub(super) fn needs(run: &Run, reads: &mut BTreeSet<String>) -> Result<Vec<Need>
         let is_a_path = name.contains('/');
         needs.extend(
             need.map(|need| match need.state {
-                super::State::Unmet if !is_a_path => Requirement::Instructions.absent(need.because),
+                State::Unmet if !is_a_path => Requirement::Instructions.absent(need.because),
                 _ => need,
             })
             .map(|need| need.minor_if(true)),
@@ -49,7 +49,7 @@ fn given_files(run: &Run) -> Vec<Word> {
 /// The documents that its prompt tells it to read.
 fn named_files<'a>(run: &'a Run) -> BTreeSet<&'a str> {
     let has = |order: &[&str], words: &[&str]| order.iter().any(|word| is_among(word, words));
-    let orders = run.brief.own_orders().filter(|order| has(order, &READING_WORDS) && !has(order, &WRITING_WORDS));
+    let orders = run.brief.own_orders.iter().filter(|order| has(order, &READING_WORDS) && !has(order, &WRITING_WORDS));
     let is_document = |word: &&str| {
         word.rsplit_once('.').is_some_and(|(_, ending)| ending == "md")
             && word.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c))
@@ -95,16 +95,19 @@ fn file(run: &Run, name: &Word, outcome: &str, reads: &mut BTreeSet<String>) -> 
 /// A skill with `allowed-tools` needs a rule, unless it is the very first word of a prompt in agent mode.
 fn skill(run: &Run, mode: Mode) -> Option<Need> {
     let (rules, brief) = (Rules::new(run, mode), &run.brief);
-    let is_typed = |name: &str| mode == Mode::Agent && brief.typed.as_deref() == Some(name);
-    let own = brief.called_skills(run.session).into_iter().map(|skill| &*skill.definition.name);
+    let is_typed = |name: &str| mode == Mode::Agent && brief.typed == Some(name);
+    let own = brief
+        .called_names
+        .iter()
+        .filter_map(|name| run.session.roster.skill(name))
+        .map(|skill| &*skill.definition.name);
     // In tag mode Claude reviews and posts without Anthropic's plugin.
-    let of_plugins = brief.called_names().into_iter().filter(|name| {
+    let of_plugins = brief.called_names.iter().copied().filter(|name| {
         mode == Mode::Agent && plugins::command(run, name).is_some_and(|command| !command.allows.is_empty())
     });
     // The skill that is typed may call others by its own `allowed-tools`.
-    let name = own
-        .chain(of_plugins)
-        .find(|name| !is_typed(name) && rules.of(Use::Skill(name)) == super::permission::Permission::Refused)?;
+    let name =
+        own.chain(of_plugins).find(|name| !is_typed(name) && rules.of(Use::Skill(name)) == Permission::Refused)?;
     let problem = format!(
         "Claude's call to the skill {} is refused, as one with `allowed-tools` needs a rule of its own.",
         code(name)

@@ -125,8 +125,10 @@ impl Need {
         self.state == State::Unmet && !self.is_minor && self.requirement.what() != What::Fail
     }
 
-    /// Whether a report lists it. How widely a review runs is said in other words.
+    /// Whether a report lists it. How widely a review runs is said in other words, and `Delivery` speaks for `Posting`.
     pub fn is_listed(&self) -> bool {
-        self.state == State::Unmet || (self.state != State::Absent && self.requirement.effect() != Effect::Narrows)
+        let is_said_otherwise =
+            self.requirement.effect() == Effect::Narrows || self.requirement == Requirement::Posting;
+        self.state == State::Unmet || (self.state != State::Absent && !is_said_otherwise)
     }
 }

@@ -135,8 +135,8 @@ impl<'a> Rules<'a> {
     /// A skill's `allowed-tools` count once it has started.
     fn add_those_of_skills(&mut self) {
         let Run { brief, session, .. } = self.run;
-        let typed = brief.typed.as_deref().filter(|_| self.mode == Mode::Agent);
-        let called = brief.called_names().into_iter().filter(|name| self.of(Use::Skill(name)).may_be_given());
+        let typed = brief.typed.filter(|_| self.mode == Mode::Agent);
+        let called = brief.called_names.iter().copied().filter(|name| self.of(Use::Skill(name)).may_be_given());
         for name in Vec::from_iter(typed.into_iter().chain(called)) {
             match (session.roster.skill(name), plugins::command(self.run, name)) {
                 (Some(skill), _) => self.allowed.extend(allowed_by(skill)),
@@ -210,12 +210,8 @@ impl<'a> Rules<'a> {
         let losses = run.site.invocation.action.iter().flat_map(|action| &action.arguments.losses);
         let ignored =
             ["allowed_tools", "claude_args"].into_iter().filter_map(|name| Some((name, run.ignored_input(name)?)));
-        if let Some(cut) = run.flags.allowed.iter().find(|rule| deny::split(&rule.text).is_none()) {
-            let text = format!(
-                "{problem} Without quotes its allow rules are cut at each space, and {} matches nothing. Quote the list.",
-                code(&cut.text)
-            );
-            run.with_edit(run.at(cut.line, text), cut.line, |line, _| with_rules_quoted(line))
+        if let Some(cause) = cut_rule(run) {
+            Cause { text: format!("{problem} {}", cause.text), ..cause }
         } else if let Some(loss) = losses.into_iter().find(|loss| opens(&loss.text)) {
             run.at(loss.line, format!("{problem} Its allow rule is lost, because {}. {}", loss.reason, loss.advice))
         } else if let Some((name, input)) = ignored.into_iter().find(|(_, input)| input.expression.texts().any(opens)) {
@@ -238,6 +234,20 @@ impl<'a> Rules<'a> {
     }
 }
 
+/// An allow rule that lost its closing bracket to a space.
+pub(super) fn cut_rule(run: &Run) -> Option<Cause> {
+    let cut = run
+        .flags
+        .allowed
+        .iter()
+        .find(|rule| rule.is_known() && deny::split(&rule.text).is_none() && !rule.text.contains(' '))?;
+    let text = format!(
+        "Without quotes its allow rules are cut at each space, and {} matches nothing. Quote the list.",
+        code(&cut.text)
+    );
+    Some(run.with_edit(run.at(cut.line, text), cut.line, |line, _| with_rules_quoted(line)))
+}
+
 pub fn allowed_by(skill: &Skill) -> Vec<&str> {
     tools::listed(&skill.definition.document, "allowed-tools")
 }
@@ -256,9 +266,7 @@ fn is_decided_elsewhere(run: &Run) -> bool {
         || flags.open_ended.is_some()
         || session.settings.iter().any(is_unseen)
         || session.hooks().any(|hook| hook.event == "PermissionRequest")
-        || run
-            .earlier_steps()
-            .any(|step| steps::has_word(step, &[".claude.json", "settings.json", "CLAUDE_CONFIG_DIR"]))
+        || run.earlier_steps().any(steps::may_configure_claude)
 }
 
 /// `--allowedTools Bash(a b),Bash(c d) --verbose` with quotes around the list.

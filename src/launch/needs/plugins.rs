@@ -122,11 +122,8 @@ fn marketplace(run: &Run) -> Option<Need> {
 }
 
 fn typed_command(run: &Run) -> Option<Need> {
-    let typed = run
-        .brief
-        .typed
-        .as_deref()
-        .filter(|name| run.session.roster.skill(name).is_none() && command(run, name).is_none())?;
+    let typed =
+        run.brief.typed.filter(|name| run.session.roster.skill(name).is_none() && command(run, name).is_none())?;
     let problem = REVIEW_PLUGINS.iter().filter(|(plugin, _)| !run.site.configuration.has_plugin(plugin)).find_map(
         |(plugin, command)| match typed.split_once(':') {
             Some((named, _)) if named == *plugin && !is_enabled(run, plugin) => {

@@ -3,9 +3,10 @@
 use super::need::{Need, Requirement};
 use super::permission::{Permission, Rules, Use};
 use super::run::{Mode, Run};
-use super::steps;
+use super::{plugins, steps};
 use crate::base::wording::code;
-use crate::ci::{Scenario, Step, Template};
+use crate::ci::{Scenario, Step, StepCommand, Template};
+use crate::claude::flags::UNKNOWN;
 use crate::claude::operations::{FETCHING_COMMANDS, GITHUB_READING_TOOLS, LOCAL_READING_COMMANDS};
 use crate::launch::ci::action_release::{Behaviour, Generation};
 use crate::launch::disk::ROOT;
@@ -33,7 +34,12 @@ const BASE_PARTS: [&str; 3] = ["base", "base_ref", "default_branch"];
 pub(super) fn needs(run: &Run) -> Vec<Need> {
     let number = run.where_it_starts(|mode, scenario| number(run, scenario.filter(|_| mode == Mode::Agent)?));
     let change = run.where_it_starts(|mode, scenario| change(run, mode, scenario));
-    [run.on_each_event(|scenario| checkout(run, scenario)), number, change].into_iter().flatten().collect()
+    run.on_each_event(|scenario| checkout(run, scenario))
+        .into_iter()
+        .chain(early_gh(run))
+        .chain(number)
+        .chain(change)
+        .collect()
 }
 
 fn is_about_a_pull(scenario: &Scenario) -> bool {
@@ -59,6 +65,38 @@ fn checkout(run: &Run, scenario: &Scenario) -> Option<Need> {
         && !release.has(Behaviour::RestoresConfiguration)
         && run.mode(scenario) != Mode::Tag;
     Some(Requirement::Checkout.unmet(cause).minor_if(may_do_without || !disk.checkouts.is_empty()))
+}
+
+/// Before a checkout `gh` knows of no repository, so a step that uses it fails the job.
+fn early_gh(run: &Run) -> Option<Need> {
+    let may_check_out = |step: &&Step| {
+        steps::uses(step, "actions/checkout") || steps::is_opaque(step) || steps::has_word(step, &["git", "clone"])
+    };
+    let names_repository = |step: &Step| {
+        let mut contexts = step.templates().flat_map(|template| template.expression.contexts());
+        step.env.get("GH_REPO").is_some()
+            || step.env.is_open
+            || contexts.any(|context| context.ends_with("url") && context.starts_with("github.event."))
+            || steps::has_word(step, &["GH_REPO", "GITHUB_ENV"])
+    };
+    let fails = |command: &StepCommand| {
+        let is_aimed =
+            |word: &String| word.starts_with("-R") || word.starts_with("--repo") || word.starts_with("https:");
+        matches!(&command.words[..], [gh, noun, ..] if gh == "gh" && matches!(&**noun, "pr" | "issue"))
+            && !command.words.iter().any(is_aimed)
+            && command.fails_the_step
+            && !command.may_be_skipped
+    };
+    let early = run.earlier_steps().take_while(|step| !may_check_out(step) && !names_repository(step));
+    let mut certain = early.filter(|step| step.continues_on_error.is_none() && run.is_on_a_new_machine());
+    let step = certain.find(|step| step.commands_around("gh ").iter().any(fails))?;
+    let text = "Nothing is checked out yet, so `gh` knows of no repository and this step fails the job. Set `GH_REPO: ${{ github.repository }}` in its `env`.";
+    Some(
+        Requirement::Checkout
+            .unmet(run.at(step.run.as_ref()?.line, text))
+            .minor_if(!step.conditions.is_empty())
+            .keyed("gh"),
+    )
 }
 
 fn number(run: &Run, scenario: &Scenario) -> Option<Need> {
@@ -135,7 +173,9 @@ fn change(run: &Run, mode: Mode, scenario: Option<&Scenario>) -> Option<Need> {
     if mode == Mode::Tag {
         return met("The action checks out the pull request, and names its files.".to_owned());
     }
-    if is_handed_the_change(run) {
+    let fetches_for_itself =
+        brief.typed.and_then(|name| plugins::command(run, name)).is_some_and(|command| command.allows.is_empty());
+    if fetches_for_itself || is_handed_the_change(run) {
         return unknown();
     }
     let ways = FETCHING_COMMANDS.into_iter().map(Use::Command).chain(GITHUB_READING_TOOLS.map(Use::Tool));
@@ -168,12 +208,11 @@ fn change(run: &Run, mode: Mode, scenario: Option<&Scenario>) -> Option<Need> {
 fn is_handed_the_change(run: &Run) -> bool {
     let Some(prompt) = run.input("prompt") else {
         return run.site.invocation.stdin.is_some()
-            || !crate::claude::flags::Word::new(&*run.flags.prompt, 0).is_known() && !run.brief.orders("gh pr diff");
+            || run.flags.prompt.contains(UNKNOWN) && !run.brief.orders("gh pr diff");
     };
     let is_computed = |context: &str| matches!(context.split('.').next(), Some("steps" | "needs" | "env"));
     let fetches = |step: &&Step| steps::is_opaque(step) || steps::has_word(step, &["diff", "api", "curl"]);
-    let files = Vec::from_iter(run.brief.words().filter(|word| word.contains('.')));
     let mut fetching = run.earlier_steps().filter(fetches);
     let is_in_the_prompt = prompt.expression.contexts().any(is_computed);
-    fetching.any(|step| is_in_the_prompt || files.iter().take(100).any(|file| steps::names_file(step, file)))
+    fetching.any(|step| is_in_the_prompt || run.brief.files.iter().any(|file| steps::names_file(step, file)))
 }

@@ -1,12 +1,12 @@
 //! A launch with all that its needs are judged from.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::brief::Brief;
-use super::need::{Need, State};
+use super::need::{Need, Requirement, State};
 use crate::base::cause::Cause;
 use crate::base::wording::{code, listed};
 use crate::ci::{Scenario, Step, Template, Value};
@@ -50,7 +50,7 @@ pub(super) enum Mode {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(site: &'a Site, session: &'a Session, instructions: &str, reads: &mut BTreeSet<String>) -> Result<Self> {
+    pub fn new(site: &'a Site, session: &'a Session, told: &[&'a str], reads: &mut BTreeSet<String>) -> Result<Self> {
         let ci = site.invocation.ci.as_ref();
         let mut own_settings = if site.flags.loads("user") { site.user_settings(reads)? } else { Vec::new() };
         own_settings.extend(site.given_settings(reads)?);
@@ -60,7 +60,7 @@ impl<'a> Run<'a> {
             session,
             ci,
             release: site.invocation.action.as_ref().map(|action| action.release),
-            brief: Brief::new(site, session, instructions),
+            brief: Brief::new(site, session, told),
             own_settings,
             scenarios: ci.map(|ci| ci.job.reaching(ci.step())).unwrap_or_default(),
         })
@@ -165,9 +165,12 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// A need as it stands over all the events that start the step. One that only some of them leave unmet is minor.
+    /// A need as it stands over all the events that start the step. It is minor if only some of them leave it unmet.
     pub fn on_each_event(&self, judge: impl Fn(&Scenario) -> Option<Need>) -> Option<Need> {
-        let judged = Vec::from_iter(self.scenarios.iter().filter_map(|scenario| Some((scenario, judge(scenario)?))));
+        self.worst(Vec::from_iter(self.scenarios.iter().filter_map(|scenario| Some((scenario, judge(scenario)?)))))
+    }
+
+    fn worst(&self, judged: Vec<(&Scenario, Need)>) -> Option<Need> {
         let is_hit = |need: &Need| matches!(need.state, State::Unmet | State::Absent);
         let gravity = |need: &Need| {
             (need.state == State::Unmet, is_hit(need), is_hit(need) && !need.is_minor, need.state == State::Unknown)
@@ -194,14 +197,22 @@ impl<'a> Run<'a> {
     }
 
     /// As [`Self::on_each_event`], where Claude starts. A launch outside a GitHub job is judged once, with no event.
-    pub fn where_it_starts(&self, judge: impl Fn(Mode, Option<&Scenario>) -> Option<Need>) -> Option<Need> {
+    pub fn where_it_starts<N: IntoIterator<Item = Need>>(
+        &self,
+        judge: impl Fn(Mode, Option<&Scenario>) -> N,
+    ) -> Vec<Need> {
         if self.ci.is_none() {
-            return judge(Mode::Agent, None);
+            return Vec::from_iter(judge(Mode::Agent, None));
         }
-        self.on_each_event(|scenario| match self.mode(scenario) {
-            mode @ (Mode::Agent | Mode::Tag) => judge(mode, Some(scenario)),
-            _ => None,
-        })
+        let mut judged: BTreeMap<Requirement, Vec<_>> = BTreeMap::new();
+        for scenario in &self.scenarios {
+            if let mode @ (Mode::Agent | Mode::Tag) = self.mode(scenario) {
+                judge(mode, Some(scenario))
+                    .into_iter()
+                    .for_each(|need| judged.entry(need.requirement).or_default().push((scenario, need)));
+            }
+        }
+        judged.into_values().filter_map(|alike| self.worst(alike)).collect()
     }
 
     /// Where to add a flag, in words that follow it.

@@ -57,6 +57,13 @@ pub fn is_opaque(step: &Step) -> bool {
     }
 }
 
+/// Whether it may write the user's own settings, or trust the folder.
+pub fn may_configure_claude(step: &Step) -> bool {
+    let is_claudes_script =
+        |word: &str| word.ends_with(".sh") && word.split(|c: char| !c.is_alphabetic()).any(|part| part == "claude");
+    has_word(step, &[".claude.json", "settings.json", "CLAUDE_CONFIG_DIR"]) || words_of(step).any(is_claudes_script)
+}
+
 /// The outputs of `producer` that it reads. The name is empty where it takes them all.
 pub fn outputs_read<'a>(step: &'a Step, producer: &'a Step) -> impl Iterator<Item = &'a str> {
     let contexts = step.templates().chain(&step.conditions).flat_map(|template| template.expression.contexts());

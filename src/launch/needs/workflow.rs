@@ -13,7 +13,7 @@ pub(super) fn needs(run: &Run) -> Vec<Need> {
     let Some(ci) = run.ci else { return Vec::new() };
     let has_own_key = run.site.invocation.style != Style::Remote || run.release.is_some();
     let key = has_own_key.then(|| run.on_each_event(|scenario| Some(key(run, ci, scenario)))).flatten();
-    [Some(validity(run, ci)), trigger(run, ci), cancellation(run, ci), key, forks(run, ci)]
+    [Some(validity(run, ci)), trigger(run, ci), Some(cancellation(run, ci)), key, forks(run, ci)]
         .into_iter()
         .flatten()
         .collect()
@@ -70,7 +70,7 @@ fn trigger(run: &Run, ci: &CiStep) -> Option<Need> {
     }
 }
 
-fn cancellation(run: &Run, ci: &CiStep) -> Option<Need> {
+fn cancellation(run: &Run, ci: &CiStep) -> Need {
     let about_a_pull =
         run.scenarios.iter().filter(|scenario| scenario.trigger.is_pull_request() || scenario.trigger.is_comment());
     let cancellers = about_a_pull.filter_map(|scenario| {
@@ -79,7 +79,9 @@ fn cancellation(run: &Run, ci: &CiStep) -> Option<Need> {
             run.is_main_action() && run.mode(scenario) == Mode::Tag && run.input("github_token").is_none();
         ci.job.canceller(ci.step(), *scenario, comments_as_app.then_some(APP_LOGIN))
     });
-    let (canceller, line) = cancellers.min_by_key(|(canceller, _)| *canceller != Canceller::OwnComment)?;
+    let Some((canceller, line)) = cancellers.min_by_key(|(canceller, _)| *canceller != Canceller::OwnComment) else {
+        return Requirement::Uncancelled.met(run.at(0, "No run that skips it is known to cancel it."));
+    };
     let cure =
         "Move `concurrency` to the job, under an `if` that such a run fails, or set `cancel-in-progress: false`.";
     let text = match canceller {
@@ -91,7 +93,7 @@ fn cancellation(run: &Run, ci: &CiStep) -> Option<Need> {
             "Every pull request shares this group, so each cancels the review of another. Put the pull request's number in it.".to_owned()
         }
     };
-    Some(Requirement::Uncancelled.unmet(run.at(line, text)).minor_if(canceller != Canceller::OwnComment))
+    Requirement::Uncancelled.unmet(run.at(line, text)).minor_if(canceller != Canceller::OwnComment)
 }
 
 /// The inputs and the variables that may give it a key.

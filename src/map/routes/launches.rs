@@ -17,6 +17,22 @@ use crate::map::call::Call;
 use crate::map::{Map, Review, Reviewer, Route, State, Via};
 use crate::source::path;
 
+const REVIEWING: [&str; 5] = ["review", "reviews", "reviewer", "codereview", "ultrareview"];
+const OTHER_WORK: [&str; 12] = [
+    "fix",
+    "fixes",
+    "autofix",
+    "address",
+    "respond",
+    "response",
+    "resolve",
+    "apply",
+    "implement",
+    "triage",
+    "sync",
+    "release",
+];
+
 /// `defined` are the agents and skills.
 pub(super) fn find(map: &Map, defined: &[Review]) -> Vec<Review> {
     let by_path: HashMap<&str, &Review> = defined.iter().map(|review| (review.path(), review)).collect();
@@ -93,7 +109,18 @@ fn role_by_words(launch: &Launch) -> Role {
     if !is_unread {
         match (Role::of_task(&launch.task), job_on_pulls) {
             (role, Some(_)) if role.is_reviewer => Role::certain(),
-            (_, Some(job)) if !job.may_edit => Role::guessed(true),
+            // As with "Follow docs/review.md", which says nothing of the work itself.
+            (role, Some(job)) if !job.may_edit && (!role.is_sure_worker() || says_review([&*launch.task])) => {
+                Role::guessed(true)
+            }
+            // A prompt that says what to check before it fixes or sorts reads much like a review's.
+            _ if launch
+                .job
+                .as_ref()
+                .is_some_and(|job| has_word([&*job.id], &OTHER_WORK) && !has_word([&*job.id], &REVIEWING)) =>
+            {
+                Role::guessed(false)
+            }
             (role, _) => role,
         }
     } else if !launch.instructions.is_empty() && takes_a_prompt && job_on_pulls.is_none() {
@@ -103,16 +130,20 @@ fn role_by_words(launch: &Launch) -> Role {
     }
 }
 
-/// "PR review" is, and "Address review comments" is not.
 fn is_named_as_a_review(launch: &Launch) -> bool {
-    const REVIEWING: [&str; 5] = ["review", "reviews", "reviewer", "codereview", "ultrareview"];
-    const ANSWERING: [&str; 9] =
-        ["fix", "fixes", "autofix", "address", "respond", "response", "resolve", "apply", "implement"];
-    let names =
-        launch.job.iter().flat_map(|job| &job.names).map(String::as_str).chain([path::stem(&launch.place.path)]);
-    let words = Vec::from_iter(names.flat_map(|name| name.split(|c: char| !c.is_alphabetic())).map(str::to_lowercase));
-    let has = |known: &[&str]| words.iter().any(|word| known.contains(&&**word));
-    has(&REVIEWING) && !has(&ANSWERING)
+    says_review(
+        launch.job.iter().flat_map(|job| &job.names).map(String::as_str).chain([path::stem(&launch.place.path)]),
+    )
+}
+
+/// "PR review" does, and "Address review comments" does not.
+fn says_review<'a>(names: impl IntoIterator<Item = &'a str> + Clone) -> bool {
+    has_word(names.clone(), &REVIEWING) && !has_word(names, &OTHER_WORK)
+}
+
+fn has_word<'a>(names: impl IntoIterator<Item = &'a str>, known: &[&str]) -> bool {
+    let mut words = names.into_iter().flat_map(|name| name.split(|c: char| !c.is_alphabetic()));
+    words.any(|word| known.iter().any(|known| known.eq_ignore_ascii_case(word)))
 }
 
 fn own_routes(launch: &Launch) -> Vec<Route> {
@@ -128,8 +159,12 @@ fn own_routes(launch: &Launch) -> Vec<Route> {
             fork_state,
             Cause::new(verdict.decided_by.clone(), format!("Forks are {}: {}.", verdict.name(), verdict.reason)),
         ),
-        match launch.needs.iter().find(|need| need.stops_the_review()) {
-            Some(need) => Route::new(Via::Name, State::Blocked, Cause { repair: None, ..need.because.clone() }),
+        match launch.switched_off() {
+            Some(place) => Route::new(
+                Via::Name,
+                State::Blocked,
+                Cause::new(place.clone(), "This line keeps it from ever running."),
+            ),
             None => {
                 Route::new(Via::Name, State::Open, Cause::new(launch.place.clone(), "It starts a session of its own."))
             }
