@@ -1,6 +1,7 @@
 //! The map of one tree: its sessions, its reviews, the calls to them and their routes. A check is
 //! the difference of two maps.
 
+mod authors;
 pub mod call;
 mod call_change;
 mod callers;
@@ -26,6 +27,7 @@ use anyhow::Result;
 
 use crate::base::cause::Cause;
 use crate::claude::session::Session;
+pub use authors::ReviewFromMemory;
 use call::{Call, Reach};
 pub use call_change::CallChange;
 pub use callers::CallReader;

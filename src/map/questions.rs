@@ -6,9 +6,7 @@ use crate::claude::document::{Definition, Document};
 use crate::claude::frontmatter::Frontmatter;
 use crate::language;
 use crate::language::calls::Form;
-use crate::language::roles::{Job, Role, jobs};
 use crate::launch::Launch;
-use crate::source::syntax::text;
 
 impl Map {
     pub fn launch_of(&self, review: &Review) -> Option<&Launch> {
@@ -46,52 +44,6 @@ impl Map {
             _ => (&[][..], None),
         };
         calls.iter().filter(move |call| call.launch == launch && call.wording.is_typed && call.callee.is_none())
-    }
-
-    /// The first sure call by which the conversation that wrote a change sends it to a review.
-    pub fn call_from_the_author(&self, review: &Review) -> Option<&Call> {
-        let calls_to = |review: &Review| {
-            let calls = review.callers.iter().map(|&index| &self.calls[index]);
-            Vec::from_iter(calls.filter(|call| call.reaches() && !call.is_guess() && !call.wording.is_typed))
-        };
-        let reviewer_making = |call: &Call| {
-            self.reviews.iter().filter(|review| review.role.is_reviewer).find(|review| {
-                match (&review.who, call.launch) {
-                    (Reviewer::Launch(own), launch) => Some(*own) == launch,
-                    (_, None) => review.definition().is_some_and(|own| own.real_path == call.place.path),
-                    _ => false,
-                }
-            })
-        };
-        let is_the_authors = |call: &Call| reviewer_making(call).is_none() && !self.is_fresh_file(&call.place.path);
-        // An inline review passes on the conversation that it was called in.
-        let is_passed_on = |call: &Call| {
-            let inline = reviewer_making(call).filter(|caller| caller.skill().is_some_and(|skill| !skill.is_fresh()));
-            inline.is_some_and(|caller| calls_to(caller).into_iter().any(is_the_authors))
-        };
-        calls_to(review).into_iter().find(|call| is_the_authors(call) || is_passed_on(call))
-    }
-
-    /// Calls that give a review to a worker with `memory`, which starts from the notes that it took at work.
-    pub fn reviews_from_a_workers_memory(&self) -> impl Iterator<Item = (&Review, &Call)> {
-        let remembers = |review: &&Review| {
-            review.role.is_sure_worker()
-                && review.agent().is_some_and(|agent| agent.memory().is_some())
-                && self.scope_around(review.path()).has_memory()
-        };
-        let first_job = |call: &Call| {
-            let source = self.text(&call.place.path)?;
-            let (_, task) = text::line(&source, call.place.line)?.rsplit_once(&call.wording.name)?;
-            let (job, _) = jobs(task).into_iter().next()?;
-            Some(if job == Job::Review && Role::of_task(task).is_likely_reviewer() { Job::Review } else { Job::Work })
-        };
-        self.reviews.iter().filter(remembers).filter_map(move |worker| {
-            let calls = worker.callers.iter().map(|&index| &self.calls[index]);
-            let calls = Vec::from_iter(calls.filter(|call| call.reaches() && !call.is_guess()));
-            // A specialist that is only asked for its opinion has no notes on this work.
-            let does_the_work = calls.iter().any(|call| first_job(call) == Some(Job::Work));
-            Some((worker, *calls.iter().find(|call| does_the_work && first_job(call) == Some(Job::Review))?))
-        })
     }
 
     /// Whether a launch is told to start subagents.

@@ -62,6 +62,12 @@ impl<'a> ReviewChange<'a> {
         self.changes(via, State::Blocked).filter(is_loss).map(guess_if_borrowed).collect()
     }
 
+    /// For one that is new, the base's agent or skill with the very same text.
+    pub fn copied_from(&self) -> Option<&'a Review> {
+        let id = self.new.filter(|_| self.old.is_none())?.definition()?.document.id?;
+        self.diff.base.reviews.iter().find(|old| old.definition().is_some_and(|old| old.document.id == Some(id)))
+    }
+
     /// Whether the base's side was an agent, or a skill with `context: fork`.
     pub fn was_isolated(&self) -> bool {
         self.old.is_some_and(|old| old.runs() && (old.agent().is_some() || old.skill().is_some_and(Skill::is_fresh)))

@@ -10,7 +10,7 @@ use crate::claude::BUILT_IN_REVIEWS;
 use crate::language;
 use crate::language::roles::Confidence;
 use crate::map::call::Call;
-use crate::map::{Instruction, Map, Review, ReviewChange, Reviewer, RouteChange, Via};
+use crate::map::{Instruction, Map, Review, ReviewChange, ReviewFromMemory, Reviewer, RouteChange, Via};
 use crate::source::syntax::text;
 
 pub const RULE: Rule = Rule::warning("review-inherits")
@@ -55,7 +55,8 @@ fn inline(change: &Change, review: &ReviewChange) -> Option<Finding> {
     let new = review.new.filter(|new| !review.was_isolated() && is_worth_isolating(new))?;
     let route = new.routes_via(Via::Inline).next()?;
     let is_newly_inline = !review.gained(Via::Inline).is_empty();
-    if !is_newly_inline && review.old.is_some_and(|old| reason(change.base, old).is_some()) {
+    let original = review.old.filter(|_| !is_newly_inline).or_else(|| review.copied_from());
+    if original.is_some_and(|old| reason(change.base, old).is_some()) {
         return None;
     }
     let mut cause = Cause::clone(&route.because);
@@ -105,22 +106,21 @@ fn is_inline_on_purpose(map: &Map, review: &Review) -> bool {
 }
 
 fn from_a_workers_memory(change: &Change) -> Vec<Finding> {
-    let before =
-        Vec::from_iter(change.base.reviews_from_a_workers_memory().map(|(worker, _)| change.path_now(worker.path())));
-    let finding = |(worker, call): (&Review, &Call)| {
+    let before = Vec::from_iter(change.base.reviews_from_memory().map(|old| change.path_now(old.worker.path())));
+    let finding = |ReviewFromMemory { worker, place, does_the_work }| {
         let text = format!(
             "With `memory`, it starts from the notes that it took while doing the work. Give the review at {} to another agent.",
-            call.place.quoted()
+            place.quoted()
         );
         let had_memory =
             |old: &Review| old.name == worker.name && old.agent().is_some_and(|old| old.memory().is_some());
         let is_the_call_new = change.base.reviews.iter().any(had_memory);
-        let place = if is_the_call_new { call.place.clone() } else { worker.definition()?.place_of("memory") };
-        let claim = Claim::OfSubject("will review with its author's notes");
-        Some(Finding::new(RULE, &worker.name, claim, Cause::new(place, text)).defined_in(worker.path()).guess_if(true))
+        let place = if is_the_call_new { place } else { worker.definition()?.place_of("memory") };
+        let claim = Claim::OfSubject("will review with the notes that it keeps as a worker");
+        let finding = Finding::new(RULE, &worker.name, claim, Cause::new(place, text)).defined_in(worker.path());
+        Some(finding.guess_if(true).usually_meant_if(!does_the_work && !change.is_audit))
     };
-    let now = change.head.reviews_from_a_workers_memory();
-    now.filter(|(worker, _)| !before.contains(&worker.path())).filter_map(finding).collect()
+    change.head.reviews_from_memory().filter(|new| !before.contains(&new.worker.path())).filter_map(finding).collect()
 }
 
 fn is_worth_isolating(skill: &Review) -> bool {
@@ -141,7 +141,9 @@ fn by_route(change: &Change, review: &ReviewChange, gain: &RouteChange) -> Findi
             .defined_in(gain.review.path()),
     };
     let is_by_flag_or_key = matches!(gain.route.via, Via::Resume | Via::Preload)
-        && review.old.is_some_and(|old| old.starts_fresh() && old.role.is_reviewer);
+        && review
+            .old
+            .is_some_and(|old| old.role.is_reviewer && (old.runs() || old.definition().is_none()) && !old.inherits());
     // Most prompts on Stop ask whether the work is finished, which only the conversation can tell.
     let is_a_check_of_progress =
         !change.is_audit && !gain.review.role.is_sure_reviewer() && matches!(gain.review.who, Reviewer::Hook(_));

@@ -97,6 +97,12 @@ fn out_of_use(change: &Change, review: &ReviewChange, old: &Review, new: &Review
             Cause::new(new.place.clone(), "No settings of the repository enable its plugin any more."),
         ));
     }
+    let is_shelved =
+        change.is_in_new_scope(new.path()) && new.callers.is_empty() && old.is_in_use() && !has_a_stand_in(change, old);
+    if is_shelved && change.head.scope_around(old.path()).dir == change.base.scope_around(old.path()).dir {
+        let text = format!("It is moved to {}, which only sessions in that folder load.", code(new.path()));
+        return Some(of_subject(old, "will no longer be loaded", Cause::removed(old.place.clone(), text)));
+    }
     let call = review.lost_last_caller()?;
     let is_replaced = change.new_calls_to_nothing().any(|other| other.place.path == call.place.path)
         || super::shared::self_review::in_place_of(change, call).is_some();

@@ -11,9 +11,9 @@ use crate::base::cause::{Cause, Place};
 use crate::base::wording::code;
 use crate::claude::BUILT_IN_REVIEWS;
 use crate::claude::session::Session;
-use crate::claude::skill::{Kind, Skill};
+use crate::claude::skill::{Kind, Skill, workflow};
 use crate::language;
-use crate::language::roles::Role;
+use crate::language::roles::{Confidence, Role};
 use crate::launch::names_transcript;
 use crate::map::call::Reach;
 use crate::map::hooks::files_named_by;
@@ -21,11 +21,15 @@ use crate::map::{Map, Review, Reviewer, Route, State, Via};
 use crate::source::path;
 
 pub(super) fn add(list: &mut List, scope: &Arc<Session>) {
+    let map = list.map;
     for skill in scope.roster.skills.iter().filter(|skill| !skill.origin.is_inherited || skill.origin.is_plugin) {
         if !list.is_seen_from(scope, skill.origin) {
             continue;
         }
         let review = list.review_of(&skill.definition, || Reviewer::Skill(skill.clone()));
+        if let Some(role) = role_by_its_agents(map, scope, skill).filter(|_| !review.role.is_sure_reviewer()) {
+            review.role = role;
+        }
         let (state, because) = match scope.obstacle_to_loading(skill) {
             Some(cause) if skill.definition.document.unseen().is_some() => (State::Unknown, cause),
             Some(cause) => (State::Blocked, cause),
@@ -38,6 +42,20 @@ pub(super) fn add(list: &mut List, scope: &Arc<Session>) {
         };
         review.routes.push(route_in(scope, skill.origin, Via::Name, state, Arc::new(because)));
     }
+}
+
+/// Whatever its words, a workflow that starts only reviewers is a review. So is an inline skill whose `agent` is one,
+/// since that agent never starts.
+fn role_by_its_agents(map: &Map, scope: &Session, skill: &Skill) -> Option<Arc<Role>> {
+    let names: Vec<String> = match skill.kind {
+        Kind::Workflow => workflow::agent_types(&skill.definition.document.text).map(|(name, _)| name).collect(),
+        _ => skill.agent().filter(|_| !skill.is_fresh()).map(str::to_owned).into_iter().collect(),
+    };
+    let is_a_reviewer =
+        |name: &String| scope.roster.agent(name).is_some_and(|agent| map.role(&agent.definition).is_sure_reviewer());
+    let own = map.role(&skill.definition);
+    let is_settled = own.confidence == Confidence::Declared || (skill.kind == Kind::Workflow && own.is_sure_worker());
+    (!is_settled && !names.is_empty() && names.iter().all(is_a_reviewer)).then(|| Arc::new(Role::certain()))
 }
 
 /// Gives the paths that were read.
