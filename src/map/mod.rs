@@ -20,8 +20,8 @@ mod review_change;
 mod route;
 mod routes;
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 
@@ -46,6 +46,7 @@ pub struct Map {
     pub reviews: Vec<Review>,
     /// Sessions in folders that only the other side has as scopes.
     retired: Vec<Arc<Session>>,
+    agent_files_named: OnceLock<HashSet<String>>,
 }
 
 impl std::ops::Deref for Map {
@@ -65,7 +66,7 @@ impl Map {
     ) -> Result<Self> {
         let retired = base.map(|(base, renames)| diff::retired_scopes(base, &inventory, renames)).unwrap_or_default();
         let calls = callers::find(&inventory, reader)?;
-        let mut map = Self { inventory, calls, reviews: Vec::new(), retired };
+        let mut map = Self { inventory, calls, reviews: Vec::new(), retired, agent_files_named: OnceLock::new() };
         let (reviews, reads) = routes::reviews(&map)?;
         map.inventory.reads.extend(reads);
         Ok(Self { reviews, ..map })

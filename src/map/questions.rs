@@ -1,5 +1,10 @@
 //! What the rules and the check ask of one map.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::call::{Call, Reach};
 use super::{Map, Review, Reviewer};
 use crate::claude::document::{Definition, Document};
@@ -31,10 +36,19 @@ impl Map {
     pub fn is_only_a_prompt(&self, review: &Review) -> bool {
         let Some(own) = review.agent().map(|agent| &agent.definition) else { return false };
         let below = own.path.rsplit_once(".claude/").map_or(&*own.path, |(_, below)| below);
-        let readers = || self.instructions.iter().filter(|instruction| instruction.of.is_some());
         matches!(own.document.frontmatter, Frontmatter::Absent)
             && review.callers.iter().all(|&index| self.calls[index].wording.form != Form::Literal)
-            && readers().any(|reader| reader.definition.document.text.contains(below))
+            && self.agent_files_named.get_or_init(|| self.find_agent_files_named()).contains(below)
+    }
+
+    /// Each `agents/….md` in the text of an agent or a skill.
+    fn find_agent_files_named(&self) -> HashSet<String> {
+        static PATH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)agents/[\w./-]+\.md").expect("valid"));
+        let readers = self.instructions.iter().filter(|instruction| instruction.of.is_some());
+        readers
+            .flat_map(|reader| PATH.find_iter(&reader.definition.document.text))
+            .map(|path| path.as_str().to_owned())
+            .collect()
     }
 
     /// Claude Code's own commands that a launch starts with. No other review stands for them.

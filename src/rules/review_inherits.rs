@@ -62,7 +62,7 @@ fn inline(change: &Change, review: &ReviewChange) -> Option<Finding> {
     let mut cause = Cause::clone(&route.because);
     let mut claim = "will review inside the author's conversation";
     let mut is_usually_meant = false;
-    match reason(change.head, new) {
+    match (!change.is_audit).then(|| reason(change.head, new)).flatten() {
         _ if change.is_audit => {}
         Some(Reason::MeantToBeFresh) => {}
         _ if let Some(dropped) =

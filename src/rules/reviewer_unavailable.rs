@@ -11,6 +11,8 @@ use crate::map::{CallChange, Review, ReviewChange, Via};
 
 pub const RULE: Rule = Rule::error("reviewer-unavailable").with_minor_cases();
 
+const FETCHES_A_CHANGE: [&str; 3] = ["git diff", "git show", "gh pr diff"];
+
 pub fn find(change: &Change) -> Vec<Finding> {
     let mut findings = Vec::new();
     for review in change.reviews().filter(|review| review.reviewer.definition().is_some()) {
@@ -91,13 +93,11 @@ fn has_no_shell(review: &ReviewChange) -> Option<Finding> {
 fn command_with_no_shell(review: &Review) -> Option<(&'static str, u32, String)> {
     let agent = review.agent()?;
     let key = agent.lacks("Bash").filter(|key| *key != "tools" || agent.lacks("PowerShell").is_some())?;
-    let fetches = |command: &str| {
-        matches!(
-            Vec::from_iter(command.split_whitespace().take(3))[..],
-            ["git", "diff" | "show", ..] | ["gh", "pr", "diff"]
-        )
-    };
-    let mut commands = language::commands_to_run(&agent.definition.document).into_iter();
+    let document = &agent.definition.document;
+    // Most agents name none of them, and need no parsing.
+    FETCHES_A_CHANGE.iter().find(|command| document.text.contains(*command))?;
+    let fetches = |command: &str| FETCHES_A_CHANGE.iter().any(|start| command.starts_with(start));
+    let mut commands = language::commands_to_run(document).into_iter();
     commands.find(|(_, command)| fetches(command)).map(|(line, command)| (key, line, command))
 }
 
