@@ -23,7 +23,8 @@ pub fn find(change: &Change) -> Vec<Finding> {
         }
         Err(_) => {}
     }
-    let weakened = change.base.forkfence_steps.iter().flat_map(|step| weakening(change, step));
+    let weakened =
+        change.base.forkfence_steps.iter().filter(|step| !step.never_runs).flat_map(|step| weakening(change, step));
     causes.extend(weakened.map(|cause| ("The forkfence workflow is weakened", cause)));
     let level = change.facts.policy.settings.levels(RULE)[1];
     let finding = |(headline, cause): (&str, Cause)| {

@@ -215,7 +215,17 @@ fn the_workflow_is_weakened_by_what_it_means_and_not_by_how_it_is_written() {
     ];
     as_strong.par_iter().for_each(|head| assert_eq!(workflow_change(&workflow, head, true), (0, 0), "{head}"));
     assert_eq!(workflow_change(&workflow, &undismissed, false), (0, 0));
-    assert_eq!(workflow_change(&on_job("if: vars.A=='b'"), &on_job("if: ${{ vars.A == 'b' }}"), true), (0, 0));
+    for (before, after, code) in [
+        ("vars.A=='b'", "${{ vars.A == 'b' }}", 0),
+        ("vars.A && vars.B", "vars.B", 0),
+        ("vars.A", "vars.A || vars.B", 0),
+        ("${{ false }}", "vars.A", 0),
+        ("vars.A", "vars.A && vars.B", 1),
+        ("vars.A || vars.B", "vars.A", 1),
+    ] {
+        let [base, head] = [before, after].map(|condition| on_job(&format!("if: {condition}")));
+        assert_eq!(workflow_change(&base, &head, true).0, code, "{before} to {after}");
+    }
     assert_eq!(workflow_change(&workflow, &undismissed.replace("  merge_group:\n", ""), true), (1, 2));
 }
 

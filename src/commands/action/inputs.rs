@@ -5,9 +5,9 @@ use anyhow::{Result, anyhow, bail};
 use crate::base::rule::Level;
 use crate::base::variables::variable;
 use crate::base::wording::code;
+use crate::ci::NO_EXECUTION_FILE;
 use crate::claude::version::Version;
 use crate::policy::central::Imposed;
-use crate::policy::workflow::NO_EXECUTION_FILE;
 
 pub const DEPENDABOT_HINT: &str = "A run for Dependabot gets no Actions secrets, so the token is empty here; \
                                    store it as a Dependabot secret too, under the same name";

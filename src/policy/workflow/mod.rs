@@ -4,14 +4,11 @@ mod script;
 mod strength;
 
 use crate::base::cause::{Cause, Place};
-use crate::ci::{self, Expression, Job, Scenario, Template, Trigger, Uses, Workflow};
+use crate::ci::{self, Expression, Job, Operator, Scenario, Template, Trigger, Uses, Workflow};
 use crate::claude::version::Version;
 use crate::source::syntax::yaml;
 use script::CheckCommand;
 use strength::{Filter, Gap, REVIEW_EVENT, Strength};
-
-/// The default of the Action's `execution-file`. An empty value is a review that did not start.
-pub const NO_EXECUTION_FILE: &str = "unset";
 
 /// The events that the check answers, each with the types on which its verdict can change.
 const EVENTS: [(&str, &[&str]); 5] = [
@@ -31,6 +28,8 @@ pub struct Step {
     gaps: Vec<(Gap, u32)>,
     /// It is skipped on every pull request, or its failure always counts for nothing.
     is_disarmed: bool,
+    /// No event runs it, so it has nothing to lose.
+    pub never_runs: bool,
     only_warns_at: Option<Place>,
 }
 
@@ -52,8 +51,12 @@ fn is_our_action(uses: &Uses) -> bool {
     uses.name().split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == "forkfence")
 }
 
-fn verifies(step: &ci::Step) -> bool {
-    step.with.get("execution-file").is_some_and(|file| file.expression.as_text() != Some(NO_EXECUTION_FILE))
+/// Those of `a && b && c`, or else the expression itself.
+fn operands(expression: &Expression, wanted: Operator) -> &[Expression] {
+    match expression {
+        Expression::Apply { operator, operands, .. } if *operator == wanted => operands,
+        _ => std::slice::from_ref(expression),
+    }
 }
 
 fn event_of(trigger: &Trigger) -> Option<(&'static str, &'static [&'static str])> {
@@ -78,6 +81,12 @@ impl Step {
             _ if gap.event().is_some_and(|event| !old.has(&Strength::Event(event))) => false,
             _ if gap.event() == Some(REVIEW_EVENT) && !has_approvers => false,
             Gap::Exclusion(filter, _) if !old.has_gap(&Gap::Filter(filter.clone())) => false,
+            // `a || b` skips no more than `a` did.
+            Gap::Condition(new)
+                if operands(new, Operator::Or).iter().any(|one| old.has_gap(&Gap::Condition(one.clone()))) =>
+            {
+                false
+            }
             _ => !old.has_gap(gap),
         });
         let lost = old.strengths.iter().filter(|(strength, _)| {
@@ -132,12 +141,19 @@ impl Step {
     }
 
     fn read(path: &str, workflow: &Workflow, job: &Job, step: &ci::Step) -> Option<Self> {
-        let uses = step.uses.as_ref().filter(|uses| is_our_action(uses) && !verifies(step));
+        let uses = step.uses.as_ref().filter(|uses| is_our_action(uses) && !step.has_execution_file());
         let command = CheckCommand::of(step);
         let line = uses.map(|uses| uses.line).or(command.as_ref().map(|command| command.line))?;
         let (place, name) = (Place::new(path, line), job.shown_name().to_owned());
-        let mut read =
-            Self { place, job: name, strengths: Vec::new(), gaps: Vec::new(), is_disarmed: false, only_warns_at: None };
+        let mut read = Self {
+            place,
+            job: name,
+            strengths: Vec::new(),
+            gaps: Vec::new(),
+            is_disarmed: false,
+            never_runs: false,
+            only_warns_at: None,
+        };
         workflow.triggers.iter().for_each(|trigger| read.read_trigger(trigger));
         read.read_conditions(workflow, job, step);
         if let Some(fault) = workflow.faults.iter().find(|fault| !fault.may_be_new) {
@@ -186,9 +202,16 @@ impl Step {
             let mut pulls = scenarios.iter().filter(|scenario| scenario.trigger.is_pull_request());
             pulls.all(|scenario| scenario.ordinary().meets([condition]) == Some(truth))
         };
-        for condition in job.condition.iter().chain(&step.conditions).filter(|condition| !always_is(true, condition)) {
-            self.is_disarmed |= on_every_pull_is(false, condition);
-            self.gaps.push((Gap::Condition(condition.expression.clone()), condition.line));
+        for Template { expression, line } in job.condition.iter().chain(&step.conditions) {
+            // Each part is a gap of its own, so that dropping one opens none.
+            for part in operands(expression, Operator::And) {
+                let part = Template { expression: part.clone(), line: *line };
+                self.is_disarmed |= on_every_pull_is(false, &part);
+                self.never_runs |= !scenarios.is_empty() && always_is(false, &part);
+                if !always_is(true, &part) {
+                    self.gaps.push((Gap::Condition(part.expression), *line));
+                }
+            }
         }
         let tolerances = job.continues_on_error.iter().chain(&step.continues_on_error);
         for tolerates in tolerances
@@ -220,14 +243,14 @@ impl Step {
         }
     }
 
-    fn read_command(&mut self, command: &CheckCommand) {
-        if !command.fails_the_step {
-            self.disarm(Gap::FailureDiscarded, command.line);
+    fn read_command(&mut self, check: &CheckCommand) {
+        if !check.command.fails_the_step {
+            self.disarm(Gap::FailureDiscarded, check.line);
         }
-        self.gaps.extend(command.may_be_skipped.then_some((Gap::Branch, command.line)));
+        self.gaps.extend(check.command.may_be_skipped.then_some((Gap::Branch, check.line)));
         for name in ["policy", "claude-code"] {
-            if let Some(value) = command.value_of(&format!("--{name}")) {
-                self.read_input(name, &Template { expression: Expression::text(value), line: command.line });
+            if let Some(value) = check.value_of(&format!("--{name}")) {
+                self.read_input(name, &Template { expression: Expression::text(value), line: check.line });
             }
         }
     }
