@@ -17,8 +17,12 @@ pub fn find(change: &Change) -> Vec<Finding> {
 
 fn of_review(change: &Change, review: ReviewChange) -> Vec<Finding> {
     let old = review.old.and_then(|old| change.base.launch_of(old));
-    if let Some((old, cause)) = old.zip(review.cannot_be_found()).filter(|_| review.worked()) {
-        return vec![launches::of_review(RULE, old, "cannot start", cause).guess_if(review.is_guess)];
+    if let Some((old, cause)) = old.zip(review.cannot_be_found()) {
+        return vec![
+            launches::of_review(RULE, old, "cannot start", cause)
+                .warning_if(!review.worked())
+                .guess_if(review.is_guess),
+        ];
     }
     let Some(new) = review.new.and_then(|new| change.head.launch_of(new)) else { return Vec::new() };
     let is_a_newer_pin = old.is_some_and(|old| old.differs_only_in_release(new));
