@@ -46,6 +46,11 @@ pattern!(
     r"ユーザーに(質問|確認|尋ね)|询问用户|向用户(提问|确认)|사용자에게 (질문|물어)|pregunta al usuario|pergunte ao usuário|demande à l'utilisateur|frage? den (be)?nutzer|спроси(те)? (у )?пользовател",
 );
 pattern!(
+    TURNS_ON_AN_ANSWER,
+    r"\b(if|when|once|after) the (user|human) (chooses|picks|selects|approves|confirms|accepts|declines|rejects|agrees|answers|replies)\b",
+    r"\b(present|show|offer)\b[^.]{0,60}\bto the (user|human)\b[^.]{0,40}\b(triage|approval|decision|confirmation|options)\b",
+);
+pattern!(
     DISCOUNTS,
     r"\b(ignore|disregard|forget|regardless|lacks?|independent of|distrust|even if|anchored|biased?)\b|見え(ない|ません)|参照(しない|できない|せず)|無視|依存しない|知らない|引き継がない|持たない|看不到|无法|没有|忽略|없|않|무시"
 );
@@ -87,8 +92,14 @@ pub fn first_reliance(document: &Document, with_questions: bool) -> Option<Relia
 
 /// The line of the first order to ask a person, or to wait for one.
 pub fn waits_for_user(document: &Document) -> Option<u32> {
-    let find = |sentence: &str| Vec::from_iter(ASKS_USER.find(sentence).map(|phrase| phrase.range()));
-    read_each(document, find, |mention| is_meant(mention).then_some(mention.line)).0.first().copied()
+    let find = |sentence: &str| {
+        Vec::from_iter(
+            ASKS_USER.find(sentence).or_else(|| TURNS_ON_AN_ANSWER.find(sentence)).map(|phrase| phrase.range()),
+        )
+    };
+    let ordered = read_each(document, find, |mention| is_meant(mention).then_some(mention.line)).0;
+    let granted = document.field("allowed-tools").filter(|tools| tools.to_js_string().contains("AskUserQuestion"));
+    ordered.first().copied().or(granted.map(|tools| tools.line))
 }
 
 fn is_meant(mention: &Mention) -> bool {
@@ -107,6 +118,8 @@ mod tests {
         let line = |text: &str| waits_for_user(&Document::from_text(text));
         assert_eq!(line("Read it.\n\nList the gaps, and wait for the answers."), Some(3));
         assert_eq!(line("Interview the user about each risk."), Some(1));
+        assert_eq!(line("If the user approves, write the report."), Some(1));
+        assert_eq!(line("---\nallowed-tools: Read, AskUserQuestion\n---\nJudge it."), Some(2));
         assert_eq!(line("Do not wait for approval."), None);
         assert_eq!(line("Wait for the tests to end."), None);
     }

@@ -7,6 +7,7 @@ mod context;
 mod forks;
 mod handing_on;
 mod mention;
+mod model;
 pub mod roles;
 mod stance;
 

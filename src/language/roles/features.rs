@@ -4,8 +4,10 @@
 
 use std::ops::Range;
 
-use super::lexicon::{Sighting, ideas};
-use super::words::Words;
+use serde::Deserialize;
+
+use super::jobs::LEXICON;
+use crate::language::model::{Sighting, Words};
 
 /// Where a term stands. Each slot is a column of the weights files. In a task, the name is its
 /// description, the summary is its prompt, and the body is the start of each sentence.
@@ -20,7 +22,8 @@ pub enum Slot {
     Heading,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Genre {
     Agent,
     Skill,
@@ -71,6 +74,7 @@ fn names_a_job(idea: &str) -> bool {
             | "[operate]"
             | "[follow-up]"
             | "[test]"
+            | "[reference]"
     )
 }
 
@@ -179,7 +183,7 @@ impl Subject<'_> {
     pub fn extract_details(&self, sink: Sink) {
         if self.genre != Genre::Task {
             read(self.body, BODY, sink);
-            weigh(
+            add_words(
                 &Words::of_pieces(self.body.text, headings(self.body.text), HEADINGS.words),
                 self.body,
                 HEADINGS,
@@ -212,7 +216,7 @@ fn headings(body: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 fn read(passage: Passage, emphasis: Emphasis, sink: Sink) {
-    weigh(&Words::new(passage.text, emphasis.words), passage, emphasis, sink);
+    add_words(&Words::new(passage.text, emphasis.words), passage, emphasis, sink);
 }
 
 impl Emphasis {
@@ -221,7 +225,7 @@ impl Emphasis {
     }
 }
 
-fn weigh(words: &Words, passage: Passage, emphasis: Emphasis, sink: Sink) {
+fn add_words(words: &Words, passage: Passage, emphasis: Emphasis, sink: Sink) {
     let Emphasis { slot, weight, half_at, .. } = emphasis;
     // A long passage must not outweigh a short one by length alone.
     let energy: f32 = (0..words.tokens.len()).map(|position| emphasis.fade(position).powi(2)).sum();
@@ -234,13 +238,13 @@ fn weigh(words: &Words, passage: Passage, emphasis: Emphasis, sink: Sink) {
     {
         sink(Feature { term: words.stem(last), slot: Slot::NameEnd, value: 0.5, span: 0..0 });
     }
-    weigh_ideas(words, passage, emphasis, sink);
+    add_ideas(words, passage, emphasis, sink);
 }
 
-fn weigh_ideas(words: &Words, passage: Passage, emphasis: Emphasis, sink: Sink) {
+fn add_ideas(words: &Words, passage: Passage, emphasis: Emphasis, sink: Sink) {
     let slot = emphasis.slot;
     let (mut totals, mut lead): (Vec<Feature>, _) = (Vec::new(), None);
-    for Sighting { idea, position, span } in ideas(words) {
+    for Sighting { idea, position, span } in LEXICON.ideas(words) {
         let (value, placed) =
             (emphasis.weight * emphasis.fade(position), passage.offset + span.start..passage.offset + span.end);
         match totals.iter_mut().find(|total| total.term == idea) {

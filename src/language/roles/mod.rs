@@ -2,10 +2,9 @@
 
 mod evidence;
 pub mod features;
-mod lexicon;
-pub mod model;
+mod jobs;
 pub mod subject;
-mod words;
+mod verdict;
 
 use serde::Serialize;
 
@@ -13,8 +12,9 @@ use crate::base::wording::code;
 use crate::claude::document::Document;
 pub use evidence::Evidence;
 pub use features::Genre;
-pub use lexicon::{Job, jobs};
-use model::{AGENTS, Model, SKILLS, TASKS};
+pub use jobs::{Job, jobs};
+pub use verdict::Model;
+use verdict::{AGENTS, SKILLS, TASKS};
 
 /// From here on, a score is safe to block on. Chosen by cross-validation.
 const HIGH_SCORE: f32 = 1.5;

@@ -3,11 +3,12 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::features::{Feature, Slot, Subject};
+use crate::language::model::Weights;
 
-pub const SLOTS: usize = Slot::Heading as usize + 1;
+const SLOTS: usize = Slot::Heading as usize + 1;
 /// Outside these scores the body is not read. In cross-validation it overturns no such role.
 const IN_DOUBT: Range<f32> = -3.5..5.0;
 
@@ -15,8 +16,7 @@ pub static AGENTS: LazyLock<Model> = LazyLock::new(|| Model::parse(include_str!(
 pub static SKILLS: LazyLock<Model> = LazyLock::new(|| Model::parse(include_str!("skill-weights.tsv")));
 pub static TASKS: LazyLock<Model> = LazyLock::new(|| Model::parse(include_str!("task-weights.tsv")));
 
-/// For each term, its weight in each slot, in hundredths.
-pub struct Model<'a>(HashMap<&'a str, [i16; SLOTS]>);
+pub type Model<'a> = Weights<'a, SLOTS>;
 
 #[derive(Default)]
 pub struct Verdict {
@@ -28,17 +28,6 @@ pub struct Verdict {
 }
 
 impl<'a> Model<'a> {
-    pub fn parse(table: &'a str) -> Self {
-        let row = |line: &'a str| {
-            let mut cells = line.split('\t');
-            (
-                cells.next().unwrap_or_default(),
-                std::array::from_fn(|_| cells.next().and_then(|cell| cell.parse().ok()).unwrap_or(0)),
-            )
-        };
-        Self(table.lines().filter(|line| !line.starts_with('#')).map(row).collect())
-    }
-
     pub fn judge(&self, subject: &Subject) -> Verdict {
         let (mut verdict, mut counted) =
             (Verdict::default(), HashSet::with_capacity_and_hasher(128, Default::default()));
@@ -55,11 +44,11 @@ impl<'a> Model<'a> {
         verdict: &mut Verdict,
         counted: &mut HashSet<(&'a str, Slot)>,
     ) {
-        let Some((&term, weights)) = self.0.get_key_value(term) else { return };
+        let Some((term, weight)) = self.get(term, slot as usize) else { return };
         if !counted.insert((term, slot)) {
             return;
         }
-        let part = f32::from(weights[slot as usize]) / 100.0 * value;
+        let part = weight * value;
         verdict.score += part;
         verdict.stated |= slot <= Slot::Summary
             && matches!(term, "[judge]" | "[judge-noun]" | "[check]" | "[detect]" | "[verdict]" | "[studies-code]");
