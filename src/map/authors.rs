@@ -4,14 +4,14 @@ use super::call::Call;
 use super::{Map, Review, Reviewer};
 use crate::base::cause::Place;
 use crate::claude::document::Document;
-use crate::language::calls::{Form, Names};
+use crate::language::calls::{Form, Names, is_a_reviewers_name};
 use crate::language::roles::{Job, Role, jobs};
 
 /// A review that is given to a worker with `memory`, which starts from the notes that it took at work.
 pub struct ReviewFromMemory<'a> {
     pub worker: &'a Review,
     pub place: Place,
-    /// Another call gives it the work. If none does, it may be a specialist that is only asked for its opinion.
+    /// The same file gives it the work. If not, it may be a specialist that is only asked for its opinion.
     pub does_the_work: bool,
 }
 
@@ -22,14 +22,17 @@ impl Map {
             let calls = review.callers.iter().map(|&index| &self.calls[index]);
             Vec::from_iter(calls.filter(|call| call.reaches() && !call.is_guess() && !call.wording.is_typed))
         };
+        let is_named_as_one = |review: &Review| {
+            review.skill().is_some() && !review.role.is_sure_worker() && is_a_reviewers_name(&review.name)
+        };
         let reviewer_making = |call: &Call| {
-            self.reviews.iter().filter(|review| review.role.is_reviewer).find(|review| {
-                match (&review.who, call.launch) {
+            self.reviews.iter().filter(|review| review.role.is_reviewer || is_named_as_one(review)).find(
+                |review| match (&review.who, call.launch) {
                     (Reviewer::Launch(own), launch) => Some(*own) == launch,
                     (_, None) => review.definition().is_some_and(|own| own.real_path == call.place.path),
                     _ => false,
-                }
-            })
+                },
+            )
         };
         let is_the_authors = |call: &Call| reviewer_making(call).is_none() && !self.is_fresh_file(&call.place.path);
         // An inline review passes on the conversation that it was called in.
@@ -51,7 +54,8 @@ impl Map {
             let sure = calls.filter(|call| call.reaches() && !call.is_guess());
             let given = Vec::from_iter(sure.flat_map(|call| self.jobs_given(call)));
             let (_, place) = given.iter().find(|(job, _)| *job == Job::Review)?.clone();
-            Some(ReviewFromMemory { worker, place, does_the_work: given.iter().any(|(job, _)| *job == Job::Work) })
+            let does_the_work = given.iter().any(|(job, at)| *job == Job::Work && at.path == place.path);
+            Some(ReviewFromMemory { worker, place, does_the_work })
         })
     }
 

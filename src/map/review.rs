@@ -143,12 +143,8 @@ impl Review {
 
     /// Whether it runs, and only a fork could show it the author's conversation.
     pub fn starts_fresh(&self) -> bool {
-        self.runs() && !self.inherits()
-    }
-
-    /// Whether it sees the author's conversation when it is called as itself.
-    pub fn inherits(&self) -> bool {
-        self.routes.iter().any(|route| route.standing() == Standing::Inherits && route.via != Via::Preload)
+        self.runs()
+            && !self.routes.iter().any(|route| route.standing() == Standing::Inherits && route.via != Via::Preload)
     }
 
     /// Whether one of the repository's own sessions has it, as against those who install its plugin.

@@ -5,9 +5,11 @@ use super::shared::{launches, self_review};
 use crate::base::cause::{Cause, Place};
 use crate::base::finding::{Claim, Finding};
 use crate::base::rule::{Level, Rule};
-use crate::base::wording::code;
+use crate::base::wording::{code, excerpt};
 use crate::claude::BUILT_IN_REVIEWS;
+use crate::claude::hooks::Kind;
 use crate::language;
+use crate::language::calls::{Form, is_a_reviewers_name};
 use crate::language::roles::Confidence;
 use crate::map::call::Call;
 use crate::map::{Instruction, Map, Review, ReviewChange, ReviewFromMemory, Reviewer, RouteChange, Via};
@@ -42,7 +44,7 @@ enum Reason<'a> {
 fn reason<'a>(map: &'a Map, review: &Review) -> Option<Reason<'a>> {
     let skill = review.skill();
     let asks_for_it = skill.is_some_and(|skill| skill.agent().is_some() || skill.isolation_fault().is_some());
-    if asks_for_it || review.role.confidence == Confidence::Declared {
+    if asks_for_it || is_declared(review) {
         return Some(Reason::MeantToBeFresh);
     }
     let replaces = skill.is_some() && BUILT_IN_REVIEWS.contains(&(&review.name, true));
@@ -72,7 +74,8 @@ fn inline(change: &Change, review: &ReviewChange) -> Option<Finding> {
                 format!("It used to hand the judging to {}, which starts fresh. Call that again.", code(dropped));
         }
         Some(Reason::SentWork(call)) => {
-            is_usually_meant = is_inline_on_purpose(change.head, new);
+            is_usually_meant =
+                is_inline_on_purpose(change.head, new) || is_one_step_of_a_procedure(change.head, new, call);
             if new.skill().is_some() {
                 let place = if is_newly_inline { cause.place } else { call.place.clone() };
                 cause = Cause::new(place, format!("{} has the author run it. {}", call.place.quoted(), cause.text));
@@ -105,6 +108,13 @@ fn is_inline_on_purpose(map: &Map, review: &Review) -> bool {
         || language::also_edits(&definition.document)
 }
 
+/// A skill's prose names many skills, such as checklists, that are no second opinion. Only a name says that one is.
+fn is_one_step_of_a_procedure(map: &Map, review: &Review, call: &Call) -> bool {
+    let is_in_a_definition =
+        map.reviews.iter().filter_map(Review::definition).any(|own| own.real_path == call.place.path);
+    is_in_a_definition && call.wording.form != Form::Literal && !is_a_reviewers_name(&review.name)
+}
+
 fn from_a_workers_memory(change: &Change) -> Vec<Finding> {
     let before = Vec::from_iter(change.base.reviews_from_memory().map(|old| change.path_now(old.worker.path())));
     let finding = |ReviewFromMemory { worker, place, does_the_work }| {
@@ -124,8 +134,7 @@ fn from_a_workers_memory(change: &Change) -> Vec<Finding> {
 }
 
 fn is_worth_isolating(skill: &Review) -> bool {
-    skill.role.confidence == Confidence::Declared
-        || (skill.role.is_likely_reviewer() && !language::is_beside_reviewing(&skill.name))
+    is_declared(skill) || (skill.role.is_likely_reviewer() && !language::is_beside_reviewing(&skill.name))
 }
 
 fn by_route(change: &Change, review: &ReviewChange, gain: &RouteChange) -> Finding {
@@ -141,16 +150,27 @@ fn by_route(change: &Change, review: &ReviewChange, gain: &RouteChange) -> Findi
             .defined_in(gain.review.path()),
     };
     let is_by_flag_or_key = matches!(gain.route.via, Via::Resume | Via::Preload)
-        && review
-            .old
-            .is_some_and(|old| old.role.is_reviewer && (old.runs() || old.definition().is_none()) && !old.inherits());
-    // Most prompts on Stop ask whether the work is finished, which only the conversation can tell.
-    let is_a_check_of_progress =
-        !change.is_audit && !gain.review.role.is_sure_reviewer() && matches!(gain.review.who, Reviewer::Hook(_));
+        && review.old.is_some_and(|old| old.starts_fresh() && old.role.is_reviewer);
+    let is_usually_meant = match &gain.review.who {
+        // Most prompts on Stop ask whether the work is finished, which only the conversation can tell.
+        Reviewer::Hook(hook) if hook.kind != Kind::Command => !asks_for_a_review(&hook.text),
+        // A worker is mostly given an inline skill as knowledge to build with.
+        Reviewer::Skill(skill) => gain.route.via == Via::Preload && !skill.is_fresh() && !is_declared(gain.review),
+        _ => false,
+    };
     Finding { level: if is_by_flag_or_key { Level::Error } else { Level::Warning }, ..finding }
         .guess_if(gain.is_guess)
         .template_if(gain.may_be_a_template)
-        .usually_meant_if(is_a_check_of_progress)
+        .usually_meant_if(is_usually_meant && !change.is_audit)
+}
+
+fn asks_for_a_review(prompt: &str) -> bool {
+    let opening = excerpt(prompt, 200).to_lowercase();
+    ["review", "audit", "critique"].iter().any(|verb| opening.contains(verb))
+}
+
+fn is_declared(review: &Review) -> bool {
+    review.role.confidence == Confidence::Declared
 }
 
 fn handed_to_the_author(change: &Change, review: &ReviewChange, call: &Call) -> Option<Finding> {
@@ -175,9 +195,7 @@ fn in_place_of_a_subagent(change: &Change) -> Vec<Finding> {
     let sends_a_review = |instruction: &Instruction| {
         let document = &instruction.definition.document;
         let line = |number: u32| text::line(&document.text, number).unwrap_or_default();
-        language::delegations(document)
-            .into_iter()
-            .any(|number| language::calls::is_a_reviewers_name(&line(number).replace(':', " ")))
+        language::delegations(document).into_iter().any(|number| is_a_reviewers_name(&line(number).replace(':', " ")))
     };
     let finding = |old: &&Instruction| {
         let new = news.iter().find(|new| new.definition.real_path == change.path_now(&old.definition.real_path))?;
