@@ -15,6 +15,7 @@ use crate::check;
 use crate::ci::Template;
 use crate::source::syntax::{Node, yaml};
 
+const BY_HAND: &str = "Add the step where Claude Code runs, or give its `stream-json` output to `forkfence verify -`.";
 const PROMPTS: [&str; 3] = ["prompt", "prompt_file", "direct_prompt"];
 /// Runners with such a word in a label cannot run the Action's container.
 const WITHOUT_CONTAINERS: [&str; 5] = ["macos", "windows", "arm", "arm64", "slim"];
@@ -38,15 +39,16 @@ pub fn add(draft: &mut Draft, setup: &Setup) -> Result<()> {
     };
     let mut after = draft.edits.snapshot.clone();
     // From the bottom up, so that the lines of the others stay where they are.
-    for CiReview { place, is_guess, .. } in unverified.into_iter().rev() {
+    for CiReview { place, is_guess, is_routine, .. } in unverified.into_iter().rev() {
         let source = text_at(&after, &place.path)?;
         let root = yaml::parse(&source).ok();
         let edited = match root.as_ref().and_then(|root| ReviewStep::at(root, place.line)) {
-            None => {
-                Err("It does not use claude-code-action. Pipe its `stream-json` output to `forkfence verify -`."
+            None => Err(format!("It is no step of claude-code-action in this repository. {BY_HAND}")),
+            Some(step) if !step.always_has_a_prompt() => {
+                Err("Without a prompt it only answers mentions, and every other comment would fail the step."
                     .to_owned())
             }
-            Some(_) if *is_guess => {
+            Some(step) if *is_guess || (!is_routine && step.waits_for_any_mention()) => {
                 Err("It may be other work. If it is a review, name its workflow in the policy's `reviewers`."
                     .to_owned())
             }
@@ -100,13 +102,20 @@ impl<'a> ReviewStep<'a> {
         })
     }
 
+    /// Its `if` looks for `@claude`, and not for a request such as `@claude review`.
+    fn waits_for_any_mention(&self) -> bool {
+        let phrase = self.step.at(&["with", "trigger_phrase"]).and_then(Node::as_str).unwrap_or("@claude");
+        let conditions = Vec::from_iter(
+            [self.list.holder, self.step].iter().filter_map(|node| node.get("if")).map(Template::condition),
+        );
+        let texts = || conditions.iter().flat_map(|condition| condition.expression.texts());
+        let asks_for_a_review =
+            |text: &str| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "review");
+        texts().any(|text| text.trim() == phrase) && !texts().any(asks_for_a_review)
+    }
+
     /// The error says why not.
     fn with_verify_step(&self, source: &str, action: &str, only_warns: bool) -> Result<String, String> {
-        if !self.always_has_a_prompt() {
-            return Err(
-                "Without a prompt it only answers mentions, and every other comment would fail the step.".to_owned()
-            );
-        }
         let own_id = self.step.str_at("id");
         let id = own_id.map_or_else(|| self.free_id(), str::to_owned);
         let refers_to_it = |node: Option<&Node>| {

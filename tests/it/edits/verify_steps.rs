@@ -146,3 +146,26 @@ fn a_runner_without_containers_gets_the_native_entry() {
         assert_eq!(steps_of(&after)[2]["uses"], format!("OWNER/forkfence{entry}@v0"));
     }
 }
+
+#[test]
+fn a_job_that_may_be_other_work_gets_a_step_only_if_the_policy_names_it() {
+    let nightly = REVIEW_WORKFLOW
+        .replace("on: pull_request", "on: {schedule: [{cron: '0 0 * * *'}]}")
+        .replace("contents: read", "contents: write")
+        .replace("Bash(gh pr:*)", "Bash,Edit,Write");
+    let (folder, said) = verified(&nightly);
+    assert!(folder.read(REVIEW) == nightly && said.contains("may be other work"), "{said}");
+    write(folder.path(), &json!({POLICY: format!("reviewers: [{REVIEW}]\n")}));
+    folder.run(&["init", "--verify"]);
+    assert_eq!(steps_of(&folder.read(REVIEW))[2], verify_step("review", "!= 'skipped'"));
+}
+
+#[test]
+fn a_request_for_a_review_is_verified_and_any_other_mention_is_not() {
+    for (phrase, is_added) in [("@claude", false), ("@claude review", true), ("/review", true)] {
+        let condition = format!("  review:\n    if: contains(github.event.comment.body, '{phrase}')\n");
+        let workflow =
+            REVIEW_WORKFLOW.replace("on: pull_request", "on: issue_comment").replace("  review:\n", &condition);
+        assert_eq!(verified(&workflow).0.read(REVIEW) != workflow, is_added, "{phrase}");
+    }
+}
