@@ -101,19 +101,27 @@ impl<'a> Reach<'a> {
     }
 
     /// Whether a launch in a Python or JavaScript file that nothing led to could be affected: the
-    /// sessions differ, or a file that nothing read has changed and looks like settings.
+    /// sessions differ, or a file that nothing read has changed and looks like settings or sets their variables.
     pub fn may_affect_any_program(&self, base: &Inventory, head: &Inventory) -> Result<bool> {
         if !base.offers().is_subset(&head.offers()) || base.settings_in_force() != head.settings_in_force() {
             return Ok(true);
         }
-        let unread = self
-            .changes
-            .iter()
-            .filter(|change| change.path.ends_with(".json") && !self.watched.contains(&*change.path));
-        let ids: Vec<_> = unread.flat_map(Changed::sides).filter_map(Entry::file_id).collect();
+        let unread = |is_wanted: fn(&Changed) -> bool| {
+            let changes =
+                self.changes.iter().filter(|change| is_wanted(change) && !self.watched.contains(&*change.path));
+            Vec::from_iter(changes.flat_map(Changed::sides).filter_map(Entry::file_id))
+        };
+        let is_sourced = |change: &Changed| {
+            script_kind(change) == Some(Kind::Shell) || path::name(&change.path).split('.').any(|part| part == "env")
+        };
         let store = &self.merge.base.store;
-        let settings = store.sift("settings", &ids, crate::claude::settings::may_be_settings)?;
-        Ok(settings.into_iter().any(|id| store.read(id).is_ok_and(|blob| blob.bytes().is_some())))
+        let settings = store.sift(
+            "settings",
+            &unread(|change| change.path.ends_with(".json")),
+            crate::claude::settings::may_be_settings,
+        )?;
+        let sourced = store.sift("sourced", &unread(is_sourced), crate::launch::starts::may_be_used_by_a_program)?;
+        Ok(settings.into_iter().chain(sourced).any(|id| store.read(id).is_ok_and(|blob| blob.bytes().is_some())))
     }
 
     /// A file that matters may also move to a place that does not.

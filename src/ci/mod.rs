@@ -18,7 +18,7 @@ mod workflow;
 pub use commands::{NO_EXECUTION_FILE, StepCommand};
 pub use concurrency::Canceller;
 pub use evaluate::Value;
-pub use expression::{Expression, Operator, Template};
+pub use expression::{Condition, Expression, Operator, Template};
 pub use job_run::JobRun;
 pub use permissions::Access;
 pub use scenario::{Pull, Scenario, Sender};

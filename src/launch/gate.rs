@@ -1,6 +1,13 @@
-//! Whether a launch can fail the job or the hook that starts it.
+//! Whether a launch can fail the job or the hook that starts it. This is found by running the steps again, with the
+//! launch saying nothing or failing.
 
-use super::trace;
+use super::invocation::Invocation;
+use super::recogniser::Trial;
+use crate::flow::{Ending, Label, Origin, Shape, Value};
+
+/// The status with which a hook blocks, and the decisions that it may print instead.
+const BLOCKING_STATUS: i64 = 2;
+const BLOCKING_DECISIONS: [&str; 2] = ["\"block\"", "\"deny\""];
 
 /// From the weakest to the strongest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,60 +22,83 @@ pub enum Gate {
     OnSilence,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Check {
-    pub launch: usize,
-    reads_verdict: bool,
-    /// Which way it goes if the launch produces nothing.
-    fails_on_silence: bool,
+/// The ways in which each job of a run ends. A script or a hook is one job.
+#[derive(Default)]
+pub struct Outcome {
+    pub jobs: Vec<Vec<Ending>>,
+    pub is_of_a_hook: bool,
 }
 
-impl Check {
-    pub fn gate(self) -> Gate {
-        match (self.reads_verdict, self.fails_on_silence) {
-            (true, true) => Gate::OnSilence,
-            (true, false) => Gate::OnRejection,
-            (false, true) => Gate::OnCrash,
-            (false, false) => Gate::None,
+/// What one ending does to its job.
+struct Result {
+    may_fail: bool,
+    may_pass: bool,
+    /// Of all that is undecided on the way to it.
+    origin: Origin,
+}
+
+impl Outcome {
+    fn result(&self, Ending { state, .. }: &Ending) -> Result {
+        let status = state.status.settled();
+        let is_failure = |status: &Value| {
+            status.as_number().map(|code| if self.is_of_a_hook { code == BLOCKING_STATUS } else { code != 0 })
+        };
+        let mut result = Result {
+            may_fail: status
+                .alternatives()
+                .iter()
+                .any(|status| is_failure(status).unwrap_or(status.origin.is_watched())),
+            may_pass: status.alternatives().iter().any(|status| is_failure(status) != Some(true)),
+            origin: if status.as_number().is_some() {
+                state.control.clone()
+            } else {
+                state.control.union(&status.origin)
+            },
+        };
+        let blocks = |printed: &Value| BLOCKING_DECISIONS.iter().any(|decision| printed.sketch().contains(decision));
+        let printed = state.stdout.expanded(64).filter(|_| self.is_of_a_hook).unwrap_or_default();
+        if printed.iter().any(blocks) {
+            let undecided = state.stdout.pieces().iter().filter(|piece| matches!(piece.shape, Shape::OneOf(_)));
+            result.origin = undecided.fold(result.origin, |origin, piece| origin.union(&piece.origin));
+            (result.may_fail, result.may_pass) = (true, result.may_pass && !printed.iter().all(blocks));
+        }
+        result
+    }
+
+    fn may_fail_by(&self, labels: &[Label]) -> bool {
+        let mut results = self.jobs.iter().flatten().map(|ending| self.result(ending));
+        results.any(|result| result.may_fail && labels.iter().any(|label| result.origin.has(*label)))
+    }
+
+    /// Whether every job can pass after the launch. One that rests on a test that cannot be worked out is not known to.
+    fn may_pass(&self, launch: usize) -> bool {
+        let is_free =
+            |result: Result| result.may_pass && !verdicts(launch).iter().any(|label| result.origin.has(*label));
+        self.jobs.iter().all(|endings| {
+            let mut focused = endings.iter().filter(|ending| ending.state.is_focused).peekable();
+            focused.peek().is_none() || focused.any(|ending| is_free(self.result(ending)))
+        })
+    }
+
+    /// Sets a launch's gate. `try_it` runs the steps again, and also gives the line that kept the launch from running.
+    pub fn judge(
+        &self,
+        launch: usize,
+        invocation: &mut Invocation,
+        mut try_it: impl FnMut(Trial) -> (Self, Option<u32>),
+    ) {
+        if self.may_fail_by(&verdicts(launch)) {
+            invocation.gate =
+                if try_it(Trial::Silent).0.may_pass(launch) { Gate::OnRejection } else { Gate::OnSilence };
+            let (outcome, skipped_by) = try_it(Trial::CannotStart);
+            invocation.skipped_by = skipped_by.filter(|line| *line > 0 && outcome.may_pass(launch));
+            invocation.swallowed_by = None;
+        } else if self.may_fail_by(&[Label::Status(launch)]) && !try_it(Trial::Crashes).0.may_pass(launch) {
+            invocation.gate = Gate::OnCrash;
         }
     }
 }
 
-/// How a command's exit status depends on launches.
-#[derive(Clone, Debug, Default)]
-pub struct Status(pub Vec<Check>);
-
-impl Status {
-    pub fn of_launch(launch: usize) -> Self {
-        Self(vec![Check { launch, reads_verdict: false, fails_on_silence: true }])
-    }
-
-    /// Of a test that looks for something in `text`.
-    pub fn of_test(text: &str) -> Self {
-        Self(
-            trace::outputs(text)
-                .into_iter()
-                .map(|launch| Check { launch, reads_verdict: true, fails_on_silence: true })
-                .collect(),
-        )
-    }
-
-    pub fn negated(self) -> Self {
-        Self(self.0.into_iter().map(|check| Check { fails_on_silence: !check.fails_on_silence, ..check }).collect())
-    }
-
-    pub fn add(&mut self, other: Self) {
-        // A long script tests the same few launches over and over.
-        for check in other.0 {
-            if !self.0.iter().any(|known| (known.launch, known.gate()) == (check.launch, check.gate())) {
-                self.0.push(check);
-            }
-        }
-    }
-
-    /// `$?`, which stands for the verdicts that it depends on.
-    pub fn as_text(&self) -> String {
-        let verdicts = self.0.iter().filter(|check| check.reads_verdict).map(|check| trace::output_of(check.launch));
-        trace::derived([&*verdicts.collect::<String>()])
-    }
+fn verdicts(launch: usize) -> [Label; 2] {
+    [Label::Output(launch), Label::Decision(launch)]
 }

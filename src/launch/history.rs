@@ -1,8 +1,9 @@
 //! What a launch is given of an earlier conversation.
 
 use super::invocation::Invocation;
-use super::trace;
+use super::recogniser::names::TRANSCRIPT;
 use crate::claude::flags::{Flags, Word};
+use crate::flow::Label;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Way {
@@ -36,13 +37,11 @@ pub fn links(index: usize, invocations: &[Invocation], flags: &[Flags], is_hook:
     }
     if let Some(session) = &own_flags.resume {
         let has_that_id = |&other: &usize| flags[other].session_id.as_ref().is_some_and(|id| id.text == session.text);
-        match trace::session(&session.text)
-            .or_else(|| trace::outputs(&session.text).pop_last())
-            .filter(|&earlier| earlier < invocations.len())
-            .or_else(|| on_this_machine().find(has_that_id))
-        {
+        let named =
+            |label| if let Label::Identifier(launch) | Label::Output(launch) = label { Some(launch) } else { None };
+        match own.resumed.labels().filter_map(named).last().or_else(|| on_this_machine().find(has_that_id)) {
             Some(earlier) => links.push(link(Way::Resumes, session.line, Some(earlier))),
-            None if is_hook || session.text.contains(trace::TRANSCRIPT) => {
+            None if is_hook || own.resumed.has(TRANSCRIPT) => {
                 links.push(link(Way::Resumes, session.line, on_this_machine().next()))
             }
             // An id from elsewhere is most likely that of whoever did the work.
@@ -59,21 +58,11 @@ pub fn links(index: usize, invocations: &[Invocation], flags: &[Flags], is_hook:
             None => {}
         }
     }
-    let given = own
-        .stdin
-        .iter()
-        .chain(&own_flags.instructions)
-        .map(|word| &*word.text)
-        .chain([&*own_flags.prompt])
-        .collect::<String>();
-    if given.contains(trace::TRANSCRIPT) {
+    if own.input.has(TRANSCRIPT) {
         links.push(link(Way::Piped, own.line, None));
     }
     links.extend(
-        trace::outputs(&given)
-            .into_iter()
-            .filter(|&earlier| earlier < index)
-            .map(|earlier| link(Way::Piped, own.line, Some(earlier))),
+        own.input.outputs().filter(|&earlier| earlier < index).map(|earlier| link(Way::Piped, own.line, Some(earlier))),
     );
     links
 }

@@ -1,22 +1,22 @@
 //! One start of Claude Code, as a walk found it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::ci::action_args::Arguments;
 use super::ci::action_release::Release;
-use super::disk::Disk;
 use super::gate::Gate;
 use crate::ci::{JobRun, Step};
 use crate::claude::flags::{Flags, Word};
 use crate::claude::version::Version;
+use crate::flow::{Disk, Obstacle, Origin, Sink};
 
 /// How a launch is written, which decides how to advise on it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Style {
     #[default]
     Shell,
-    /// A command that a program or PowerShell starts.
+    /// A command that a program starts.
     Process,
     Action,
     Sdk,
@@ -25,7 +25,7 @@ pub enum Style {
 }
 
 /// What becomes of what a launch prints.
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Output {
     #[default]
     Shown,
@@ -69,6 +69,37 @@ impl CiStep {
     }
 }
 
+/// Another command of the walk.
+#[derive(Clone, Debug)]
+pub struct Command {
+    pub words: Vec<Word>,
+    pub line: u32,
+    /// `GH_TOKEN` or `GITHUB_TOKEN` is set for it.
+    pub has_token: bool,
+}
+
+/// What a launch is connected to.
+#[derive(Clone, Debug, Default)]
+pub struct Plumbing {
+    /// The runs of `git`, `gh` and `curl` whose output reaches its prompt or its input.
+    pub fed_by: Vec<Command>,
+    /// The files that were read for those and are not in the repository: the line, and the path.
+    pub missing_inputs: Vec<(u32, String)>,
+    /// Where its output goes first.
+    pub sink: Sink,
+    pub is_printed: bool,
+    /// The commands that are given its output, but for those that only filter it.
+    pub read_by: Vec<Command>,
+    /// The names of the files that hold its output at the end, such as `GITHUB_STEP_SUMMARY`.
+    pub kept_in: BTreeSet<String>,
+    /// The names of the keys and tokens that are set for it.
+    pub credentials: Vec<String>,
+    /// In seconds.
+    pub time_limit: Option<u32>,
+    /// A script on the way to it that is started by its path, and lacks its run bit.
+    pub not_executable: Option<Obstacle>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Invocation {
     pub line: u32,
@@ -89,19 +120,29 @@ pub struct Invocation {
     pub skipped_by: Option<u32>,
     /// It is a further turn on the client that this earlier invocation opened.
     pub turn_after: Option<usize>,
+    /// Where its prompt and its input came from, and the id of the session that it resumes.
+    pub input: Origin,
+    pub resumed: Origin,
 
     // The walk fills in the rest.
     /// Tells apart two launches on one line.
     pub offset: usize,
     /// The lines of the calls that lead here from the start.
     pub trail: Vec<u32>,
-    pub disk: Option<Arc<Disk>>,
+    pub disk: Disk,
+    /// What an earlier command wrote to each file that an argument names.
+    pub written_arguments: BTreeMap<String, Word>,
+    pub plumbing: Plumbing,
+    /// A test on the way to it has a `PATH` of its own.
+    pub may_be_a_stub: bool,
+    /// It is in a GitLab job that an ordinary change does not start.
+    pub is_on_demand: bool,
     /// The first invocation of its CI job, before which the machine has no sessions.
     pub first_of_job: Option<usize>,
     /// An event starts its file, even if another file calls it too.
     pub is_triggered: bool,
     pub ci: Option<CiStep>,
-    /// The line of a `when: never`, or of an `exit` just before it.
+    /// The line of a `when: never`, or of the `exit` or the test that keeps every run from it.
     pub switched_off: Option<u32>,
     pub gate: Gate,
     /// The line that throws away a failure.
@@ -109,19 +150,14 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    pub fn prompt(&self) -> (String, Option<&str>) {
-        (Flags::parse(&self.args).prompt, self.stdin.as_ref().map(|stdin| &*stdin.text))
-    }
-
-    /// Whether both are the same command, reached the same way and run in the same surroundings.
+    /// Whether both are run with the same options, in the same surroundings.
     pub fn differs_only_in_prompt(&self, other: &Self) -> bool {
         let options = |invocation: &Self| {
-            let prompt = invocation.prompt().0;
-            Vec::from_iter(invocation.args.iter().map(|word| word.text.clone()).filter(|text| *text != prompt))
+            let prompt = Flags::parse(&invocation.args).prompt;
+            Vec::from_iter(
+                invocation.args.iter().map(|word| word.text.clone()).filter(|text| text.trim() != prompt.trim()),
+            )
         };
-        (self.line, self.offset, &self.trail, self.first_of_job)
-            == (other.line, other.offset, &other.trail, other.first_of_job)
-            && (&self.cwd.text, &self.env) == (&other.cwd.text, &other.env)
-            && options(self) == options(other)
+        (&self.cwd.text, &self.env) == (&other.cwd.text, &other.env) && options(self) == options(other)
     }
 }

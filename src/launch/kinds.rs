@@ -1,5 +1,6 @@
 //! Which files are scripts, and in what language.
 
+use crate::flow::Language;
 use crate::source::{Entry, path};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,36 +31,22 @@ impl Kind {
     }
 
     pub fn by_name(dir: &str, name: &str) -> Option<Self> {
-        Some(match (name, name.rsplit_once('.').map(|(_, ending)| ending)) {
-            (_, Some("sh" | "bash" | "zsh")) => Self::Shell,
-            (_, Some("ps1" | "psm1")) => Self::PowerShell,
-            ("action.yml" | "action.yaml", _) => Self::Workflow,
-            (_, Some("yml" | "yaml")) if dir == ".github/workflows" => Self::Workflow,
-            (_, Some("yml" | "yaml")) if name.contains("gitlab") || dir.starts_with(".gitlab") => Self::GitLab,
-            ("Makefile" | "makefile" | "GNUmakefile", _) | (_, Some("mk")) => Self::Makefile,
-            ("justfile" | "Justfile", _) | (_, Some("justfile" | "just")) => Self::Justfile,
-            ("package.json", _) => Self::PackageJson,
-            (_, Some("py")) => Self::Python,
-            _ if name.ends_with(".d.ts") || name.ends_with(".min.js") => return None,
-            (_, Some("ts" | "mts" | "cts")) => Self::TypeScript,
-            (_, Some("js" | "mjs" | "cjs" | "jsx" | "tsx")) => Self::Tsx,
-            _ => return None,
-        })
+        let is_yaml = name.ends_with(".yml") || name.ends_with(".yaml");
+        match name {
+            _ if is_yaml && (dir == ".github/workflows" || path::stem(name) == "action") => Some(Self::Workflow),
+            _ if is_yaml && (name.contains("gitlab") || dir.starts_with(".gitlab")) => Some(Self::GitLab),
+            _ if name.ends_with(".d.ts") || name.ends_with(".min.js") => None,
+            _ => Language::by_name(name).map(Self::from),
+        }
     }
 
     /// The language of a file whose name does not say.
     pub fn by_first_line(path: &str, text: &str) -> Option<Self> {
-        let interpreter = text.lines().next().and_then(|line| line.strip_prefix("#!"));
-        let names = |words: &[&str]| interpreter.is_some_and(|line| words.iter().any(|word| line.contains(word)));
-        if names(&["python", "uv run"]) {
-            Some(Self::Python)
-        } else if names(&["node", "bun", "deno", "tsx"]) {
-            Some(Self::TypeScript)
-        } else if names(&["pwsh"]) {
-            Some(Self::PowerShell)
-        } else {
-            (names(&["sh"]) || path.contains(".husky/")).then_some(Self::Shell)
-        }
+        Language::by_first_line(text).map(Self::from).or(path.contains(".husky/").then_some(Self::Shell))
+    }
+
+    pub fn language(self) -> Option<Language> {
+        LANGUAGES.iter().find(|(kind, _)| *kind == self).map(|(_, language)| *language)
     }
 
     /// A repository may have a great many of these, and few launch anything.
@@ -68,12 +55,30 @@ impl Kind {
     }
 }
 
+impl From<Language> for Kind {
+    fn from(language: Language) -> Self {
+        LANGUAGES.iter().find(|(_, own)| *own == language).map_or(Self::Shell, |(kind, _)| *kind)
+    }
+}
+
+const LANGUAGES: [(Kind, Language); 8] = [
+    (Kind::Shell, Language::Shell),
+    (Kind::PowerShell, Language::PowerShell),
+    (Kind::Makefile, Language::Make),
+    (Kind::Justfile, Language::Just),
+    (Kind::PackageJson, Language::PackageJson),
+    (Kind::Python, Language::Python),
+    (Kind::TypeScript, Language::TypeScript),
+    (Kind::Tsx, Language::Tsx),
+];
 const SCRIPT_FOLDERS: [&str; 9] =
     ["bin", "script", "scripts", "tools", "ci", "hooks", "githooks", ".githooks", ".husky"];
 
 /// Folders of other people's code.
+pub const VENDORED: [&str; 6] = ["node_modules", "vendor", ".venv", "venv", "site-packages", ".yarn"];
+
 pub fn is_vendored(name: &str) -> bool {
-    matches!(name, "node_modules" | "vendor" | ".venv" | "venv" | "site-packages" | ".yarn")
+    VENDORED.contains(&name)
 }
 
 pub fn is_test(file: &str) -> bool {
@@ -86,18 +91,9 @@ pub fn is_test(file: &str) -> bool {
     is_in_tests || (is_named_as_one && !file.starts_with(".github/"))
 }
 
+/// A shell passes over a NUL byte, unless it is in the first line.
 pub fn is_binary(bytes: &[u8]) -> bool {
-    bytes[..bytes.len().min(512)].contains(&0) && !crate::source::syntax::text::is_utf16(bytes)
-}
-
-/// Whether a command word is Claude Code's own program.
-pub fn is_claude(word: &str) -> bool {
-    matches!(word.rsplit(['/', '\\']).next(), Some("claude" | "claude.exe" | "claude.cmd"))
-}
-
-/// Whether a variable of this name holds that program.
-pub fn names_claude(variable: &str) -> bool {
-    let name = variable.to_lowercase().replace('_', "");
-    let rest = name.strip_prefix("claude").map(|rest| rest.trim_start_matches("code"));
-    matches!(rest, Some("" | "bin" | "binary" | "cmd" | "command" | "cli" | "exe" | "executable" | "path"))
+    let start = &bytes[..bytes.len().min(512)];
+    let is_script = start.starts_with(b"#!") && start.iter().find(|byte| matches!(byte, 0 | b'\n')) == Some(&b'\n');
+    start.contains(&0) && !is_script && !crate::source::syntax::text::is_utf16(bytes)
 }

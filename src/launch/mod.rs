@@ -1,36 +1,27 @@
 //! Places that start Claude Code unattended.
 //!
-//! [`follow`] walks each script from where a person or CI starts it, without running it, and records
-//! invocations. [`weigh`] makes each one a session.
+//! [`follow`] runs each script through the interpreter, from where a person or CI starts it. The [`recogniser`] records
+//! each invocation of Claude Code on the way, and [`weigh`] makes each one a session.
 
 mod ci;
-mod command;
-mod disk;
 pub mod edit;
-mod environment;
-mod files;
 pub mod follow;
 mod found;
 mod gate;
-mod grammar;
 mod history;
+pub mod hook;
 mod invocation;
 pub mod kinds;
 mod needs;
-mod options;
-mod powershell;
-mod program;
-mod recipes;
-mod script;
-mod shell;
+mod recogniser;
 mod signs;
 pub mod starts;
-mod trace;
 mod verdict;
+mod walk;
 mod weigh;
 
 pub use found::{Launch, Past, Turn};
 pub use history::Way;
 pub use invocation::Style;
 pub use needs::{Effect, Need, Requirement, State, What};
-pub use trace::names_transcript;
+pub use recogniser::names::names_transcript;

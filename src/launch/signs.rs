@@ -9,9 +9,9 @@ use crate::source::path;
 
 /// Whether a file names the program or an SDK outside a comment, and not just `.claude` or a model.
 pub fn may_launch(bytes: &[u8], is_program: bool) -> bool {
-    const LIBRARIES: &str = r"claude[-_](agent|code)[-_]sdk|@anthropic-ai/claude-code|claude-code(-base)?-action";
+    const LIBRARIES: &str = r"claude[-_](agent|code)[-_]sdk|@anthropic-ai/claude-code|claude-code(-base)?-action|claude-code-security-review";
     static IN_SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
-        let program = r#"claude(\.exe|\.cmd)?([\s"'`;)}|&,\]]|$)|\$\{?\w*CLAUDE\w*\}?"?[ \t]+-|claude[\w./-]*\.ya?ml@|CLAUDE_CODE_OAUTH_TOKEN"#;
+        let program = r#"claude(\.exe|\.cmd)?([\s"'`;)}|&,\]]|$)|\$\{?\w*CLAUDE\w*\}?"?[ \t]+-|claude[\w./-]*\.ya?ml@|CLAUDE_CODE_OAUTH_TOKEN|\.github/workflows/[\w-]*review[\w-]*\.ya?ml@"#;
         Regex::new(&format!("(?-u){LIBRARIES}|{program}")).expect("valid")
     });
     static IN_PROGRAM: LazyLock<Regex> = LazyLock::new(|| {

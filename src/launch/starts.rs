@@ -1,6 +1,6 @@
 //! Where walks start: the scripts that name Claude Code, all that may call those, and hooks.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
 use aho_corasick::AhoCorasick;
@@ -12,10 +12,11 @@ use super::kinds::{self, Kind};
 use super::signs;
 use crate::base::cause::Place;
 use crate::source::syntax::{json, text};
-use crate::source::{Id, Store, path};
+use crate::source::{Found, Id, Snapshot, path};
 
-const MAX_CALLERS_DEEP: usize = 12;
-/// `index.ts` may be the name of a thousand files, which says nothing of any of them.
+/// Past this many rounds of looking for callers, every script that is left counts as one.
+const MAX_CALLERS_DEEP: usize = 64;
+/// `index.ts` may be the name of a thousand files. Past this many, the name of its folder must be mentioned too.
 const MAX_PROGRAMS_OF_A_NAME: usize = 8;
 
 pub struct Candidate {
@@ -26,10 +27,22 @@ pub struct Candidate {
 
 pub struct HookStart {
     pub command: String,
+    /// With these, the command is a program and no shell is used.
+    pub args: Option<Vec<String>>,
+    /// What the settings put into its environment.
+    pub env: Vec<(String, String)>,
     pub place: Place,
     /// The folder of the scope or the plugin that declares it.
     pub dir: String,
     pub project_dir: String,
+}
+
+impl HookStart {
+    /// Its command with its arguments, to be searched.
+    pub fn text(&self) -> String {
+        Vec::from_iter([&self.command].into_iter().chain(self.args.iter().flatten()).map(String::as_str)).join(" ")
+            + " "
+    }
 }
 
 /// Which of a repository's Python and JavaScript files are looked into. There may be a great many.
@@ -60,7 +73,13 @@ pub struct Starts {
 }
 
 impl Starts {
-    pub fn find(store: &Store, candidates: &[Candidate], programs: Programs, hooks: Vec<HookStart>) -> Result<Self> {
+    pub fn find(
+        snapshot: &Snapshot,
+        candidates: &[Candidate],
+        programs: Programs,
+        hooks: Vec<HookStart>,
+    ) -> Result<Self> {
+        let store = &snapshot.store;
         let (all_programs, scripts): (Vec<&Candidate>, Vec<&Candidate>) =
             candidates.iter().partition(|candidate| candidate.kind.is_program());
         let held = store.sift("scripts", &ids(&scripts), |bytes| !kinds::is_binary(bytes))?;
@@ -74,14 +93,17 @@ impl Starts {
                 None => too_large.push(script.path.clone()),
             }
         }
+        let commands = Vec::from_iter(hooks.iter().map(HookStart::text));
+        let sources =
+            Vec::from_iter(texts.iter().map(|(_, bytes)| &**bytes).chain(commands.iter().map(String::as_bytes)));
+        let vendored = vendored_scripts(snapshot, &sources)?;
         let chosen = match programs {
             Programs::All => all_programs,
-            Programs::Named(given) => {
-                let sources =
-                    texts.iter().map(|(_, bytes)| &**bytes).chain(hooks.iter().map(|hook| hook.command.as_bytes()));
-                named_programs(all_programs, &sources.flat_map(program_names).collect(), given)
-            }
+            Programs::Named(given) => named_programs(all_programs, &sources, given),
         };
+        for script in &vendored {
+            texts.extend(store.read(script.id)?.bytes().map(|bytes| (script, bytes)));
+        }
         let launching = store.sift("programs", &ids(&chosen), |bytes| signs::may_launch(bytes, true))?;
         for program in chosen.into_iter().filter(|program| launching.contains(&program.id)) {
             match store.read(program.id)?.bytes() {
@@ -99,10 +121,10 @@ impl Starts {
 fn with_callers(texts: Vec<(&Candidate, Arc<[u8]>)>) -> Result<Vec<ScriptStart>> {
     let (mut newest, mut others): (Vec<_>, Vec<_>) =
         texts.into_par_iter().partition(|(script, bytes)| signs::is_worth_parsing(&script.path, script.kind, bytes));
-    // What a test starts through another script is not a launch.
-    others.retain(|(script, _)| !kinds::is_test(&script.path) && !script.kind.is_program());
+    others.retain(|(script, _)| !script.kind.is_program());
     let (mut found, mut names) = (Vec::new(), Vec::new());
-    for depth in 0..MAX_CALLERS_DEEP {
+    for depth in 0.. {
+        let known = names.len();
         // A package's tasks are picked by the scripts that they name, so those come first.
         newest.sort_by_key(|(script, _)| script.kind == Kind::PackageJson);
         for (script, bytes) in newest {
@@ -116,13 +138,39 @@ fn with_callers(texts: Vec<(&Candidate, Arc<[u8]>)>) -> Result<Vec<ScriptStart>>
                 called_as,
             });
         }
-        let search = AhoCorasick::new(&names)?;
-        (newest, others) = others.into_par_iter().partition(|(_, bytes)| search.is_match(&**bytes));
+        let search = AhoCorasick::new(&names[known..])?;
+        (newest, others) =
+            others.into_par_iter().partition(|(_, bytes)| depth == MAX_CALLERS_DEEP || search.is_match(&**bytes));
         if newest.is_empty() {
             break;
         }
     }
     Ok(found)
+}
+
+/// The scripts in folders of other people's code that the repository's own name by their paths.
+fn vendored_scripts(snapshot: &Snapshot, sources: &[&[u8]]) -> Result<Vec<Candidate>> {
+    static PATH: LazyLock<Regex> = LazyLock::new(|| {
+        let folders = kinds::VENDORED.map(regex::escape).join("|");
+        Regex::new(&format!(r"(?-u)(?:[\w.-]+/)*(?:{folders})/[\w./@-]+")).expect("valid")
+    });
+    static FOLDER: LazyLock<AhoCorasick> =
+        LazyLock::new(|| AhoCorasick::new(kinds::VENDORED.map(|name| format!("{name}/"))).expect("valid"));
+    let mentions = sources.par_iter().filter(|text| FOLDER.is_match(**text)).flat_map_iter(|text| PATH.find_iter(text));
+    let named: BTreeSet<String> =
+        mentions.map(|found| String::from_utf8_lossy(found.as_bytes()).into_owned()).collect();
+    let mut scripts = BTreeMap::new();
+    // What stands before the folder may be a variable's name.
+    for name in named.iter().flat_map(|name| [Some(&**name), name.split_once('/').map(|(_, rest)| rest)]).flatten() {
+        if let Found::File { path, id } = snapshot.resolve(name)?
+            && path.split('/').any(kinds::is_vendored)
+        {
+            let kind = Kind::by_name(path::parent(&path), path::name(&path))
+                .or((!path::name(&path).contains('.')).then_some(Kind::Executable));
+            scripts.extend(kind.map(|kind| (path.clone(), Candidate { path, kind, id })));
+        }
+    }
+    Ok(scripts.into_values().collect())
 }
 
 fn ids(candidates: &[&Candidate]) -> Vec<Id> {
@@ -138,18 +186,28 @@ fn program_names(text: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     FILE.find_iter(text).map(|name| name.as_bytes().to_vec()).chain(modules)
 }
 
-fn named_programs<'a>(
-    programs: Vec<&'a Candidate>,
-    named: &HashSet<Vec<u8>>,
-    given: &HashSet<&str>,
-) -> Vec<&'a Candidate> {
+fn named_programs<'a>(programs: Vec<&'a Candidate>, sources: &[&[u8]], given: &HashSet<&str>) -> Vec<&'a Candidate> {
+    let mut named_in: HashMap<Vec<u8>, BTreeSet<usize>> = HashMap::new();
+    for (index, text) in sources.iter().enumerate() {
+        program_names(text).for_each(|name| _ = named_in.entry(name).or_default().insert(index));
+    }
     let (mut chosen, others): (Vec<_>, Vec<_>) =
         programs.into_iter().partition(|program| given.contains(&*program.path));
     let mut by_name: BTreeMap<&str, Vec<&Candidate>> = BTreeMap::new();
-    for program in others.into_iter().filter(|program| named.contains(path::name(&program.path).as_bytes())) {
+    for program in others.into_iter().filter(|program| named_in.contains_key(path::name(&program.path).as_bytes())) {
         by_name.entry(path::name(&program.path)).or_default().push(program);
     }
-    chosen.extend(by_name.into_values().filter(|namesakes| namesakes.len() <= MAX_PROGRAMS_OF_A_NAME).flatten());
+    for (name, mut namesakes) in by_name {
+        if namesakes.len() > MAX_PROGRAMS_OF_A_NAME {
+            let is_gap = |byte: &u8| !byte.is_ascii_alphanumeric() && !b"_-".contains(byte);
+            let words: HashSet<&[u8]> =
+                named_in[name.as_bytes()].iter().flat_map(|index| sources[*index].split(is_gap)).collect();
+            namesakes.retain(|program| {
+                path::parent(&program.path).as_bytes().rsplit(is_gap).take(1).all(|folder| words.contains(folder))
+            });
+        }
+        chosen.extend(namesakes);
+    }
     chosen
 }
 
@@ -181,19 +239,23 @@ fn names_that_call(script: &Candidate, bytes: &[u8], leads: &[String]) -> Vec<St
 /// The `scripts` of a package.json that may lead to a launch, themselves or through one another.
 fn launching_tasks(package: &[u8], leads: &[String]) -> HashSet<String> {
     let Ok(root) = json::parse(&text::decode(package)) else { return HashSet::new() };
+    let Ok(search) = AhoCorasick::new(leads) else { return HashSet::new() };
+    let (mut callers, mut pending): (HashMap<&str, Vec<&str>>, Vec<&str>) = Default::default();
+    for task in root.members_at("scripts") {
+        let code = task.value.as_str().unwrap_or_default();
+        code.split_whitespace().for_each(|word| callers.entry(word).or_default().push(&task.key));
+        pending.extend((signs::may_launch(code.as_bytes(), false) || search.is_match(code)).then_some(&*task.key));
+    }
     let mut tasks = HashSet::new();
-    for _ in 0..MAX_CALLERS_DEEP {
-        let known = tasks.len();
-        for task in root.members_at("scripts") {
-            let code = task.value.as_str().unwrap_or_default();
-            let runs_another = code.split_whitespace().any(|word| tasks.contains(word));
-            if runs_another || code.contains("claude") || leads.iter().any(|lead| code.contains(lead)) {
-                tasks.insert(task.key.clone());
-            }
-        }
-        if tasks.len() == known {
-            break;
-        }
+    while let Some(task) = pending.pop() {
+        pending.extend(callers.remove(task).unwrap_or_default());
+        // `prereview` is run by `npm run review`.
+        tasks.extend([task, task.trim_start_matches("pre").trim_start_matches("post")].map(str::to_owned));
     }
     tasks
+}
+
+/// Whether a changed file that no script is known to read may still be sourced or run by a program that launches.
+pub fn may_be_used_by_a_program(bytes: &[u8]) -> bool {
+    signs::may_prepare_a_launch(bytes)
 }

@@ -1,6 +1,5 @@
 //! Whether a launch can fork, and the line that decides it.
 
-use super::disk::Disk;
 use super::invocation::{Mistake, Style};
 use super::weigh::Site;
 use crate::base::cause::Place;
@@ -9,6 +8,7 @@ use crate::claude::flags::{UNKNOWN, Word};
 use crate::claude::posture::Forks;
 use crate::claude::session::Session;
 use crate::claude::{FORK_VARIABLE, SETTINGS_PATH};
+use crate::flow::Disk;
 use crate::source::path;
 
 #[derive(Clone, Debug)]
@@ -135,9 +135,9 @@ fn unknown_settings(site: &Site, session: &Session) -> Doubt {
     let is_from_process = posture.variable.as_ref().is_none_or(|variable| {
         invocation.env.get(FORK_VARIABLE).is_some_and(|word| site.place(word.line) == variable.place)
     });
-    let mut given = site.flags.settings.as_ref();
+    let (mut given, written) = (site.flags.settings.as_ref(), site.written_over(SETTINGS_PATH));
     if is_from_process {
-        given = given.or(site.written_over(SETTINGS_PATH)).or(invocation.user_settings.first());
+        given = given.or(written.as_ref()).or(invocation.user_settings.first());
     }
     (given.is_some() || posture.forks != Forks::Closed)
         .then(|| (site.place(given.map_or(0, |given| given.line)), "its settings"))

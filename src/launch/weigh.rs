@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::disk::{Disk, change_dir};
 use super::found::{Launch, Past, Rerun};
 use super::history::{self, Way};
 use super::invocation::{Invocation, Output, Style};
-use super::script::Script;
+use super::recogniser::words::{plain, word};
 use super::verdict::{self, Verdict};
-use super::{ci, needs, trace};
+use super::walk::Walk;
+use super::{ci, needs};
 use crate::base::cause::{Cause, Place};
 use crate::base::wording::code;
 use crate::claude::SETTINGS_PATH;
@@ -22,6 +22,7 @@ use crate::claude::session::Session;
 use crate::claude::settings::Settings;
 use crate::claude::start::Start;
 use crate::claude::version::Version;
+use crate::flow::{self, Disk, ELSEWHERE, Shape, Value};
 use crate::source::syntax::{json, text};
 use crate::source::{Found, Snapshot, Unseen, path};
 
@@ -29,7 +30,7 @@ const MAX_SOURCE_CHARS: usize = 2000;
 
 /// One for each of the walk's invocations.
 pub fn all(
-    script: &Script,
+    walk: &Walk,
     hook: Option<&Place>,
     snapshot: &Snapshot,
     configuration: &Configuration,
@@ -40,16 +41,16 @@ pub fn all(
         flags.add_switches(&invocation.env);
         flags
     };
-    let flags: Vec<Flags> = script.invocations.iter().map(flags_of).collect();
+    let flags: Vec<Flags> = walk.invocations.iter().map(flags_of).collect();
     let mut launches: Vec<Launch> = Vec::new();
-    for (index, invocation) in script.invocations.iter().enumerate() {
-        let disk = invocation.disk.clone().unwrap_or_else(|| Arc::new(Disk::with_repository()));
+    for (index, invocation) in walk.invocations.iter().enumerate() {
         let version = invocation.version.unwrap_or(configuration.version);
-        let site = Site { invocation, flags: &flags[index], disk: &disk, script, snapshot, configuration, version };
+        let site =
+            Site { invocation, flags: &flags[index], disk: &invocation.disk, walk, snapshot, configuration, version };
         let mut launch = site.launch(reads)?;
         launch.hook = hook.cloned();
         let keeps_sessions = |launch: &Launch| !launch.session.is_switched_on("CLAUDE_CODE_SKIP_PROMPT_HISTORY");
-        for link in history::links(index, &script.invocations, &flags, hook.is_some()) {
+        for link in history::links(index, &walk.invocations, &flags, hook.is_some()) {
             let earlier = link.earlier.and_then(|earlier| launches.get(earlier));
             if matches!(link.way, Way::Continues | Way::Resumes) && !keeps_sessions(earlier.unwrap_or(&launch)) {
                 continue;
@@ -76,7 +77,7 @@ pub(super) struct Site<'a> {
     pub flags: &'a Flags,
     pub disk: &'a Disk,
     pub configuration: &'a Configuration,
-    script: &'a Script,
+    walk: &'a Walk,
     snapshot: &'a Snapshot,
     pub version: Version,
 }
@@ -84,7 +85,7 @@ pub(super) struct Site<'a> {
 impl Site<'_> {
     /// Zero is the launch's own line.
     pub fn place(&self, line: u32) -> Place {
-        self.script.files.place(if line == 0 { self.invocation.line } else { line })
+        self.walk.files.place(if line == 0 { self.invocation.line } else { line })
     }
 
     pub fn dir(&self) -> Option<String> {
@@ -112,7 +113,7 @@ impl Site<'_> {
             format => format == "stream-json" && invocation.output == Output::FirstResultTaken,
         };
         let input = invocation.stdin.as_ref().map_or("", |input| &input.text);
-        let (instructions, job) = (trace::plain(&instructions.join("\n\n")), ci::summary::of(self));
+        let (instructions, job) = (plain(&instructions.join("\n\n")), ci::summary::of(self));
         Ok(Launch {
             id: 0,
             is_declared_a_review: None,
@@ -123,14 +124,16 @@ impl Site<'_> {
             hook: None,
             style: invocation.style,
             is_turn: invocation.turn_after.is_some(),
-            source: self.script.files.line(invocation.line).trim().chars().take(MAX_SOURCE_CHARS).collect(),
+            source: self.walk.files.line(invocation.line).trim().chars().take(MAX_SOURCE_CHARS).collect(),
             args: invocation.args.clone(),
-            prompt: trace::plain(&flags.prompt),
+            prompt: plain(&flags.prompt),
             has_prompt: !flags.prompt.trim().is_empty() || invocation.stdin.is_some(),
-            task: trace::plain(&format!("{}\n\n{input}", flags.prompt)),
+            task: plain(&format!("{}\n\n{input}", flags.prompt)),
             instructions,
             is_in_another_repository: self.is_in_another_repository(),
-            is_in_ci: invocation.first_of_job.is_some() && job.as_ref().is_none_or(|job| job.only_on_demand.is_none()),
+            is_in_ci: invocation.first_of_job.is_some()
+                && !invocation.is_on_demand
+                && job.as_ref().is_none_or(|job| job.only_on_demand.is_none()),
             job,
             verdict: Verdict::of(self, &session),
             session: Arc::new(session),
@@ -158,7 +161,7 @@ impl Site<'_> {
 
     /// The text of one of the walk's lines.
     pub fn line(&self, line: u32) -> &str {
-        self.script.files.line(line)
+        self.walk.files.line(line)
     }
 
     /// A file as it is committed, for an edit to be made from.
@@ -168,11 +171,10 @@ impl Site<'_> {
 
     /// Whether a file is on disk when it starts. `None` outside the repository, or where that cannot be seen.
     pub fn has_file(&self, name: &Word, reads: &mut BTreeSet<String>) -> Result<Option<bool>> {
-        let absolute = change_dir(&self.invocation.cwd, name);
-        if let Some(written) = self.disk.written(&absolute.text) {
+        if let Some(written) = self.written(name) {
             return Ok(Some(!written.text.is_empty()));
         }
-        let Some(path) = self.path_of(name).filter(|_| absolute.is_known()) else { return Ok(None) };
+        let Some(path) = self.path_of(name).filter(|_| self.absolute(name).is_known()) else { return Ok(None) };
         reads.insert(path.clone());
         Ok(match self.snapshot.resolve(&path)? {
             Found::Unseen { .. } => None,
@@ -181,10 +183,9 @@ impl Site<'_> {
     }
 
     pub fn user_settings(&self, reads: &mut BTreeSet<String>) -> Result<Vec<Arc<Settings>>> {
-        let at_home =
-            self.disk.written(&change_dir(&self.invocation.cwd, &Word::new("~/.claude/settings.json", 0)).text);
+        let at_home = self.written(&Word::new(format!("{ELSEWHERE}/{SETTINGS_PATH}"), 0));
         let given = self.invocation.user_settings.iter().map(|given| self.settings(given, reads));
-        given.chain(at_home.map(|written| Ok(self.inline_settings(written)))).collect()
+        given.chain(at_home.map(|written| Ok(self.inline_settings(&written)))).collect()
     }
 
     /// What `--settings` gives.
@@ -195,7 +196,7 @@ impl Site<'_> {
     /// Whether an earlier command put agents or skills where Claude Code looks for them.
     fn is_given_definitions(&self) -> bool {
         self.disk.written_files().any(|(file, contents)| {
-            !contents.text.is_empty()
+            contents.shape != Shape::Nothing
                 && [".claude/agents", ".claude/skills", ".claude/commands"].iter().any(|folder| file.contains(folder))
         })
     }
@@ -222,7 +223,7 @@ impl Site<'_> {
         let dir = self.dir();
         let mut overwritten = BTreeMap::new();
         for (_, path) in dir.iter().flat_map(|dir| Configuration::settings_paths(dir)) {
-            overwritten.extend(self.written_over(&path).map(|written| (path, self.inline_settings(written))));
+            overwritten.extend(self.written_over(&path).map(|written| (path, self.inline_settings(&written))));
         }
         let agents = flags.agents.as_ref().map(|given| self.text_of(given, reads)).transpose()?;
         let agents = agents.and_then(|text| json::parse(&text).ok());
@@ -246,9 +247,23 @@ impl Site<'_> {
     }
 
     /// What an earlier command wrote at one of the repository's paths.
-    pub fn written_over(&self, path: &str) -> Option<&Word> {
+    pub fn written_over(&self, path: &str) -> Option<Word> {
         let folder = self.disk.checkout_of(&self.invocation.cwd.text).map_or("", |(checkout, _)| &checkout.folder);
-        self.disk.written(&super::disk::absolute(&path::join(folder, path)))
+        self.disk.written(&Value::text(flow::absolute(&path::join(folder, path)))).map(word)
+    }
+
+    /// What an earlier command wrote to a file that the launch names.
+    fn written(&self, name: &Word) -> Option<Word> {
+        let by_path = || self.disk.written(&Value::text(self.absolute(name).text)).map(word);
+        self.invocation.written_arguments.get(&name.text).cloned().or_else(by_path)
+    }
+
+    fn absolute(&self, name: &Word) -> Word {
+        match name.text.strip_prefix('~') {
+            Some(rest) => Word::new(format!("{ELSEWHERE}{rest}"), name.line),
+            None if name.text.starts_with('/') || !name.is_known() => name.clone(),
+            None => Word::new(format!("{}/{}", self.invocation.cwd.text, name.text), name.line),
+        }
     }
 
     pub fn absence_of(&self, path: &str) -> Option<Cause> {
@@ -265,7 +280,7 @@ impl Site<'_> {
     }
 
     fn path_of(&self, name: &Word) -> Option<String> {
-        self.disk.in_repository(&change_dir(&self.invocation.cwd, name).text)
+        self.disk.in_repository(&self.absolute(name).text)
     }
 
     fn file(&self, name: &Word, reads: &mut BTreeSet<String>) -> Result<Option<Located>> {
@@ -288,8 +303,8 @@ impl Site<'_> {
         if given.text.trim_start().starts_with('{') {
             return Ok(self.inline_settings(given));
         }
-        if let Some(written) = self.disk.written(&change_dir(&self.invocation.cwd, given).text) {
-            return Ok(self.inline_settings(written));
+        if let Some(written) = self.written(given) {
+            return Ok(self.inline_settings(&written));
         }
         match self.file(given, reads)? {
             Some(file) => self.configuration.settings_at(&file),
@@ -304,8 +319,8 @@ impl Site<'_> {
             return Arc::new(Settings::unseen(&place.path, Unseen::LinkOutside));
         }
         // Its lines are the script's if it is written out there, and else all its command's.
-        let is_written_out = text::line(&given.text, 2)
-            .is_some_and(|second| self.script.files.holding(given.line).text.contains(second));
+        let is_written_out =
+            text::line(&given.text, 2).is_some_and(|second| self.walk.files.holding(given.line).text.contains(second));
         let body = if is_written_out { given.text.clone() } else { given.text.replace('\n', " ") };
         Arc::new(Settings::parse(&place.path, "\n".repeat(place.line as usize - 1) + &body, self.version))
     }

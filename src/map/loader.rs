@@ -171,11 +171,13 @@ impl<'a> Loader<'a> {
             inventory.hooks.iter().filter(|declared| declared.hook.kind == crate::claude::hooks::Kind::Command);
         let hook_starts = commands.map(|declared| HookStart {
             command: declared.hook.text.clone(),
+            args: None,
+            env: Vec::new(),
             place: declared.hook.place.clone(),
             dir: declared.dir.clone(),
             project_dir: if inventory.is_only_a_plugin(&declared.dir) { String::new() } else { declared.dir.clone() },
         });
-        let starts = Starts::find(&snapshot.store, &candidates, programs, hook_starts.collect())?;
+        let starts = Starts::find(snapshot, &candidates, programs, hook_starts.collect())?;
         let followed = self.walks.follow(snapshot, &inventory.configuration, &starts)?;
         let too_large = starts.too_large.iter().map(|path| (Place::new(path, 1), "it is larger than 4 MiB".to_owned()));
         inventory.unread_scripts = followed.unread.into_iter().chain(too_large).collect();

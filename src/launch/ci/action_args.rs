@@ -3,7 +3,7 @@
 use super::action_release::{Behaviour, Release};
 use crate::claude::flags::{UNKNOWN, Word};
 use crate::claude::options::{self, Takes};
-use crate::launch::trace;
+use crate::launch::recogniser::words::takes_a_session;
 
 /// These add up when they are repeated, and take every word up to the next flag. Of any other, the last wins.
 const LISTS: [&str; 6] =
@@ -111,7 +111,7 @@ fn tokenize(input: &Word, release: Release, losses: &mut Vec<Loss>) -> Vec<Word>
         line += u32::from(letter == '\n');
     }
     words.extend(word);
-    words.iter_mut().for_each(|word| word.spreads &= trace::session(&word.text).is_none());
+    (1..words.len()).for_each(|at| words[at].spreads &= !takes_a_session(&words[at - 1].text));
     words
 }
 

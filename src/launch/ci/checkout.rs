@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use crate::ci::{Expression, Step, Template};
-use crate::launch::disk::{Checkout, Disk, ROOT, absolute};
+use crate::flow::{Checkout, Disk, ROOT, Value, absolute};
 use crate::source::path;
 
 /// Another project's action with one of these in its name may check out for itself.
@@ -25,9 +25,10 @@ pub fn apply(action: &str, step: &Step, context: &Context, disk: &mut Disk) {
     }
     let line = sparse.iter().chain(&folder).chain(&repository).next().map_or(step.line, |word| word.line);
     let Some(folder) = path::normalize(folder.unwrap_or_default().text.trim_start_matches(ROOT)) else { return };
-    disk.restore(&absolute(&folder));
-    disk.checkouts.retain(|earlier| earlier.folder != folder);
-    disk.checkouts.push(Checkout {
+    disk.restore(&Value::text(absolute(&folder)));
+    let checkouts = std::sync::Arc::make_mut(&mut disk.checkouts);
+    checkouts.retain(|earlier| earlier.folder != folder);
+    checkouts.push(Checkout {
         folder,
         is_another_repository: !is_ours,
         only: sparse.map(|patterns| patterns.text.split_whitespace().map(str::to_owned).collect()),

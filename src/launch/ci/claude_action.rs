@@ -1,17 +1,14 @@
 //! A step that uses one of Anthropic's actions, as the flags that its inputs become.
 
-use std::sync::Arc;
-
 use super::action_args::{self, Arguments};
 use super::action_release::{Behaviour, Generation, Product, Release};
 use super::context::Context;
-use crate::ci::Step;
+use crate::ci::{JobRun, Step};
 use crate::claude::FORK_VARIABLE;
 use crate::claude::flags::Word;
-use crate::launch::disk::absolute;
-use crate::launch::environment::Environment;
+use crate::flow::{Machine, Origin, Value, absolute};
 use crate::launch::invocation::{ActionUse, Invocation, Mistake, Output, Style};
-use crate::launch::script::Script;
+use crate::launch::recogniser::{Answer, Given, Recogniser, names};
 
 /// The inputs of the beta that are flags.
 const FLAG_INPUTS: [(&str, &str); 5] = [
@@ -22,18 +19,31 @@ const FLAG_INPUTS: [(&str, &str); 5] = [
     ("append_system_prompt", "--append-system-prompt"),
 ];
 
-pub fn release(step: &Step, script: &Script) -> Option<Release> {
-    let comment = script.files.line(step.uses.as_ref()?.line).split_once('#').map_or("", |(_, comment)| comment);
+pub fn release(step: &Step, machine: &Machine) -> Option<Release> {
+    let comment = machine.files.line(step.uses.as_ref()?.line).split_once('#').map_or("", |(_, comment)| comment);
     Release::of(step, comment)
 }
 
-pub fn invocation(
+pub fn run(
     step: &Step,
     release: Release,
-    context: &Context,
-    environment: &Environment,
-    script: &mut Script,
-) -> Invocation {
+    job: &JobRun,
+    recogniser: &Recogniser,
+    machine: &mut Machine,
+) -> Option<Answer> {
+    if restores_configuration(release, job, step) {
+        machine.state.disk.restore(&Value::text(absolute(".claude")));
+    }
+    let file = Context { job, machine }.given(step, "prompt_file");
+    machine.state.stdin = file.map(|file| machine.contents(&file));
+    let invocation = invocation(step, release, &Context { job, machine });
+    let answer = recogniser.launch(invocation, Given::default(), machine)?;
+    machine.state.status = answer.status.clone();
+    Some(answer)
+}
+
+fn invocation(step: &Step, release: Release, context: &Context) -> Invocation {
+    let mut started = Given::of(&[], context.machine).invocation();
     let line = step.uses.as_ref().map_or(step.line, |uses| uses.line);
     let input = |name: &str| context.input(step, name).filter(|_| release.has_input(name));
     // A prompt under another version's input never starts it, but says what it is for.
@@ -50,38 +60,34 @@ pub fn invocation(
         let words = |value: Word| [Word::new(flag, value.line), Word::new(value.text.replace('\n', ","), value.line)];
         args.extend(input(name).into_iter().flat_map(words));
     }
-    let mut env = environment.switches();
     if let Some(entries) = input("claude_env") {
         let pairs = entries.text.lines().filter_map(|entry| entry.split_once(':'));
-        env.extend(pairs.map(|(name, value)| {
+        started.env.extend(pairs.map(|(name, value)| {
             (name.trim().to_owned(), Word::new(value.trim().trim_matches(['"', '\'']), entries.line))
         }));
     }
-    if restores_configuration(release, context, step) {
-        Arc::make_mut(&mut script.disk).restore(&absolute(".claude"));
-    }
+    let origin = |name: &str| context.given(step, name).map(|value| value.origin).unwrap_or(Origin::default());
+    let installed = context.machine.state.disk.packages.last().and_then(|package| names::pinned_version(package));
     let has_own_program = context.input(step, "path_to_claude_code_executable").is_some();
     Invocation {
         line,
         style: if release.product == Product::SecurityReview { Style::Remote } else { Style::Action },
         args,
-        stdin: context.input(step, "prompt_file").map(|file| script.contents(&environment.cwd, &file)),
-        env,
-        env_unknown: environment.unknown_exports,
-        cwd: environment.cwd.clone(),
-        version: if has_own_program { environment.installed } else { release.installs },
+        input: started.input.union(&origin(release.prompt_input())),
+        resumed: origin("claude_args"),
+        version: if has_own_program { installed } else { release.installs },
         user_settings: input("settings").into_iter().chain(input("plugins").as_ref().map(as_settings)).collect(),
         // It stops at the first result.
         output: Output::FirstResultTaken,
         mistake: lost_posture(step, release, &arguments, context),
         action: Some(ActionUse { release, arguments }),
-        ..Invocation::default()
+        ..started
     }
 }
 
 /// On a pull request it puts the base's `.claude` back, whatever an earlier step did to it.
-fn restores_configuration(release: Release, context: &Context, step: &Step) -> bool {
-    let scenarios = context.job.reaching(step);
+fn restores_configuration(release: Release, job: &JobRun, step: &Step) -> bool {
+    let scenarios = job.reaching(step);
     release.product == Product::Main
         && release.has(Behaviour::RestoresConfiguration)
         && !scenarios.is_empty()

@@ -6,17 +6,18 @@ mod checkout;
 pub mod claude_action;
 mod context;
 pub mod gitlab;
+mod step_files;
+mod steps;
 pub mod summary;
 pub mod workflow;
 
-use super::script::{Script, Source};
+use crate::flow::Machine;
 use crate::source::syntax::{Node, yaml};
 
-/// A YAML file, with its lines numbered as the walk numbers them.
-fn parse(source: Source, script: &mut Script) -> Option<Node> {
-    let parsed = yaml::parse(source.text);
-    let mut root =
-        parsed.map_err(|error| script.fail(source.first_line + error.line - 1, "it is not valid YAML")).ok()?;
-    root.shift(source.first_line - 1);
+/// YAML that starts on a line of the walk, with its own lines numbered as the walk numbers them.
+fn parse(text: &str, first_line: u32, machine: &mut Machine) -> Option<Node> {
+    let parsed = machine.spend(text.len()).then(|| yaml::parse(text))?;
+    let mut root = parsed.map_err(|error| machine.fail(first_line + error.line - 1, "it is not valid YAML")).ok()?;
+    root.shift(first_line - 1);
     Some(root)
 }

@@ -1,24 +1,26 @@
-//! GitHub workflows and composite actions, followed job by job and step by step.
+//! GitHub workflows and composite actions, followed job by job.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::context::{Context, MAX_FILLED_BYTES};
-use super::{checkout, claude_action, parse};
-use crate::ci::{Expression, Input, Job, JobRun, Scope, Step, Template, Uses, Value, Workflow};
-use crate::claude::flags::Word;
-use crate::launch::disk::{Disk, ELSEWHERE, absolute, change_dir};
-use crate::launch::environment::Environment;
-use crate::launch::files::File;
-use crate::launch::gate::Status;
-use crate::launch::invocation::{CiStep, Invocation, Output, Style};
-use crate::launch::kinds::Kind;
-use crate::launch::script::{Script, Source};
-use crate::launch::trace;
+use super::context::{Context, JOB_STATUS};
+use super::parse;
+use super::steps::Runner;
+use crate::ci::{Job, JobRun, Scope, Step, Uses, Workflow};
+use crate::flow::{Disk, ELSEWHERE, Ending, File, Machine, ROOT, State, Value, absolute};
+use crate::launch::invocation::{CiStep, Invocation, Style};
+use crate::launch::recogniser::{Given, Recogniser};
 use crate::source::path;
 
-/// Inputs of other actions that hold a command for them to run.
-const COMMAND_INPUTS: [&str; 6] = ["command", "run", "cmd", "runCmd", "script", "commands"];
+/// What every runner sets. Any other variable may be set, or may not.
+const RUNNER_VALUES: [(&str, &str); 5] = [
+    ("CI", "true"),
+    ("GITHUB_ACTIONS", "true"),
+    ("GITHUB_WORKSPACE", ROOT),
+    ("HOME", ELSEWHERE),
+    ("RUNNER_TEMP", ELSEWHERE),
+];
+const RUNNER_FILES: [&str; 4] = ["GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_PATH"];
 /// Beside these, `review` in a workflow's name is a review of code. `dependency-review` is not one.
 const CODE_REVIEW_WORDS: [&str; 14] = [
     "review",
@@ -37,260 +39,152 @@ const CODE_REVIEW_WORDS: [&str; 14] = [
     "bot",
 ];
 
-pub fn run(source: Source, _: &mut Environment, script: &mut Script) -> Status {
-    let Some(root) = parse(source, script) else { return Status::default() };
+/// What a finished job leaves for those that wait for it.
+struct Finished {
+    id: String,
+    /// `outputs.name` and `result`.
+    values: Vec<(String, Value)>,
+    is_focused: bool,
+}
+
+/// The endings of each job.
+pub fn run(file: &File, machine: &mut Machine, recogniser: &Recogniser) -> Vec<Vec<Ending>> {
+    let Some(root) = parse(&file.text, file.first_line, machine) else { return Vec::new() };
+    let mut jobs = Jobs { recogniser, endings: Vec::new() };
+    machine.trail.push(0);
     if root.get("runs").is_some() {
-        let scope = Scope::of_action(&absolute(path::parent(source.path)), &[], None);
-        run_job(JobRun::of_unknown_caller(root.line), &Step::of_action(&root), scope, script);
-        return Status::default();
+        let scope = Scope::of_action(&absolute(path::parent(&file.path)), &[], None);
+        jobs.run_job(JobRun::of_unknown_caller(root.line), &Step::of_action(&root), scope, &[], machine);
+    } else {
+        let workflow = Arc::new(Workflow::read(&root));
+        jobs.run_all(&workflow, &JobRun::of_workflow(workflow.clone()), &Scope::default(), machine);
+        let is_triggered = workflow.triggers.iter().any(|trigger| !trigger.is_call());
+        recogniser.records.borrow_mut().0.iter_mut().for_each(|record| record.invocation.is_triggered = is_triggered);
     }
-    let workflow = Arc::new(Workflow::read(&root));
-    run_jobs(&workflow, &JobRun::of_workflow(workflow.clone()), &Scope::default(), script);
-    let is_triggered = workflow.triggers.iter().any(|trigger| !trigger.is_call());
-    script.invocations.iter_mut().for_each(|invocation| invocation.is_triggered = is_triggered);
-    Status::default()
+    machine.trail.pop();
+    jobs.endings
 }
 
-fn run_jobs(workflow: &Workflow, caller: &JobRun, scope: &Scope, script: &mut Script) {
-    let scope = scope.with_env(&workflow.env);
-    for job in &workflow.jobs {
-        if !script.spend(job.line, scope.env.weight() / 4 + 8 * workflow.jobs.len() * (1 + job.needs.len())) {
-            continue;
-        }
-        let run = caller.with_job(workflow, job, &scope);
-        match &job.uses {
-            Some(uses) => call_workflow(job, uses, run, &scope, script),
-            None => run_job(run, &job.steps, scope.of_job(job), script),
-        }
-    }
+struct Jobs<'a> {
+    recogniser: &'a Recogniser<'a>,
+    endings: Vec<Vec<Ending>>,
 }
 
-fn run_job(job: JobRun, steps: &[Step], scope: Scope, script: &mut Script) {
-    (script.disk, script.first_of_job) = (Arc::new(Disk::empty()), Some(script.invocations.len()));
-    let machine = Environment { unattended: true, ..Environment::in_dir("") };
-    let mut runner = Runner { job, machine, outputs: BTreeMap::new(), launches: Vec::new() };
-    let status = runner.steps(steps, scope, None, script);
-    let status = unless_tolerated(runner.job.continues_on_error.as_ref(), status, script);
-    script.settle(&status);
-    let job = Arc::new(runner.job);
-    for (launch, index) in runner.launches {
-        script.invocations[launch].ci = Some(CiStep { job: job.clone(), index });
-    }
-}
-
-fn call_workflow(job: &Job, uses: &Uses, mut run: JobRun, scope: &Scope, script: &mut Script) {
-    if let Some(local) = uses.in_workspace().or(uses.in_repository()) {
-        let Some(file) = script.open(local) else { return };
-        return script.call_into(&file, uses.line, |script| {
-            let Some(called) = parse(source_of(&file), script).map(|root| Workflow::read(&root)) else { return };
-            let inner = scope.of_called_workflow(job, called.interface().map_or(&[], |interface| &interface.inputs));
-            run_jobs(&called, &run.with_called(job, &called, &inner), &inner, script);
-        });
-    }
-    // Its names are all that says what it is for.
-    let file_words = path::stem(&uses.name()).replace(['-', '_'], " ");
-    let is_a_review = file_words.split(' ').any(|word| CODE_REVIEW_WORDS[..2].contains(&word))
-        && file_words.split_whitespace().all(|word| CODE_REVIEW_WORDS.contains(&word));
-    let secrets = job.secrets.iter().flat_map(|secrets| secrets.iter()).map(|(name, _)| name.to_lowercase());
-    if !is_a_review && !secrets.chain([uses.name()]).any(|name| name.contains("claude") || name.contains("anthropic_"))
-    {
-        return;
-    }
-    let step = Step { line: uses.line, uses: Some(uses.clone()), with: scope.bind_all(&job.with), ..Step::default() };
-    let prompt = Context { job: &run, steps: &BTreeMap::new(), exported: BTreeMap::new() }.input(&step, "prompt");
-    run.steps.push(step);
-    (script.disk, script.first_of_job) = (Arc::new(Disk::empty()), Some(script.invocations.len()));
-    script.record(Invocation {
-        line: uses.line,
-        style: Style::Remote,
-        args: vec![
-            Word::new("-p", uses.line),
-            prompt.unwrap_or_else(|| Word::new(format!("{} {file_words}", job.id.replace(['-', '_'], " ")), uses.line)),
-        ],
-        cwd: Word::unknown(uses.line),
-        ci: Some(CiStep { job: Arc::new(run), index: 0 }),
-        ..Invocation::default()
-    });
-}
-
-fn source_of(file: &File) -> Source<'_> {
-    Source {
-        kind: Kind::Workflow,
-        path: &file.path,
-        text: &file.text,
-        first_line: file.first_line,
-        output: Output::Shown,
-    }
-}
-
-fn unless_tolerated(continues_on_error: Option<&Template>, status: Status, script: &mut Script) -> Status {
-    match continues_on_error {
-        Some(tolerates) if tolerates.is_always_on() => {
-            script.swallow(&status, tolerates.line);
-            Status::default()
-        }
-        _ => status,
-    }
-}
-
-/// What outlives a step.
-struct Runner {
-    job: JobRun,
-    machine: Environment,
-    /// By the step's id.
-    outputs: BTreeMap<String, String>,
-    /// Each invocation's index, with its step's.
-    launches: Vec<(usize, usize)>,
-}
-
-impl Runner {
-    fn context(&self, script: &Script) -> Context<'_> {
-        Context { job: &self.job, steps: &self.outputs, exported: script.disk.for_later_steps.clone() }
-    }
-
-    /// `caller` is the step that uses them, if they are a composite action's.
-    fn steps(&mut self, steps: &[Step], mut scope: Scope, caller: Option<&Step>, script: &mut Script) -> Status {
-        let mut status = Status::default();
-        for written in steps {
-            script.disk.for_later_steps.keys().for_each(|name| scope.env.remove(name));
-            let mut step = scope.bind_step(written);
-            let weight: usize =
-                step.templates().map(|template| template.expression.weight().min(MAX_FILLED_BYTES) / 8).sum();
-            if !script.spend(step.line, 8 + weight + 4 * script.disk.for_later_steps.len()) {
-                break;
+impl Jobs<'_> {
+    fn run_all(&mut self, workflow: &Workflow, caller: &JobRun, scope: &Scope, machine: &mut Machine) {
+        let (scope, mut finished) = (scope.with_env(&workflow.env), Vec::<Finished>::new());
+        for job in &workflow.jobs {
+            machine.line = job.line;
+            if !machine.spend(scope.env.weight() / 4 + 8 * workflow.jobs.len() * (1 + job.needs.len())) {
+                return;
             }
-            step.conditions.splice(0..0, caller.iter().flat_map(|caller| caller.conditions.iter().cloned()));
-            let (output_file, before) = (format!("{ELSEWHERE}/GITHUB_OUTPUT"), script.invocations.len());
-            let is_conditional = usize::from(!written.conditions.is_empty());
-            script.doubts += is_conditional;
-            let mut result = self.step(&step, script);
-            script.doubts -= is_conditional;
-            result.add(failure_by_condition(&step, &self.context(script)));
-            if step.switched_off_by().is_some() {
+            let run = caller.with_job(workflow, job, &scope);
+            if let Some(uses) = &job.uses {
+                self.call_workflow(job, uses, run, &scope, machine);
                 continue;
             }
-            status.add(unless_tolerated(step.continues_on_error.as_ref(), result, script));
-            script.stdout.clear();
-            let written = script.disk.written(&output_file).map(|written| written.text.clone());
-            if written.is_some() {
-                Arc::make_mut(&mut script.disk).restore(&output_file);
-            }
-            if let Some(id) = step.id {
-                let launched = (before..script.invocations.len()).map(trace::output_of);
-                self.outputs.insert(id, written.into_iter().chain(launched).collect::<Vec<_>>().join("\n"));
-            }
+            let is_needed = |earlier: &&Finished| job.needs.iter().any(|(id, _)| id.eq_ignore_ascii_case(&earlier.id));
+            let values = self.run_job(
+                run,
+                &job.steps,
+                scope.of_job(job),
+                &Vec::from_iter(finished.iter().filter(is_needed)),
+                machine,
+            );
+            finished.push(Finished { id: job.id.to_lowercase(), values, is_focused: machine.state.is_focused });
         }
-        status
     }
 
-    fn step(&mut self, step: &Step, script: &mut Script) -> Status {
-        if let Some(status) = self.composite_action(step, script) {
-            return status;
+    fn start_machine(&self, needed: &[&Finished], machine: &mut Machine) {
+        self.recogniser.job.update(|job| job + 1);
+        let mut state = State::in_dir("");
+        (state.disk, state.is_focused) = (Disk::default(), needed.iter().any(|earlier| earlier.is_focused));
+        RUNNER_VALUES.iter().for_each(|(name, value)| state.export(name, Value::text(*value)));
+        RUNNER_FILES.iter().for_each(|name| state.export(name, Value::text(format!("{ELSEWHERE}/{name}"))));
+        for Finished { id, values, .. } in needed {
+            values.iter().for_each(|(name, value)| state.set(&format!("<needs.{id}.{name}>"), value.clone()));
         }
-        let (before, context) = (script.invocations.len(), self.context(script));
-        let mut environment = Environment { unknown_exports: step.env.is_open, ..self.machine.clone() };
-        context.exported.iter().for_each(|(name, value)| environment.export(name, value.clone()));
-        step.env.iter().for_each(|(name, value)| environment.export(name, context.value(value)));
-        let code = match (&step.uses, &step.run) {
-            (Some(_), _) if let Some(release) = claude_action::release(step, script) => {
-                let invocation = claude_action::invocation(step, release, &context, &environment, script);
-                let launch = script.record(invocation);
-                self.note(step, before, script);
-                return launch.map(Status::of_launch).unwrap_or_default();
+        state.set(JOB_STATUS, Value::number(0));
+        machine.state = state;
+    }
+
+    /// Gives what later jobs can read of it.
+    fn run_job(
+        &mut self,
+        job: JobRun,
+        steps: &[Step],
+        scope: Scope,
+        needed: &[&Finished],
+        machine: &mut Machine,
+    ) -> Vec<(String, Value)> {
+        self.start_machine(needed, machine);
+        let mut runner = Runner::new(job, self.recogniser);
+        let mut values = Vec::new();
+        let endings = machine.process(|machine| {
+            let context = Context { job: &runner.job, machine };
+            let holds =
+                runner.job.conditions.last().map_or(Value::number(1), |condition| context.on_earlier_jobs(condition));
+            machine.when(&holds, |machine| runner.run(steps, scope, machine));
+            let context = Context { job: &runner.job, machine };
+            let outputs = runner
+                .job
+                .outputs
+                .iter()
+                .map(|(name, template)| (format!("outputs.{}", name.to_lowercase()), context.value(template)));
+            values.extend(outputs.chain([("result".to_owned(), super::steps::outcome(&machine.state.status))]));
+            if let Some(tolerates) = runner.job.continues_on_error.as_ref().filter(|tolerates| tolerates.is_always_on())
+            {
+                machine.line = tolerates.line;
+                machine.tolerate();
             }
-            (Some(uses), _) => {
-                checkout::apply(&uses.name(), step, &context, Arc::make_mut(&mut script.disk));
-                command_of_action(step, &uses.name(), &context, &mut environment)
-            }
-            (None, run) => run.as_ref().map(|run| (set_up_shell(step, &context, &mut environment), context.value(run))),
-        };
-        let status = code.map(|(kind, code)| self.code(kind, &code, environment, script)).unwrap_or_default();
-        self.note(step, before, script);
-        status
+        });
+        self.endings.push(endings);
+        let (job, steps) = (Arc::new(runner.job), BTreeMap::from_iter(runner.launches));
+        // The needs of each launch scan the whole job.
+        machine.spend(steps.len() * job.weight() / 8);
+        let mut records = self.recogniser.records.borrow_mut();
+        for (launch, index) in steps {
+            records.0[launch].invocation.ci = Some(CiStep { job: job.clone(), index });
+        }
+        values
     }
 
-    /// Adds a step to the job, as the one that made the invocations from `first` on.
-    fn note(&mut self, step: &Step, first: usize, script: &Script) {
-        self.launches.extend((first..script.invocations.len()).map(|launch| (launch, self.job.steps.len())));
-        self.job.steps.push(step.clone());
+    fn call_workflow(&mut self, job: &Job, uses: &Uses, mut run: JobRun, scope: &Scope, machine: &mut Machine) {
+        machine.line = uses.line;
+        if let Some(local) = uses.in_workspace().or(uses.in_repository()) {
+            let Some(file) = machine.open(local) else { return };
+            return machine.call_into(&file, |machine| {
+                let Some(called) = parse(&file.text, file.first_line, machine).map(|root| Workflow::read(&root)) else {
+                    return;
+                };
+                let inner =
+                    scope.of_called_workflow(job, called.interface().map_or(&[], |interface| &interface.inputs));
+                self.run_all(&called, &run.with_called(job, &called, &inner), &inner, machine);
+            });
+        }
+        // Its names are all that says what it is for.
+        let file_words = path::stem(&uses.name()).replace(['-', '_'], " ");
+        let is_a_review = file_words.split(' ').any(|word| CODE_REVIEW_WORDS[..2].contains(&word))
+            && file_words.split_whitespace().all(|word| CODE_REVIEW_WORDS.contains(&word));
+        let secrets = job.secrets.iter().flat_map(|secrets| secrets.iter()).map(|(name, _)| name.to_lowercase());
+        if !is_a_review
+            && !secrets.chain([uses.name()]).any(|name| name.contains("claude") || name.contains("anthropic_"))
+        {
+            return;
+        }
+        self.start_machine(&[], machine);
+        let step =
+            Step { line: uses.line, uses: Some(uses.clone()), with: scope.bind_all(&job.with), ..Step::default() };
+        let purpose = Value::text(format!("{} {file_words}", job.id.replace(['-', '_'], " "))).at(uses.line);
+        let prompt = Context { job: &run, machine }.given(&step, "prompt").unwrap_or(purpose);
+        run.steps.push(step);
+        machine.state.cwd = Value::unknown(uses.line);
+        let given = Given::of(&[Value::text("-p").at(uses.line), prompt], machine);
+        let ci = Some(CiStep { job: Arc::new(run), index: 0 });
+        self.recogniser.launch(
+            Invocation { line: uses.line, style: Style::Remote, ci, ..given.invocation() },
+            given,
+            machine,
+        );
     }
-
-    fn code(&mut self, kind: Kind, code: &Word, mut environment: Environment, script: &mut Script) -> Status {
-        let source = Source { kind, path: "", text: &code.text, first_line: code.line, output: Output::Shown };
-        environment.parameters = Some(Vec::new());
-        let status = script.in_process(|script| script.run(source, &mut environment));
-        (self.machine.installed, self.machine.has_cloned) = (environment.installed, environment.has_cloned);
-        status
-    }
-
-    fn composite_action(&mut self, step: &Step, script: &mut Script) -> Option<Status> {
-        let uses = step.uses.as_ref()?;
-        let folder = uses.in_workspace().or(uses.in_repository())?;
-        let file =
-            ["action.yml", "action.yaml"].iter().map(|name| path::join(folder, name)).find_map(|name| {
-                match uses.in_repository() {
-                    Some(_) => script.open(&name),
-                    None => script.open_at(&self.machine.cwd, &Word::new(name, uses.line)),
-                }
-            })?;
-        script.call_into(&file, uses.line, |script| {
-            let root = parse(source_of(&file), script)?;
-            let steps = Some(Step::of_action(&root)).filter(|steps| !steps.is_empty())?;
-            let scope = Scope::of_action(&absolute(folder), &Input::all(&root, "inputs"), Some(step));
-            let status = self.steps(&steps, scope.clone(), Some(step), script);
-            self.job.steps.push(scope.bind_step(&Step::of_outputs(&root)));
-            Some(status)
-        })
-    }
-}
-
-fn set_up_shell(step: &Step, context: &Context, environment: &mut Environment) -> Kind {
-    if let Some(dir) = &step.working_directory {
-        environment.cwd = change_dir(&environment.cwd, &context.value(dir));
-    }
-    let shell = step.shell.as_deref().unwrap_or(if context.job.is_windows { "pwsh" } else { "" });
-    environment.exits_on_failure = !shell.contains("{0}") || shell.contains(" -e");
-    environment.pipes_fail = shell == "bash" || shell.contains("pipefail");
-    match shell.split(' ').next().unwrap_or_default() {
-        "python" | "python3" => Kind::Python,
-        "node" => Kind::Tsx,
-        "pwsh" | "powershell" => Kind::PowerShell,
-        _ => Kind::Shell,
-    }
-}
-
-fn command_of_action(
-    step: &Step,
-    action: &str,
-    context: &Context,
-    environment: &mut Environment,
-) -> Option<(Kind, Word)> {
-    let code = COMMAND_INPUTS.iter().find_map(|name| context.input(step, name))?;
-    environment.exits_on_failure = true;
-    // A command that is sent to another machine finds other files there.
-    if action.contains("ssh") {
-        environment.cwd = Word::unknown(code.line);
-    }
-    Some((if action == "actions/github-script" { Kind::Tsx } else { Kind::Shell }, code))
-}
-
-/// A step that only fails, and whose `if` reads a verdict.
-fn failure_by_condition(step: &Step, context: &Context) -> Status {
-    let code = step.run.as_ref().or(step.with.get("script")).map(|code| context.value(code).text).unwrap_or_default();
-    let fails = code.trim_end().ends_with("exit 1") || code.contains("setFailed");
-    let Some(condition) = step.conditions.last().filter(|_| fails).map(|condition| &condition.expression) else {
-        return Status::default();
-    };
-    let tested = Status::of_test(&context.made_from_steps(condition));
-    if holds_on_silence(condition) { tested } else { tested.negated() }
-}
-
-/// Where earlier steps have failed, and left no output.
-fn holds_on_silence(condition: &Expression) -> bool {
-    let after_silence = |path: &str| match Vec::from_iter(path.split('.'))[..] {
-        ["steps", _, "outputs", ..] => Value::NULL,
-        ["steps", _, _] => Value::text("failure"),
-        _ => Value::Unknown,
-    };
-    condition.evaluate(&after_silence).truth() != Some(false)
 }

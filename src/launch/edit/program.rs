@@ -4,7 +4,8 @@ use tree_sitter::{Node, Tree};
 
 use super::shell::{self, Addition, Dialect};
 use crate::claude::FORK_RULE;
-use crate::launch::kinds::{Kind, is_claude};
+use crate::launch::kinds::Kind;
+use crate::launch::recogniser::names::is_claude;
 use crate::source::syntax::text;
 
 /// These take a list of arguments, and use no shell unless an option says so.

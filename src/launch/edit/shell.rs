@@ -3,7 +3,7 @@
 use tree_sitter::{Language, Node, Parser, Tree};
 
 use crate::claude::{FORK_RULE, FORK_VARIABLE};
-use crate::launch::kinds::is_claude;
+use crate::launch::recogniser::names::{is_claude, is_package};
 
 /// These hand their arguments on untouched. `ssh`, `eval` or a function may give them to a shell again.
 const PLAIN_WRAPPERS: [&str; 13] = [
@@ -55,8 +55,7 @@ pub fn insertion(code: &str, row: u32, dialect: Dialect, addition: Addition) -> 
     let text = |node: Node| code.get(node.byte_range()).unwrap_or_default();
     let names_program = |node: &Node| {
         let word = text(*node);
-        node.parent().is_some_and(|parent| parent.kind() == "command")
-            && (is_claude(word) || word.starts_with("@anthropic-ai/claude-code"))
+        node.parent().is_some_and(|parent| parent.kind() == "command") && (is_claude(word) || is_package(word))
     };
     let [program] = Vec::from_iter(nodes_on(tree.root_node(), row).into_iter().filter(names_program))[..] else {
         return in_quoted_code(tree.root_node(), code, row, dialect, addition);

@@ -20,7 +20,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::invocation::Style;
-use super::trace;
+use super::recogniser::words::plain;
 use super::weigh::Site;
 use crate::claude::session::Session;
 pub use need::{Effect, Need, Requirement, State, What};
@@ -34,7 +34,7 @@ pub(super) fn of(
     reads: &mut BTreeSet<String>,
 ) -> Result<Vec<Need>> {
     let input = site.invocation.stdin.as_ref().map_or("", |input| &input.text);
-    let task = trace::plain(&format!("{}\n\n{input}", site.flags.prompt));
+    let task = plain(&format!("{}\n\n{input}", site.flags.prompt));
     let run = Run::new(site, session, &[&task, instructions], reads)?;
     let mut needs = [schedule::needs(&run), workflow::needs(&run), action::needs(&run), gate::needs(&run)].concat();
     // The rest of these is out of sight: in another repository, in the cloud, or in a program's callbacks.

@@ -8,8 +8,8 @@ use crate::base::wording::code;
 use crate::ci::{Scenario, Step, StepCommand, Template};
 use crate::claude::flags::UNKNOWN;
 use crate::claude::operations::{FETCHING_COMMANDS, GITHUB_READING_TOOLS, LOCAL_READING_COMMANDS};
+use crate::flow::ROOT;
 use crate::launch::ci::action_release::{Behaviour, Generation};
-use crate::launch::disk::ROOT;
 
 const NUMBERS: [&str; 5] = [
     "github.event.pull_request.number",

@@ -1,0 +1,57 @@
+//! The languages that can be lowered, and how a file shows which it is in.
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Language {
+    #[default]
+    Shell,
+    PowerShell,
+    Make,
+    Just,
+    PackageJson,
+    Python,
+    TypeScript,
+    /// JavaScript too.
+    Tsx,
+}
+
+impl Language {
+    pub fn by_name(name: &str) -> Option<Self> {
+        Some(match (name, name.rsplit_once('.').map(|(_, ending)| ending)) {
+            (_, Some("sh" | "bash" | "zsh")) => Self::Shell,
+            (_, Some("ps1" | "psm1")) => Self::PowerShell,
+            ("Makefile" | "makefile" | "GNUmakefile", _) | (_, Some("mk")) => Self::Make,
+            ("justfile" | "Justfile", _) | (_, Some("justfile" | "just")) => Self::Just,
+            ("package.json", _) => Self::PackageJson,
+            (_, Some("py")) => Self::Python,
+            (_, Some("ts" | "mts" | "cts")) => Self::TypeScript,
+            (_, Some("js" | "mjs" | "cjs" | "jsx" | "tsx")) => Self::Tsx,
+            _ => return None,
+        })
+    }
+
+    /// The language that a program of this name runs.
+    pub fn by_interpreter(program: &str) -> Option<Self> {
+        Some(match program.trim_end_matches(".exe").trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
+            "sh" | "bash" | "zsh" | "dash" | "ksh" | "ash" => Self::Shell,
+            "pwsh" | "powershell" => Self::PowerShell,
+            "python" | "uv" => Self::Python,
+            "node" | "bun" | "deno" | "tsx" | "ts-node" | "zx" => Self::TypeScript,
+            _ => return None,
+        })
+    }
+
+    /// By its `#!` line.
+    pub fn by_first_line(text: &str) -> Option<Self> {
+        text.lines().next()?.strip_prefix("#!")?.split([' ', '/']).find_map(Self::by_interpreter)
+    }
+
+    /// Python, JavaScript or TypeScript, as against code that is made of commands.
+    pub fn is_program(self) -> bool {
+        matches!(self, Self::Python | Self::TypeScript | Self::Tsx)
+    }
+
+    /// It defines tasks, of which a caller picks some.
+    pub fn has_tasks(self) -> bool {
+        matches!(self, Self::Make | Self::Just | Self::PackageJson)
+    }
+}

@@ -1,0 +1,368 @@
+//! The libraries of Python and JavaScript, as far as they build a command, start it or test its result.
+
+mod methods;
+mod spawn;
+
+pub(super) use methods::MUTATORS;
+pub(super) use spawn::starts_processes;
+
+use super::language::Language;
+use super::lower::CLASS;
+use super::machine::{Machine, Use};
+use super::run::with_default;
+use super::step::{ARGUMENTS, Leave, Op, SCRIPT};
+use super::value::{Map, Shape, Value};
+use crate::source::path;
+
+/// These give their first argument back, or something that stands for it.
+const IDENTITIES: [&str; 15] = [
+    "str",
+    "String",
+    "promisify",
+    "fileURLToPath",
+    "fspath",
+    "expanduser",
+    "normalize",
+    "normpath",
+    "freeze",
+    "dedent",
+    "cleandoc",
+    "cast",
+    "wait_for",
+    "int",
+    "Number",
+];
+/// These are known to leave their arguments as they are.
+const READ_ONLY_MODULES: [&str; 12] =
+    ["logging", "console", "json", "JSON", "os", "sys", "fs", "path", "shlex", "subprocess", "assert", "pprint"];
+
+#[derive(Clone, Copy)]
+pub struct LibraryCall<'a> {
+    /// Dotted, with imports resolved, as in `subprocess.run`. Of a method, its name alone.
+    pub name: &'a str,
+    pub receiver: Option<&'a Value>,
+    pub arguments: &'a [Value],
+    pub keywords: &'a Map,
+    /// Nothing takes its result.
+    pub is_discarded: bool,
+}
+
+impl LibraryCall<'_> {
+    pub fn argument(&self, index: usize) -> Value {
+        self.arguments.get(index).cloned().unwrap_or_default()
+    }
+
+    /// The last part of its name.
+    pub fn function(&self) -> &str {
+        self.name.rsplit('.').next().unwrap_or_default()
+    }
+}
+
+/// As one word of shell code.
+pub(super) fn quoted(value: &Value) -> Value {
+    Value::concat([Value::text("'"), value.edited(&|text, _, _| text.replace('\'', r"'\''")), Value::text("'")])
+}
+
+impl Machine<'_> {
+    pub(super) fn call_library(&mut self, call: &LibraryCall) -> Value {
+        let watcher = self.watcher;
+        watcher
+            .call(call, self)
+            .or_else(|| self.start_process(call))
+            .or_else(|| self.with_effect(call))
+            .or_else(|| self.pure(call))
+            .unwrap_or_else(|| self.call_unknown(call))
+    }
+
+    pub(super) fn call_unknown(&mut self, call: &LibraryCall) -> Value {
+        let watcher = self.watcher;
+        if let Some(result) =
+            call.receiver.and_then(|_| watcher.call(call, self)).or_else(|| self.start_given_command(call))
+        {
+            return result;
+        }
+        let given = Vec::from_iter(call.arguments.iter().chain(call.keywords.entries.iter().map(|(_, value)| value)));
+        let mut result = self.derive(given.iter().copied().chain(call.receiver));
+        result.origin = watcher.label(call.function(), result.origin);
+        self.note(&result.origin, Use::Read);
+        let items = call.receiver.map(|receiver| self.iterated(receiver)).unwrap_or_default();
+        let argument = Value::join_all(items.iter().map(super::run::any_item)).unwrap_or(result.clone());
+        for value in &given {
+            let returned = self.call_back(value, &argument);
+            result = result.tainted(&returned.map(|returned| self.state.load(&returned).origin).unwrap_or_default());
+        }
+        // A function from another file, called for its effect, may have that effect on what it is given.
+        let module = call.name.split('.').next().unwrap_or_default();
+        if call.is_discarded
+            && call.receiver.is_none()
+            && !READ_ONLY_MODULES.contains(&module)
+            && !spawn::only_looks(call)
+        {
+            given.into_iter().for_each(|object| self.spoil(object));
+        }
+        result
+    }
+
+    fn spoil(&mut self, object: &Value) {
+        let line = self.line;
+        self.update(object, &mut |held| match &held.shape {
+            Shape::List(items) => Value::list(items.iter().cloned().chain([Value::any_items(line)])),
+            Shape::Map(map) => Value::map(Map { is_open: true, ..Map::clone(map) }),
+            _ => held.clone(),
+        });
+    }
+
+    /// `sys.argv`, `path.parent`, `list.length` and the like.
+    pub(super) fn property(&mut self, object: &Value, name: &str) -> Option<Value> {
+        let folder = |file: &str| Value::text(path::parent(file.trim_end_matches('/')));
+        Some(match (&object.shape, name) {
+            (Shape::Import(module), _) => self.imported(&format!("{module}.{name}")),
+            (_, "length" | "Length" | "Count") => self.length(object),
+            (_, "parent") => folder(&self.resolve(object).known()?),
+            (_, "parents") => Value::list(path::ancestors(&self.resolve(object).known()?).map(folder)),
+            (_, "Source" | "Path" | "FullName") if self.language() == Language::PowerShell => object.clone(),
+            _ => return None,
+        })
+    }
+
+    /// The value of a dotted name.
+    pub(super) fn imported(&self, name: &str) -> Value {
+        let script = self.state.get(SCRIPT);
+        match name {
+            "os.environ" | "process.env" | "Bun.env" => Shape::Environment.into(),
+            "sys.argv" | "process.argv" => {
+                let start = vec![script; if name == "sys.argv" { 1 } else { 2 }];
+                Value::list(start.into_iter().chain(self.state.get(ARGUMENTS).items()))
+            }
+            "__name__" => Value::text("__main__").presumed(),
+            "__file__" | "__filename" | "import.meta.url" | "import.meta.filename" => script,
+            "__dirname" | "import.meta.dirname" | "import.meta.dir" | "psscriptroot" => {
+                Value::text(path::parent(&script.sketch()))
+            }
+            _ => Value::from(Shape::Import(name.trim_end_matches(".default").into())).at(self.line),
+        }
+    }
+
+    pub(super) fn set_in_library(&mut self, module: &Value, key: &Value, value: Value) {
+        if module.shape == Shape::Import("process".into()) && key.sketch() == "exitCode" {
+            self.state.status = value;
+        }
+    }
+
+    fn with_effect(&mut self, call: &LibraryCall) -> Option<Value> {
+        let (first, second) = (call.argument(0), call.argument(1));
+        let line_of = |machine: &Self| {
+            let words = Vec::from_iter(call.arguments.iter().map(|value| machine.as_string(value)));
+            Value::concat([Value::joined(&words, " "), Value::text("\n")])
+        };
+        let module = call.name.split('.').next().unwrap_or_default();
+        match (module, call.function()) {
+            ("sys" | "process" | "os" | "Deno" | "exit" | "quit", "exit" | "_exit" | "quit") => self.exit(first),
+            ("os" | "process" | "Deno" | "zx" | "cd", "chdir" | "cd") => {
+                let status = self.state.status.clone();
+                self.enter_directory(&first, None);
+                self.state.status = status;
+            }
+            ("os", "putenv") => self.set_member(&Shape::Environment.into(), &first, second),
+            ("os", "unsetenv") => self.set_member(&Shape::Environment.into(), &first, Value::default()),
+            ("dotenv", "load_dotenv" | "config") => self.state.has_unknown_exports = true,
+            ("print", _) if call.keywords.get("file").is_some() => self.print_error(line_of(self)),
+            ("print" | "console", "print" | "log" | "info") => self.print(line_of(self)),
+            ("console", "error" | "warn") => self.print_error(line_of(self)),
+            (_, "write") if call.name.ends_with("stdout.write") => self.print(first),
+            (_, "write") if call.name.ends_with("stderr.write") => self.print_error(first),
+            ("fs" | "fs/promises" | "Bun", "writeFileSync" | "writeFile" | "write") => {
+                self.write(&first, second, false)
+            }
+            ("fs" | "fs/promises", "appendFileSync" | "appendFile") => self.write(&first, second, true),
+            (
+                "fs" | "fs/promises" | "os" | "shutil",
+                "rmSync" | "rm" | "unlinkSync" | "unlink" | "remove" | "rmtree",
+            ) => self.remove(&first),
+            ("fs" | "shutil", "copyFileSync" | "copy" | "copyfile" | "copy2") => self.copy(&first, &second, false),
+            ("core" | "@actions/core", "setFailed") => self.state.status = Value::number(1),
+            ("core" | "@actions/core", verb @ ("exportVariable" | "setOutput")) => {
+                let file = self.state.get(if verb == "setOutput" { "GITHUB_OUTPUT" } else { "GITHUB_ENV" });
+                self.write(&file, Value::concat([first, Value::text("="), second, Value::text("\n")]), true);
+            }
+            ("Object", "assign") => {
+                call.arguments.iter().skip(1).for_each(|more| self.merge_object(&first, more));
+                return Some(first);
+            }
+            _ if call.name == CLASS => {
+                self.define_class(&first);
+                return Some(first);
+            }
+            _ => return None,
+        }
+        Some(Value::default())
+    }
+
+    /// The result of a call that only builds a value.
+    fn pure(&mut self, call: &LibraryCall) -> Option<Value> {
+        let (first, is_path) = (call.argument(0), call.name.to_lowercase().contains("path"));
+        Some(match call.function() {
+            "str" | "String" => self.as_string(&first),
+            name if IDENTITIES.contains(&name) => call.arguments.get(usize::from(name == "cast"))?.clone(),
+            "run" if call.name == "asyncio.run" => first,
+            "require" | "import" => self.imported(first.known()?.trim_start_matches("node:")),
+            "dict" | "list" | "tuple" | "deepcopy" | "copy" | "from" | "structuredClone" => {
+                let mut copy = self.state.load(&first);
+                if call.function() == "dict" {
+                    let mut map = Map::default();
+                    [&first, &Value::map(call.keywords.clone())]
+                        .into_iter()
+                        .for_each(|part| self.merge_into(&mut map, part));
+                    copy = Value::map(map);
+                } else if call.arguments.is_empty() {
+                    copy = Value::list([]);
+                }
+                self.allocate(copy, self.offset)
+            }
+            "field" if let Some(default) = call.keywords.get("default") => default.clone(),
+            "keys" | "values" | "entries" if call.name.starts_with("Object.") => self.call_method(&LibraryCall {
+                name: call.function(),
+                receiver: Some(&first),
+                arguments: &[],
+                ..*call
+            }),
+            "len" => self.length(&first),
+            "bool" | "Boolean" => Value::truth(self.is_true(&first), &first.origin),
+            "which" | "whichSync" => {
+                if self.withheld.contains(&&*first.sketch()) {
+                    Value::default()
+                } else {
+                    first.presumed()
+                }
+            }
+            "getenv" => {
+                let value = self.member(&Shape::Environment.into(), &first);
+                call.arguments.get(1).map_or(value.clone(), |default| with_default(&value, default, &Value::is_unset))
+            }
+            "cwd" | "getcwd" => self.state.cwd.clone(),
+            "home" | "homedir" => Value::text(super::disk::ELSEWHERE),
+            "dumps" | "stringify" => self.to_json(&first, 0),
+            "loads" | "load" | "parse" if call.name.to_lowercase().starts_with("json.") => self.from_json(&first),
+            "quote" if matches!(first.shape, Shape::Object(_)) => self.quoted_words(&first),
+            "quote" => quoted(&first),
+            "<copy>" if matches!(&first.shape, Shape::Import(name) if self.watcher.matters(name)) => first,
+            "<copy>" => {
+                let mut map = Map::default();
+                call.arguments.iter().for_each(|part| self.merge_into(&mut map, part));
+                self.allocate(Value::map(map), self.offset)
+            }
+            "split" if call.name == "shlex.split" => {
+                let words = shell_words::split(&first.known()?).ok()?;
+                self.allocate(Value::list(words.into_iter().map(|word| Value::text(word).at(self.line))), self.offset)
+            }
+            "join" if call.name == "shlex.join" => self.quoted_words(&first),
+            "dirname" => first.each(&mut |file| {
+                file.as_text().map_or(Value::unknown(self.line), |file| Value::text(path::parent(&file)))
+            }),
+            "abspath" | "realpath" | "realpathSync" => self.resolve(&first),
+            "Path" | "join" | "resolve" if is_path => {
+                let joined = call.arguments.iter().cloned().reduce(|base, part| super::disk::resolve(&base, &part));
+                joined.unwrap_or(Value::text(".")).at(self.line)
+            }
+            "exists" | "existsSync" | "isfile" | "isdir" => self.file_test(Op::Exists, &first),
+            "open" if call.argument(1).sketch().contains(['w', 'a']) => {
+                self.write(&first, Value::text(""), call.argument(1).sketch().contains('a'));
+                first
+            }
+            "open" | "readFileSync" | "readFile" if first.as_number().is_none() => self.contents(&first),
+            "read" | "readFileSync" if call.name.contains("stdin") || first.as_number() == Some(0) => {
+                self.standard_input()
+            }
+            "search" | "match" | "fullmatch" | "findall" if call.name.starts_with("re.") => {
+                self.search(&first, &call.argument(1))
+            }
+            // A wrapper around an imported function is still that function.
+            _ if matches!(&first.shape, Shape::Import(name) if self.watcher.matters(name)) => first,
+            _ => return None,
+        })
+    }
+
+    fn quoted_words(&self, list: &Value) -> Value {
+        let words = self.iterated(list).into_iter().map(|word| if word.is_spread() { word } else { quoted(&word) });
+        Value::joined(&Vec::from_iter(words), " ")
+    }
+
+    fn standard_input(&mut self) -> Value {
+        self.state.stdin.clone().unwrap_or(Value::unknown(self.line))
+    }
+
+    /// A match is only known to be missing.
+    fn search(&mut self, pattern: &Value, text: &Value) -> Value {
+        self.note(&text.origin, Use::Read);
+        let is_blank = text.as_text().is_some_and(|text| text.trim().is_empty());
+        let fails = is_blank && self.compare(Op::MatchesRegex, text, pattern) != Some(true);
+        if fails { Value::default() } else { Value::unknown(self.line) }.tainted(&text.origin)
+    }
+
+    /// JSON text, with a gap for each value that is not known.
+    pub fn to_json(&self, value: &Value, depth: usize) -> Value {
+        const MAX_DEPTH: usize = 6;
+        let around = |start: &str, parts: Vec<Value>, end: &str| {
+            Value::concat([Value::text(start), Value::joined(&parts, ","), Value::text(end)])
+        };
+        let escaped = |text: &str, _, _| {
+            serde_json::Value::from(text).to_string()[1..].strip_suffix('"').unwrap_or_default().to_owned()
+        };
+        let loaded = self.state.load(value).settled();
+        match &loaded.shape {
+            Shape::Nothing => Value::text("null"),
+            Shape::Bool(_) | Shape::Number(_) => Value::concat([loaded]),
+            Shape::List(items) if depth < MAX_DEPTH => {
+                around("[", items.iter().map(|item| self.to_json(item, depth + 1)).collect(), "]")
+            }
+            Shape::Map(map) if !map.is_open && depth < MAX_DEPTH => {
+                let entry = |(key, value): &(std::sync::Arc<str>, Value)| {
+                    Value::concat([
+                        Value::text(format!("\"{}\":", escaped(key, true, true))),
+                        self.to_json(value, depth + 1),
+                    ])
+                };
+                around(
+                    "{",
+                    map.entries.iter().filter(|(_, value)| value.shape != Shape::Nothing).map(entry).collect(),
+                    "}",
+                )
+            }
+            Shape::Map(_) | Shape::List(_) => self.derive([&loaded]),
+            _ => around("\"", vec![loaded.edited(&escaped)], "\""),
+        }
+    }
+
+    fn from_json(&mut self, text: &Value) -> Value {
+        let text = if text.shape == Shape::Import("sys.stdin".into()) { self.standard_input() } else { text.clone() };
+        self.note(&text.origin, Use::Read);
+        match text.as_text().map(|known| serde_json::from_str(&known)) {
+            Some(Ok(parsed)) => {
+                let parsed = Value::of_json(&parsed, &text.origin);
+                self.allocate(parsed, self.offset)
+            }
+            Some(Err(_)) => {
+                self.leave(Leave::Throw, Value::default());
+                Value::unknown(self.line)
+            }
+            None => Value::unknown(self.line).tainted(&text.origin),
+        }
+    }
+}
+
+impl Value {
+    pub fn of_json(json: &serde_json::Value, origin: &super::origin::Origin) -> Self {
+        let value = match json {
+            serde_json::Value::Null => Self::default(),
+            serde_json::Value::Bool(flag) => Shape::Bool(*flag).into(),
+            serde_json::Value::Number(number) => number.as_i64().map_or(Self::unknown(0), Self::number),
+            serde_json::Value::String(text) => Self::text(&**text),
+            serde_json::Value::Array(items) => Self::list(items.iter().map(|item| Self::of_json(item, origin))),
+            serde_json::Value::Object(entries) => {
+                let entries = entries.iter().map(|(key, value)| ((**key).into(), Self::of_json(value, origin)));
+                Self::map(Map { entries: entries.collect(), ..Map::default() })
+            }
+        };
+        value.tainted(origin)
+    }
+}

@@ -1,0 +1,185 @@
+//! A justfile's settings, variables, modules and recipes.
+
+use std::sync::Arc;
+
+use super::{RECIPE, SCRIPT_RECIPE, STEM, concat};
+use crate::flow::language::Language;
+use crate::flow::step::{ARGUMENTS, Action, Block, Expr, Mark, Missing, Op, Program, SOURCE, Task};
+
+type Line = (u32, String);
+
+pub fn lower(text: &str) -> Program {
+    let lines = logical_lines(text);
+    let exports_all = lines.iter().any(|(_, line)| matches!(line.trim_end(), "set export" | "set export := true"));
+    let (mut steps, mut dir) = (Vec::new(), None);
+    for item in lines.chunk_by(|_, (_, next)| next.starts_with([' ', '\t']) || next.is_empty()) {
+        let (row, header) = (item[0].0, item[0].1.trim_end());
+        let (keyword, rest) = header.split_once(' ').unwrap_or((header, ""));
+        let actions = match (keyword.trim_end_matches('?'), header.split_once(":=")) {
+            _ if header.starts_with('#') => continue,
+            _ if header.starts_with('[') => {
+                let named = header
+                    .split_once("working-directory")
+                    .map(|(_, rest)| rest.trim_matches([':', '(', ')', ']', ' ']));
+                dir = named.map(expression).or(dir);
+                continue;
+            }
+            ("import", None) => vec![Action::Include(beside(expression(rest)))],
+            ("mod", None) => module(rest, row),
+            ("set", Some((name, value))) if name.contains("working-directory") => {
+                vec![Action::run(&["cd"], [expression(value)], 0)]
+            }
+            ("set", _) if rest.starts_with("dotenv") && !rest.ends_with("false") => {
+                vec![Action::run(&["export"], [Expr::unknown()], 0)]
+            }
+            ("set" | "alias", _) => continue,
+            (_, Some((name, value))) => {
+                let name = name.trim().trim_start_matches("export ").trim();
+                let export =
+                    (exports_all || keyword == "export").then(|| Action::Mark(name.into(), Mark::Exported(true)));
+                [Action::set(name, expression(value))].into_iter().chain(export).collect()
+            }
+            _ => Vec::from_iter(recipe(item, dir.take(), exports_all)),
+        };
+        steps.extend(actions.into_iter().map(|action| action.at(row)));
+    }
+    Program { steps, errors: Vec::new(), work: 2 * text.len() }
+}
+
+/// One that ends in a backslash runs on into the next.
+fn logical_lines(text: &str) -> Vec<Line> {
+    let mut lines: Vec<Line> = Vec::new();
+    for (row, line) in (0..).zip(text.lines()) {
+        match lines.last_mut().filter(|(_, last)| last.ends_with('\\')) {
+            Some((_, last)) => *last += &format!("\n{line}"),
+            None => lines.push((row, line.to_owned())),
+        }
+    }
+    lines
+}
+
+/// A path from the folder of the file being read.
+fn beside(name: Expr) -> Expr {
+    Op::Concat.of([Expr::variable(SOURCE), Expr::text("/../"), name])
+}
+
+/// `just ai::review` or `just ai review`, where the file says `mod ai`.
+fn module(declaration: &str, row: u32) -> Vec<Action> {
+    let (name, given) = declaration.split_once(' ').unwrap_or((declaration, ""));
+    let task = |names: String, goal: fn() -> Expr| {
+        let usual = [".just", "/mod.just", "/justfile"].map(|ending| Expr::text(&format!("{name}{ending}")));
+        let files = if given.is_empty() { Vec::from(usual) } else { vec![expression(given)] };
+        let run = |file: Expr| {
+            Action::run(&["just", "--justfile"], [beside(file), goal(), Expr::variable(ARGUMENTS).spread()], 0).at(row)
+        };
+        Action::Task(Arc::new(Task {
+            names: Expr::text(&names),
+            needs: Expr::text(""),
+            setup: Vec::new(),
+            body: files.into_iter().map(run).collect(),
+        }))
+    };
+    vec![task(format!("{name}::%"), || Expr::variable(STEM)), task(name.to_owned(), || Op::List.of([]).spread())]
+}
+
+fn recipe(item: &[Line], dir: Option<Expr>, exports_all: bool) -> Option<Action> {
+    let ((row, header), lines) = item.split_first()?;
+    let (head, needs) = header.split(" #").next()?.rsplit_once(':')?;
+    let head = shell_words::split(&head.replace('=', "=\\'")).ok()?;
+    let (name, parameters) = head.split_first()?;
+    let mut body: Block = Vec::from_iter(dir.map(|dir| Action::run(&["cd"], [dir], 0).at(*row)));
+    for (index, parameter) in parameters.iter().enumerate() {
+        let (name, default) = parameter
+            .split_once("='")
+            .map_or((&**parameter, Expr::unknown()), |(name, default)| (name, Expr::text(default)));
+        let (plain, arguments) = (name.trim_start_matches(['$', '*', '+']), Expr::variable(ARGUMENTS));
+        let given = if name.starts_with(['*', '+']) && index == 0 {
+            Op::Concat.of([arguments])
+        } else {
+            arguments.member(Expr::number(index as i64))
+        };
+        body.push(Action::set(plain, given.or(default, Missing::Empty)).at(*row));
+        body.extend(
+            (exports_all || name.contains('$')).then(|| Action::Mark(plain.into(), Mark::Exported(true)).at(*row)),
+        );
+    }
+    let lines = Vec::from_iter(lines.iter().skip_while(|(_, line)| line.is_empty()));
+    match lines.first().map(|(row, first)| (*row, first, first.trim_start())) {
+        Some((row, first, shebang)) if shebang.starts_with("#!") => {
+            let indent = &first[..first.len() - shebang.len()];
+            let script =
+                Vec::from_iter(lines.iter().map(|(_, line)| line.strip_prefix(indent).unwrap_or(line))).join("\n");
+            let runner: &[&str] = match Language::by_first_line(shebang) {
+                Some(Language::Shell) => &[SCRIPT_RECIPE],
+                Some(Language::Python) => &["python", "-c"],
+                Some(Language::PowerShell) => &["pwsh", "-Command"],
+                Some(_) => &["node", "-e"],
+                None => &[":"],
+            };
+            body.push(Action::run(runner, [filled(&script)], 0).at(row));
+        }
+        _ => body.extend(
+            lines
+                .iter()
+                .filter(|(_, line)| !line.is_empty())
+                .map(|(row, line)| Action::run(&[RECIPE], [filled(line)], 0).at(*row)),
+        ),
+    }
+    let needs = Expr::text(&needs.replace(['(', ')'], " "));
+    Some(Action::Task(Arc::new(Task {
+        names: Expr::text(name.trim_start_matches('@')),
+        needs,
+        setup: Vec::new(),
+        body,
+    })))
+}
+
+/// Text with `{{expressions}}` in it.
+fn filled(code: &str) -> Expr {
+    let mut pieces = code.split("{{");
+    let first = Expr::text(pieces.next().unwrap_or_default());
+    let parts = |piece: &str| match piece.split_once("}}") {
+        Some((inner, rest)) => [expression(inner), Expr::text(rest)],
+        None => [Expr::text("{{"), Expr::text(piece)],
+    };
+    concat([first].into_iter().chain(pieces.flat_map(parts)).collect())
+}
+
+/// A string, a variable, or `env("NAME", "default")`.
+fn expression(text: &str) -> Expr {
+    let string = |text: &str| match shell_words::split(text).as_deref() {
+        Ok([only]) if text.trim().starts_with(['"', '\'']) => Some(only.clone()),
+        _ => None,
+    };
+    let text = text.trim();
+    let of_environment = || {
+        let (name, default) = text.strip_prefix("env")?.strip_suffix(')')?.split_once('(')?.1.split_once(',')?;
+        Some(Expr::variable(&string(name)?).or(Expr::text(&string(default)?), Missing::Unset))
+    };
+    match text {
+        _ if let Some(literal) = string(text) => Expr::text(&literal),
+        "justfile_directory()" | "source_directory()" => beside(Expr::text(".")),
+        _ if text.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)) => Expr::variable(text),
+        _ => of_environment().unwrap_or(Expr::unknown()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::flow::language::Language;
+    use crate::flow::lower::shown::assert_lowered;
+
+    #[test]
+    fn a_recipe_binds_its_parameters() {
+        assert_lowered(
+            Language::Just,
+            &[
+                ("export A := env('B', 'c')\n", "A = ($B or 'c'); Exported(true) A"),
+                (
+                    "a b='c': d\n  e {{b}}\n",
+                    "task 'a': ' d' {} {b = (Member($@ '0') or 'c'); run '<recipe>' Concat('  e ' $b '')}",
+                ),
+            ],
+        );
+    }
+}

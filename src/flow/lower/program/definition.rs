@@ -1,0 +1,159 @@
+//! Functions, classes, and what can be assigned to.
+
+use tree_sitter::Node;
+
+use super::{Lowering, expression};
+use crate::flow::lower::grammar::{children, field, fields, row};
+use crate::flow::lower::{CLASS, CONSTRUCTOR};
+use crate::flow::step::{Action, Expr, Function, Leave, Parameter, Takes, Target};
+
+pub fn is_function(node: Node) -> bool {
+    matches!(
+        node.kind(),
+        "arrow_function" | "function_expression" | "generator_function" | "lambda" | "method_definition"
+    )
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn target(&mut self, node: Node, declares: bool) -> Target {
+        let source = self.source;
+        let Some(_level) = source.descend() else { return Target::Pattern(Vec::new()) };
+        match node.kind() {
+            "attribute" | "member_expression" | "subscript" | "subscript_expression" => {
+                let (object, key) = self.access(node);
+                Target::Member(object, key)
+            }
+            "object_pattern" | "array_pattern" | "pattern_list" | "tuple_pattern" | "list_pattern" | "tuple"
+            | "expression_list" => {
+                let part = |(index, part): (usize, Node)| {
+                    let inner = field(part, &["value"]).unwrap_or(part);
+                    let named = field(inner, &["left"]).unwrap_or(inner);
+                    let key = match node.kind() {
+                        _ if part.kind().ends_with("rest_pattern") || part.kind().ends_with("splat_pattern") => {
+                            Expr::unknown()
+                        }
+                        "object_pattern" => {
+                            Expr::text(self.text(field(part, &["key"]).unwrap_or(named)).trim_matches(['"', '\'']))
+                        }
+                        _ => Expr::number(index as i64),
+                    };
+                    let default = field(inner, &["right"]).map(|default| self.expression(default));
+                    (key, self.target(named, declares), default)
+                };
+                Target::Pattern(children(node).into_iter().enumerate().map(part).collect())
+            }
+            _ if let Some(inner) = children(node).first() => self.target(*inner, declares),
+            _ if declares => Target::Variable(self.declare(self.text(node))),
+            _ => Target::Variable(self.name(self.text(node))),
+        }
+    }
+
+    pub(super) fn function(&mut self, node: Node, name: Option<&str>) -> Expr {
+        let name = name.or(field(node, &["name"]).map(|name| self.text(name))).unwrap_or_default().into();
+        let mut parameters = field(node, &["parameters"]).map_or_else(|| fields(node, "parameter"), children);
+        parameters.retain(|parameter| !parameter.kind().ends_with("_separator"));
+        self.in_scope(node, |lowering| {
+            let receiver = match parameters.first().map(|first| lowering.text(*first)) {
+                Some(first @ ("self" | "cls")) if lowering.is_python => {
+                    Some(lowering.declare(first)).inspect(|_| _ = parameters.remove(0))
+                }
+                _ => (node.kind() == "method_definition").then(|| lowering.declare("this")),
+            };
+            let mut body = Vec::new();
+            let parameters =
+                Vec::from_iter(parameters.iter().map(|parameter| lowering.parameter(*parameter, &mut body)));
+            match field(node, &["body"]) {
+                Some(block) if block.kind().ends_with("block") => body.extend(lowering.block(block)),
+                Some(value) => body.push(Action::Leave(Leave::Return, lowering.expression(value)).at(row(value))),
+                None => {}
+            }
+            // What a generator yields is not followed.
+            if node.kind().starts_with("generator") || (lowering.text(node).contains("yield ") && !is_function(node)) {
+                body.push(Action::Leave(Leave::Return, Expr::unknown()).at(row(node)));
+            }
+            Expr::Function(Function { name, parameters, receiver, body, bytes: node.byte_range() }.into())
+        })
+    }
+
+    fn parameter(&mut self, node: Node, body: &mut Vec<crate::flow::step::Step>) -> Parameter {
+        let named = field(node, &["name", "pattern"])
+            .or_else(|| children(node).first().copied().filter(|_| node.kind() == "typed_parameter"))
+            .unwrap_or(node);
+        let takes = match named.kind() {
+            "list_splat_pattern" | "rest_pattern" => Takes::Rest,
+            "dictionary_splat_pattern" => Takes::Keywords,
+            _ => Takes::One,
+        };
+        let default = field(node, &["value"]).map(|default| self.expression(default));
+        let (keyword, target) = (self.text(named), self.target(named, true));
+        // `constructor(private options)`
+        if children(node).iter().any(|part| part.kind() == "accessibility_modifier")
+            || self.text(node).starts_with("readonly ")
+        {
+            let member = Target::Member(Expr::Variable(self.name("this")), Expr::text(keyword));
+            body.push(Action::Set(member, Expr::Variable(self.name(keyword))).at(row(node)));
+        }
+        Parameter { keyword: keyword.into(), target, default, takes }
+    }
+
+    /// A map of its members, after those of its bases.
+    pub(super) fn class(&mut self, node: Node) -> Expr {
+        let heritage = children(node)
+            .into_iter()
+            .filter(|part| matches!(part.kind(), "argument_list" | "class_heritage"))
+            .flat_map(children);
+        let bases =
+            heritage.map(|base| field(base, &["value"]).unwrap_or(base)).filter(|base| base.kind() == "identifier");
+        let mut members = Vec::from_iter(bases.map(|base| (None, Expr::Variable(self.name(self.text(base))))));
+        for member in field(node, &["body"]).map(children).unwrap_or_default() {
+            let member = field(member, &["definition"])
+                .or_else(|| children(member).pop().filter(|_| member.kind() == "expression_statement"))
+                .unwrap_or(member);
+            let Some(name) = field(member, &["name", "left", "property"]).map(|name| self.text(name)) else { continue };
+            let value = match field(member, &["value", "right"]) {
+                Some(value) if is_function(value) => self.function(value, Some(name)),
+                Some(value) => self.expression(value),
+                None if field(member, &["parameters"]).is_some() => self.function(member, None),
+                None => Expr::unknown(),
+            };
+            members.push((
+                Some(Expr::text(if matches!(name, "__init__" | "constructor") { CONSTRUCTOR } else { name })),
+                value,
+            ));
+        }
+        let class = Expr::Allocate(Expr::Map(members).into(), node.start_byte());
+        expression::call(Expr::variable(&format!("{CLASS}#")), None, vec![class], node)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::flow::language::Language;
+    use crate::flow::lower::shown::assert_lowered;
+
+    #[test]
+    fn each_python_name_is_in_its_scope() {
+        assert_lowered(
+            Language::Python,
+            &[
+                ("def f(a):\n  global b\n  b = c = a", "f# = function {b# = after {c#0 = $a#0} $c#0}"),
+                ("from a import b as c", "c# = Member($require#('a') 'b')"),
+                ("a.b(f'{c} d', e=[*g])", "$a#.b(Concat($c# ' d') 'e' List(...$g#))"),
+                ("if a not in b: del c['d']", "if not Contains($b# $a#) {$c#.'d' = ''} else {}"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_javascript_block_has_names_of_its_own() {
+        assert_lowered(
+            Language::TypeScript,
+            &[
+                ("f(); function f() {}", "f# = function {}; $f#()"),
+                ("let a = 1; { let a = 2; b = a }", "a# = '1'; a#11 = '2'; b# = $a#11"),
+                ("const { a, b: c } = d ?? e", "(a# c#) = ($d# or $e#)"),
+                ("try { a() } finally { b() }", "try {$a#()} {} {$b#()}"),
+            ],
+        );
+    }
+}

@@ -1,0 +1,170 @@
+//! Programs that run another command, perhaps in another environment.
+
+use super::options::{after_options, has_letter, is, is_option, split_options};
+use crate::flow::language::Language;
+use crate::flow::machine::Machine;
+use crate::flow::value::Value;
+use crate::source::path;
+
+/// These change nothing. Each has its options that take a value.
+const TRANSPARENT: [(&str, &[&str]); 13] = [
+    ("caffeinate", &[]),
+    ("chronic", &[]),
+    ("command", &[]),
+    ("exec", &[]),
+    ("ionice", &["-n", "-c"]),
+    ("nice", &["-n"]),
+    ("nohup", &[]),
+    ("setsid", &[]),
+    ("stdbuf", &["-o", "-e", "-i"]),
+    ("time", &[]),
+    ("unbuffer", &[]),
+    ("winpty", &[]),
+    ("xvfb-run", &[]),
+];
+/// Among the arguments of an unknown program, one of these starts a command.
+pub const RUN_A_COMMAND: [&str; 5] = ["npx", "bunx", "env", "bash", "sh"];
+/// These have an environment and files of their own.
+const OTHER_MACHINES: [&str; 7] = ["docker", "podman", "nerdctl", "kubectl", "ssh", "docker-compose", "devcontainer"];
+/// These hand an argument to a shell.
+const RUN_TEXT: [&str; 10] =
+    ["ssh", "su", "runuser", "tmux", "screen", "script", "watch", "flock", "parallel", "concurrently"];
+
+fn seconds(duration: &str) -> Option<u32> {
+    let units = [('s', 1.0), ('m', 60.0), ('h', 3600.0), ('d', 86400.0)];
+    let with_unit = units.iter().find_map(|(unit, factor)| Some((duration.strip_suffix(*unit)?, *factor)));
+    let (number, factor) = with_unit.unwrap_or((duration, 1.0));
+    Some((number.parse::<f64>().ok()? * factor) as u32).filter(|seconds| *seconds > 0)
+}
+
+impl Machine<'_> {
+    /// Says whether `name` was one.
+    pub(super) fn wrapper(&mut self, name: &str, arguments: &[Value]) -> bool {
+        let command = match name {
+            _ if let Some((_, with_value)) = TRANSPARENT.iter().find(|(own, _)| *own == name) => {
+                after_options(arguments, with_value)
+            }
+            "env" | "cross-env" => self.after_assignments(arguments),
+            "timeout" | "gtimeout"
+                if let [duration, command @ ..] =
+                    after_options(arguments, &["-s", "-k", "--signal", "--kill-after"]) =>
+            {
+                self.context.time_limit = seconds(&duration.sketch()).into_iter().chain(self.context.time_limit).min();
+                command
+            }
+            "sudo" => {
+                let (options, command) = split_options(arguments, &["-u", "-g"]);
+                if !has_letter(options, 'E') && !options.iter().any(|word| word.sketch().starts_with("--preserve-env"))
+                {
+                    self.state.clear_environment();
+                }
+                self.after_assignments(command)
+            }
+            "uv" | "poetry" | "pipenv" | "pdm" if arguments.first().is_some_and(|verb| is(verb, "run")) => {
+                after_options(&arguments[1..], &["--with", "--python"])
+            }
+            "xargs" if let [_, ..] = after_options(arguments, &["-I", "-n", "-P", "-L", "-d", "-a"]) => {
+                after_options(arguments, &["-I", "-n", "-P", "-L", "-d", "-a"])
+            }
+            "cross-env-shell" => {
+                self.shell_code(&Value::joined(arguments, " "), &[], false);
+                return true;
+            }
+            _ => return false,
+        };
+        self.program(command);
+        true
+    }
+
+    /// Applies the options and assignments of `env`, and gives the command after them.
+    fn after_assignments<'w>(&mut self, mut words: &'w [Value]) -> &'w [Value] {
+        while let Some((word, mut rest)) = words.split_first() {
+            match (&*word.sketch(), word.split_once('='), rest.split_first()) {
+                ("-i" | "-" | "--ignore-environment", ..) => self.state.clear_environment(),
+                ("-u" | "--unset", _, Some((name, after))) => {
+                    self.state.unset(&name.sketch());
+                    rest = after;
+                }
+                ("-C" | "--chdir", _, Some((dir, after))) => {
+                    self.state.cwd = self.resolve(dir);
+                    rest = after;
+                }
+                (_, Some((name, value)), _) => match &*name {
+                    "--unset" => self.state.unset(&value.sketch()),
+                    "--chdir" => self.state.cwd = self.resolve(&value),
+                    _ => self.state.export(&name, value),
+                },
+                _ if is_option(word) => {}
+                _ if word.is_spread() && !rest.is_empty() && !self.watcher.is_program(word) => self.assign_some(word),
+                _ => break,
+            }
+            words = rest;
+        }
+        words
+    }
+
+    /// `env "${settings[@]}" …`, where the array is one of several.
+    fn assign_some(&mut self, spread: &Value) {
+        let choices = spread.parts().next().map(Value::settled).unwrap_or_default();
+        self.either(choices.alternatives().len(), |machine, index| {
+            let choice = &choices.alternatives()[index];
+            if choice.is_opaque() {
+                machine.state.spoil_environment();
+            } else {
+                machine.after_assignments(&[choice.items(), vec![Value::text("true")]].concat());
+            }
+            Value::default()
+        });
+    }
+
+    /// Follows a program that is not known, if it is given a command. Says whether it was.
+    pub(super) fn unknown_wrapper(&mut self, words: &[Value]) -> bool {
+        let (whole, arguments) = (words[0].sketch(), &words[1..]);
+        let name = path::name(&whole);
+        let runs_text = RUN_TEXT.contains(&name) || name.contains("retry");
+        let is_code = |word: &&Value| runs_text && word.sketch().contains(' ') && self.watcher.matters(&word.sketch());
+        let (code, command) = (arguments.iter().find(is_code), self.command_among(arguments));
+        if code.is_none() && command.is_none() {
+            return false;
+        }
+        let is_engine =
+            words[0].known().is_none() && arguments.first().is_some_and(|verb| is(verb, "run") || is(verb, "exec"));
+        if is_engine || OTHER_MACHINES.contains(&name) {
+            self.enter_other_machine(name, arguments);
+        }
+        match (command, code) {
+            (Some(command), _) => self.program(command),
+            (_, Some(code)) => self.shell_code(code, &[], true),
+            _ => {}
+        }
+        true
+    }
+
+    fn enter_other_machine(&mut self, name: &str, arguments: &[Value]) {
+        let outside = self.state.clone();
+        self.state.clear_environment();
+        self.state.spoil_environment();
+        // A development container has the workspace as its folder.
+        if name != "devcontainer" {
+            self.state.cwd = Value::unknown(self.line);
+        }
+        for pair in arguments.windows(2).filter(|pair| matches!(&*pair[0].sketch(), "-e" | "--env" | "--remote-env")) {
+            let passed = || {
+                outside.exported().find(|(name, _)| is(&pair[1], name)).map(|(name, value)| (name.to_string(), value))
+            };
+            pair[1]
+                .split_once('=')
+                .or_else(passed)
+                .into_iter()
+                .for_each(|(name, value)| self.state.export(&name, value));
+        }
+    }
+
+    /// `sh -c`
+    pub(in crate::flow) fn shell_code(&mut self, code: &Value, arguments: &[Value], has_rows: bool) {
+        self.subshell(|machine| {
+            machine.begin(Some(arguments));
+            machine.execute_code(Language::Shell, code, has_rows);
+        });
+    }
+}

@@ -1,0 +1,182 @@
+//! One start, run through the interpreter: its launches, what they are connected to, and their gates.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::Result;
+
+use super::ci;
+use super::gate::Outcome;
+use super::invocation::{Invocation, Output, Style};
+use super::kinds::Kind;
+use super::recogniser::{Recogniser, Trial, names};
+use super::starts::HookStart;
+use crate::flow::{Cache, ELSEWHERE, File, Files, Label, Language, Machine, State, Use, Value, absolute};
+use crate::source::{Found, Snapshot, path};
+
+#[derive(Clone, Copy)]
+pub enum Start<'a> {
+    Script(&'a str, Kind),
+    Hook(&'a HookStart),
+}
+
+pub struct Walk {
+    pub invocations: Vec<Invocation>,
+    pub files: Files,
+    /// Every path of the repository that was looked at, there or not.
+    pub reads: BTreeSet<String>,
+    /// The line and the reason, where part of a file could not be read.
+    pub faults: Vec<(u32, String)>,
+    pub work: usize,
+    pub is_exhausted: bool,
+    /// It started a session, or would have with other arguments.
+    pub meets_claude: bool,
+    snapshot: Snapshot,
+    /// Those of its reads that were known to lead to a launch.
+    callers: HashSet<String>,
+}
+
+impl Walk {
+    /// `callers` are the scripts that lead to a launch without naming Claude Code.
+    pub fn of(start: Start, snapshot: &Snapshot, callers: &HashSet<String>, cache: &Cache) -> Result<Self> {
+        let recogniser = Recogniser::new(Some(callers), if let Start::Script(path, _) = start { path } else { "" });
+        let mut machine = Machine::new(snapshot, cache, &recogniser);
+        let outcome = run(start, &mut machine, &recogniser);
+        let mut invocations = connected(&machine, &recogniser, &outcome);
+        machine.assumes_success = true;
+        for (launch, invocation) in invocations.iter_mut().enumerate() {
+            outcome.judge(launch, invocation, |trial| {
+                machine.restart();
+                machine.withheld = if trial == Trial::CannotStart { &names::PREREQUISITES } else { &[] };
+                recogniser.trial.set(Some((launch, trial)));
+                (run(start, &mut machine, &recogniser), recogniser.skipped_by.take())
+            });
+        }
+        let (work, is_exhausted) = (machine.work(), machine.is_exhausted());
+        let Machine { files, reads, faults, error, .. } = machine;
+        // Only the files that launches and faults point into are needed from here on.
+        let files = if invocations.is_empty() && faults.is_empty() { Files::default() } else { files };
+        let callers = reads.iter().filter(|path| callers.contains(*path)).cloned().collect();
+        let meets_claude = recogniser.launches_met.get() > 0;
+        error.map_or(
+            Ok(Self {
+                invocations,
+                files,
+                reads,
+                faults,
+                work,
+                is_exhausted,
+                meets_claude,
+                snapshot: snapshot.clone(),
+                callers,
+            }),
+            Err,
+        )
+    }
+
+    /// Whether a walk from the same start would read just the same in another tree.
+    pub fn would_repeat(&self, snapshot: &Snapshot, callers: &HashSet<String>) -> bool {
+        // Prose can be a launch's prompt, and cannot make a launch where there was none.
+        self.reads.iter().filter(|path| !self.invocations.is_empty() || !path.ends_with(".md")).all(|path| {
+            let is_same = match (self.snapshot.resolve(path), snapshot.resolve(path)) {
+                (Ok(Found::File { id: old, path }), Ok(Found::File { id: new, .. })) => {
+                    old == new && self.snapshot.is_executable(&path) == snapshot.is_executable(&path)
+                }
+                (Ok(Found::Dir { dir: old, .. }), Ok(Found::Dir { dir: new, .. })) => {
+                    old.entries().map(|(name, _)| name).eq(new.entries().map(|(name, _)| name))
+                }
+                (old, new) => matches!((old, new), (Ok(Found::Missing), Ok(Found::Missing))),
+            };
+            is_same && self.callers.contains(path) == callers.contains(path)
+        })
+    }
+}
+
+pub fn run(start: Start, machine: &mut Machine, recogniser: &Recogniser) -> Outcome {
+    recogniser.job.set(0);
+    let jobs = match start {
+        Start::Hook(hook) => vec![machine.process(|machine| run_hook(hook, machine))],
+        Start::Script(path, kind) => match (machine.open(path), kind) {
+            (None, _) => Vec::new(),
+            (Some(file), Kind::Workflow) => ci::workflow::run(&file, machine, recogniser),
+            (Some(file), Kind::GitLab) => ci::gitlab::run(&file, machine, recogniser),
+            (Some(file), _) => vec![machine.process(|machine| run_script(&file, path, kind, machine))],
+        },
+    };
+    Outcome { jobs, is_of_a_hook: matches!(start, Start::Hook(_)) }
+}
+
+fn run_script(file: &File, path: &str, kind: Kind, machine: &mut Machine) {
+    let Some(language) = kind.language().or_else(|| Kind::by_first_line(path, &file.text)?.language()) else { return };
+    let runs_in_its_folder = language.has_tasks() && !path.ends_with(".mk") && !path.ends_with(".just");
+    machine.state = State::in_dir(if runs_in_its_folder { path::parent(path) } else { "" });
+    machine.state.export("HOME", Value::text(ELSEWHERE));
+    // A script that is meant for CI or a hook is read as if it ran there.
+    for name in ["GITHUB_WORKSPACE", "CI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"] {
+        machine.state.export(name, Value::text(absolute("")).presumed());
+    }
+    (machine.line, machine.context.is_attended) = (0, true);
+    machine.begin(None);
+    machine.execute(file, language);
+}
+
+fn run_hook(hook: &HookStart, machine: &mut Machine) {
+    let known = machine.files.named(&hook.place.path).cloned();
+    let file = known.unwrap_or_else(|| {
+        machine.files.add_excerpt(&hook.place.path, &hook.command.replace('\n', "; "), hook.place.line)
+    });
+    (machine.state, machine.line, machine.keeps_streams) = (State::in_dir(&hook.project_dir), file.first_line, true);
+    machine.state.export("HOME", Value::text(ELSEWHERE));
+    hook.env.iter().for_each(|(name, value)| machine.state.export(name, Value::text(&**value).at(file.first_line)));
+    let folders = [("CLAUDE_PROJECT_DIR", absolute(&hook.project_dir)), ("CLAUDE_PLUGIN_ROOT", absolute(&hook.dir))];
+    folders.iter().for_each(|(name, folder)| machine.state.export(name, Value::text(&**folder)));
+    machine.begin(Some(&[]));
+    let word = |text: &String| {
+        let filled =
+            folders.iter().fold(text.clone(), |text, (name, folder)| text.replace(&format!("${{{name}}}"), folder));
+        Value::text(filled).at(file.first_line)
+    };
+    match &hook.args {
+        Some(args) => machine.start(&Vec::from_iter([&hook.command].into_iter().chain(args).map(word))),
+        None => machine.execute_code(Language::Shell, &Value::text(&*hook.command).at(file.first_line), false),
+    }
+}
+
+/// The launches, with what became of their input and output.
+fn connected(machine: &Machine, recogniser: &Recogniser, outcome: &Outcome) -> Vec<Invocation> {
+    let (records, commands) = (&recogniser.records.borrow().0, recogniser.commands.borrow());
+    let connect = |(launch, record): (usize, &super::recogniser::Record)| {
+        let mut invocation = record.invocation.clone();
+        let used = |label: Label, used: Use| machine.uses.get(&(label, used)).copied();
+        let output = Label::Output(launch);
+        let is_read = used(output, Use::Read).is_some() && invocation.style != Style::Sdk;
+        let by_use = if used(output, Use::Cut).is_some() {
+            Output::FirstResultTaken
+        } else if is_read {
+            Output::Consumed
+        } else {
+            Output::Shown
+        };
+        invocation.output = invocation.output.max(by_use);
+        invocation.swallowed_by =
+            used(Label::Decision(launch), Use::Handled).or(used(Label::Status(launch), Use::Handled));
+        invocation.first_of_job = records.iter().position(|other| other.job == record.job).filter(|_| record.job > 0);
+        let plumbing = &mut invocation.plumbing;
+        plumbing.is_printed = used(output, Use::Shown).is_some();
+        plumbing.read_by =
+            commands.iter().filter(|(_, input)| input.has(output)).map(|(command, _)| command.clone()).collect();
+        let written = outcome.jobs.iter().flatten().flat_map(|ending| ending.state.disk.written_files());
+        plumbing.kept_in = written
+            .filter(|(_, contents)| contents.origin.has(output))
+            .map(|(file, _)| path::name(file).to_owned())
+            .collect();
+        for label in invocation.input.labels() {
+            match label {
+                Label::Source(index) => plumbing.fed_by.extend(commands.get(index).map(|(command, _)| command.clone())),
+                Label::MissingFile(index) => plumbing.missing_inputs.extend(machine.missing_files.get(index).cloned()),
+                _ => {}
+            }
+        }
+        invocation
+    };
+    records.iter().enumerate().map(connect).collect()
+}

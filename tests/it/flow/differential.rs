@@ -1,0 +1,91 @@
+//! forkfence may say `unknown` of a launch, but never what a real run contradicts.
+
+use std::collections::{BTreeSet, HashMap};
+
+use fastrand::Rng;
+use rayon::prelude::*;
+use serde_json::{Value, json};
+
+use super::grammar::{Grammar, JAVASCRIPT, MAKE, PYTHON, SHELL};
+use super::stub::{Start, Stub, is_installed};
+use crate::support::files::*;
+use crate::support::{items, sized, text};
+
+const ENVIRONMENTS: [&[(&str, &str)]; 4] =
+    [&[], &[("EARLY", "1")], &[("QUICK", "1")], &[("EARLY", "1"), ("QUICK", "1")]];
+
+/// What Claude Code does when it is started so, below settings that deny forks.
+fn forks(start: &Start) -> &'static str {
+    let has = |word: &str| start.args.iter().any(|given| given == word);
+    let loads_settings = start.dir.is_empty() && !has("--setting-sources");
+    if loads_settings || has("Agent(fork)") || has("Agent") || start.fork_variable == "0" { "closed" } else { "open" }
+}
+
+fn compare(grammar: &Grammar, count: usize) {
+    if !is_installed(grammar.runner[0]) {
+        return assert!(sized(true, false), "{} is not installed", grammar.runner[0]);
+    }
+    let mut rng = Rng::with_seed(27);
+    let programs =
+        Vec::from_iter((0..count).map(|index| (format!("p{index}.{}", grammar.ending), grammar.program(&mut rng))));
+    let pin = |value: u8| format!("export CLAUDE_CODE_FORK_SUBAGENT={value}\n");
+    let around = json!({
+        SETTINGS: r#"{"permissions": {"deny": ["Agent(fork)"]}}"#,
+        "README.md": "# App\n", "web/index.html": "", "pin0.env": pin(0), "pin1.env": pin(1),
+    });
+    let folder = Folder::of(&with(
+        around,
+        Value::Object(programs.iter().map(|(path, code)| (path.clone(), json!(code))).collect()),
+    ));
+    let (report, mut said) = (folder.audit(), HashMap::<&str, BTreeSet<&str>>::new());
+    items(&report["launches"])
+        .iter()
+        .for_each(|launch| _ = said.entry(text(&launch["path"])).or_default().insert(text(&launch["forks"])));
+    let really = |stub: &mut Stub, (path, code): &(String, String)| -> BTreeSet<&str> {
+        let command = [grammar.runner[0], grammar.runner[1], path, "review"];
+        let matter = ENVIRONMENTS.iter().filter(|env| env.iter().all(|(name, _)| code.contains(name)));
+        matter.flat_map(|env| stub.run(folder.path(), &command, env).starts).map(|start| forks(&start)).collect()
+    };
+    let real: Vec<_> = programs.par_iter().map_init(Stub::new, really).collect();
+    let (mut fixed, mut unknown, mut contradicted) = (0, 0, Vec::new());
+    for ((path, code), real) in programs.iter().zip(real).filter(|(_, real)| !real.is_empty()) {
+        let said = said.remove(&**path).unwrap_or_default();
+        let is_unknown = said == ["unknown"].into();
+        (fixed, unknown) = (fixed + usize::from(real.len() == 1), unknown + usize::from(real.len() == 1 && is_unknown));
+        contradicted
+            .extend((!is_unknown && said != real).then(|| format!("{path} is {real:?}, not {said:?}:\n{code}")));
+    }
+    println!(
+        "{count} .{} programs, {fixed} with one answer in every environment, {unknown} of those unknown",
+        grammar.ending
+    );
+    contradicted.sort_by_key(String::len);
+    assert!(
+        contradicted.is_empty(),
+        "{} contradictions\n{}",
+        contradicted.len(),
+        contradicted[..contradicted.len().min(3)].join("\n")
+    );
+    // A slice is too small for the ratio to be steady.
+    assert!(fixed > count / 2 && unknown * sized(5, 10) <= fixed, "{unknown} of {fixed} are unknown");
+}
+
+#[test]
+fn shell() {
+    compare(&SHELL, sized(100, 2200));
+}
+
+#[test]
+fn make() {
+    compare(&MAKE, sized(50, 1200));
+}
+
+#[test]
+fn python() {
+    compare(&PYTHON, sized(40, 1000));
+}
+
+#[test]
+fn javascript() {
+    compare(&JAVASCRIPT, sized(20, 600));
+}
