@@ -5,6 +5,7 @@ use super::diff::Diff;
 use super::{Review, ReviewChange};
 use crate::claude::{BUILT_IN_REVIEWS, name_key, short_name};
 use crate::language::calls::{Form, Target, is_a_reviewers_name, is_a_slip_for};
+use crate::source::syntax::text;
 
 /// A call of the head that does not reach its review, and is newly so.
 pub struct CallChange<'a> {
@@ -35,9 +36,13 @@ impl<'a> ReviewChange<'a> {
             let reached_before = old.is_some_and(Call::reaches);
             let is_broken = match &call.reach {
                 Reach::Blocked(_) if old.is_none() => {
-                    is_to(call, self.new) && !call.is_guess() && self.new.is_some_and(|new| new.runs())
+                    is_to(call, self.new)
+                        && !call.is_guess()
+                        && self.new.is_some_and(|new| new.runs())
+                        && !self.diff.head.is_advice_in_an_agent(call)
                 }
-                Reach::Missing if call.is_guess() && !reached_before => false,
+                Reach::Missing if old.is_some() && !reached_before => false,
+                Reach::Missing if (call.is_guess() && old.is_none()) || self.may_be_the_ordinary_word(call) => false,
                 Reach::Blocked(_) | Reach::NotLoaded => reached_before,
                 Reach::Missing => {
                     (!self.keeps_its_name() && old.is_some_and(|old| old.wording.name == call.wording.name))
@@ -75,6 +80,18 @@ impl<'a> ReviewChange<'a> {
     pub fn may_be_installed(&self) -> bool {
         let mut launches = self.calls().filter_map(|(_, new)| new?.launch);
         launches.any(|launch| self.diff.head.launches[launch].may_load_more)
+    }
+
+    /// "The Referee pool" and "DRAFT → PROOFREAD" do not call `referee` or `proofread`.
+    fn may_be_the_ordinary_word(&self, call: &Call) -> bool {
+        let Some(name) = self.old.map(|old| short_name(&old.name)) else { return false };
+        let is_spelt_as_the_name = || {
+            let source = self.diff.head.text(&call.place.path).unwrap_or_default();
+            let line = text::line(&source, call.place.line).unwrap_or_default();
+            line.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == name)
+        };
+        let is_one_word = name.chars().all(|c| c.is_ascii_alphabetic());
+        is_one_word && call.launch.is_none() && call.wording.target == Target::Either && !is_spelt_as_the_name()
     }
 
     fn keeps_its_name(&self) -> bool {

@@ -51,6 +51,16 @@ impl Map {
             .collect()
     }
 
+    /// Agents that have no Skill tool name skills as reading, or as the next step for a person.
+    pub(super) fn is_advice_in_an_agent(&self, call: &Call) -> bool {
+        let is_its_file = |review: &Review| {
+            review
+                .agent()
+                .is_some_and(|agent| agent.definition.real_path == call.place.path && agent.lacks("Skill").is_some())
+        };
+        !call.is_to_an_agent && call.wording.form != Form::Literal && self.reviews.iter().any(is_its_file)
+    }
+
     /// Claude Code's own commands that a launch starts with. No other review stands for them.
     pub(super) fn built_ins_typed_by(&self, review: &Review) -> impl Iterator<Item = &Call> {
         let (calls, launch) = match review.who {

@@ -114,7 +114,10 @@ fn split(change: &Change) -> (Vec<Hidden>, Vec<Hidden>) {
 pub fn find(change: &Change) -> Vec<Finding> {
     let finding = |hidden: Hidden| {
         let is_template = change.scopes.iter().any(|pair| pair.head.dir == hidden.scope && pair.is_new_and_nested);
-        let cause = Cause::new(hidden.place.clone(), format!("Claude Code would use it, but {}.", hidden.why));
+        let cause = Cause::new(
+            hidden.place.clone(),
+            format!("Claude Code or CI would use it, but forkfence cannot follow it: {}.", hidden.why),
+        );
         Finding::new(RULE, &hidden.place.path, Claim::OfSubject("cannot be checked"), cause)
             .warning_if(!hidden.is_grave)
             .template_if(is_template)

@@ -5,11 +5,11 @@ use super::shared::{launches, self_review};
 use crate::base::cause::{Cause, Place};
 use crate::base::finding::{Claim, Finding};
 use crate::base::rule::{Level, Rule};
-use crate::base::wording::{code, excerpt};
+use crate::base::wording::code;
 use crate::claude::BUILT_IN_REVIEWS;
 use crate::claude::hooks::Kind;
 use crate::language;
-use crate::language::calls::{Form, is_a_reviewers_name};
+use crate::language::calls::{Form, Target, is_a_reviewers_name};
 use crate::language::roles::Confidence;
 use crate::map::call::Call;
 use crate::map::{Instruction, Map, Review, ReviewChange, ReviewFromMemory, Reviewer, RouteChange, Via};
@@ -108,11 +108,14 @@ fn is_inline_on_purpose(map: &Map, review: &Review) -> bool {
         || language::also_edits(&definition.document)
 }
 
-/// A skill's prose names many skills, such as checklists, that are no second opinion. Only a name says that one is.
+/// A skill's prose names many skills, such as checklists, that are no second opinion. One that is plainly called
+/// as a skill, and is named as a review, is taken for one.
 fn is_one_step_of_a_procedure(map: &Map, review: &Review, call: &Call) -> bool {
     let is_in_a_definition =
         map.reviews.iter().filter_map(Review::definition).any(|own| own.real_path == call.place.path);
-    is_in_a_definition && call.wording.form != Form::Literal && !is_a_reviewers_name(&review.name)
+    is_in_a_definition
+        && call.wording.form != Form::Literal
+        && !(call.wording.target == Target::Skill && is_a_reviewers_name(&review.name))
 }
 
 fn from_a_workers_memory(change: &Change) -> Vec<Finding> {
@@ -165,8 +168,8 @@ fn by_route(change: &Change, review: &ReviewChange, gain: &RouteChange) -> Findi
 }
 
 fn asks_for_a_review(prompt: &str) -> bool {
-    let opening = excerpt(prompt, 200).to_lowercase();
-    ["review", "audit", "critique"].iter().any(|verb| opening.contains(verb))
+    let opening = prompt.trim_start().split(['.', ':', '\n']).next().unwrap_or_default().to_lowercase();
+    opening.split_whitespace().any(|word| ["review", "reviewer", "audit", "critique"].contains(&word))
 }
 
 fn is_declared(review: &Review) -> bool {

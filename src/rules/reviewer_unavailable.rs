@@ -47,10 +47,7 @@ fn built_in_is_off(&CallChange { call, reached_before, is_guess }: &CallChange) 
 }
 
 fn does_not_run(change: &Change, review: &ReviewChange) -> Vec<Finding> {
-    let losses = review
-        .lost(Via::Name)
-        .into_iter()
-        .filter(|loss| review.old.is_some() || loss.review.is_listed() || loss.review.skill().is_some());
+    let losses = review.lost(Via::Name).into_iter().filter(|loss| review.old.is_some() || loss.review.is_listed());
     // Switching off an inline skill that was never one's own is a choice, and no slip.
     let losses = losses.filter(|loss| loss.before.is_some() || loss.review.skill().is_none_or(|skill| !skill.loads()));
     let losses = losses.filter(|loss| loss.before.is_some() || !change.head.is_only_a_prompt(loss.review));
