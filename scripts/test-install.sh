@@ -14,7 +14,8 @@ tar xzf "target/package/forkfence-$(cargo pkgid | sed 's/.*[#@]//').crate" -C "$
 cd "$scratch"
 cargo install --quiet --locked "$@" --root packaged --path forkfence-*/
 rm -r forkfence-*/
-cargo install --quiet --locked "$@" --root cloned --git "file://$checkout"
+# This one is stamped, as a release's binary is.
+FORKFENCE_RELEASED_FROM=https://git.example.com/acme/forkfence cargo install --quiet --locked "$@" --root cloned --git "file://$checkout"
 
 git init -q -b main project
 cd project
@@ -29,3 +30,7 @@ for root in packaged cloned; do
   "$forkfence" --version | grep 'Claude Code'
   "$forkfence" completions bash | bash -n
 done
+
+rm -r .claude
+../cloned/bin/forkfence init --dry-run >../stamped
+grep 'uses: acme/forkfence@v' ../stamped
