@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: scripts/bench.sh [classifier|audit|scripts|fix|check|growth|hook|delegations|bot]...
+# usage: scripts/bench.sh [classifier|audit|scripts|repositories|fix|check|growth|hook|on-edit|delegations|verify|bot]...
 # Installs the two peers into a scratch folder, and runs the benchmarks beside them.
 set -euo pipefail
 cd "$(dirname "$0")/.."

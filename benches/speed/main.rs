@@ -3,6 +3,7 @@
 mod agents;
 mod bot;
 mod local;
+mod repositories;
 #[allow(dead_code, unused_imports)]
 #[path = "../../tests/it/support/mod.rs"]
 mod support;
@@ -15,10 +16,11 @@ use std::time::{Duration, Instant};
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let all: [(&str, fn()); 11] = [
+    let all: [(&str, fn()); 12] = [
         ("classifier", local::classifier),
         ("audit", local::audit),
         ("scripts", local::scripts),
+        ("repositories", repositories::audit),
         ("fix", local::fix),
         ("check", local::check),
         ("growth", local::growth),
