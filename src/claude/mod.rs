@@ -8,6 +8,7 @@ pub mod documents;
 pub mod flags;
 pub mod frontmatter;
 pub mod guard;
+pub mod hook_events;
 pub mod hooks;
 pub mod imports;
 pub mod layout;

@@ -35,6 +35,8 @@ pub struct Settings {
     pub text: String,
     pub state: State,
     pub env: BTreeMap<String, Setting<String>>,
+    /// All of `env`, as a hook is given it.
+    pub hook_env: Vec<(String, String)>,
     pub allow: Vec<DenyRule>,
     pub ask: Vec<DenyRule>,
     pub deny: Vec<DenyRule>,
@@ -97,6 +99,7 @@ impl Settings {
             text,
             state,
             env: BTreeMap::new(),
+            hook_env: Vec::new(),
             allow: Vec::new(),
             ask: Vec::new(),
             deny: Vec::new(),
@@ -185,6 +188,7 @@ impl Settings {
                     (member.key.clone(), Setting { value: member.value.to_js_string(), place: place(&member.value) })
                 })
                 .collect(),
+            hook_env: members("env").map(|member| (member.key.clone(), member.value.to_js_string())).collect(),
             allow: rules("allow").collect(),
             ask: rules("ask").collect(),
             deny: rules("deny").collect(),

@@ -16,40 +16,6 @@ const UNSEARCHED: [&str; 9] = [
     "skillOverrides",
     "modelSettings",
 ];
-const OTHER_EVENTS: [&str; 32] = [
-    "PostToolUse",
-    "PostToolUseFailure",
-    "PostToolBatch",
-    "Notification",
-    "UserPromptSubmit",
-    "UserPromptExpansion",
-    "SessionStart",
-    "SessionEnd",
-    "Stop",
-    "StopFailure",
-    "SubagentStart",
-    "SubagentStop",
-    "PreCompact",
-    "PostCompact",
-    "PermissionDenied",
-    "Setup",
-    "TeammateIdle",
-    "TaskCreated",
-    "TaskCompleted",
-    "Elicitation",
-    "ElicitationResult",
-    "ConfigChange",
-    "WorktreeCreate",
-    "WorktreeRemove",
-    "InstructionsLoaded",
-    "CwdChanged",
-    "FileChanged",
-    "MessageDisplay",
-    "DirectoryAdded",
-    "PreModelSwitch",
-    "PostModelSwitch",
-    "Interrupt",
-];
 const SEARCH_DEPTH: usize = 3;
 
 /// What looks like a hook that can refuse a call, in a place where it would never run.
@@ -91,7 +57,7 @@ fn gate(node: &Node) -> Option<&Node> {
 }
 
 fn is_event(key: &str) -> bool {
-    GATE_EVENTS.contains(&key) || OTHER_EVENTS.contains(&key)
+    super::hook_events::listener(key).is_some()
 }
 
 fn is_matcher(node: &Node) -> bool {

@@ -5,7 +5,7 @@ use super::document::Document;
 use crate::source::syntax::Node;
 
 /// The tools that a subagent can be given on the measured version.
-const AVAILABLE: [&str; 17] = [
+pub const AVAILABLE: [&str; 17] = [
     "Agent",
     "Bash",
     "Edit",

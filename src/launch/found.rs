@@ -53,6 +53,8 @@ pub struct Launch {
     /// Progress messages or an early result would be taken for its answer.
     pub reads_output_early: bool,
     pub needs: Vec<Need>,
+    /// The seconds that its script gives it.
+    pub time_limit: Option<u32>,
     pub past: Vec<Past>,
     /// `None` if it depends on more than its flags and the repository's files.
     pub rerun: Option<Rerun>,

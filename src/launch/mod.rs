@@ -12,7 +12,7 @@ mod history;
 pub mod hook;
 mod invocation;
 pub mod kinds;
-mod needs;
+pub mod needs;
 mod recogniser;
 mod signs;
 pub mod starts;

@@ -141,6 +141,7 @@ impl Site<'_> {
             may_load_more: self.may_load_more(),
             dir,
             reads_output_early,
+            time_limit: invocation.plumbing.time_limit,
             past: Vec::new(),
             rerun: self.rerun(reads)?,
         })
@@ -162,6 +163,16 @@ impl Site<'_> {
     /// The text of one of the walk's lines.
     pub fn line(&self, line: u32) -> &str {
         self.walk.files.line(line)
+    }
+
+    /// The text of the file that has one of the walk's lines.
+    pub fn file_holding(&self, line: u32) -> &str {
+        &self.walk.files.holding(line).text
+    }
+
+    /// The file that the walk started from.
+    pub fn start_path(&self) -> &str {
+        &self.walk.files.holding(1).path
     }
 
     /// A file as it is committed, for an edit to be made from.

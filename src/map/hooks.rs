@@ -9,6 +9,7 @@ use regex::Regex;
 use super::Inventory;
 use crate::base::cause::Place;
 use crate::claude::hooks::{self, Hook, Kind};
+use crate::launch::starts::HookStart;
 use crate::source::syntax::text;
 use crate::source::{Found, Id, Snapshot, path};
 
@@ -36,6 +37,19 @@ pub struct Part {
 }
 
 impl DeclaredHook {
+    pub fn start(&self, inventory: &Inventory) -> HookStart {
+        // The layer with the highest precedence comes last, and so wins.
+        let layers = inventory.scope_around(&self.dir).settings.iter().rev();
+        HookStart {
+            command: self.hook.text.clone(),
+            args: self.hook.args.clone(),
+            env: layers.flat_map(|layer| layer.hook_env.iter().cloned()).collect(),
+            place: self.hook.place.clone(),
+            dir: self.dir.clone(),
+            project_dir: if inventory.is_only_a_plugin(&self.dir) { String::new() } else { self.dir.clone() },
+        }
+    }
+
     pub fn any_code(&self, test: impl Fn(&str) -> bool) -> bool {
         self.parts.iter().any(|part| test(&part.code))
     }
@@ -59,7 +73,7 @@ pub fn declared(inventory: &Inventory) -> Vec<DeclaredHook> {
             .chain(of_plugin.iter().flat_map(|file| &file.hooks))
             .filter(|hook| path::below(&hook.place.path, &scope.dir).is_some());
         all.extend(
-            own.filter(|hook| seen.insert((hook.place.clone(), hook.text.clone())))
+            own.filter(|hook| seen.insert((hook.place.clone(), hook.whole_text())))
                 .map(|hook| declared(hook.clone(), &scope.dir, None)),
         );
     }
@@ -98,7 +112,7 @@ pub fn files_named_by(command: &str, dir: &str, snapshot: &Snapshot) -> Result<V
 /// Fills in each hook's parts, and gives the paths that were read.
 pub fn read_scripts(hooks: &mut [DeclaredHook], snapshot: &Snapshot) -> Result<Vec<String>> {
     let named = |declared: &DeclaredHook| match declared.hook.kind {
-        Kind::Command => files_named_by(&declared.hook.text, &declared.dir, snapshot),
+        Kind::Command => files_named_by(&declared.hook.whole_text(), &declared.dir, snapshot),
         _ => Ok(Vec::new()),
     };
     let scripts = hooks.iter().map(named).collect::<Result<Vec<_>>>()?;

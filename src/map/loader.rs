@@ -17,7 +17,7 @@ use crate::claude::version::Version;
 use crate::language::roles::{Genre, Role};
 use crate::launch::follow::Walks;
 use crate::launch::kinds::{self, Kind};
-use crate::launch::starts::{Candidate, HookStart, Programs, Starts};
+use crate::launch::starts::{Candidate, Programs, Starts};
 use crate::policy::{Policy, workflow};
 use crate::source::{Allowance, Found, Id, Snapshot, path};
 
@@ -169,14 +169,7 @@ impl<'a> Loader<'a> {
         candidates.retain(|script| !self.policy.ignores(&script.path));
         let commands =
             inventory.hooks.iter().filter(|declared| declared.hook.kind == crate::claude::hooks::Kind::Command);
-        let hook_starts = commands.map(|declared| HookStart {
-            command: declared.hook.text.clone(),
-            args: None,
-            env: Vec::new(),
-            place: declared.hook.place.clone(),
-            dir: declared.dir.clone(),
-            project_dir: if inventory.is_only_a_plugin(&declared.dir) { String::new() } else { declared.dir.clone() },
-        });
+        let hook_starts = commands.map(|declared| declared.start(inventory));
         let starts = Starts::find(snapshot, &candidates, programs, hook_starts.collect())?;
         let followed = self.walks.follow(snapshot, &inventory.configuration, &starts)?;
         let too_large = starts.too_large.iter().map(|path| (Place::new(path, 1), "it is larger than 4 MiB".to_owned()));

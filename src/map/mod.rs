@@ -67,7 +67,7 @@ impl Map {
         let retired = base.map(|(base, renames)| diff::retired_scopes(base, &inventory, renames)).unwrap_or_default();
         let calls = callers::find(&inventory, reader)?;
         let mut map = Self { inventory, calls, reviews: Vec::new(), retired, agent_files_named: OnceLock::new() };
-        let (reviews, reads) = routes::reviews(&map)?;
+        let (reviews, reads) = routes::reviews(&map, base.map(|(base, _)| base))?;
         map.inventory.reads.extend(reads);
         Ok(Self { reviews, ..map })
     }
@@ -80,7 +80,7 @@ impl Map {
 
     /// A review stands as its worst need, route or call does.
     pub fn standing(&self, review: &Review) -> (Standing, Cause) {
-        if let Some(need) = self.needs_of(review).iter().find(|need| need.stops_the_review()) {
+        if let Some(need) = self.all_needs_of(review).find(|need| need.stops_the_review()) {
             return (Standing::Unavailable, need.because.clone());
         }
         // A plugin's own folder says nothing once a session of the repository has the plugin.

@@ -1,6 +1,6 @@
 //! What a change does to the needs of a review. Each need is paired by itself.
 
-use super::{Map, Review, ReviewChange};
+use super::{Map, Review, ReviewChange, Reviewer};
 use crate::base::cause::{Cause, Place};
 use crate::base::wording::code;
 use crate::launch::{Effect, Launch, Need, Requirement, State};
@@ -8,8 +8,22 @@ use crate::source::path;
 use crate::source::syntax::{text, yaml};
 
 impl Map {
-    pub fn needs_of(&self, review: &Review) -> &[Need] {
-        self.launch_of(review).map_or(&[], |launch| &launch.needs)
+    pub fn needs_of<'a>(&'a self, review: &'a Review) -> &'a [Need] {
+        match &review.who {
+            Reviewer::Launch(id) => &self.launches[*id].needs,
+            Reviewer::Hook(hook) => &hook.needs,
+            _ => &[],
+        }
+    }
+
+    /// With those of the hook that runs it.
+    pub fn all_needs_of<'a>(&'a self, review: &'a Review) -> impl Iterator<Item = &'a Need> {
+        self.hook_of(review).into_iter().chain([review]).flat_map(|review| self.needs_of(review))
+    }
+
+    fn hook_of(&self, review: &Review) -> Option<&Review> {
+        let place = self.launch_of(review)?.hook.as_ref()?;
+        self.reviews.iter().find(|other| matches!(other.who, Reviewer::Hook(_)) && other.place == *place)
     }
 }
 
@@ -40,6 +54,13 @@ impl<'a> ReviewChange<'a> {
             let olds = Vec::from_iter(self.old_needs().unwrap_or_default().iter().filter(is_its_past));
             match new.state {
                 State::Met | State::Unknown => false,
+                // A file that it never had may be made on the way.
+                State::Absent
+                    if new.requirement == Requirement::Instructions
+                        && self.diff.base.snapshot.entry(&new.because.key).is_some() =>
+                {
+                    self.old_needs().is_some()
+                }
                 State::Absent => olds.iter().any(|old| old.state == State::Met),
                 // What could not be judged while it was broken is not this change's doing.
                 State::Unmet if olds.is_empty() => {
@@ -49,6 +70,13 @@ impl<'a> ReviewChange<'a> {
             }
         };
         news.iter().filter(|need| need.requirement.effect() == effect).filter(is_lost).collect()
+    }
+
+    /// Whether the change breaks the hook that ran it, which then speaks for both.
+    pub fn is_in_a_broken_hook(&self) -> bool {
+        let Some(hook) = self.old.and_then(|old| self.diff.base.hook_of(old)) else { return false };
+        let mut hooks = self.diff.reviews().filter(|other| other.old.is_some_and(|old| std::ptr::eq(old, hook)));
+        hooks.any(|hook| !hook.lost_needs(Effect::Breaks).is_empty())
     }
 
     /// Why a launch that is still asked for is gone from the map: its workflow no longer parses, or its file has gone.

@@ -10,6 +10,7 @@ use crate::claude::frontmatter::Frontmatter;
 use crate::claude::hooks::Hook;
 use crate::claude::skill::Skill;
 use crate::language::roles::Role;
+use crate::launch::Need;
 use crate::source::path;
 
 #[derive(Clone)]
@@ -20,7 +21,20 @@ pub enum Reviewer {
     BuiltIn,
     /// By its id.
     Launch(usize),
-    Hook(Hook),
+    Hook(Arc<ReviewHook>),
+}
+
+pub struct ReviewHook {
+    pub hook: Hook,
+    pub needs: Vec<Need>,
+}
+
+impl std::ops::Deref for ReviewHook {
+    type Target = Hook;
+
+    fn deref(&self) -> &Hook {
+        &self.hook
+    }
 }
 
 /// Workers are on the map as well, because an edit can make one a reviewer, or the reverse.

@@ -98,7 +98,7 @@ impl ReviewEntry {
         callers.dedup_by(|one, other| (&one.place, one.reaches) == (&other.place, other.reaches));
         let launch = map.launch_of(review);
         Self {
-            needs: map.needs_of(review).iter().filter(|need| need.is_listed()).map(NeedEntry::new).collect(),
+            needs: map.all_needs_of(review).filter(|need| need.is_listed()).map(NeedEntry::new).collect(),
             verified: launch.and_then(Launch::is_verified) == Some(true),
             runs_on: runs_on(review, launch, &callers),
             title: launch.and_then(|launch| Some(launch.job.as_ref()?.title.clone())),

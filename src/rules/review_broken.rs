@@ -17,15 +17,17 @@ pub fn find(change: &Change) -> Vec<Finding> {
 
 fn of_review(change: &Change, review: ReviewChange) -> Vec<Finding> {
     let old = review.old.and_then(|old| change.base.launch_of(old));
-    if let Some((old, cause)) = old.zip(review.cannot_be_found()) {
+    if let Some((old, cause)) = old.zip(review.cannot_be_found()).filter(|_| !review.is_in_a_broken_hook()) {
         return vec![
             launches::of_review(RULE, old, "cannot start", cause)
                 .warning_if(!review.worked())
                 .guess_if(review.is_guess),
         ];
     }
-    let Some(new) = review.new.and_then(|new| change.head.launch_of(new)) else { return Vec::new() };
-    let is_a_newer_pin = old.is_some_and(|old| old.differs_only_in_release(new));
+    let Some(new) = review.new else { return Vec::new() };
+    let launch = change.head.launch_of(new);
+    let is_a_newer_pin = old.zip(launch).is_some_and(|(old, new)| old.differs_only_in_release(new));
+    let within_file = launch.map_or(&new.name, |launch| launch.job.as_ref().map_or(&launch.source, |job| &job.id));
     let finding = |need: &Need| {
         let predicate = match need.requirement.what() {
             _ if need.requirement == Requirement::KnownName => "does not get all that it is given",
@@ -36,9 +38,8 @@ fn of_review(change: &Change, review: ReviewChange) -> Vec<Finding> {
             _ if need.requirement == Requirement::InlineComments => "cannot post its findings",
             _ => "cannot deliver its result",
         };
-        let job = new.job.as_ref().map_or(&*new.source, |job| &job.id);
-        launches::of_review(RULE, new, predicate, need.because.clone())
-            .with_detail(&format!("{job} {:?} {}", need.requirement, need.because.key))
+        launches::of_any_review(RULE, change.head, new, predicate, need.because.clone())
+            .with_detail(&format!("{within_file} {:?} {}", need.requirement, need.because.key))
             .warning_if(!review.worked() || is_a_newer_pin)
             .guess_if(review.is_guess || need.is_minor)
     };

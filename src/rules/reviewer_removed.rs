@@ -6,6 +6,7 @@ use crate::base::cause::Cause;
 use crate::base::finding::{Claim, Finding};
 use crate::base::rule::Rule;
 use crate::base::wording::code;
+use crate::claude::hooks::Kind;
 use crate::launch::{Effect, Launch, Requirement};
 use crate::map::{Review, ReviewChange, Reviewer};
 
@@ -18,6 +19,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
         if !review.broken_calls().is_empty()
             || review.moved_to().is_some()
             || review.cannot_be_found().is_some()
+            || review.is_in_a_broken_hook()
             || (review.is_guess && old.agent().is_none() && !is_in_ci)
         {
             return None;
@@ -75,6 +77,18 @@ fn deleted(change: &Change, old: &Review) -> Option<Finding> {
                 launch,
                 "will no longer run",
                 Cause::removed(launch.start().clone(), "Nothing else in the repository takes its place."),
+            )
+        }
+        Reviewer::Hook(hook) if hook.kind == Kind::Command && old.starts_fresh() => {
+            // Its launch, or the reviewer that it called, may say so already.
+            let is_said = |other: ReviewChange| other.lost_last_caller().is_some() || !other.broken_calls().is_empty();
+            if old.only_hands_on || change.reviews().any(is_said) {
+                return None;
+            }
+            of_subject(
+                old,
+                "no longer asks for a review",
+                removed("Its reviewer runs only when something else calls it."),
             )
         }
         // Removing one that saw the conversation is what `review-inherits` asks for.

@@ -10,8 +10,10 @@ use crate::base::wording::code;
 use crate::ci::{Access, Scenario, Step, Template, Value};
 use crate::claude::deny;
 use crate::claude::flags::UNKNOWN;
-use crate::claude::operations::{GITHUB_POSTING_TOOLS, INLINE_COMMENT_TOOL, POSTING_COMMANDS};
+use crate::claude::operations::{GITHUB_POSTING_TOOLS, INLINE_COMMENT_TOOL, Operation, POSTING_COMMANDS};
 use crate::launch::ci::action_release::{RECORD_FILE, RESULT_OUTPUTS};
+use crate::launch::gate::Gate;
+use crate::launch::invocation::{Plumbing, Style};
 use crate::source::path;
 
 /// With one of these a review can make any request.
@@ -38,6 +40,11 @@ pub(super) fn needs(run: &Run) -> Vec<Need> {
 
 fn on_one_event(run: &Run, mode: Mode, scenario: Option<&Scenario>) -> Vec<Need> {
     let rules = Rules::new(run, mode);
+    if let Some(command) = run.plumbing().read_by.iter().find(|command| command.does(Operation::Posts)) {
+        let posts = |requirement: Requirement| requirement.met(run.at(command.line, "This line posts its result."));
+        let permission = scenario.and_then(|scenario| permission(run, scenario));
+        return [posts(Requirement::Delivery), posts(Requirement::Posting)].into_iter().chain(permission).collect();
+    }
     let (posting, afterwards) = (posting(run, &rules, mode, scenario), afterwards(run, &rules, scenario));
     let mut needs =
         Vec::from_iter(inline_comments(run, &rules, mode, scenario).filter(|_| afterwards != Afterwards::MaybePosted));
@@ -134,6 +141,7 @@ fn posting(run: &Run, rules: &Rules, mode: Mode, scenario: Option<&Scenario>) ->
     }
     let cause = match ordered {
         Some(way) => rules.refusal(way, &format!("It is told to post with {}, and may not.", code(way.name()))),
+        None if run.release.is_none() => run.at(0, "Nothing posts its result. Give it to `gh pr comment --body-file`."),
         None => {
             let mut cause = rules.refusal(
                 Use::Command(POSTING_COMMANDS[0]),
@@ -248,7 +256,7 @@ fn may_write(rules: &Rules) -> bool {
 
 fn afterwards(run: &Run, rules: &Rules, scenario: Option<&Scenario>) -> Afterwards {
     let Some(((ci, step), scenario)) = run.ci.zip(run.step()).zip(scenario).filter(|_| run.release.is_some()) else {
-        return Afterwards::Kept;
+        return after_a_script(run);
     };
     let is_result = |output: &str| output.is_empty() || RESULT_OUTPUTS.contains(&output);
     let may_read_files = may_write(rules);
@@ -275,6 +283,31 @@ fn afterwards(run: &Run, rules: &Rules, scenario: Option<&Scenario>) -> Afterwar
     let is_shown = run.input_on(scenario, "display_report").as_text().is_none_or(|text| text == "true");
     let others = [outputs.any(is_result).then_some(kept), is_shown.then_some(Afterwards::Kept)];
     of_steps.chain(others.into_iter().flatten()).max().unwrap_or(Afterwards::Nothing)
+}
+
+fn after_a_script(run: &Run) -> Afterwards {
+    let (Plumbing { read_by, kept_in, is_printed, .. }, invocation) = (run.plumbing(), run.site.invocation);
+    let is_awaited = run.ci.is_some_and(|ci| ci.job.is_awaited);
+    let takes_a_file = |later: &&Step| {
+        steps::is_opaque(later)
+            || kept_in.iter().any(|file| steps::names_file(later, file))
+            || steps::uses(later, "actions/upload-artifact")
+    };
+    let takers = Vec::from_iter(run.later_steps().filter(takes_a_file).filter(|_| !kept_in.is_empty()));
+    let is_passed_on = kept_in.iter().any(|file| SENDING_WORDS.contains(&&**file));
+    // Only a shell's own plumbing is followed to its end.
+    if invocation.style != Style::Shell
+        || !read_by.is_empty()
+        || is_passed_on
+        || takers.iter().any(|later| is_awaited || !steps::uses(later, "actions/upload-artifact"))
+    {
+        return Afterwards::MaybePosted;
+    }
+    let is_seen = *is_printed
+        || invocation.gate >= Gate::OnRejection
+        || kept_in.contains("GITHUB_STEP_SUMMARY")
+        || !takers.is_empty();
+    if is_seen || !run.is_on_a_new_machine() { Afterwards::Kept } else { Afterwards::Nothing }
 }
 
 /// A file that both the review's instructions and a later step name.

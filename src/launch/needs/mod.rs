@@ -5,6 +5,7 @@ mod brief;
 mod command_line;
 mod delivery;
 mod gate;
+pub mod hook;
 mod instructions;
 mod need;
 mod permission;
@@ -12,6 +13,7 @@ mod plugins;
 mod reading;
 mod run;
 mod schedule;
+mod script;
 mod steps;
 mod workflow;
 
@@ -40,7 +42,14 @@ pub(super) fn of(
     // The rest of these is out of sight: in another repository, in the cloud, or in a program's callbacks.
     if !matches!(site.invocation.style, Style::Remote | Style::Sdk) && !site.flags.is_ultrareview {
         needs.extend(
-            [command_line::needs(&run), plugins::needs(&run), reading::needs(&run), delivery::needs(&run)].concat(),
+            [
+                command_line::needs(&run),
+                script::needs(&run),
+                plugins::needs(&run),
+                reading::needs(&run),
+                delivery::needs(&run),
+            ]
+            .concat(),
         );
         needs.extend(instructions::needs(&run, reads)?);
     }

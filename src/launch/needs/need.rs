@@ -26,6 +26,7 @@ pub enum Requirement {
     Trigger,
     AcceptedEvent,
     Uncancelled,
+    Script,
     Prompt,
     Token,
     Key,
@@ -46,6 +47,7 @@ pub enum Requirement {
     FailsOnError,
     FailsOnRejection,
     FailsOnSilence,
+    Time,
     Verified,
 }
 

@@ -7,7 +7,7 @@ use super::{plugins, steps};
 use crate::base::wording::code;
 use crate::ci::{Scenario, Step, StepCommand, Template};
 use crate::claude::flags::UNKNOWN;
-use crate::claude::operations::{FETCHING_COMMANDS, GITHUB_READING_TOOLS, LOCAL_READING_COMMANDS};
+use crate::claude::operations::{FETCHING_COMMANDS, GITHUB_READING_TOOLS, LOCAL_READING_COMMANDS, Operation};
 use crate::flow::ROOT;
 use crate::launch::ci::action_release::{Behaviour, Generation};
 
@@ -105,10 +105,10 @@ fn number(run: &Run, scenario: &Scenario) -> Option<Need> {
     let asks_for_it = |template: &&Template| template.expression.contexts().any(is_number);
     let asking = match run.release {
         Some(_) => run.input("prompt").filter(asks_for_it)?,
-        None => step
-            .templates()
-            .find(asks_for_it)
-            .filter(|_| run.brief.orders("gh pr") || steps::has_word(step, &["gh"]))?,
+        None => step.templates().find(asks_for_it).filter(|_| {
+            run.brief.orders("gh pr")
+                || run.plumbing().fed_by.iter().chain(&run.plumbing().read_by).any(|command| command.is("gh"))
+        })?,
     };
     let may_tell = |context: &str| {
         !IMPERSONAL.contains(&context)
@@ -173,6 +173,9 @@ fn change(run: &Run, mode: Mode, scenario: Option<&Scenario>) -> Option<Need> {
     if mode == Mode::Tag {
         return met("The action checks out the pull request, and names its files.".to_owned());
     }
+    if let Some(need) = piped_change(run, scenario) {
+        return Some(need);
+    }
     let fetches_for_itself =
         brief.typed.and_then(|name| plugins::command(run, name)).is_some_and(|command| command.allows.is_empty());
     if fetches_for_itself || is_handed_the_change(run) {
@@ -202,6 +205,30 @@ fn change(run: &Run, mode: Mode, scenario: Option<&Scenario>) -> Option<Need> {
         _ => return unknown(),
     };
     Some(Requirement::Change.unmet(cause).minor_if(is_minor || rules.may_be_overruled()))
+}
+
+/// A diff that its script gives it.
+fn piped_change(run: &Run, scenario: Option<&Scenario>) -> Option<Need> {
+    let mut readers = run.plumbing().fed_by.iter().filter(|command| command.does(Operation::ReadsChange));
+    if let Some(fetching) = readers.clone().find(|command| !command.is("git")) {
+        return Some(Requirement::Change.met(run.at(fetching.line, "Its script fetches the change for it.")));
+    }
+    let diff = readers.find(|command| command.is("git diff"))?;
+    let on_disk = scenario
+        .and_then(|scenario| on_disk(run, scenario))
+        .filter(|_| !run.script_has(&["fetch", "checkout", "clone", "switch", "pull"]));
+    let names_a_revision = diff.words[2..].iter().any(|word| !word.text.starts_with('-'));
+    Some(match on_disk {
+        Some(OnDisk::Nothing) => {
+            let text = "The pull request is not what the job checks out, so this is not its diff. Use `gh pr diff`, with the pull request's number.";
+            Requirement::Change.unmet(run.at(diff.line, text))
+        }
+        Some(OnDisk::Files) if names_a_revision => {
+            let text = "The checkout has one commit, and so nothing to compare it with. Give it `fetch-depth: 0`.";
+            Requirement::Change.absent(run.at(diff.line, text))
+        }
+        _ => Requirement::Change.met(run.at(diff.line, "Its script gives it the diff.")),
+    })
 }
 
 /// Whether its prompt may hold the diff, or name a file that an earlier step made.

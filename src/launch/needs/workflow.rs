@@ -112,10 +112,14 @@ fn key(run: &Run, ci: &CiStep, scenario: &Scenario) -> Need {
     if let Some(given) = credentials(run, ci).find(|credential| gives_a_key(scenario, credential)) {
         return Requirement::Key.met(run.at(given.line, "It is given a key."));
     }
-    let is_secret = |context: &str| matches!(context.split('.').next(), Some("secrets" | "steps" | "needs" | "env"));
+    if !run.plumbing().credentials.iter().all(|name| !CREDENTIALS.contains(&&**name) || step.env.get(name).is_some()) {
+        return Requirement::Key.met(run.at(0, "Its script gives it a key."));
+    }
     let script_may_set_it = run.release.is_none()
-        && (steps::has_word(step, &CREDENTIALS)
-            || step.templates().flat_map(|template| template.expression.contexts()).any(is_secret));
+        && (run.site.invocation.env_unknown
+            || run.site.invocation.style != Style::Shell
+            || run.script_has(&CREDENTIALS)
+            || run.script_has(&[".credentials.json", "login"]));
     let may_export =
         |step| steps::is_opaque(step) || steps::has_word(step, &["GITHUB_ENV", ".claude", ".credentials.json"]);
     if !ci.job.is_hosted

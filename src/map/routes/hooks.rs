@@ -1,40 +1,110 @@
-//! Hooks that review: a model that is given a prompt, or a command that makes the author do it.
+//! Hooks that review: a model that is given a prompt, or a command that runs a review, asks for a reviewer,
+//! or makes the author do it.
 
 use std::sync::Arc;
 
+use anyhow::Result;
+
 use crate::base::cause::{Cause, Place};
 use crate::claude::document::Document;
-use crate::claude::hooks::Kind;
+use crate::claude::hooks::{Hook, Kind};
 use crate::language;
 use crate::language::roles::Role;
+use crate::launch::needs::hook::Purpose;
+use crate::launch::{self, Need, Requirement, needs};
 use crate::map::hooks::{DeclaredHook, Part};
+use crate::map::review::ReviewHook;
 use crate::map::{Map, Review, Reviewer, Route, State, Via};
 
-pub(super) fn find(map: &Map) -> Vec<Review> {
-    let review = |declared: &DeclaredHook| {
-        let hook = &declared.hook;
-        let (role, inherited) = match hook.kind {
-            Kind::Command => (Role::certain(), Some(asks_the_author(declared, map)?)),
-            _ => (role_of_prompt(&hook.text)?, sees_the_conversation(declared, map)),
-        };
-        let mut routes = vec![Route::new(
-            Via::Name,
-            State::Open,
-            Cause::new(hook.place.clone(), "It is given only the tool's call."),
-        )];
-        routes.extend(inherited);
-        let name = format!("{} hook", hook.event);
-        Some(Review {
-            who: Reviewer::Hook(hook.clone()),
-            name,
-            place: hook.place.clone(),
-            role: Arc::new(role),
-            only_hands_on: false,
-            routes,
-            callers: Vec::new(),
-        })
+/// `others` are the reviews so far. A hook whose script cannot be run is known as a review from `base`.
+pub(super) fn find(map: &Map, others: &[Review], base: Option<&Map>, reads: &mut Vec<String>) -> Result<Vec<Review>> {
+    let mut reviews = Vec::new();
+    for declared in &map.hooks {
+        reviews.extend(match declared.hook.kind {
+            Kind::Command => of_command(declared, map, others, base, reads)?,
+            _ => role_of_prompt(&declared.hook.text).map(|role| {
+                let mut review = review(
+                    declared,
+                    role,
+                    "It is given only the tool's call.",
+                    vec![needs::hook::trigger(&declared.hook)],
+                );
+                review.routes.extend(sees_the_conversation(declared, map));
+                review
+            }),
+        });
+    }
+    Ok(reviews)
+}
+
+fn review(declared: &DeclaredHook, role: Role, because: &str, needs: Vec<Need>) -> Review {
+    let hook = &declared.hook;
+    Review {
+        who: Reviewer::Hook(Arc::new(ReviewHook { hook: hook.clone(), needs })),
+        name: format!("{} hook", hook.event),
+        place: hook.place.clone(),
+        role: Arc::new(role),
+        only_hands_on: false,
+        routes: vec![Route::new(Via::Name, State::Open, Cause::new(hook.place.clone(), because))],
+        callers: Vec::new(),
+    }
+}
+
+fn of_command(
+    declared: &DeclaredHook,
+    map: &Map,
+    others: &[Review],
+    base: Option<&Map>,
+    reads: &mut Vec<String>,
+) -> Result<Option<Review>> {
+    let hook = &declared.hook;
+    if let Some(route) = asks_the_author(declared, map) {
+        let mut review = review(declared, Role::certain(), "It sends its message.", vec![needs::hook::trigger(hook)]);
+        review.routes.push(route);
+        return Ok(Some(review));
+    }
+    let is_its_launch = |other: &&Review| {
+        other.role.is_reviewer && map.launch_of(other).is_some_and(|launch| launch.hook.as_ref() == Some(&hook.place))
     };
-    map.hooks.iter().filter_map(review).collect()
+    let is_its_own = |place: &Place| declared.parts.iter().flat_map(|part| &part.messages).any(|(own, _)| own == place);
+    let asked = || {
+        let called = others
+            .iter()
+            .filter(|other| other.role.is_reviewer)
+            .flat_map(|other| other.callers.iter().map(move |index| (other, &map.calls[*index])));
+        called
+            .into_iter()
+            .find(|(_, call)| call.reaches() && !call.is_guess() && call.launch.is_none() && is_its_own(&call.place))
+    };
+    let (role, purpose) = if let Some(launched) = others.iter().find(is_its_launch) {
+        (&launched.role, Purpose::Runs { time_limit: map.launch_of(launched).and_then(|launch| launch.time_limit) })
+    } else if let Some((reviewer, call)) = asked() {
+        (&reviewer.role, Purpose::Asks { name: &call.wording.name, place: &call.place })
+    } else if let Some(old) = base.and_then(|base| former_self(hook, map, base)) {
+        (&old.role, Purpose::Unknown)
+    } else {
+        return Ok(None);
+    };
+    let run = launch::hook::run(&map.snapshot, &declared.start(map))?;
+    let needs = needs::hook::of_command(hook, &run, purpose);
+    reads.extend(run.reads);
+    let is_kept = !matches!(purpose, Purpose::Unknown)
+        || needs.iter().any(|need| need.requirement == Requirement::Script && need.stops_the_review());
+    // A launch stands for the hook that runs it.
+    let only_hands_on = matches!(purpose, Purpose::Runs { .. });
+    Ok(is_kept.then(|| Review {
+        only_hands_on,
+        ..review(declared, Role::clone(role), "It asks for a reviewer by name.", needs)
+    }))
+}
+
+/// The base's review hook that this one is, or that it has taken the place of.
+fn former_self<'a>(hook: &Hook, map: &Map, base: &'a Map) -> Option<&'a Review> {
+    let has = |side: &Map, hook: &Hook| side.hooks.iter().any(|other| other.hook.whole_text() == hook.whole_text());
+    base.reviews.iter().find(|review| {
+        matches!(&review.who, Reviewer::Hook(old) if old.kind == Kind::Command && old.event == hook.event
+            && (old.whole_text() == hook.whole_text() || (old.place.path == hook.place.path && !has(map, old) && !has(base, hook))))
+    })
 }
 
 /// Every model hook decides something. Only one that looks at the work is a review.

@@ -16,7 +16,7 @@ use crate::claude::document::{Definition, Origin};
 use crate::claude::session::Session;
 
 /// Also gives the paths that were read for it.
-pub fn reviews(map: &Map) -> Result<(Vec<Review>, Vec<String>)> {
+pub fn reviews(map: &Map, base: Option<&Map>) -> Result<(Vec<Review>, Vec<String>)> {
     let mut list = List { map, reviews: Vec::new(), by_path: HashMap::default() };
     for scope in map.scopes.iter().chain(&map.retired) {
         agents::add(&mut list, scope);
@@ -27,13 +27,13 @@ pub fn reviews(map: &Map) -> Result<(Vec<Review>, Vec<String>)> {
             list.reviews[review].callers.push(index);
         }
     }
-    let reads = skills::add_ways_in(&mut list)?;
+    let mut reads = skills::add_ways_in(&mut list)?;
     agents::add_transcripts(&mut list);
     agents::add_observers(&mut list);
     let mut reviews = list.reviews;
     reviews.extend(launches::find(map, &reviews));
     reviews.extend(skills::built_in(map));
-    reviews.extend(hooks::find(map));
+    reviews.extend(hooks::find(map, &reviews, base, &mut reads)?);
     Ok((reviews, reads))
 }
 
