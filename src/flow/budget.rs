@@ -2,6 +2,7 @@
 
 /// A unit is about a tenth of a microsecond.
 const MAX_WORK: usize = 20_000_000;
+const MAX_WORK_OF_ALL_RUNS: usize = 3 * MAX_WORK;
 /// Of steps and expressions inside one another, through all calls and files.
 const MAX_DEPTH: usize = 300;
 
@@ -10,13 +11,21 @@ pub const TOO_MUCH: &str = "it is too long or too deeply nested to follow";
 #[derive(Default)]
 pub struct Budget {
     work: usize,
+    /// The work of earlier runs of the same start.
+    earlier: usize,
     depth: usize,
     is_exhausted: bool,
 }
 
 impl Budget {
     pub fn work(&self) -> usize {
-        self.work
+        self.earlier + self.work
+    }
+
+    /// For another run.
+    pub fn renew(&mut self) {
+        self.earlier += std::mem::take(&mut self.work);
+        self.is_exhausted |= self.earlier > MAX_WORK_OF_ALL_RUNS;
     }
 
     pub fn left(&self) -> usize {

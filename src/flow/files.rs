@@ -29,6 +29,10 @@ impl Files {
         self.0[self.0.len() - 1].clone()
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &File> {
+        self.0.iter()
+    }
+
     pub fn named(&self, path: &str) -> Option<&File> {
         self.0.iter().find(|file| file.path == path)
     }

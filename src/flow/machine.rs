@@ -6,13 +6,13 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::budget::{Budget, TOO_MUCH};
+use super::definitions::{Functions, Tasks};
 use super::disk::resolve;
 use super::files::{File, Files};
 use super::language::Language;
-use super::library::LibraryCall;
+use super::library_call::LibraryCall;
 use super::lower::Cache;
 use super::origin::{Label, Origin};
-use super::run::{Functions, Tasks};
 use super::state::State;
 use super::step::{Code, Leave, Name, Program};
 use super::value::{Shape, Value};
@@ -101,6 +101,8 @@ pub struct Context {
     pub(super) turn: u64,
     /// A failure is being tested for, so `set -e` does not apply.
     pub(super) is_in_test: bool,
+    /// This is one of any number of turns of a loop.
+    pub(super) is_in_loop: bool,
     /// What is printed is kept, even if it only goes to the terminal.
     pub(super) is_captured: bool,
 }
@@ -130,6 +132,10 @@ pub struct Machine<'a> {
     pub withheld: &'static [&'static str],
     /// Nothing that is not known throws an exception.
     pub assumes_success: bool,
+    /// Code that no run reaches is not looked into.
+    pub skips_dead_code: bool,
+    /// A loop that can end after one turn does. That finds some of the ways in which a script ends, and not all.
+    pub takes_one_turn: bool,
     /// What reaches the terminal is kept in each ending.
     pub keeps_streams: bool,
     pub(super) watcher: &'a dyn Watcher,
@@ -167,6 +173,8 @@ impl<'a> Machine<'a> {
             sightings: 0,
             withheld: &[],
             assumes_success: false,
+            skips_dead_code: false,
+            takes_one_turn: false,
             keeps_streams: false,
             watcher,
             budget: Budget::default(),
@@ -183,10 +191,11 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Ready for another run, with the same numbers for the same lines and what is left of the budget.
+    /// Ready for another run, with the same numbers for the same lines and a budget of its own.
     pub fn restart(&mut self) {
         (self.state, self.context, self.functions, self.last_child) = Default::default();
         self.walked_dead.clear();
+        self.budget.renew();
     }
 
     pub fn work(&self) -> usize {
@@ -219,7 +228,7 @@ impl<'a> Machine<'a> {
     }
 
     pub fn note(&mut self, origin: &Origin, used: Use) {
-        if self.state.unreached.is_none() {
+        if !origin.is_empty() && self.state.unreached.is_none() {
             self.uses.extend(origin.labels().map(|label| ((label, used), self.line)));
         }
     }

@@ -5,11 +5,13 @@
 //! each command and library call, and recognises the ones that it cares about.
 
 mod budget;
+mod definitions;
 mod disk;
 mod files;
 mod join;
 mod language;
 mod library;
+mod library_call;
 mod lower;
 mod machine;
 mod origin;
@@ -23,7 +25,7 @@ mod value;
 pub use disk::{Checkout, Disk, ELSEWHERE, ROOT, absolute};
 pub use files::{File, Files};
 pub use language::Language;
-pub use library::LibraryCall;
+pub use library_call::LibraryCall;
 pub use lower::Cache;
 pub use machine::{Ending, Machine, Obstacle, Sink, Use, Watcher};
 pub use origin::{Label, Origin};

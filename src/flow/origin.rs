@@ -29,6 +29,10 @@ impl Origin {
         self.0.iter().flat_map(|labels| labels.iter().copied())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
     pub fn has(&self, label: Label) -> bool {
         self.labels().any(|own| own == label)
     }
@@ -44,6 +48,7 @@ impl Origin {
 
     pub fn union(&self, other: &Self) -> Self {
         match (&self.0, &other.0) {
+            (_, None) => self.clone(),
             (None, _) => other.clone(),
             _ if other.labels().all(|label| self.has(label)) => self.clone(),
             _ => self.labels().chain(other.labels()).collect(),
@@ -61,7 +66,7 @@ impl Origin {
             Label::Status(_) => Some(label),
             _ => None,
         };
-        self.labels().filter_map(decided).collect()
+        if self.is_empty() { Self::default() } else { self.labels().filter_map(decided).collect() }
     }
 }
 

@@ -124,7 +124,7 @@ pub enum Expr {
     Not(Box<Expr>),
     Choose(Box<[Expr; 3]>),
     Function(Arc<Function>),
-    Call(Box<Call>),
+    Call(Box<CallSite>),
     /// What a block prints, as with `$(...)`.
     Printed(Block),
     Succeeds(Block),
@@ -185,7 +185,7 @@ pub enum Op {
 }
 
 #[derive(Debug)]
-pub struct Call {
+pub struct CallSite {
     pub callee: Expr,
     /// The name of a method, if `callee` is its object.
     pub method: Option<Name>,

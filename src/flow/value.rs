@@ -98,6 +98,11 @@ impl PartialEq for Value {
 
 impl From<Shape> for Value {
     fn from(shape: Shape) -> Self {
+        if let Shape::Text(text) = &shape
+            && text.len() <= MAX_TEXT_SIZE as usize
+        {
+            return Self { size: text.len() as u32, shape, ..Self::default() };
+        }
         let mut value = Self { shape, ..Self::default() };
         let mut size = match &value.shape {
             Shape::Text(text) | Shape::Import(text) | Shape::Unknown { resembles: Some(text), .. } => text.len(),
@@ -197,7 +202,7 @@ impl Value {
     }
 
     pub fn tainted(self, origin: &Origin) -> Self {
-        Self { origin: self.origin.union(origin), ..self }
+        if origin.is_empty() { self } else { Self { origin: self.origin.union(origin), ..self } }
     }
 
     /// Roughly its bytes.

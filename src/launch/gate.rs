@@ -1,8 +1,6 @@
 //! Whether a launch can fail the job or the hook that starts it. This is found by running the steps again, with the
 //! launch saying nothing or failing.
 
-use super::invocation::Invocation;
-use super::recogniser::Trial;
 use crate::flow::{Ending, Label, Origin, Shape, Value};
 
 /// The status with which a hook blocks, and the decisions that it may print instead.
@@ -22,6 +20,16 @@ pub enum Gate {
     OnSilence,
 }
 
+/// How one launch behaves in a run that tries a gate.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Trial {
+    /// It succeeds, and says nothing.
+    Silent,
+    Crashes,
+    /// There is no key, and no program. This holds for all launches at once.
+    CannotStart,
+}
+
 /// The ways in which each job of a run ends. A script or a hook is one job.
 #[derive(Default)]
 pub struct Outcome {
@@ -30,7 +38,7 @@ pub struct Outcome {
 }
 
 /// What one ending does to its job.
-struct Result {
+struct Effect {
     may_fail: bool,
     may_pass: bool,
     /// Of all that is undecided on the way to it.
@@ -38,12 +46,12 @@ struct Result {
 }
 
 impl Outcome {
-    fn result(&self, Ending { state, .. }: &Ending) -> Result {
+    fn effect(&self, Ending { state, .. }: &Ending) -> Effect {
         let status = state.status.settled();
         let is_failure = |status: &Value| {
             status.as_number().map(|code| if self.is_of_a_hook { code == BLOCKING_STATUS } else { code != 0 })
         };
-        let mut result = Result {
+        let mut effect = Effect {
             may_fail: status
                 .alternatives()
                 .iter()
@@ -59,42 +67,36 @@ impl Outcome {
         let printed = state.stdout.expanded(64).filter(|_| self.is_of_a_hook).unwrap_or_default();
         if printed.iter().any(blocks) {
             let undecided = state.stdout.pieces().iter().filter(|piece| matches!(piece.shape, Shape::OneOf(_)));
-            result.origin = undecided.fold(result.origin, |origin, piece| origin.union(&piece.origin));
-            (result.may_fail, result.may_pass) = (true, result.may_pass && !printed.iter().all(blocks));
+            effect.origin = undecided.fold(effect.origin, |origin, piece| origin.union(&piece.origin));
+            (effect.may_fail, effect.may_pass) = (true, effect.may_pass && !printed.iter().all(blocks));
         }
-        result
+        effect
     }
 
     fn may_fail_by(&self, labels: &[Label]) -> bool {
-        let mut results = self.jobs.iter().flatten().map(|ending| self.result(ending));
-        results.any(|result| result.may_fail && labels.iter().any(|label| result.origin.has(*label)))
+        let mut effects = self.jobs.iter().flatten().map(|ending| self.effect(ending));
+        effects.any(|effect| effect.may_fail && labels.iter().any(|label| effect.origin.has(*label)))
     }
 
     /// Whether every job can pass after the launch. One that rests on a test that cannot be worked out is not known to.
-    fn may_pass(&self, launch: usize) -> bool {
+    pub fn may_pass(&self, launch: usize) -> bool {
         let is_free =
-            |result: Result| result.may_pass && !verdicts(launch).iter().any(|label| result.origin.has(*label));
-        self.jobs.iter().all(|endings| {
-            let mut focused = endings.iter().filter(|ending| ending.state.is_focused).peekable();
-            focused.peek().is_none() || focused.any(|ending| is_free(self.result(ending)))
-        })
+            |effect: Effect| effect.may_pass && !verdicts(launch).iter().any(|label| effect.origin.has(*label));
+        self.jobs.iter().flatten().any(|ending| ending.state.is_focused)
+            && self.jobs.iter().all(|endings| {
+                let mut focused = endings.iter().filter(|ending| ending.state.is_focused).peekable();
+                focused.peek().is_none() || focused.any(|ending| is_free(self.effect(ending)))
+            })
     }
 
-    /// Sets a launch's gate. `try_it` runs the steps again, and also gives the line that kept the launch from running.
-    pub fn judge(
-        &self,
-        launch: usize,
-        invocation: &mut Invocation,
-        mut try_it: impl FnMut(Trial) -> (Self, Option<u32>),
-    ) {
+    /// `try_it` runs the steps again.
+    pub fn gate(&self, launch: usize, mut try_it: impl FnMut(Trial) -> Self) -> Gate {
         if self.may_fail_by(&verdicts(launch)) {
-            invocation.gate =
-                if try_it(Trial::Silent).0.may_pass(launch) { Gate::OnRejection } else { Gate::OnSilence };
-            let (outcome, skipped_by) = try_it(Trial::CannotStart);
-            invocation.skipped_by = skipped_by.filter(|line| *line > 0 && outcome.may_pass(launch));
-            invocation.swallowed_by = None;
-        } else if self.may_fail_by(&[Label::Status(launch)]) && !try_it(Trial::Crashes).0.may_pass(launch) {
-            invocation.gate = Gate::OnCrash;
+            if try_it(Trial::Silent).may_pass(launch) { Gate::OnRejection } else { Gate::OnSilence }
+        } else if self.may_fail_by(&[Label::Status(launch)]) && !try_it(Trial::Crashes).may_pass(launch) {
+            Gate::OnCrash
+        } else {
+            Gate::None
         }
     }
 }

@@ -80,6 +80,20 @@ pub fn may_prepare_a_launch(bytes: &[u8]) -> bool {
     SIGN.is_match(bytes) || may_launch(bytes, false)
 }
 
+/// Whether code may ask if there is a key, or if the program is installed.
+pub fn may_test_prerequisites(text: &str) -> bool {
+    static SIGN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?i-u)ANTHROPIC_API_KEY|CLAUDE_CODE_OAUTH_TOKEN|(-v|which|type|hash|-command)[ ("'${]+claude"#)
+            .expect("valid")
+    });
+    SIGN.is_match(text.as_bytes())
+}
+
+/// A test that sets its own `PATH` puts a stub in the program's place.
+pub fn is_stubbed_test(file: &str, bytes: &[u8]) -> bool {
+    is_test(file) && memchr::memmem::find(bytes, b"PATH=").is_some()
+}
+
 /// The stricter test, for whether what could not be read is worth a finding.
 pub fn looks_like_a_launch(file: &str, text: &str) -> bool {
     static SIGN: LazyLock<Regex> = LazyLock::new(|| {

@@ -121,7 +121,7 @@ impl Starts {
 fn with_callers(texts: Vec<(&Candidate, Arc<[u8]>)>) -> Result<Vec<ScriptStart>> {
     let (mut newest, mut others): (Vec<_>, Vec<_>) =
         texts.into_par_iter().partition(|(script, bytes)| signs::is_worth_parsing(&script.path, script.kind, bytes));
-    others.retain(|(script, _)| !script.kind.is_program());
+    others.retain(|(script, bytes)| !script.kind.is_program() && !signs::is_stubbed_test(&script.path, bytes));
     let (mut found, mut names) = (Vec::new(), Vec::new());
     for depth in 0.. {
         let known = names.len();

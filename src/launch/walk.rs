@@ -5,10 +5,11 @@ use std::collections::{BTreeSet, HashSet};
 use anyhow::Result;
 
 use super::ci;
-use super::gate::Outcome;
+use super::gate::{Gate, Outcome, Trial};
 use super::invocation::{Invocation, Output, Style};
 use super::kinds::Kind;
-use super::recogniser::{Recogniser, Trial, names};
+use super::recogniser::{Recogniser, names};
+use super::signs;
 use super::starts::HookStart;
 use crate::flow::{Cache, ELSEWHERE, File, Files, Label, Language, Machine, State, Use, Value, absolute};
 use crate::source::{Found, Snapshot, path};
@@ -42,14 +43,24 @@ impl Walk {
         let mut machine = Machine::new(snapshot, cache, &recogniser);
         let outcome = run(start, &mut machine, &recogniser);
         let mut invocations = connected(&machine, &recogniser, &outcome);
-        machine.assumes_success = true;
+        (machine.assumes_success, machine.takes_one_turn) = (true, true);
+        let asks_whether_it_can_start = machine.files.iter().any(|file| signs::may_test_prerequisites(&file.text));
+        let mut try_it = |launch: usize, trial: Trial| {
+            machine.restart();
+            machine.skips_dead_code = trial != Trial::CannotStart;
+            machine.withheld = if trial == Trial::CannotStart { &names::PREREQUISITES } else { &[] };
+            recogniser.trial.set(Some((launch, trial)));
+            run(start, &mut machine, &recogniser)
+        };
         for (launch, invocation) in invocations.iter_mut().enumerate() {
-            outcome.judge(launch, invocation, |trial| {
-                machine.restart();
-                machine.withheld = if trial == Trial::CannotStart { &names::PREREQUISITES } else { &[] };
-                recogniser.trial.set(Some((launch, trial)));
-                (run(start, &mut machine, &recogniser), recogniser.skipped_by.take())
-            });
+            invocation.gate = outcome.gate(launch, |trial| try_it(launch, trial));
+            invocation.swallowed_by.take_if(|_| invocation.gate >= Gate::OnRejection);
+        }
+        if asks_whether_it_can_start && invocations.iter().any(|invocation| invocation.gate >= Gate::OnRejection) {
+            let without_key = try_it(0, Trial::CannotStart);
+            for (launch, line) in recogniser.skipped_by.take() {
+                invocations[launch].skipped_by = line.filter(|_| without_key.may_pass(launch));
+            }
         }
         let (work, is_exhausted) = (machine.work(), machine.is_exhausted());
         let Machine { files, reads, faults, error, .. } = machine;

@@ -224,3 +224,19 @@ fn many_files_that_each_expand_exit_2() {
     let repo = Repo::of_case(&json!({"base": protected(), "head": Value::Object(agents.collect())}));
     check_in_512_mb(&repo).assert_could_not("once parsed");
 }
+
+#[test]
+#[ignore = "large"]
+fn a_list_that_doubles_and_a_long_chain_of_package_scripts_end() {
+    let launch = "claude -p Review --setting-sources user";
+    let doubling = format!("$a = @('x')\n{}{launch}\n", "$a += $a\n".repeat(4000));
+    let chain = (0..4000).map(|n| (format!("s{n}"), json!(format!("npm run s{}", n + 1))));
+    let scripts: serde_json::Map<_, _> = chain.chain([("s4000".to_owned(), json!(launch))]).collect();
+    for (head, rule) in [
+        (json!({"a.ps1": doubling}), "launch-forkable"),
+        (json!({"package.json": json!({"scripts": scripts}).to_string()}), "config-unreadable"),
+    ] {
+        let ran = check_in_512_mb(&Repo::of_case(&json!({"base": protected(), "head": head})));
+        assert!(rules(&ran.json()).contains(&rule), "{ran:?}");
+    }
+}

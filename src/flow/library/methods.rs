@@ -1,6 +1,6 @@
 //! Methods of lists, maps, text and paths.
 
-use super::LibraryCall;
+use crate::flow::library_call::LibraryCall;
 use crate::flow::machine::{Machine, Use};
 use crate::flow::run::{item_at, with_default};
 use crate::flow::step::{Leave, Op};

@@ -7,6 +7,7 @@ pub(super) use methods::MUTATORS;
 pub(super) use spawn::starts_processes;
 
 use super::language::Language;
+use super::library_call::LibraryCall;
 use super::lower::CLASS;
 use super::machine::{Machine, Use};
 use super::run::with_default;
@@ -35,28 +36,6 @@ const IDENTITIES: [&str; 15] = [
 /// These are known to leave their arguments as they are.
 const READ_ONLY_MODULES: [&str; 12] =
     ["logging", "console", "json", "JSON", "os", "sys", "fs", "path", "shlex", "subprocess", "assert", "pprint"];
-
-#[derive(Clone, Copy)]
-pub struct LibraryCall<'a> {
-    /// Dotted, with imports resolved, as in `subprocess.run`. Of a method, its name alone.
-    pub name: &'a str,
-    pub receiver: Option<&'a Value>,
-    pub arguments: &'a [Value],
-    pub keywords: &'a Map,
-    /// Nothing takes its result.
-    pub is_discarded: bool,
-}
-
-impl LibraryCall<'_> {
-    pub fn argument(&self, index: usize) -> Value {
-        self.arguments.get(index).cloned().unwrap_or_default()
-    }
-
-    /// The last part of its name.
-    pub fn function(&self) -> &str {
-        self.name.rsplit('.').next().unwrap_or_default()
-    }
-}
 
 /// As one word of shell code.
 pub(super) fn quoted(value: &Value) -> Value {

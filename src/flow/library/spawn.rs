@@ -1,7 +1,7 @@
 //! The library calls that start a process.
 
-use super::LibraryCall;
 use crate::flow::language::Language;
+use crate::flow::library_call::LibraryCall;
 use crate::flow::machine::{Machine, Sink};
 use crate::flow::state::State;
 use crate::flow::value::{Map, Shape, Value};

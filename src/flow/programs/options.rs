@@ -3,8 +3,7 @@
 use crate::flow::value::Value;
 
 pub fn is_option(word: &Value) -> bool {
-    let text = word.sketch();
-    text.starts_with('-') && text.len() > 1 && !text.contains([' ', '\n'])
+    word.pieces()[0].known().is_some_and(|text| text.starts_with('-') && text.len() > 1 && !text.contains([' ', '\n']))
 }
 
 pub fn is(word: &Value, text: &str) -> bool {

@@ -11,7 +11,7 @@ const INERT: [&str; 4] = ["true", "mkdir", "sleep", "touch"];
 impl Machine<'_> {
     /// Says whether `name` was one.
     pub(super) fn tool(&mut self, name: &str, arguments: &[Value]) -> bool {
-        let files = operands(arguments);
+        let files = if matches!(name, "echo" | "printf") { Vec::new() } else { operands(arguments) };
         let stdin = |machine: &Self| machine.state.stdin.clone().unwrap_or(Value::unknown(machine.line));
         self.state.status = Value::number(0);
         let printed = match (name, &files[..]) {

@@ -3,7 +3,7 @@
 use super::super::machine::{Machine, Pending, Use};
 use super::super::origin::Origin;
 use super::super::state::State;
-use super::super::step::{Block, Expr, Leave, Missing, Step, Target};
+use super::super::step::{ARGUMENTS, Action, Block, Expr, Leave, Missing, Step, Target};
 use super::super::table::hash;
 use super::super::value::{Shape, Value};
 use crate::flow::budget::Budget;
@@ -169,16 +169,22 @@ impl Machine<'_> {
         self.catch(mark, kind).into_iter().for_each(|pending| self.join(pending.ending.state));
     }
 
-    /// Runs turns of a loop until one more would add nothing. `turn` gives the state in which the loop ends instead.
-    fn fixed_point(&mut self, mut turn: impl FnMut(&mut Self) -> State) {
+    /// Runs turns of a loop until one more would add nothing. `enter` gives the state in which the loop ends instead.
+    fn fixed_point(&mut self, body: &[Step], mut enter: impl FnMut(&mut Self) -> State) {
         let mut head = self.state.clone();
         for round in 0.. {
-            let ended = turn(self);
+            let ended = enter(self);
+            if self.takes_one_turn && round > 0 && ended.unreached.is_none() {
+                self.state = ended;
+                return;
+            }
+            self.scoped(|machine| {
+                machine.context.is_in_loop = true;
+                machine.turn(body);
+            });
             let tally = head.merge(std::mem::take(&mut self.state), &|old, new| old.widen(new, round));
             if !self.spend(tally.work) || !tally.has_changed {
-                let streams = (head.stdout, head.stderr, head.status);
-                self.state = ended;
-                (self.state.stdout, self.state.stderr, self.state.status) = streams;
+                self.state = State { stdout: head.stdout, stderr: head.stderr, status: head.status, ..ended };
                 return;
             }
             self.state = head.clone();
@@ -212,10 +218,9 @@ impl Machine<'_> {
             }
             let any = Value::join_all(items[known..].iter().map(any_item));
             if any.is_some() || items.is_empty() {
-                machine.fixed_point(|machine| {
+                machine.fixed_point(body, |machine| {
                     let ended = machine.split_by(any.is_none().then_some(false), &over.origin);
                     machine.assign(target, any.clone().unwrap_or_default());
-                    machine.turn(body);
                     ended
                 });
             }
@@ -240,25 +245,26 @@ impl Machine<'_> {
     pub(super) fn repeat(&mut self, test: &Expr, body: &[Step]) {
         let mark = self.pending.len();
         self.rejoining(|machine| {
-            // A loop over known arguments is run turn by turn, for as long as its test is certain.
+            // A loop over known arguments is run turn by turn, for as long as its test is certain. Any other that
+            // is sure to start has its first turn apart, unless it is sure to go on for ever.
             let mut ended = None::<State>;
             for index in 0..MAX_UNROLLED {
-                let before = machine.state.get(crate::flow::step::ARGUMENTS);
-                let otherwise = machine.split(test);
-                let is_certain = otherwise.unreached.is_some();
-                ended.get_or_insert_with(|| otherwise.clone()).join(otherwise);
-                machine.unrolled(index, body);
-                let has_shifted = machine.state.get(crate::flow::step::ARGUMENTS) != before;
-                if !is_certain || !has_shifted || machine.state.unreached.is_some() {
+                let (before, otherwise) = (machine.state.clone(), machine.split(test));
+                if (otherwise.unreached.is_none() && machine.state.unreached.is_none()) || is_constant(test) {
+                    machine.state = before;
+                    break;
+                }
+                ended = Some(otherwise);
+                machine.scoped(|machine| {
+                    machine.context.is_in_loop |= before.get(ARGUMENTS).parts().all(Value::is_spread);
+                    machine.unrolled(index, body);
+                });
+                if machine.state.get(ARGUMENTS) == before.get(ARGUMENTS) || machine.state.unreached.is_some() {
                     break;
                 }
             }
             if machine.state.unreached.is_none() {
-                machine.fixed_point(|machine| {
-                    let ended = machine.split(test);
-                    machine.turn(body);
-                    ended
-                });
+                machine.fixed_point(body, |machine| machine.split(test));
             }
             ended.into_iter().for_each(|ended| machine.join(ended));
             machine.state.status = Value::number(0);
@@ -301,6 +307,16 @@ impl Machine<'_> {
         }
         self.state = finished;
         self.block(finally);
+    }
+}
+
+/// `while true`
+fn is_constant(test: &Expr) -> bool {
+    match test {
+        Expr::Succeeds(steps) => {
+            matches!(&steps[..], [Step { action: Action::Run { words, .. }, .. }] if words.len() == 1)
+        }
+        _ => matches!(test, Expr::Constant(_) | Expr::Literal(..)),
     }
 }
 

@@ -1,61 +1,13 @@
 //! Calls: into a function of the script, a class, a method or a library.
 
-use std::sync::Arc;
-
-use foldhash::HashMap;
-
-use super::summary::Effects;
+use crate::flow::definitions::Record;
 use crate::flow::language::Language;
-use crate::flow::library::LibraryCall;
+use crate::flow::library_call::LibraryCall;
 use crate::flow::lower::{CLASS, CONSTRUCTOR};
 use crate::flow::machine::Machine;
 use crate::flow::state::State;
-use crate::flow::step::{ARGUMENTS, Call, Closure, Leave, Name, Takes};
+use crate::flow::step::{ARGUMENTS, CallSite, Closure, Leave, Takes};
 use crate::flow::value::{Map, Shape, Value};
-
-/// What a walk has learnt of one function.
-pub(super) struct Record {
-    pub closure: Closure,
-    pub calls: usize,
-    pub is_running: bool,
-    pub has_returned: bool,
-    /// The watcher recognised something in a call of it.
-    pub is_sighted: bool,
-    /// The class that it is a method of.
-    pub class: Option<Value>,
-    pub effects: Option<Arc<Effects>>,
-}
-
-/// The functions that have been defined, in order.
-#[derive(Default)]
-pub struct Functions {
-    pub(super) records: Vec<Record>,
-    by_address: HashMap<usize, usize>,
-    pub(super) by_name: HashMap<Name, Vec<usize>>,
-}
-
-impl Functions {
-    pub(super) fn count(&self) -> usize {
-        self.records.len()
-    }
-
-    fn index_of(&mut self, closure: &Closure) -> usize {
-        *self.by_address.entry(Arc::as_ptr(&closure.function).addr()).or_insert_with(|| {
-            self.by_name.entry(closure.function.name.clone()).or_default().push(self.records.len());
-            let closure = closure.clone();
-            self.records.push(Record {
-                closure,
-                calls: 0,
-                is_running: false,
-                has_returned: false,
-                is_sighted: false,
-                class: None,
-                effects: None,
-            });
-            self.records.len() - 1
-        })
-    }
-}
 
 type Arguments<'a> = (&'a [Value], &'a Map);
 
@@ -75,11 +27,18 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn call(&mut self, call: &Call) -> Value {
+    pub(super) fn call(&mut self, call: &CallSite) -> Value {
         let target = self.evaluate(&call.callee);
         let (arguments, keywords) = (self.items(&call.arguments), self.entries(&call.keywords));
         let targets = target.settled();
-        let targets = Vec::from_iter(targets.alternatives().iter().filter(|target| target.shape != Shape::Nothing));
+        // In `options.run ?? run`, what a caller may put in a function's place is taken to do the same.
+        let has_function =
+            targets.alternatives().iter().any(|target| matches!(target.shape, Shape::Function(_) | Shape::Import(_)));
+        let is_callable = |target: &&Value| match target.shape {
+            Shape::Unknown { .. } => !has_function,
+            _ => target.shape != Shape::Nothing,
+        };
+        let targets = Vec::from_iter(targets.alternatives().iter().filter(is_callable));
         self.scoped(|machine| {
             let call_one = |machine: &mut Self, target: &Value| {
                 (machine.line, machine.offset) = (machine.context.code.line(call.row), call.offset);
@@ -167,7 +126,8 @@ impl Machine<'_> {
             return self.recurse(index, closure, given.map_or(&[], |(arguments, _)| arguments));
         }
         record.calls += 1;
-        let (before, sightings) = (self.state.clone(), self.sightings);
+        let (before, sightings, work) =
+            (self.state.clone(), (self.sightings, self.functions.sighted_calls), self.budget.work());
         let (mark, locals) = (self.pending.len(), self.locals.len());
         let is_elsewhere = given.is_some()
             && self.files.holding(self.line).first_line != self.files.holding(closure.code.lines.start).first_line;
@@ -196,7 +156,9 @@ impl Machine<'_> {
         let record = &mut self.functions.records[index];
         record.is_running = false;
         record.has_returned |= self.state.unreached.is_none();
-        record.is_sighted |= self.sightings > sightings;
+        record.work += self.budget.work() - work;
+        record.is_sighted |= (self.sightings, self.functions.sighted_calls) != sightings;
+        self.functions.sighted_calls += usize::from(record.is_sighted);
         result
     }
 

@@ -12,10 +12,8 @@ mod tasks;
 
 pub(super) use control::any_item;
 pub(super) use expression::{item_at, with_default};
-pub(super) use function::Functions;
 pub(super) use operator::regex_matches;
 pub(super) use process::EXIT_TRAP;
-pub(super) use tasks::Tasks;
 
 use super::budget::Budget;
 use super::language::Language;
@@ -26,7 +24,8 @@ use super::value::{Map, Shape, Value};
 impl Machine<'_> {
     pub(super) fn block(&mut self, steps: &[Step]) {
         for step in steps {
-            let is_spent = self.state.unreached.is_some() && !self.walked_dead.insert(std::ptr::from_ref(step).addr());
+            let is_spent = self.state.unreached.is_some()
+                && (self.skips_dead_code || !self.walked_dead.insert(std::ptr::from_ref(step).addr()));
             if is_spent || !self.charge(Budget::enter) {
                 return;
             }

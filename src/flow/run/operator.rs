@@ -129,7 +129,11 @@ impl Machine<'_> {
                         && !is_text(&first)
                         && !is_text(&second)) =>
             {
-                arithmetic(&first, &second, i64::checked_add).unwrap_or_else(|| self.derive([left, right]))
+                // Counting the turns of a loop would only take one more of them.
+                let counts = !self.context.is_in_loop || self.assumes_success;
+                arithmetic(&first, &second, i64::checked_add)
+                    .filter(|_| counts)
+                    .unwrap_or_else(|| self.derive([left, right]))
             }
             _ => Value::concat([self.as_string(&first), self.as_string(&second)]),
         }

@@ -1,10 +1,11 @@
-//! A large script calls its helpers thousands of times. One that cannot bear on a watched process is run a few
+//! A large script calls its helpers thousands of times. One that starts no watched process is run a few
 //! times, and after that stands for a summary: all that it may set becomes unknown.
 
 use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use crate::flow::definitions::Effects;
 use crate::flow::language::Language;
 use crate::flow::library::{MUTATORS, starts_processes};
 use crate::flow::machine::Machine;
@@ -12,27 +13,12 @@ use crate::flow::step::{Action, Closure, Expr, Mark, Name, Redirect, STATUS, Ste
 use crate::flow::value::{Map, Shape, Value};
 
 const CALLS_BEFORE_SUMMARY: usize = 3;
+/// A function whose calls have taken this much work is not run again.
+const WORK_BEFORE_SUMMARY: usize = 4000;
 /// What these change is not written in the function's own steps.
-const CHANGE_THE_PROCESS: [&str; 14] = [
-    "cd", "pushd", "popd", "chdir", "source", ".", "eval", "export", "unset", "set", "trap", "builtin", "command",
-    "putenv",
-];
-const SET_THEIR_OPERANDS: [&str; 4] = ["read", "mapfile", "readarray", "getopts"];
-
-/// What a function may do, with all that it calls.
-#[derive(Clone, Default)]
-pub(super) struct Effects {
-    pub variables: HashSet<Name>,
-    pub callees: HashSet<Name>,
-    /// Its text, or a callee's, shows a sign of a watched process.
-    pub matters: bool,
-    /// It uses a library that starts processes.
-    starts_processes: bool,
-    /// It changes what a summary cannot stand for: the folder, the environment or a shared object.
-    pub is_opaque: bool,
-    /// The members of `self` that it sets or changes.
-    members: HashSet<Name>,
-}
+const CHANGE_THE_PROCESS: [&str; 10] =
+    ["cd", "pushd", "popd", "chdir", "source", ".", "eval", "export", "builtin", "putenv"];
+const SET_THEIR_OPERANDS: [&str; 5] = ["read", "mapfile", "readarray", "getopts", "unset"];
 
 /// Gathers the effects of one function's own steps.
 #[derive(Default)]
@@ -63,7 +49,8 @@ impl Scan {
                     self.expr(value);
                 }
                 Action::Mark(name, Mark::Local) => _ = self.locals.insert(name.clone()),
-                Action::Mark(..) | Action::Include(_) | Action::Task(_) => self.effects.is_opaque = true,
+                Action::Mark(name, _) => _ = self.effects.exports.insert(name.clone()),
+                Action::Include(_) | Action::Task(_) => self.effects.is_opaque = true,
                 Action::Evaluate(value) | Action::Test(value) | Action::Leave(_, value) => self.expr(value),
                 Action::Run { words, variables, .. } => self.run(words, variables),
                 Action::Redirect(redirects, body) => {
@@ -102,9 +89,9 @@ impl Scan {
 
     fn run(&mut self, words: &[Expr], variables: &[(Name, Expr)]) {
         if let Some(name) = words.first().and_then(constant) {
-            let only_looks_up = words.get(1).and_then(constant).is_some_and(|option| &*option == "-v");
-            self.effects.is_opaque |= CHANGE_THE_PROCESS.contains(&&*name) && !only_looks_up;
-            if SET_THEIR_OPERANDS.contains(&&*name) || only_looks_up {
+            let second = words.get(1).and_then(constant).unwrap_or_default();
+            self.effects.is_opaque |= CHANGE_THE_PROCESS.contains(&if &*name == "command" { &*second } else { &*name });
+            if SET_THEIR_OPERANDS.contains(&&*name) || (&*name, &*second) == ("printf", "-v") {
                 self.effects.variables.extend(words[1..].iter().filter_map(constant));
             }
             self.effects.callees.insert(name);
@@ -235,6 +222,7 @@ impl Machine<'_> {
             self.spend(more.variables.len() + more.members.len());
             effects.variables.extend(more.variables.iter().cloned());
             effects.members.extend(more.members.iter().cloned());
+            effects.exports.extend(more.exports.iter().cloned());
             effects.starts_processes |= more.starts_processes;
             (effects.matters, effects.is_opaque) =
                 (effects.matters || more.matters, effects.is_opaque || more.is_opaque);
@@ -250,7 +238,8 @@ impl Machine<'_> {
         (arguments, keywords): (&[Value], &Map),
     ) -> Option<Value> {
         let record = &self.functions.records[index];
-        if record.calls < CALLS_BEFORE_SUMMARY || record.is_sighted || !record.has_returned {
+        let is_costly = record.work > WORK_BEFORE_SUMMARY;
+        if (record.calls < CALLS_BEFORE_SUMMARY && !is_costly) || record.is_sighted || !record.has_returned {
             return None;
         }
         let is_watched = |argument: &Value| {
@@ -270,7 +259,7 @@ impl Machine<'_> {
             return None;
         }
         let effects = self.effects(index);
-        (!effects.matters && !effects.is_opaque).then(|| self.recurse(index, closure, arguments))
+        ((is_costly || !effects.matters) && !effects.is_opaque).then(|| self.recurse(index, closure, arguments))
     }
 
     /// Stands for a call that is not run, as a recursive one is not.
@@ -284,6 +273,9 @@ impl Machine<'_> {
         };
         self.spend(5 * (effects.variables.len() + effects.members.len()));
         effects.variables.iter().for_each(|name| self.state.set(name, spoiled(&self.state.get(name))));
+        for name in &effects.exports {
+            self.state.change(name, |variable| variable.is_exported = None);
+        }
         if let Some(receiver) = closure.receiver.as_ref().filter(|_| !effects.members.is_empty()) {
             self.update(receiver, &mut |object| {
                 let Shape::Map(map) = &object.shape else { return object.clone() };

@@ -4,29 +4,12 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use crate::flow::definitions::Defined;
 use crate::flow::language::Language;
 use crate::flow::lower::{FIRST_NEED, STEM, TARGET};
 use crate::flow::machine::{Machine, Use};
-use crate::flow::step::{ARGUMENTS, Code, Task};
+use crate::flow::step::{ARGUMENTS, Task};
 use crate::flow::value::Value;
-
-struct Defined {
-    names: Vec<String>,
-    needs: Vec<String>,
-    task: Arc<Task>,
-    code: Arc<Code>,
-    /// The `include` lines that lead to it.
-    trail: Vec<u32>,
-}
-
-#[derive(Default)]
-pub struct Tasks {
-    /// Those of the files being read.
-    defined: Vec<Defined>,
-    trail_before: usize,
-    /// Every task that the walk has run.
-    entered: HashSet<usize>,
-}
 
 /// The tasks of one run of `make`.
 struct Plan {

@@ -7,8 +7,9 @@ mod sdk;
 pub mod words;
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
+use super::gate::Trial;
 use super::invocation::{Command, Invocation, Style};
 use super::kinds::{self, Kind};
 use super::signs;
@@ -22,16 +23,6 @@ const FETCHERS: [&str; 3] = ["git", "gh", "curl"];
 const GITHUB_TOKENS: [&str; 2] = ["GH_TOKEN", "GITHUB_TOKEN"];
 const MAX_COMMANDS: usize = 200;
 const SILENT_RESULT: &str = r#"{"type":"result","subtype":"success","is_error":false,"result":""}"#;
-
-/// How one launch behaves in a run that tries a gate.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Trial {
-    /// It succeeds, and says nothing.
-    Silent,
-    Crashes,
-    /// There is no key, and no program.
-    CannotStart,
-}
 
 /// What a launch gives back.
 pub struct Answer {
@@ -47,8 +38,8 @@ pub struct Recogniser<'a> {
     pub records: RefCell<Records>,
     /// The launch that is being tried, and how.
     pub trial: Cell<Option<(usize, Trial)>>,
-    /// In a trial, the line that kept that launch from running.
-    pub skipped_by: Cell<Option<u32>>,
+    /// Where none can start, each launch that was come by, with the line that kept every run from it.
+    pub skipped_by: RefCell<BTreeMap<usize, Option<u32>>>,
     /// The CI job that is running, counted from 1.
     pub job: Cell<usize>,
     /// How often it started a session, or would have with other arguments.
@@ -64,7 +55,7 @@ impl<'a> Recogniser<'a> {
             starts_in_a_test: kinds::is_test(start),
             records: RefCell::default(),
             trial: Cell::new(None),
-            skipped_by: Cell::new(None),
+            skipped_by: RefCell::default(),
             job: Cell::new(0),
             launches_met: Cell::new(0),
             commands: RefCell::default(),
@@ -81,11 +72,15 @@ impl<'a> Recogniser<'a> {
         let launch = self.records.borrow_mut().note(invocation, given, self.job.get(), trial.is_none(), machine)?;
         let unknown = |label: Label| Value::unknown(line).tainted(&Origin::from_iter([label]));
         let known = |text: &str| Value::text(text).tainted(&Origin::from_iter([Label::Output(launch)]));
-        let (text, status) = match trial.filter(|(tried, _)| *tried == launch).map(|(_, trial)| trial) {
+        let (text, status) = match trial
+            .filter(|(tried, trial)| *tried == launch || *trial == Trial::CannotStart)
+            .map(|(_, trial)| trial)
+        {
             None => (unknown(Label::Output(launch)), unknown(Label::Status(launch))),
             Some(Trial::CannotStart) => {
-                // Line 0 stands for a run that does reach it.
-                self.skipped_by.update(|line| Some(machine.state.unreached.unwrap_or(0).min(line.unwrap_or(u32::MAX))));
+                let mut skipped_by = self.skipped_by.borrow_mut();
+                let line = skipped_by.entry(launch).or_insert(machine.state.unreached);
+                *line = line.and(machine.state.unreached);
                 (known(""), Value::number(1))
             }
             Some(trial) => {
@@ -116,13 +111,15 @@ impl Watcher for Recogniser<'_> {
                     })
             }
             Shape::OneOf(_) | Shape::Presumed(_) | Shape::Spread(_) => word.parts().any(|part| self.is_program(part)),
+            Shape::List(command) => command.first().is_some_and(|first| self.is_program(first)),
             _ => word.is_opaque() && word.origin.has(names::PROGRAM),
         }
     }
 
     fn is_command(&self, command: &[Value]) -> bool {
-        matches!(command, [first, second, ..] if self.is_program(first) && !self.is_program(second))
-            && Flags::parse(&words(&command[1..])).print
+        command.first().is_some_and(|first| self.is_program(first))
+            && !command.get(1).is_some_and(|second| self.is_program(second))
+            && Flags::parse(words(command).get(1..).unwrap_or_default()).print
     }
 
     fn trusts_helpers(&self, machine: &Machine) -> bool {
@@ -188,6 +185,12 @@ impl Watcher for Recogniser<'_> {
             None => true,
             // A test runs the real script in surroundings of its own, and mostly with a stub.
             _ if self.starts_in_a_test && !is_test => false,
+            _ if !self.starts_in_a_test
+                && signs::is_stubbed_test(&file.path, bytes)
+                && !signs::looks_like_a_launch(&file.path, &file.text) =>
+            {
+                false
+            }
             Some(callers) if callers.contains(&file.path) => true,
             Some(_) if language.is_program() => signs::is_worth_parsing(&file.path, Kind::from(language), bytes),
             Some(_) => !is_test && signs::may_prepare_a_launch(bytes),

@@ -18,7 +18,7 @@ pub const TRANSCRIPT: Label = Label::Tag("transcript");
 
 /// Whether a command word is Claude Code's own program.
 pub fn is_claude(word: &str) -> bool {
-    word.rsplit(['/', '\\']).next().is_some_and(|name| PROGRAMS.contains(&name))
+    PROGRAMS.iter().filter_map(|name| word.strip_suffix(name)).any(|dir| dir.is_empty() || dir.ends_with(['/', '\\']))
 }
 
 pub fn is_package(word: &str) -> bool {
@@ -33,7 +33,9 @@ pub fn pinned_version(word: &str) -> Option<Version> {
 /// `CLAUDE_BIN`, `claudePath` or `find_claude`.
 fn names_program(name: &str) -> bool {
     const MAX_BYTES: usize = 40;
-    if name.len() > MAX_BYTES || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+    if !(PROGRAMS[0].len()..=MAX_BYTES).contains(&name.len())
+        || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    {
         return false;
     }
     let name = name.to_lowercase().replace('_', "");

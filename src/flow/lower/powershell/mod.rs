@@ -8,7 +8,7 @@ use tree_sitter::Node;
 use super::{concat, pieces};
 use crate::flow::lower::grammar::{self, Mask, Source, child_of_kind, children, field, row, tokens};
 use crate::flow::step::{
-    ARGUMENTS, Action, Block, Call, Expr, Function, Leave, Missing, Op, Parameter, Program, STATUS, Takes, Target,
+    ARGUMENTS, Action, Block, CallSite, Expr, Function, Leave, Missing, Op, Parameter, Program, STATUS, Takes, Target,
 };
 use crate::flow::value::Shape;
 
@@ -58,8 +58,8 @@ fn innermost(mut node: Node) -> Node {
     node
 }
 
-fn call(callee: Expr, method: Option<&str>, arguments: Vec<Expr>, node: Node) -> Call {
-    Call {
+fn call(callee: Expr, method: Option<&str>, arguments: Vec<Expr>, node: Node) -> CallSite {
+    CallSite {
         callee,
         method: method.map(Into::into),
         arguments,

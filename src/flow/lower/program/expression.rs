@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::{Lowering, definition};
 use crate::flow::lower::grammar::{children, field, fields, row, tokens};
 use crate::flow::lower::{concat, pieces};
-use crate::flow::step::{Action, Call, Expr, Missing, Op, Target};
+use crate::flow::step::{Action, CallSite, Expr, Missing, Op, Target};
 use crate::flow::value::{Shape, Value};
 
 /// These have the value of their first part.
@@ -23,7 +23,7 @@ const TRANSPARENT: [&str; 8] = [
 pub fn call(callee: Expr, method: Option<&str>, arguments: Vec<Expr>, node: Node) -> Expr {
     let (row, offset) = (row(node), node.end_byte());
     Expr::Call(
-        Call {
+        CallSite {
             callee,
             method: method.map(Into::into),
             arguments,

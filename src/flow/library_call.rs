@@ -1,0 +1,25 @@
+//! A call of something that the script does not define.
+
+use super::value::{Map, Value};
+
+#[derive(Clone, Copy)]
+pub struct LibraryCall<'a> {
+    /// Dotted, with imports resolved, as in `subprocess.run`. Of a method, its name alone.
+    pub name: &'a str,
+    pub receiver: Option<&'a Value>,
+    pub arguments: &'a [Value],
+    pub keywords: &'a Map,
+    /// Nothing takes its result.
+    pub is_discarded: bool,
+}
+
+impl LibraryCall<'_> {
+    pub fn argument(&self, index: usize) -> Value {
+        self.arguments.get(index).cloned().unwrap_or_default()
+    }
+
+    /// The last part of its name.
+    pub fn function(&self) -> &str {
+        self.name.rsplit('.').next().unwrap_or_default()
+    }
+}
