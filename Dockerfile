@@ -1,9 +1,10 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /src
 COPY . .
-# Naming the target keeps static linking off the procedural macros.
+# Naming the target keeps static linking off the procedural macros. Packed relocations make the binary smaller.
 RUN target="$(uname -m)-unknown-linux-gnu" \
-    && RUSTFLAGS="-C target-feature=+crt-static" cargo build --release --locked --target "$target" \
+    && RUSTFLAGS="-C target-feature=+crt-static" cargo rustc --release --locked --target "$target" \
+        --bin forkfence -- -C link-arg=-Wl,-z,pack-relative-relocs \
     && cp "target/$target/release/forkfence" /forkfence
 
 # No USER: an Action must run as root to write the runner's files.
