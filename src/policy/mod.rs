@@ -53,7 +53,7 @@ pub fn read(snapshot: &Snapshot, rules: &[Rule]) -> Result<Result<PolicyFile, Ca
         |path: &str, why: &str| Ok(Err(Cause::new(Place::new(path, 1), format!("The policy cannot be read: {why}."))));
     match snapshot.resolve(PATH)? {
         Found::File { path, id } => match snapshot.store.read(id)?.bytes() {
-            Some(bytes) => Ok(PolicyFile::parse(&path, &text::decode(&bytes), rules)),
+            Some(bytes) => Ok(PolicyFile::parse(&path, &text::decode(&bytes), rules).map_err(|cause| *cause)),
             None => unreadable(&path, "it is too large"),
         },
         Found::Unseen { path, why } if snapshot.entry(PATH).is_some() => unreadable(&path, &why.to_string()),

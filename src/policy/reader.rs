@@ -19,7 +19,7 @@ const MAX_ITEMS: usize = 1000;
 
 impl PolicyFile {
     /// `origin` is how messages name the file.
-    pub fn parse(origin: &str, source: &str, rules: &[Rule]) -> Result<Self, Cause> {
+    pub fn parse(origin: &str, source: &str, rules: &[Rule]) -> Result<Self, Box<Cause>> {
         let reader = Reader { origin, source, rules };
         let root = yaml::parse(source)
             .map_err(|error| reader.fault(error.line, format!("This is not valid YAML ({})", code(&error.message))))?;
@@ -70,12 +70,12 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn fault(&self, line: u32, problem: String) -> Cause {
+    fn fault(&self, line: u32, problem: String) -> Box<Cause> {
         let end = if problem.ends_with('?') { "" } else { "." };
-        Cause::new(Place::new(self.origin, line), problem + end)
+        Box::new(Cause::new(Place::new(self.origin, line), problem + end))
     }
 
-    fn members<'n>(&self, node: &'n Node, what: &str, known: &[&str]) -> Result<&'n [Member], Cause> {
+    fn members<'n>(&self, node: &'n Node, what: &str, known: &[&str]) -> Result<&'n [Member], Box<Cause>> {
         if !node.is_map() && node.value != Value::Null {
             return Err(self.fault(node.line, format!("{what} must be a map, and is {}", node.kind())));
         }
@@ -88,7 +88,7 @@ impl Reader<'_> {
                 let repaired = right.and_then(|right| {
                     text::replace_line(self.source, member.line, &line.replacen(&member.key, right, 1))
                 });
-                return Err(self.fault(member.line, problem).with_repair(self.source, repaired));
+                return Err(self.fault(member.line, problem).with_repair(self.source, repaired).into());
             }
             if !seen.insert(&member.key) {
                 return Err(self.fault(member.line, format!("{} is given twice", code(&member.key))));
@@ -97,7 +97,12 @@ impl Reader<'_> {
         Ok(node.members())
     }
 
-    fn item<T>(&self, node: &Node, key: &str, convert: impl Fn(&str) -> Result<T, String>) -> Result<Item<T>, Cause> {
+    fn item<T>(
+        &self,
+        node: &Node,
+        key: &str,
+        convert: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<Item<T>, Box<Cause>> {
         let value = match &node.value {
             Value::String(text) if !text.trim().is_empty() => convert(text),
             Value::String(_) | Value::Null => Err(format!("`{key}` is empty")),
@@ -108,7 +113,7 @@ impl Reader<'_> {
             .map_err(|problem| self.fault(node.line, problem))
     }
 
-    fn items<'n>(&self, node: &'n Node, key: &str) -> Result<&'n [Node], Cause> {
+    fn items<'n>(&self, node: &'n Node, key: &str) -> Result<&'n [Node], Box<Cause>> {
         match &node.value {
             Value::List(items) if items.len() > MAX_ITEMS => {
                 Err(self.fault(node.line, format!("`{key}` has more than {MAX_ITEMS} entries")))
@@ -123,11 +128,11 @@ impl Reader<'_> {
         node: &Node,
         key: &str,
         convert: impl Fn(&str) -> Result<String, String>,
-    ) -> Result<Vec<Item<String>>, Cause> {
+    ) -> Result<Vec<Item<String>>, Box<Cause>> {
         self.items(node, key)?.iter().map(|item| self.item(item, key, &convert)).collect()
     }
 
-    fn rules(&self, node: &Node) -> Result<Vec<Item<(Rule, Level)>>, Cause> {
+    fn rules(&self, node: &Node) -> Result<Vec<Item<(Rule, Level)>>, Box<Cause>> {
         let entry = |member: &Member| {
             self.item(&member.value, &member.key, |text| {
                 Ok((
@@ -147,7 +152,7 @@ impl Reader<'_> {
         Ok(self.rules[one_of(text, &self.rule_names())?])
     }
 
-    fn waiver(&self, node: &Node) -> Result<Item<Waiver>, Cause> {
+    fn waiver(&self, node: &Node) -> Result<Item<Waiver>, Box<Cause>> {
         self.members(node, "A waiver", &WAIVER_KEYS)?;
         let needed = |key: &str| node.get(key).ok_or_else(|| self.fault(node.line, format!("A waiver needs `{key}`")));
         let plain = |text: &str| Ok(text.to_owned());

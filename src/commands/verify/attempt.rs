@@ -135,7 +135,8 @@ impl Intent {
     fn of_script(script: &str) -> Self {
         static MAY_MATTER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u:\b)(gh|git|glab|curl|sed|patch)(?-u:\b)"));
         let mut intent = Self::default();
-        for command in MAY_MATTER.is_match(script).then(|| shell::commands(script)).unwrap_or_default() {
+        let commands = if MAY_MATTER.is_match(script) { shell::commands(script) } else { Vec::new() };
+        for command in commands {
             let words = command.words();
             let among =
                 |known: &[&'static str]| known.iter().copied().find(|known| operations::starts_with(&words, known));
