@@ -32,7 +32,8 @@ pub struct ForkRequests {
 
 pattern!(
     MAY_MENTION,
-    r"[Ff]ork|FORK|/subtask|[Фф]орк|フォーク|포크|bifurcado|inherit(s|ing| [a-z])|(shares|carries|starts with|receives) (th|our|your|a full)|引き継|继承|물려받"
+    r"[Ff]ork|FORK|/subtask|[Фф]орк|フォーク|포크|bifurcado|-inheriting|引き継|继承|물려받",
+    r"(that|which|also)[ \r\n*]+(inherits|shares|carries|starts with|receives)|subagent_type[^.]*inherit"
 );
 pattern!(
     BY_TYPE,

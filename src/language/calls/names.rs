@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 use super::Target;
 use crate::claude::short_name;
 use crate::language::mention::{MAX_SENTENCE_BYTES, Mention};
 use crate::language::pattern;
 
-pattern!(JUDGES, r"review|audit|critic|verif|validat|judge|inspect|checker|evaluat|skeptic");
 // The forms that show a word to be an agent's or a skill's name, even if nothing has that name.
 pattern!(
     SPELLED_OUT,
@@ -25,13 +24,17 @@ pattern!(
 pattern!(SKILL_ARGUMENT, r#"\bskill\(\s*(skill\s*[:=]\s*)?['"`]?/?$"#);
 pattern!(AGENT_FLAG, r#"\bclaude\b[^`]*--agent[ =]['"]?$"#);
 
+const JUDGES: [&str; 10] =
+    ["review", "audit", "critic", "verif", "validat", "judge", "inspect", "checker", "evaluat", "skeptic"];
+/// The fastest search takes a table of some 250 bytes for each byte of the names.
+const MAX_BYTES_FOR_A_TABLE: usize = 60_000;
 /// Names that are also everyday words for the work itself. They count only where something sets them off.
 const ACTIVITIES: [&str; 10] =
     ["review", "audit", "check", "verify", "validate", "test", "analyze", "security", "quality", "qa"];
 
 /// The names that calls are looked for to.
 pub struct Names {
-    /// In alphabetical order.
+    /// In alphabetical order and lower case, with hyphens between words.
     spellings: Vec<String>,
     search: AhoCorasick,
 }
@@ -56,26 +59,28 @@ pub enum Marking {
 
 impl Names {
     pub fn new<'a>(names: impl Iterator<Item = &'a str>) -> anyhow::Result<Self> {
-        let mut spellings = BTreeSet::new();
-        for name in names.map(short_name).filter(|name| name.len() > 1).map(str::to_lowercase) {
-            spellings.extend(["-", "_", " "].map(|joiner| name.replace(['-', '_', ' '], joiner)));
-            spellings.insert(name);
-        }
-        let spellings = Vec::from_iter(spellings);
+        let names = names.map(short_name).filter(|name| name.len() > 1);
+        let spellings =
+            Vec::from_iter(BTreeSet::from_iter(names.map(|name| name.to_lowercase().replace(['_', ' '], "-"))));
+        let is_small = spellings.iter().map(String::len).sum::<usize>() <= MAX_BYTES_FOR_A_TABLE;
         let search = AhoCorasick::builder()
-            .ascii_case_insensitive(true)
             .match_kind(MatchKind::LeftmostLongest)
+            .kind(is_small.then_some(AhoCorasickKind::DFA))
             .build(&spellings)?;
         Ok(Self { spellings, search })
     }
 
     /// Each listed name, and each other that is written as a reviewer's, with any plugin's prefix.
     pub(super) fn places_in(&self, text: &str) -> Vec<Range<usize>> {
-        let listed = self.search.find_iter(text).map(|found| found.range()).filter(|name| is_set_off(text, name));
+        // Claude Code finds `code-reviewer` for "Code Reviewer" too.
+        let respelt = Vec::from_iter(
+            text.bytes().map(|byte| if matches!(byte, b'_' | b' ') { b'-' } else { byte.to_ascii_lowercase() }),
+        );
+        let listed = self.search.find_iter(&respelt).map(|found| found.range()).filter(|name| is_set_off(text, name));
         let spelled = SPELLED_OUT.find_iter(text).filter_map(|found| name_within(text, found.range()));
         let unlisted = spelled.filter(|name| {
-            let name = text[name.clone()].to_lowercase();
-            JUDGES.is_match(&name) || self.has_one_like(&name)
+            let name = text[name.clone()].to_lowercase().replace('_', "-");
+            is_a_reviewers_name(&name) || self.has_one_like(&name)
         });
         let mut places: Vec<_> = listed
             .chain(unlisted)
@@ -95,13 +100,15 @@ impl Names {
 }
 
 pub fn is_a_reviewers_name(name: &str) -> bool {
-    JUDGES.is_match(&short_name(name).to_lowercase())
+    let name = short_name(name).to_lowercase();
+    JUDGES.iter().any(|stem| name.contains(stem))
 }
 
 pub fn is_a_slip_for(written: &str, name: &str) -> bool {
     let most_edits = (name.len() / 6).min(2);
     written.len().abs_diff(name.len()) <= most_edits
         && name.len() < 100
+        && written.chars().filter(|letter| !name.contains(*letter)).count() <= most_edits
         && strsim::osa_distance(written, name) <= most_edits
 }
 

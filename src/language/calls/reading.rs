@@ -129,7 +129,7 @@ impl<'a> Reading<'a> {
 
     /// The log-odds that it is a call.
     pub fn score(&self, model: &Model) -> f32 {
-        let weighted = |((term, slot), value): ((String, usize), f32)| Some(model.get(&term, slot)?.1 * value);
+        let weighted = |((term, slot), value): ((String, usize), f32)| Some(model.log_odds(&term, slot)? * value);
         features::of(self).into_iter().filter_map(weighted).sum()
     }
 

@@ -2,16 +2,21 @@
 //!
 //! In a lexicon's file, a line such as `[judge]` names an idea, and its phrases follow between commas.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
+use foldhash::HashMap;
 
 use super::words::{Words, is_unspaced};
 
-pub struct Lexicon {
-    search: AhoCorasick,
-    /// The idea of each pattern.
-    ideas: Vec<&'static str>,
+/// The phrases by their first bytes, each list with its longest first.
+pub struct Lexicon(HashMap<[u8; 3], Vec<Phrase>>);
+
+struct Phrase {
+    text: &'static str,
+    /// It matches with any ending.
+    is_open: bool,
+    idea: &'static str,
 }
 
 /// One of the lexicon's phrases, found in a text.
@@ -26,42 +31,50 @@ pub struct Sighting {
 
 impl Lexicon {
     pub fn parse(file: &'static str) -> Self {
-        // Words stand between spaces, so a space in a pattern is the edge of a word.
-        let pattern = |phrase: &str| {
-            let start = if phrase.starts_with(is_unspaced) { "" } else { " " };
-            let end = if phrase.ends_with('*') || phrase.ends_with(is_unspaced) { "" } else { " " };
-            [start, phrase.trim_end_matches('*'), end].concat()
-        };
-        let (ideas, patterns): (Vec<_>, Vec<_>) = phrases(file).map(|(idea, phrase)| (idea, pattern(phrase))).unzip();
-        let search = AhoCorasick::builder()
-            .match_kind(MatchKind::LeftmostLongest)
-            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-            .prefilter(false)
-            .build(patterns);
-        Self { search: search.expect("the lexicon is small"), ideas }
+        let mut lists: HashMap<[u8; 3], Vec<Phrase>> = HashMap::default();
+        for (idea, written) in phrases(file) {
+            let text = written.trim_end_matches('*');
+            let is_open = text != written || text.ends_with(is_unspaced);
+            lists.entry(key(text)).or_default().push(Phrase { text, is_open, idea });
+        }
+        lists.values_mut().for_each(|list| list.sort_by_key(|phrase| (Reverse(phrase.text.len()), phrase.is_open)));
+        Self(lists)
     }
 
     /// In order, and none overlapping another.
     pub fn ideas(&self, words: &Words) -> Vec<Sighting> {
         let (Words { text, tokens }, mut found, mut done) = (words, Vec::new(), 0);
-        while let Some(phrase) = self.search.find(Input::new(text).range(done..)) {
-            let start = phrase.start() + usize::from(text[phrase.start()..].starts_with(' '));
-            // The space after one phrase is also the space before the next.
-            done = phrase.end() - usize::from(text[..phrase.end()].ends_with(' '));
-            let position = tokens.partition_point(|token| token.stem.start <= start) - 1;
-            let is_unspaced = text[..done].ends_with(is_unspaced);
-            let last = tokens
-                .partition_point(|token| if is_unspaced { token.stem.end <= done } else { token.stem.start < done })
-                .max(position + 1)
-                - 1;
-            found.push(Sighting {
-                idea: self.ideas[phrase.pattern()],
-                position,
-                span: tokens[position].source.start..tokens[last].source.end,
-            });
+        for (position, token) in tokens.iter().enumerate() {
+            // A phrase of Japanese, Chinese or Korean may start at either character of a pair.
+            let second = text[token.stem.clone()].strip_prefix(is_unspaced).map(|rest| token.stem.end - rest.len());
+            let is_last_pair = tokens.get(position + 1).is_none_or(|next| next.stem.start >= token.stem.end);
+            for start in [token.stem.start].into_iter().chain(second.filter(|_| is_last_pair)) {
+                let Some(phrase) = (start >= done).then(|| self.opening(&text[start..])).flatten() else { continue };
+                done = start + phrase.text.len();
+                let is_unspaced = phrase.text.ends_with(is_unspaced);
+                let covered = tokens[position..]
+                    .iter()
+                    .take_while(|token| if is_unspaced { token.stem.end <= done } else { token.stem.start < done });
+                let span = token.source.start..covered.last().unwrap_or(token).source.end;
+                found.push(Sighting { idea: phrase.idea, position, span });
+            }
         }
         found
     }
+
+    /// The longest phrase that `text` starts with.
+    fn opening(&self, text: &str) -> Option<&Phrase> {
+        let matches = |phrase: &&Phrase| {
+            text.strip_prefix(phrase.text).is_some_and(|rest| phrase.is_open || rest.starts_with(' '))
+        };
+        self.0.get(&key(text))?.iter().find(matches)
+    }
+}
+
+/// The start of a text's first word.
+fn key(text: &str) -> [u8; 3] {
+    let mut bytes = text.bytes().map_while(|byte| (byte != b' ').then_some(byte)).fuse();
+    std::array::from_fn(|_| bytes.next().unwrap_or(0))
 }
 
 /// Each phrase of a file, after its idea.

@@ -9,24 +9,32 @@ pub use lexicon::{Lexicon, Sighting};
 pub use words::Words;
 
 /// For each term, its log-odds in each of the places where it may stand, in hundredths.
-pub struct Weights<'a, const SLOTS: usize>(HashMap<&'a str, [i16; SLOTS]>);
+pub struct Weights<'a, const SLOTS: usize>(HashMap<&'a [u8], [i16; SLOTS]>);
 
 impl<'a, const SLOTS: usize> Weights<'a, SLOTS> {
     /// Reads what the trainer wrote: a term on each line, and its weights after tabs.
     pub fn parse(table: &'a str) -> Self {
-        let row = |line: &'a str| {
-            let mut cells = line.split('\t');
-            (
-                cells.next().unwrap_or_default(),
-                std::array::from_fn(|_| cells.next().and_then(|cell| cell.parse().ok()).unwrap_or(0)),
-            )
-        };
-        Self(table.lines().filter(|line| !line.starts_with('#')).map(row).collect())
+        let mut rows = HashMap::with_capacity_and_hasher(table.len() / 20, Default::default());
+        let (mut start, bytes) = (0, table.as_bytes());
+        for end in memchr::memchr_iter(b'\n', bytes) {
+            let mut cells = bytes[start..end].split(|byte| *byte == b'\t');
+            let term = cells.next().unwrap_or_default();
+            if !term.starts_with(b"#") {
+                rows.insert(term, std::array::from_fn(|_| cells.next().map_or(0, number)));
+            }
+            start = end + 1;
+        }
+        Self(rows)
     }
 
-    /// The table's own copy of a term, and its log-odds in a slot.
-    pub fn get(&self, term: &str, slot: usize) -> Option<(&'a str, f32)> {
-        let (term, weights) = self.0.get_key_value(term)?;
-        Some((term, f32::from(weights[slot]) / 100.0))
+    pub fn log_odds(&self, term: &str, slot: usize) -> Option<f32> {
+        Some(f32::from(self.0.get(term.as_bytes())?[slot]) / 100.0)
     }
+}
+
+/// Each start of the program reads 60,000 of these, and `str::parse` takes twice as long.
+fn number(cell: &[u8]) -> i16 {
+    let digits = cell.iter().filter(|byte| byte.is_ascii_digit());
+    let size = digits.fold(0, |size, digit| size * 10 + i16::from(digit - b'0'));
+    if cell.starts_with(b"-") { -size } else { size }
 }

@@ -57,14 +57,14 @@ impl Words {
                 self.tokens.push(Token { stem: start + from..start + to, source: offset + from..offset + to });
             }
         } else {
-            if word.is_ascii() {
+            let stem_length = if word.is_ascii() {
                 self.text += word;
                 self.text[start..].make_ascii_lowercase();
+                word.len().min(STEM_LETTERS)
             } else {
                 self.text += &word.to_lowercase();
-            }
-            let stem_length =
-                self.text[start..].char_indices().nth(STEM_LETTERS).map_or(self.text.len() - start, |(at, _)| at);
+                self.text[start..].chars().take(STEM_LETTERS).map(char::len_utf8).sum()
+            };
             self.tokens.push(Token { stem: start..start + stem_length, source: offset..offset + word.len() });
         }
         self.text.push(' ');
@@ -73,20 +73,31 @@ impl Words {
 
 /// Runs of letters. A change of script starts a new word, and so does a capital after a small letter.
 fn split(source: &str, piece: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    let mut letters = source[piece.clone()].char_indices().map(move |(at, c)| (piece.start + at, c)).peekable();
-    // Descriptions often hold a literal `\n`.
-    let starts_a_word = |&(at, c): &(usize, char)| c.is_alphabetic() && !(c == 'n' && source[..at].ends_with('\\'));
+    let (text, mut at) = (&source[..piece.end], piece.start);
     std::iter::from_fn(move || {
-        let (start, mut last) = letters.find(starts_a_word)?;
-        let mut end = start + last.len_utf8();
-        while let Some((at, c)) = letters.next_if(|&(_, c)| {
-            c.is_alphabetic()
-                && is_unspaced(c) == is_unspaced(last)
-                && !(c.is_ascii_uppercase() && last.is_ascii_lowercase())
-        }) {
-            (end, last) = (at + c.len_utf8(), c);
+        let mut last = loop {
+            let c = text[at..].chars().next()?;
+            at += c.len_utf8();
+            // Descriptions often hold a literal `\n`.
+            if c.is_alphabetic() && !(c == 'n' && text[..at].ends_with("\\n")) {
+                break c;
+            }
+        };
+        let start = at - last.len_utf8();
+        loop {
+            // Most letters are small ASCII ones, which need no decoding.
+            let small = text.as_bytes()[at..].iter().take_while(|byte| byte.is_ascii_lowercase()).count();
+            if small > 0 && !is_unspaced(last) {
+                (at, last) = (at + small, 'a');
+            }
+            let goes_on = |c: &char| {
+                c.is_alphabetic()
+                    && is_unspaced(*c) == is_unspaced(last)
+                    && !(c.is_ascii_uppercase() && last.is_ascii_lowercase())
+            };
+            let Some(c) = text[at..].chars().next().filter(goes_on) else { return Some(start..at) };
+            (at, last) = (at + c.len_utf8(), c);
         }
-        Some(start..end)
     })
 }
 

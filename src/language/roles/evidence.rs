@@ -46,11 +46,18 @@ fn phrase_around(text: &str, span: Range<usize>) -> Range<usize> {
     let from = text.floor_char_boundary(span.start.saturating_sub(REACH_BYTES));
     let (before, after) =
         (&text[from..span.start], &text[span.end..text.floor_char_boundary(span.end + 2 * REACH_BYTES)]);
-    let clause_start = BREAKS.iter().filter_map(|mark| Some(before.rfind(mark)? + mark.len())).max();
-    let clause_end = BREAKS
-        .iter()
-        .filter_map(|mark| after.find(mark))
-        .min()
+    let break_at = |text: &str, at: usize| {
+        let rest = &text.as_bytes()[at..];
+        let is_mark = !rest[0].is_ascii_alphanumeric()
+            && (rest[0] != b' ' || !rest.get(1).is_some_and(u8::is_ascii_alphanumeric));
+        is_mark
+            .then(|| BREAKS.iter().find(|mark| rest.starts_with(mark.as_bytes())))
+            .flatten()
+            .map(|mark| at + mark.len())
+    };
+    let clause_start = (0..before.len()).rev().find_map(|at| break_at(before, at));
+    let clause_end = (0..after.len())
+        .find(|at| break_at(after, *at).is_some())
         .or((span.end + after.len() == text.len()).then_some(after.len()));
     let start = clause_start.or_else(|| before.rfind(", ").or(before.find(' ')).filter(|_| from > 0)).unwrap_or(0);
     from + start

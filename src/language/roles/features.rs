@@ -200,7 +200,8 @@ fn from_title(body: Passage) -> Passage {
 }
 
 fn headings(body: &str) -> impl Iterator<Item = Range<usize>> {
-    body.match_indices("# ").map(|(at, _)| at + 2).map(|start| {
+    let marks = memchr::memchr_iter(b'#', body.as_bytes()).filter(|at| body[at + 1..].starts_with(' '));
+    marks.map(|at| at + 2).map(|start| {
         let rest = &body[start..body.floor_char_boundary(start + MAX_HEADING_BYTES)];
         let words = rest.split_inclusive(char::is_whitespace).take_while(|word| !word.starts_with('#'));
         let mut counted = 0;
