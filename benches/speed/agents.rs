@@ -1,5 +1,6 @@
-//! Agents of about 5 KB in nine languages, put together from the text in `training/`.
+//! Agents of about 5 KB in nine languages, put together from the text in `training/`, and real ones.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
@@ -46,4 +47,22 @@ pub fn path(index: usize) -> String {
 /// A project with forks closed.
 pub fn agents(count: usize) -> Value {
     with(json!({SETTINGS: CLOSED}), Value::Object((0..count).map(|index| (path(index), json!(agent(index)))).collect()))
+}
+
+/// As `agents`, from the JSON lines that `FORKFENCE_BENCH_AGENTS` names, each with a file's `text`.
+pub fn real_agents(count: usize) -> Option<Value> {
+    let rows = json_lines(&std::env::var("FORKFENCE_BENCH_AGENTS").ok()?);
+    // Of several agents with one name only one would load, so each repeat gets a number.
+    let mut names = HashSet::new();
+    let file = |(index, row): (usize, &Value)| {
+        let agent = text(&row["text"]);
+        let repeated =
+            agent.lines().find(|line| line.starts_with("name:")).filter(|line| !names.insert(line.to_string()));
+        let renamed = repeated.map(|line| {
+            agent.replacen(line, &format!("name: {}-{index}", line["name:".len()..].trim_matches([' ', '"', '\''])), 1)
+        });
+        (path(index), json!(renamed.as_deref().unwrap_or(agent)))
+    };
+    let files = rows.iter().cycle().step_by((rows.len() / count).max(1)).take(count).enumerate().map(file);
+    Some(with(json!({SETTINGS: CLOSED}), Value::Object(files.collect())))
 }

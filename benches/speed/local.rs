@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::agents::{agent, agents, path};
+use crate::agents::{agent, agents, path, real_agents};
 use crate::support::files::*;
 use crate::support::forkfence;
 use crate::support::repo::Repo;
@@ -26,13 +26,14 @@ pub fn classifier() {
 
 pub fn audit() {
     for count in [10, 2000] {
-        let folder = Folder::of(&agents(count));
+        let (kind, files) = real_agents(count).map_or_else(|| ("written", agents(count)), |files| ("real", files));
+        let folder = Folder::of(&files);
         let audit = || forkfence(folder.path(), &["audit"]);
         let cat = || program("cat", folder.path(), (0..count).map(path));
         let start = || forkfence(folder.path(), &["--version"]);
         let [own, start, cat] = side_by_side(if count == 10 { 201 } else { 31 }, [&audit, &start, &cat]);
         println!(
-            "  {count} agents: {own:.1?} ({start:.1?} to start) and {:.0} MB; cat {cat:.1?} ({:.1} times as long)",
+            "  {count} {kind} agents: {own:.1?} ({start:.1?} to start) and {:.0} MB; cat {cat:.1?} ({:.1} times as long)",
             peak_megabytes(audit()),
             own.div_duration_f64(cat)
         );

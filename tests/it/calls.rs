@@ -58,3 +58,8 @@ fn another_plugins_reviewer_is_not_ours() {
     assert_eq!(reading_of("Call `Agent(subagent_type: \"patch-judge\")`.", "patch-judge"), "sure");
     assert_eq!(reading_of("Call `Agent(subagent_type: \"other::patch-judge\")`.", "patch-judge"), "mention");
 }
+
+#[test]
+fn a_command_line_that_starts_with_the_name_is_no_sure_call() {
+    assert_ne!(reading_of("Run `patch-judge status --all` to resume.", "patch-judge"), "sure");
+}

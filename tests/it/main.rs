@@ -8,6 +8,7 @@ mod calls;
 mod cases;
 mod cli;
 mod container;
+mod corpus;
 mod delegations;
 mod editing;
 mod edits;

@@ -19,7 +19,7 @@ pattern!(
 );
 pattern!(
     AGENT_ARGUMENT,
-    r#"(subagent(_?type)?['"`]?\s*[:=]\s*['"`]{0,2}|subagent_type\W{1,4}|\b(agent|task)\(\s*['"`]?|@agent-)$"#
+    r#"(subagent_?type['"`]?\s*[:=]\s*['"`]{0,2}|subagent_type\W{1,4}|\b(agent|task)\(\s*['"`]?|@agent-)$"#
 );
 pattern!(SKILL_ARGUMENT, r#"\bskill\(\s*(skill\s*[:=]\s*)?['"`]?/?$"#);
 pattern!(AGENT_FLAG, r#"\bclaude\b[^`]*--agent[ =]['"]?$"#);

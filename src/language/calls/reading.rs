@@ -135,7 +135,8 @@ impl<'a> Reading<'a> {
 
     /// An order in the file's own voice, with a name that can be nothing else.
     pub(super) fn is_plain_order(&self) -> bool {
-        let is_a_name = self.sentence.noun.is_some() || !matches!(self.marking, Marking::Plain | Marking::Capital);
+        let is_a_name = self.sentence.noun.is_some()
+            || !matches!(self.marking, Marking::Plain | Marking::Capital | Marking::InCode);
         let is_prose = matches!(self.mention.block().kind, Kind::Paragraph | Kind::Item | Kind::Cell(..));
         self.mood == Mood::Order && is_a_name && is_prose && !self.is_quoted
     }
