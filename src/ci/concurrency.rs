@@ -24,6 +24,15 @@ pub enum Canceller<'a> {
     /// One that an ordinary event of this name starts, and in which the step is skipped.
     Skipped(&'a str),
     AnotherPull,
+    /// The job waits for a group that its own workflow holds.
+    Deadlock,
+}
+
+impl Canceller<'_> {
+    /// It hits every run.
+    pub fn is_certain(&self) -> bool {
+        matches!(self, Self::OwnComment | Self::Deadlock)
+    }
 }
 
 impl Concurrency {
@@ -47,6 +56,12 @@ impl JobRun {
         poster: Option<&'a str>,
     ) -> Option<(Canceller<'a>, u32)> {
         let runs = |scenario: &Scenario| scenario.meets(self.conditions_of(step));
+        let name = |group: &Group| running.value(&group.concurrency.group).identity();
+        if let Some(pair) =
+            self.groups.windows(2).find(|pair| name(&pair[0]).is_some() && name(&pair[0]) == name(&pair[1]))
+        {
+            return Some((Canceller::Deadlock, pair[1].concurrency.group.line));
+        }
         // The pull request stays as it was, so a label that let the step run is still on it.
         let pull = if runs(&running.ordinary()) == Some(false) { Pull::Any } else { Pull::Ordinary };
         let running = Scenario { pull, ..running };

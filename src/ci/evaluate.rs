@@ -134,6 +134,8 @@ fn concat(values: &[Value]) -> Value {
     let is_filled = |value: &Value| value.as_text().map_or(value.truth() == Some(true), |text| !text.is_empty());
     if let Some(text) = values.iter().map(Value::as_text).collect::<Option<String>>() {
         Value::text(&text)
+    } else if let [only] = values {
+        only.clone()
     } else if let Some(name) = values.iter().map(Value::identity).collect::<Option<String>>() {
         Value::Named(name)
     } else if values.iter().any(is_filled) {

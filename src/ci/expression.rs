@@ -247,6 +247,9 @@ impl Expression {
             Self::Apply { operator: Operator::And, operands, .. } if let Some(last) = operands.last() => {
                 last.alternatives()
             }
+            Self::Apply { operator: Operator::Concat, operands, .. } if let [only] = &operands[..] => {
+                only.alternatives()
+            }
             _ => vec![self],
         }
     }

@@ -31,7 +31,7 @@ pub struct JobRun {
     pub faults: Vec<Fault>,
     pub permissions: Option<Permissions>,
     pub(super) groups: Vec<Group>,
-    /// It runs on a machine of GitHub's, which starts empty.
+    /// It runs on a machine of GitHub's and in no image of its own, so it starts with nothing.
     pub is_hosted: bool,
     pub is_windows: bool,
     pub continues_on_error: Option<Template>,
@@ -84,7 +84,8 @@ impl JobRun {
         run.join(job.concurrency.as_ref(), scope);
         let system = |label: &Template| Some(scope.bind(label).expression.as_text()?.split('-').next()?.to_lowercase());
         let systems = Vec::from_iter(job.runner.iter().map(system));
-        run.is_hosted = matches!(&systems[..], [Some(system)] if HOSTED_SYSTEMS.contains(&&**system));
+        run.is_hosted =
+            !job.has_container && matches!(&systems[..], [Some(system)] if HOSTED_SYSTEMS.contains(&&**system));
         run.is_windows = systems.iter().flatten().any(|system| system == "windows");
         run.continues_on_error = job.continues_on_error.as_ref().map(|tolerates| scope.bind(tolerates));
         run.outputs = scope.bind_all(&job.outputs);

@@ -97,7 +97,11 @@ impl<'a> Scenario<'a> {
             ("github", "run_id" | "run_number" | "sha") => named(&format!("{path} of {self:?}")),
             ("github", "head_ref") if self.trigger.is_pull_request() => self.of_pull("head.ref"),
             ("github", "head_ref") => Value::NULL,
-            ("github", "ref" | "ref_name") if self.checks_out_the_pull() => self.own("merge ref"),
+            // No pull request has either number.
+            ("github", "ref") if self.checks_out_the_pull() => {
+                Value::text(if self.is_another_pull { "refs/pull/00/merge" } else { "refs/pull/0/merge" })
+            }
+            ("github", "ref_name") if self.checks_out_the_pull() => self.own("merge ref"),
             ("github", "ref" | "ref_name") if self.trigger.is_pull_request() || self.trigger.is_comment() => {
                 named("base")
             }

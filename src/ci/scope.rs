@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use github_actions_expressions::Evaluation;
 
-use super::expression::{Expression, Template};
+use super::expression::{Expression, Operator, Template};
 use super::trigger::Input;
 use super::workflow::{Job, Step};
 use crate::source::syntax::Node;
@@ -47,6 +47,16 @@ impl Bindings {
 
     pub fn weight(&self) -> usize {
         self.values().map(|template| template.expression.weight()).sum()
+    }
+
+    /// A variable and an action's input are text, so `${{ a == b }}` there is `'true'` and not `true`.
+    fn into_text(mut self) -> Self {
+        for (_, Template { expression, .. }) in
+            self.entries.values_mut().filter(|(_, template)| template.expression.as_text().is_none())
+        {
+            *expression = Expression::apply(Operator::Concat, [expression.clone()]);
+        }
+        self
     }
 
     fn extend(&mut self, inner: Self) {
@@ -105,7 +115,7 @@ impl Scope {
     /// With the `env` of a workflow, a job or a step.
     pub fn with_env(&self, env: &Bindings) -> Self {
         let mut inner = self.clone();
-        inner.env.extend(self.bind_all(env));
+        inner.env.extend(self.bind_all(env).into_text());
         inner
     }
 
@@ -145,7 +155,7 @@ impl Scope {
         let mut env = caller.map(|step| step.env.clone()).unwrap_or_default();
         env.set("GITHUB_ACTION_PATH", Template { expression: Expression::text(path), line: 0 });
         Self {
-            inputs: caller.map(|step| with_defaults(declared, step.with.clone())),
+            inputs: caller.map(|step| with_defaults(declared, step.with.clone()).into_text()),
             secrets: None,
             env,
             id_prefix: caller.map(|step| format!("{}/", step.line)).unwrap_or_default(),

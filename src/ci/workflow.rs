@@ -38,6 +38,7 @@ pub struct Job {
     /// It deploys to an environment, which may have secrets of its own.
     pub has_environment: bool,
     pub env: Bindings,
+    pub has_container: bool,
     pub container_env: Bindings,
     pub outputs: Bindings,
     pub steps: Vec<Step>,
@@ -147,6 +148,7 @@ impl Job {
             concurrency: job.get("concurrency").and_then(Concurrency::read),
             has_environment: job.get("environment").is_some(),
             env: Bindings::read(job, "env"),
+            has_container: job.get("container").is_some(),
             container_env: job.get("container").map(|container| Bindings::read(container, "env")).unwrap_or_default(),
             outputs: Bindings::read(job, "outputs"),
             steps: Step::all(job.items_at("steps"), &[job, root]),

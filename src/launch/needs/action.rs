@@ -64,6 +64,12 @@ fn prompt(run: &Run, release: Release, scenario: &Scenario) -> Option<Need> {
         }
         _ => return None,
     }
+    if let Some((_, file)) = run.input(right).zip(run.input("prompt_file")) {
+        return Some(
+            Requirement::Prompt
+                .unmet(run.at(file.line, "The base action needs exactly one of `prompt` and `prompt_file`.")),
+        );
+    }
     let outcome = if release.product == Product::Main { "passes without starting Claude" } else { "fails" };
     let misplaced = PROMPT_INPUTS
         .into_iter()

@@ -81,6 +81,22 @@ impl<'a> Brief<'a> {
         self.own_words.iter().any(|word| is_among(word, &POSTING_WORDS))
     }
 
+    pub fn speaks_of_comments(&self) -> bool {
+        self.own_words.iter().any(|word| is_among(word, &["comment", "comments", "inline"]))
+    }
+
+    /// Whether one sentence has both a command's words and a word for posting.
+    pub fn posts_with(&self, command: &[&str]) -> bool {
+        let has_it =
+            |order: &&Vec<&str>| !command.is_empty() && order.windows(command.len()).any(|window| window == command);
+        self.own_orders
+            .iter()
+            .chain(&self.other_orders)
+            .filter(has_it)
+            .flatten()
+            .any(|word| is_among(word, &POSTING_WORDS[..5]))
+    }
+
     /// Whether it is plainly told to use a command or a tool.
     pub fn orders(&self, command: &str) -> bool {
         let command = Vec::from_iter(command.split(' '));

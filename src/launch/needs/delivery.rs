@@ -1,38 +1,23 @@
-//! Whether a review's result reaches anybody: a way to post, the permission, or a later step that reads it.
+//! Whether a review's result reaches anybody: a way to post, or a later step that reads it.
 
+use super::afterwards::{self, Afterwards};
 use super::need::{Need, Requirement, State};
 use super::permission::{Permission, Rules, Use};
 use super::plugins::{self, Posts};
 use super::run::{Mode, Run};
-use super::steps;
+use super::{steps, token};
 use crate::base::cause::Cause;
 use crate::base::wording::code;
-use crate::ci::{Access, Scenario, Step, Template, Value};
+use crate::ci::{Scenario, Template};
 use crate::claude::deny;
 use crate::claude::flags::UNKNOWN;
-use crate::claude::operations::{GITHUB_POSTING_TOOLS, INLINE_COMMENT_TOOL, Operation, POSTING_COMMANDS};
-use crate::launch::ci::action_release::{RECORD_FILE, RESULT_OUTPUTS};
-use crate::launch::gate::Gate;
-use crate::launch::invocation::{Plumbing, Style};
-use crate::source::path;
+use crate::claude::operations::{self, GITHUB_POSTING_TOOLS, INLINE_COMMENT_TOOL, Operation, POSTING_COMMANDS};
 
 /// With one of these a review can make any request.
 const GENERAL_PROGRAMS: [&str; 12] =
     ["curl", "wget", "python", "python3", "node", "bun", "deno", "ruby", "bash", "sh", "uv", "npx"];
-/// A step with none of these only shows or keeps what it reads.
-const SENDING_WORDS: [&str; 5] = ["gh", "curl", "glab", "GITHUB_OUTPUT", "GITHUB_ENV"];
-const WRITING_COMMANDS: [&str; 4] = ["tee", "cat", "echo", "printf"];
 const INLINE_SERVER: &str = "mcp__github_inline_comment";
 const GITHUB_SERVER: &str = "mcp__github";
-
-/// What becomes of a result that Claude does not post. From the least to the most.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Afterwards {
-    Nothing,
-    /// It is in an artifact, a summary or a job's output.
-    Kept,
-    MaybePosted,
-}
 
 pub(super) fn needs(run: &Run) -> Vec<Need> {
     run.where_it_starts(|mode, scenario| on_one_event(run, mode, scenario))
@@ -42,18 +27,20 @@ fn on_one_event(run: &Run, mode: Mode, scenario: Option<&Scenario>) -> Vec<Need>
     let rules = Rules::new(run, mode);
     if let Some(command) = run.plumbing().read_by.iter().find(|command| command.does(Operation::Posts)) {
         let posts = |requirement: Requirement| requirement.met(run.at(command.line, "This line posts its result."));
-        let permission = scenario.and_then(|scenario| permission(run, scenario));
+        let permission = scenario.and_then(|scenario| token::of_posting(run, scenario));
         return [posts(Requirement::Delivery), posts(Requirement::Posting)].into_iter().chain(permission).collect();
     }
-    let (posting, afterwards) = (posting(run, &rules, mode, scenario), afterwards(run, &rules, scenario));
+    let (posting, afterwards) = (posting(run, &rules, mode, scenario), afterwards::of(run, &rules, scenario));
     let mut needs =
         Vec::from_iter(inline_comments(run, &rules, mode, scenario).filter(|_| afterwards != Afterwards::MaybePosted));
-    if afterwards == Afterwards::Nothing || mode == Mode::Tag {
-        needs.extend(
-            scenario
-                .and_then(|scenario| permission(run, scenario))
-                .filter(|_| run.release.is_some() || posting.state == State::Met),
-        );
+    // It may be meant to report somewhere else, such as in a check run or a chat.
+    let is_to_comment = ordered_way(run).is_some()
+        || (run.release.is_some() && (run.brief.typed.is_some() || run.brief.speaks_of_comments()));
+    if mode == Mode::Tag
+        || (is_to_comment
+            && (afterwards == Afterwards::Nothing || posting.state == State::Met && run.release.is_none()))
+    {
+        needs.extend(scenario.and_then(|scenario| token::of_posting(run, scenario)));
     }
     if posting.state != State::Absent {
         needs.extend([Need { requirement: Requirement::Delivery, ..posting.clone() }, posting]);
@@ -67,7 +54,7 @@ fn on_one_event(run: &Run, mode: Mode, scenario: Option<&Scenario>) -> Vec<Need>
             needs.extend([Requirement::Delivery.met(run.at(0, "Its result is printed or kept.")), posting])
         }
         Afterwards::Nothing => {
-            let cause = unwritten_file(run, &rules).unwrap_or_else(|| posting.because.clone());
+            let cause = afterwards::unwritten_file(run, &rules).unwrap_or_else(|| posting.because.clone());
             needs.push(Requirement::Delivery.unmet(cause).minor_if(posting.is_minor));
         }
     }
@@ -108,6 +95,30 @@ pub(super) fn may_reach_github(rules: &Rules) -> bool {
     })
 }
 
+/// As with "Post it with `make publish`", where that is allowed.
+fn is_told_to_post_otherwise(run: &Run, rules: &Rules) -> bool {
+    let patterns = rules.allowed().iter().filter_map(|rule| deny::split(rule).filter(|(tool, _)| *tool == "Bash")?.1);
+    let commands = patterns.map(|pattern| Vec::from_iter(steps::words(pattern.trim_end_matches(":*"))));
+    commands.filter(|command| operations::of_command(command).is_none()).any(|command| run.brief.posts_with(&command))
+}
+
+/// The way to post that it is told to use.
+fn ordered_way(run: &Run) -> Option<Use<'static>> {
+    POSTING_COMMANDS[..2]
+        .iter()
+        .copied()
+        .map(Use::Command)
+        .chain([Use::Tool(INLINE_COMMENT_TOOL)])
+        .find(|way| run.brief.orders(way.name()))
+}
+
+/// A Stop hook leaves no trace in the prompt or the rules.
+fn hook_may_post(run: &Run) -> bool {
+    let posts = |code: &str| steps::words(code).any(|word| matches!(word, "gh" | "curl"));
+    let mut hooks = run.session.hooks().filter(|hook| hook.runs_on_stop()).map(|hook| hook.whole_text());
+    hooks.any(|command| posts(&command) || run.scripts_among(steps::words(&command)).any(|script| posts(&script)))
+}
+
 /// Whether Claude itself posts.
 fn posting(run: &Run, rules: &Rules, mode: Mode, scenario: Option<&Scenario>) -> Need {
     let brief = &run.brief;
@@ -121,12 +132,7 @@ fn posting(run: &Run, rules: &Rules, mode: Mode, scenario: Option<&Scenario>) ->
     let tools = GITHUB_POSTING_TOOLS.into_iter().filter(|_| starts_server(run, &[GITHUB_SERVER]));
     let tools = tools.chain(has_inline_tool(run, rules, scenario).then_some(INLINE_COMMENT_TOOL));
     let ways = Vec::from_iter(POSTING_COMMANDS.into_iter().map(Use::Command).chain(tools.map(Use::Tool)));
-    let ordered = POSTING_COMMANDS[..2]
-        .iter()
-        .copied()
-        .map(Use::Command)
-        .chain([Use::Tool(INLINE_COMMENT_TOOL)])
-        .find(|way| brief.orders(way.name()));
+    let ordered = ordered_way(run);
     let is_asked = run.release.is_some() || ordered.is_some() || brief.typed.is_some();
     let unknown = Requirement::Posting.unknown(run.at(brief.line, "Whether it posts cannot be seen here."));
     if let Some(way) = ways.iter().find(|way| rules.of(**way) == Permission::Allowed) {
@@ -136,7 +142,10 @@ fn posting(run: &Run, rules: &Rules, mode: Mode, scenario: Option<&Scenario>) ->
             unknown
         };
     }
-    if ways.iter().any(|way| rules.of(*way).may_be_given()) || (ordered.is_none() && may_reach_github(rules)) {
+    if ways.iter().any(|way| rules.of(*way).may_be_given())
+        || (ordered.is_none()
+            && (may_reach_github(rules) || is_told_to_post_otherwise(run, rules) || hook_may_post(run)))
+    {
         return unknown;
     }
     let cause = match ordered {
@@ -209,121 +218,4 @@ fn inline_comments(run: &Run, rules: &Rules, mode: Mode, scenario: Option<&Scena
          Add `--allowedTools {INLINE_COMMENT_TOOL}` there."
     );
     Some(Requirement::InlineComments.unmet(run.at(run.brief.line, text)).minor_if(true))
-}
-
-/// The job's own token posts only as its `permissions` let it.
-fn permission(run: &Run, scenario: &Scenario) -> Option<Need> {
-    let (ci, env) = (run.ci?, &run.step()?.env);
-    if run.is_main_action() && run.input("github_token").is_none() {
-        return Some(Requirement::Permission.met(run.at(0, "It posts with the Claude app's token, which may write.")));
-    }
-    let token = if run.is_main_action() {
-        run.input("github_token")?
-    } else {
-        env.get("GH_TOKEN").or(env.get("GITHUB_TOKEN"))?
-    };
-    if scenario.value(token) != scenario.context("github.token") || scenario.value(token) == Value::Unknown {
-        return None;
-    }
-    let Some((access, line)) = ci.job.access("pull-requests") else {
-        return Some(
-            Requirement::Permission
-                .unknown(run.at(token.line, "The repository's settings decide whether the job's token may post.")),
-        );
-    };
-    let writes_issues = ci.job.access("issues").is_some_and(|(access, _)| access == Access::Write);
-    if access == Access::Write || (writes_issues && !scenario.trigger.is_pull_request()) {
-        return Some(Requirement::Permission.met(run.at(line, "The job's token may post.")));
-    }
-    let cause = run.at(
-        line,
-        "It posts with the job's token, which may not write to pull requests. Give the job `pull-requests: write`.",
-    );
-    let raise = |entry: &str, _: &str| {
-        ["read", "none"].iter().find_map(|access| {
-            entry
-                .trim_end()
-                .strip_suffix(&format!("pull-requests: {access}"))
-                .map(|before| format!("{before}pull-requests: write"))
-        })
-    };
-    Some(Requirement::Permission.unmet(run.with_edit(cause, line, raise)).minor_if(writes_issues))
-}
-
-fn may_write(rules: &Rules) -> bool {
-    WRITING_COMMANDS.into_iter().map(Use::Command).chain([Use::Tool("Write")]).any(|way| rules.of(way).may_be_given())
-}
-
-fn afterwards(run: &Run, rules: &Rules, scenario: Option<&Scenario>) -> Afterwards {
-    let Some(((ci, step), scenario)) = run.ci.zip(run.step()).zip(scenario).filter(|_| run.release.is_some()) else {
-        return after_a_script(run);
-    };
-    let is_result = |output: &str| output.is_empty() || RESULT_OUTPUTS.contains(&output);
-    let may_read_files = may_write(rules);
-    let reads_it = |later: &&Step| {
-        steps::outputs_read(later, step).any(is_result)
-            || steps::names_file(later, RECORD_FILE)
-            || (may_read_files && (steps::is_opaque(later) || shared_file(run, later).is_some()))
-    };
-    let kept = if ci.job.is_awaited { Afterwards::MaybePosted } else { Afterwards::Kept };
-    let fate = |later: &Step| match later.uses.is_none() && later.run.is_none()
-        || steps::is_opaque(later)
-        || steps::has_word(later, &SENDING_WORDS)
-    {
-        true => Afterwards::MaybePosted,
-        false => kept,
-    };
-    let of_steps = run.later_steps().filter(|later| !super::gate::is_verify(later)).filter(reads_it).map(fate);
-    let mut outputs = ci
-        .job
-        .outputs
-        .values()
-        .flat_map(|output| output.expression.contexts())
-        .filter_map(|context| steps::output_of(context, step));
-    let is_shown = run.input_on(scenario, "display_report").as_text().is_none_or(|text| text == "true");
-    let others = [outputs.any(is_result).then_some(kept), is_shown.then_some(Afterwards::Kept)];
-    of_steps.chain(others.into_iter().flatten()).max().unwrap_or(Afterwards::Nothing)
-}
-
-fn after_a_script(run: &Run) -> Afterwards {
-    let (Plumbing { read_by, kept_in, is_printed, .. }, invocation) = (run.plumbing(), run.site.invocation);
-    let is_awaited = run.ci.is_some_and(|ci| ci.job.is_awaited);
-    let takes_a_file = |later: &&Step| {
-        steps::is_opaque(later)
-            || kept_in.iter().any(|file| steps::names_file(later, file))
-            || steps::uses(later, "actions/upload-artifact")
-    };
-    let takers = Vec::from_iter(run.later_steps().filter(takes_a_file).filter(|_| !kept_in.is_empty()));
-    let is_passed_on = kept_in.iter().any(|file| SENDING_WORDS.contains(&&**file));
-    // Only a shell's own plumbing is followed to its end.
-    if invocation.style != Style::Shell
-        || !read_by.is_empty()
-        || is_passed_on
-        || takers.iter().any(|later| is_awaited || !steps::uses(later, "actions/upload-artifact"))
-    {
-        return Afterwards::MaybePosted;
-    }
-    let is_seen = *is_printed
-        || invocation.gate >= Gate::OnRejection
-        || kept_in.contains("GITHUB_STEP_SUMMARY")
-        || !takers.is_empty();
-    if is_seen || !run.is_on_a_new_machine() { Afterwards::Kept } else { Afterwards::Nothing }
-}
-
-/// A file that both the review's instructions and a later step name.
-fn shared_file<'a>(run: &'a Run, later: &Step) -> Option<&'a str> {
-    let is_file = |word: &&str| {
-        path::name(word)
-            .rsplit_once('.')
-            .is_some_and(|(stem, ending)| !stem.is_empty() && ["md", "json", "txt", "sarif", "html"].contains(&ending))
-    };
-    run.brief.files.iter().copied().filter(is_file).find(|file| steps::names_file(later, file))
-}
-
-fn unwritten_file(run: &Run, rules: &Rules) -> Option<Cause> {
-    let file = run.later_steps().find_map(|later| shared_file(run, later)).filter(|_| !may_write(rules))?;
-    Some(rules.refusal(
-        Use::Tool("Write"),
-        &format!("A later step takes its result from {}, which it may not write.", code(file)),
-    ))
 }

@@ -96,7 +96,9 @@ fn unheard(hook: &Hook) -> Option<Cause> {
 
 /// JSON in which a hook blocks, or gives Claude more to read.
 fn speaks_in_json(ending: &HookEnding) -> bool {
-    ["\"block\"", "\"deny\"", "\"ask\"", "additionalContext"].iter().any(|word| ending.stdout.contains(word))
+    let has =
+        |known: &[&str]| ending.stdout.split(|c: char| !c.is_ascii_alphabetic()).any(|word| known.contains(&word));
+    has(&["additionalContext"]) || (has(&["decision", "permissionDecision"]) && has(&["block", "deny", "ask"]))
 }
 
 fn verdict(hook: &Hook, run: &HookRun) -> Option<Need> {

@@ -1,6 +1,7 @@
 //! What a launch needs in order to start, read the change, deliver its review and fail its job.
 
 mod action;
+mod afterwards;
 mod brief;
 mod command_line;
 mod delivery;
@@ -15,6 +16,7 @@ mod run;
 mod schedule;
 mod script;
 mod steps;
+mod token;
 mod workflow;
 
 use std::collections::BTreeSet;
@@ -51,6 +53,7 @@ pub(super) fn of(
             ]
             .concat(),
         );
+        needs.extend(token::of_script(&run));
         needs.extend(instructions::needs(&run, reads)?);
     }
     needs.sort_by_key(|need| need.requirement);

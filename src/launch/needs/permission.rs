@@ -9,7 +9,7 @@ use crate::base::cause::Cause;
 use crate::base::wording::code;
 use crate::claude::deny::{self, DenyRule};
 use crate::claude::flags::UNKNOWN;
-use crate::claude::operations::LOCAL_READING_COMMANDS;
+use crate::claude::operations::{self, LOCAL_READING_COMMANDS};
 use crate::claude::settings::{Settings, State};
 use crate::claude::skill::Skill;
 use crate::claude::tools;
@@ -92,9 +92,15 @@ impl Use<'_> {
             (Self::Command(command), Some(("Bash", Some(pattern)))) => {
                 // A diff needs no argument, and a comment does.
                 let is_whole = pattern == *command && command.ends_with("diff");
+                let words = Vec::from_iter(pattern.trim_end_matches(":*").split(' '));
+                // As in `gh pr * 5 *`.
+                let has_a_gap = pattern
+                    .split_once('*')
+                    .is_some_and(|(start, rest)| !start.is_empty() && !rest.is_empty() && command.starts_with(start));
                 is_whole
+                    || has_a_gap
+                    || (pattern != *command && operations::starts_with(&words, command))
                     || pattern.starts_with(UNKNOWN)
-                    || pattern.strip_prefix(command).is_some_and(|rest| rest.starts_with(' '))
             }
             // A bare `Edit` does not allow `Write`, but its paths do.
             (Self::Tool("Write"), Some((tool, path))) => tool == "Write" || (tool == "Edit" && path.is_some()),

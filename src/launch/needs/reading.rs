@@ -79,17 +79,34 @@ fn early_gh(run: &Run) -> Option<Need> {
             || contexts.any(|context| context.ends_with("url") && context.starts_with("github.event."))
             || steps::has_word(step, &["GH_REPO", "GITHUB_ENV"])
     };
-    let fails = |command: &StepCommand| {
-        let is_aimed =
-            |word: &String| word.starts_with("-R") || word.starts_with("--repo") || word.starts_with("https:");
-        matches!(&command.words[..], [gh, noun, ..] if gh == "gh" && matches!(&**noun, "pr" | "issue"))
-            && !command.words.iter().any(is_aimed)
+    let fails = |step: &Step, command: &StepCommand| {
+        let [gh, noun, _, target, ..] = &command.words[..] else { return false };
+        // Anything else may be a pull request's address, which names the repository too.
+        let is_a_number = match step
+            .env
+            .get(target.trim_matches(['$', '{', '}']))
+            .or(step.run.as_ref().filter(|_| target == "$EXPRESSION"))
+        {
+            Some(value) if target == "$EXPRESSION" => {
+                value.expression.contexts().any(|context| NUMBERS[..3].contains(&context))
+            }
+            Some(value) => {
+                value.expression.texts().next().is_none()
+                    && value.expression.contexts().all(|context| NUMBERS[..3].contains(&context))
+            }
+            None => target.parse::<u32>().is_ok(),
+        };
+        let is_aimed = command.words.iter().any(|word| word.starts_with("-R") || word.starts_with("--repo"));
+        gh == "gh"
+            && matches!(&**noun, "pr" | "issue")
+            && is_a_number
+            && !is_aimed
             && command.fails_the_step
             && !command.may_be_skipped
     };
     let early = run.earlier_steps().take_while(|step| !may_check_out(step) && !names_repository(step));
     let mut certain = early.filter(|step| step.continues_on_error.is_none() && run.is_on_a_new_machine());
-    let step = certain.find(|step| step.commands_around("gh ").iter().any(fails))?;
+    let step = certain.find(|step| step.commands_around("gh ").iter().any(|command| fails(step, command)))?;
     let text = "Nothing is checked out yet, so `gh` knows of no repository and this step fails the job. Set `GH_REPO: ${{ github.repository }}` in its `env`.";
     Some(
         Requirement::Checkout
@@ -155,6 +172,15 @@ pub(super) fn on_disk(run: &Run, scenario: &Scenario) -> Option<OnDisk> {
         }
     };
     let checkouts = run.earlier_steps().filter(|step| steps::uses(step, "actions/checkout"));
+    // With all its history, a checkout of the base has the other branches too.
+    let names_the_head = run
+        .step()?
+        .templates()
+        .flat_map(|template| template.expression.contexts())
+        .any(|context| context.split(['.', '_']).any(|part| part == "head"));
+    if names_the_head && checkouts.clone().any(|step| step.with.get("fetch-depth").is_some()) {
+        return None;
+    }
     let is_ours =
         run.site.disk.is_uncertain || run.site.disk.checkouts.iter().any(|checkout| !checkout.is_another_repository);
     Some(

@@ -40,7 +40,7 @@ pub(super) enum Mode {
     Agent,
     /// The action checks out the pull request, describes it, and keeps a comment for Claude to fill.
     Tag,
-    /// It passes without starting Claude.
+    /// It ends without starting Claude.
     Idle,
     /// It fails on this event.
     Refuses,
@@ -123,6 +123,11 @@ impl<'a> Run<'a> {
         match (release.product, release.generation) {
             (Product::SecurityReview, _) => Mode::Tag,
             (Product::Base, _) if has_prompt != has("prompt_file") => Mode::Agent,
+            (Product::Base, _)
+                if ["prompt", "prompt_file"].iter().all(|name| self.input_on(scenario, name).truth() == Some(true)) =>
+            {
+                Mode::Idle
+            }
             (Product::Base, _) if has_prompt => Mode::Unknown,
             (Product::Base, _) => Mode::Idle,
             (Product::Main, Generation::Beta) => self.beta_mode(scenario, has_prompt),

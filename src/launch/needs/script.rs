@@ -6,6 +6,7 @@ use super::steps;
 use crate::base::wording::code;
 use crate::claude::operations::{self, Operation};
 use crate::launch::invocation::{Command, Plumbing};
+use crate::source::path;
 
 const MAX_FILES: usize = 8;
 
@@ -28,6 +29,15 @@ impl<'a> Run<'a> {
         &self.site.invocation.plumbing
     }
 
+    /// The text of each of the repository's files that one of these words names.
+    pub(super) fn scripts_among<'w>(&self, words: impl Iterator<Item = &'w str>) -> impl Iterator<Item = String> {
+        let paths = words.filter(|word| steps::is_script(word)).take(MAX_FILES);
+        let inside = paths.map(|word| {
+            if word.starts_with(['$', '/']) { word.split_once('/').map_or(word, |(_, rest)| rest) } else { word }
+        });
+        inside.filter_map(|word| self.site.source_of(&path::normalize(word)?))
+    }
+
     /// Whether its own step, or the script that holds it, has one of these words.
     pub(super) fn script_has(&self, wanted: &[&str]) -> bool {
         let files = self.site.invocation.trail.iter().chain([&self.site.invocation.line]).skip(1);
@@ -40,7 +50,7 @@ impl<'a> Run<'a> {
 pub(super) fn needs(run: &Run) -> Vec<Need> {
     let missing =
         run.plumbing().missing_inputs.iter().take(MAX_FILES).filter_map(|(line, path)| missing_input(run, *line, path));
-    missing.chain(run_bit(run)).chain(token(run)).collect()
+    missing.chain(run_bit(run)).collect()
 }
 
 fn run_bit(run: &Run) -> Option<Need> {
@@ -71,26 +81,4 @@ fn missing_input(run: &Run, line: u32, path: &str) -> Option<Need> {
         false => Requirement::Instructions.absent(cause).minor_if(!is_all_it_is_told),
     };
     Some(need.keyed(path))
-}
-
-/// In a job, `gh` has no token unless it is given one.
-fn token(run: &Run) -> Option<Need> {
-    let Plumbing { fed_by, read_by, .. } = run.plumbing();
-    let command =
-        fed_by.iter().chain(read_by).filter(|command| command.is("gh")).min_by_key(|command| command.has_token)?;
-    let may_sign_in = |step| steps::is_opaque(step) || steps::has_word(step, &["GITHUB_ENV", "login"]);
-    let is_certain = run.is_on_a_new_machine()
-        && !run.site.invocation.env_unknown
-        && !run.earlier_steps().any(may_sign_in)
-        && !run.script_has(&["login"]);
-    Some(match command.has_token {
-        true => Requirement::Token.met(run.at(command.line, "`gh` is given a token.")),
-        false if is_certain => Requirement::Token.unmet(run.at(
-            command.line,
-            "`gh` has no token here, so it fails. Set `GH_TOKEN: ${{ github.token }}` in the step's `env`.",
-        )),
-        false => Requirement::Token.unknown(
-            run.at(command.line, "The token for `gh`, if it has one, comes from the machine or an earlier step."),
-        ),
-    })
 }

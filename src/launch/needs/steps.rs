@@ -48,9 +48,6 @@ pub fn uses(step: &Step, action: &str) -> bool {
 
 /// Another project's action, or a script that is kept in a file, may do anything.
 pub fn is_opaque(step: &Step) -> bool {
-    let is_script = |word: &str| {
-        word.starts_with("./") || word.rsplit_once('.').is_some_and(|(_, ending)| SCRIPT_ENDINGS.contains(&ending))
-    };
     match &step.uses {
         Some(uses) => !INERT_ACTIONS.iter().any(|inert| uses.name().starts_with(inert)),
         None => step.run.is_some() && (has_word(step, &TASK_RUNNERS) || words_of(step).any(is_script)),
@@ -77,4 +74,8 @@ pub fn output_of<'a>(context: &'a str, producer: &Step) -> Option<&'a str> {
         }
         _ => None,
     }
+}
+
+pub fn is_script(word: &str) -> bool {
+    word.starts_with("./") || word.rsplit_once('.').is_some_and(|(_, ending)| SCRIPT_ENDINGS.contains(&ending))
 }

@@ -79,7 +79,7 @@ fn cancellation(run: &Run, ci: &CiStep) -> Need {
             run.is_main_action() && run.mode(scenario) == Mode::Tag && run.input("github_token").is_none();
         ci.job.canceller(ci.step(), *scenario, comments_as_app.then_some(APP_LOGIN))
     });
-    let Some((canceller, line)) = cancellers.min_by_key(|(canceller, _)| *canceller != Canceller::OwnComment) else {
+    let Some((canceller, line)) = cancellers.min_by_key(|(canceller, _)| !canceller.is_certain()) else {
         return Requirement::Uncancelled.met(run.at(0, "No run that skips it is known to cancel it."));
     };
     let cure =
@@ -89,11 +89,12 @@ fn cancellation(run: &Run, ci: &CiStep) -> Need {
         Canceller::Skipped(event) => {
             format!("A run on {} joins this group and cancels the review, even when it then skips its own. {cure}", code(event))
         }
+        Canceller::Deadlock => "Its workflow already holds this group, so GitHub cancels the job as a deadlock. Keep only one of the two.".to_owned(),
         Canceller::AnotherPull => {
             "Every pull request shares this group, so each cancels the review of another. Put the pull request's number in it.".to_owned()
         }
     };
-    Requirement::Uncancelled.unmet(run.at(line, text)).minor_if(canceller != Canceller::OwnComment)
+    Requirement::Uncancelled.unmet(run.at(line, text)).minor_if(!canceller.is_certain())
 }
 
 /// The inputs and the variables that may give it a key.
