@@ -178,7 +178,9 @@ pub(super) fn on_disk(run: &Run, scenario: &Scenario) -> Option<OnDisk> {
         .templates()
         .flat_map(|template| template.expression.contexts())
         .any(|context| context.split(['.', '_']).any(|part| part == "head"));
-    if names_the_head && checkouts.clone().any(|step| step.with.get("fetch-depth").is_some()) {
+    if (names_the_head || run.script_has(&["GITHUB_HEAD_REF"]))
+        && checkouts.clone().any(|step| step.with.get("fetch-depth").is_some())
+    {
         return None;
     }
     let is_ours =

@@ -39,7 +39,7 @@ pub fn names_file(step: &Step, file: &str) -> bool {
 }
 
 pub fn has_word(step: &Step, wanted: &[&str]) -> bool {
-    words_of(step).any(|word| wanted.contains(&path::name(word.trim_start_matches('$'))))
+    words_of(step).any(|word| is_one_of(word, wanted))
 }
 
 pub fn uses(step: &Step, action: &str) -> bool {
@@ -78,4 +78,9 @@ pub fn output_of<'a>(context: &'a str, producer: &Step) -> Option<&'a str> {
 
 pub fn is_script(word: &str) -> bool {
     word.starts_with("./") || word.rsplit_once('.').is_some_and(|(_, ending)| SCRIPT_ENDINGS.contains(&ending))
+}
+
+/// `/usr/bin/gh` is `gh`, and `origin/$NAME` is `NAME`.
+pub fn is_one_of(word: &str, wanted: &[&str]) -> bool {
+    wanted.contains(&path::name(word).trim_start_matches('$'))
 }
