@@ -104,7 +104,9 @@ fn out_of_use(change: &Change, review: &ReviewChange, old: &Review, new: &Review
     if let (Reviewer::Launch(before), Reviewer::Launch(after)) = (&old.who, &new.who) {
         return narrowed(review, &change.base.launches[*before], &change.head.launches[*after]);
     }
-    if old.is_in_use() && !new.is_in_use() && new.runs() {
+    let mut calls = new.callers.iter().map(|&index| &change.head.calls[index]);
+    let is_loaded_by_a_launch = calls.any(|call| call.launch.is_some() && call.reaches());
+    if old.is_in_use() && !new.is_in_use() && new.runs() && !is_loaded_by_a_launch {
         return Some(of_subject(
             old,
             "is no longer loaded",
