@@ -88,7 +88,7 @@ fn what_is_past_a_limit_is_a_finding() {
 
 #[test]
 #[ignore = "large"]
-fn a_script_that_takes_too_much_work_is_a_finding() {
+fn a_script_that_takes_much_work_is_followed_or_is_a_finding() {
     let lines = |count: usize, line: fn(usize) -> String| (0..count).map(line).collect::<String>();
     let (launch, long) = ("claude -p Go\n", "x ".repeat(15_000));
     let variables = lines(5000, |n| format!("V{n}=a\n"));
@@ -101,7 +101,7 @@ fn a_script_that_takes_too_much_work_is_a_finding() {
         (
             "a.py",
             format!(
-                "from claude_agent_sdk import query\n{variables}{}",
+                "from claude_agent_sdk import query\n{variables}{}query(prompt='Go')\n",
                 lines(5000, |n| format!("def f{n}(): pass\n"))
             ),
         ),
@@ -122,7 +122,9 @@ fn a_script_that_takes_too_much_work_is_a_finding() {
     ];
     for (index, (path, script)) in scripts.into_iter().enumerate() {
         let ran = check_in_512_mb(&Repo::of_case(&json!({"base": protected(), "head": {path: script}})));
-        assert!(rules(&ran.json()).contains(&"config-unreadable"), "script {index}: {}", ran.stderr);
+        let (report, is_linear) = (ran.json(), [3, 5].contains(&index));
+        let is_followed = report["launches"].as_array().is_some_and(|launches| launches.len() == 1);
+        assert!(if is_linear { is_followed } else { rules(&report).contains(&"config-unreadable") }, "script {index}");
     }
 }
 

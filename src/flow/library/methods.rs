@@ -142,7 +142,7 @@ impl Machine<'_> {
             }
             ("concat", _) => {
                 let more = |value: &Value| {
-                    if matches!(value.shape, Shape::Object(_)) || value.is_opaque() {
+                    if value.is_opaque() || self.state.load(value) != *value {
                         self.iterated(value)
                     } else {
                         vec![value.clone()]

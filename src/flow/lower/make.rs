@@ -198,7 +198,8 @@ fn assignment(variable: &VariableDefinition, row: u32) -> Vec<Step> {
         variable.assignment_operator_kind().or(variable.is_define().then_some(AssignmentOperator::Recursive));
     let value = match operator {
         _ if variable.is_undefine() => Some(Expr::nothing()),
-        None => None,
+        // `export A` defines it, so that a later `A ?= 1` does nothing.
+        None => variable.export_state().filter(|_| names.len() == 1).map(|_| old().or(Expr::text(""), Missing::Unset)),
         Some(AssignmentOperator::Recursive) => Some(lazy()),
         Some(AssignmentOperator::IfUndefined) => Some(old().or(lazy(), Missing::Unset)),
         Some(AssignmentOperator::Append) => Some(Op::Extend.of([old(), lazy()])),
@@ -284,7 +285,7 @@ mod tests {
             &[
                 ("A := $(B)\n", "A = Expand($B)"),
                 ("export A = $(B)\n", "A = function {Return Expand($B)}; Exported(true) A"),
-                ("A ?= b\nunexport A\n", "A = ($A or 'b'); Exported(false) A"),
+                ("A ?= b\nunexport A\n", "A = ($A or 'b'); A = ($A or ''); Exported(false) A"),
                 ("a: b\n\t@c $$d\n", "task 'a': 'b' {} {run '<recipe>' Concat('@c ' '$' 'd')}"),
                 ("a: A = 1\n", "task 'a': '' {A = '1'} {}"),
                 ("ifdef A\nB = 1\nendif\n", "<arm 0> = '0'; if not IsEmpty($A) {<arm 0> = '1'; B = '1'} else {}"),

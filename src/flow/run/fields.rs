@@ -90,7 +90,9 @@ impl Machine<'_> {
         let line = self.line;
         let values = Vec::from_iter(parts.iter().map(|(part, splits)| {
             let value = self.evaluate(part);
-            self.spend(value.size() / 2);
+            // Each word that it is split into takes a hundred bytes or so.
+            let is_affordable = self.spend(if *splits { 16 * value.size() } else { value.size() / 4 });
+            let value = if is_affordable { value } else { Value::unknown(line) };
             (value, *splits, matches!(part, Expr::Spread(_)))
         }));
         let words_of = |values: &[(Value, bool, bool)]| {

@@ -17,6 +17,8 @@ use crate::source::path;
 const MAX_SCRIPT_BYTES: usize = 1 << 20;
 /// Code that may be any of more texts than this is parsed once, with holes.
 const MAX_TEXTS: usize = 8;
+/// With more endings than this, a trap is run once, on their join.
+const MAX_TRAPPED_ENDINGS: usize = 16;
 /// The variable that holds the code of `trap … EXIT`.
 pub(in crate::flow) const EXIT_TRAP: &str = "<trap>";
 
@@ -65,18 +67,10 @@ impl Machine<'_> {
         endings.extend(self.state.unreached.is_none().then(|| Ending { line, state: self.state.clone() }));
         let has_trap = |ending: &Ending| ending.state.variables.get(EXIT_TRAP).is_some();
         if endings.iter().any(has_trap) {
-            self.state = self.joined(&endings);
-            let (trap, status) = (self.state.get(EXIT_TRAP), self.state.status.clone());
-            let is_unconditional = !matches!(trap.shape, Shape::OneOf(_));
-            self.scoped(|machine| machine.evaluate_code(Language::Shell, &trap, true));
-            // A trap changes the status only by an `exit` of its own.
-            let exits = self.endings_since(mark);
-            if is_unconditional
-                && self.state.unreached.is_some()
-                && exits.iter().any(|exit| exit.state.status != status)
-            {
-                endings = exits;
+            if endings.len() > MAX_TRAPPED_ENDINGS {
+                endings = vec![Ending { line, state: self.joined(&endings) }];
             }
+            endings = endings.into_iter().flat_map(|ending| self.after_trap(ending)).collect();
         }
         // A process that only passes on what its child did ends in the child's ways.
         let Some((inner, joined)) = self.last_child.take().filter(|(inner, _)| inner.len() > 1) else { return endings };
@@ -87,6 +81,18 @@ impl Machine<'_> {
             [only] if is_passed_on(&only.state) => inner,
             _ => endings,
         }
+    }
+
+    /// A trap changes the status only by an `exit` of its own.
+    fn after_trap(&mut self, Ending { line, state }: Ending) -> Vec<Ending> {
+        let (mark, trap, status) = (self.pending.len(), state.get(EXIT_TRAP), state.status.clone());
+        self.state = state;
+        self.scoped(|machine| machine.evaluate_code(Language::Shell, &trap, true));
+        self.state.status = status;
+        let mut endings = self.endings_since(mark);
+        endings.extend(self.state.unreached.is_none().then(|| Ending { line, state: self.state.clone() }));
+        self.state.unreached.get_or_insert(line);
+        endings
     }
 
     fn endings_since(&mut self, mark: usize) -> Vec<Ending> {

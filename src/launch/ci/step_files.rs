@@ -45,7 +45,9 @@ pub fn take(step: &Step, answer: Option<Answer>, machine: &mut Machine) {
                 Value::unknown(step.line).tainted(&Origin::from_iter([Label::Identifier(launch)])),
                 machine,
             );
-            set(Some("conclusion"), super::steps::outcome(&status), machine);
+            // After a failure it is not set.
+            let conclusion = super::steps::outcome(&status).edited(&|text, _, _| text.replace("failure", ""));
+            set(Some("conclusion"), conclusion, machine);
             set(None, text, machine);
         }
     }

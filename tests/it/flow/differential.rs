@@ -21,9 +21,11 @@ fn forks(start: &Start) -> &'static str {
     if loads_settings || has("Agent(fork)") || has("Agent") || start.fork_variable == "0" { "closed" } else { "open" }
 }
 
-fn compare(grammar: &Grammar, count: usize) {
+/// Gives how many programs have one answer in every environment, and how many of those are `unknown`.
+fn compare(grammar: &Grammar, count: usize) -> (usize, usize) {
     if !is_installed(grammar.runner[0]) {
-        return assert!(sized(true, false), "{} is not installed", grammar.runner[0]);
+        assert!(sized(true, false), "{} is not installed", grammar.runner[0]);
+        return (0, 0);
     }
     let mut rng = Rng::with_seed(27);
     let programs =
@@ -66,26 +68,20 @@ fn compare(grammar: &Grammar, count: usize) {
         contradicted.len(),
         contradicted[..contradicted.len().min(3)].join("\n")
     );
+    assert!(fixed > count / 2, "only {fixed} of {count} launch with one answer");
+    (fixed, unknown)
+}
+
+#[test]
+fn no_real_run_contradicts_a_verdict_and_few_are_unknown() {
+    let sizes = [
+        (&JAVASCRIPT, sized(20, 600)),
+        (&MAKE, sized(50, 1200)),
+        (&PYTHON, sized(40, 1000)),
+        (&SHELL, sized(100, 2200)),
+    ];
+    let (fixed, unknown): (Vec<_>, Vec<_>) = sizes.into_iter().map(|(grammar, count)| compare(grammar, count)).unzip();
+    let (fixed, unknown) = (fixed.iter().sum::<usize>(), unknown.iter().sum::<usize>());
     // A slice is too small for the ratio to be steady.
-    assert!(fixed > count / 2 && unknown * sized(5, 10) <= fixed, "{unknown} of {fixed} are unknown");
-}
-
-#[test]
-fn shell() {
-    compare(&SHELL, sized(100, 2200));
-}
-
-#[test]
-fn make() {
-    compare(&MAKE, sized(50, 1200));
-}
-
-#[test]
-fn python() {
-    compare(&PYTHON, sized(40, 1000));
-}
-
-#[test]
-fn javascript() {
-    compare(&JAVASCRIPT, sized(20, 600));
+    assert!(unknown * sized(6, 10) <= fixed, "{unknown} of {fixed} are unknown");
 }

@@ -262,11 +262,8 @@ impl<'a> Lowering<'a> {
                     }
                 }
             };
-            let body = [fields(arm, "body"), fields(arm, "consequence")]
-                .concat()
-                .into_iter()
-                .flat_map(|step| self.block(step))
-                .collect();
+            let mut body = Vec::new();
+            self.sequence([fields(arm, "body"), fields(arm, "consequence")].concat(), &mut body);
             arms.push((test, body));
         }
         if self.is_python {

@@ -200,7 +200,7 @@ mod tests {
                 ("a && b || c", "if not ({run 'a'} and {run 'b'}) {run 'c'} else {}"),
                 ("! a | b", "if not {run 'a' | run 'b'} {} else {}"),
                 ("a >&2 b", "{run 'a' 'b'} Out>&"),
-                ("a <<E | b\nx\nE", "{run 'a'} < 'x\n' | run 'b'"),
+                ("a <<E | b\nx\nE", "{run 'a'} < Concat('' 'x\n') | run 'b'"),
                 ("a &", "{subshell {run 'a'}}; <job> = $?"),
             ],
         );
