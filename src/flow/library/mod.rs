@@ -221,7 +221,7 @@ impl Machine<'_> {
             "cwd" | "getcwd" => self.state.cwd.clone(),
             "home" | "homedir" => Value::text(super::disk::ELSEWHERE),
             "dumps" | "stringify" => self.to_json(&first, 0),
-            "loads" | "load" | "parse" if call.name.to_lowercase().starts_with("json.") => self.from_json(&first),
+            "loads" | "load" | "parse" if call.name.to_lowercase().starts_with("json.") => self.parse_json(&first),
             "quote" if matches!(first.shape, Shape::Object(_)) => self.quoted_words(&first),
             "quote" => quoted(&first),
             "<copy>" if matches!(&first.shape, Shape::Import(name) if self.watcher.matters(name)) => first,
@@ -312,7 +312,7 @@ impl Machine<'_> {
         }
     }
 
-    fn from_json(&mut self, text: &Value) -> Value {
+    fn parse_json(&mut self, text: &Value) -> Value {
         let text = if text.shape == Shape::Import("sys.stdin".into()) { self.standard_input() } else { text.clone() };
         self.note(&text.origin, Use::Read);
         match text.as_text().map(|known| serde_json::from_str(&known)) {

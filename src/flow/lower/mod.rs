@@ -83,7 +83,13 @@ fn lower(language: Language, text: &str, allowance: usize) -> Option<Program> {
 
 /// The steps of scripts that others call, which many walks come by.
 #[derive(Default)]
-pub struct Cache(Mutex<(HashMap<(Language, Arc<str>), Arc<Program>>, usize)>);
+pub struct Cache(Mutex<Cached>);
+
+#[derive(Default)]
+struct Cached {
+    programs: HashMap<(Language, Arc<str>), Arc<Program>>,
+    bytes: usize,
+}
 
 impl Cache {
     pub(super) fn lower(
@@ -94,11 +100,11 @@ impl Cache {
         is_called: bool,
     ) -> Option<Arc<Program>> {
         let key = (language, text.clone());
-        if let Some(program) = self.0.lock().0.get(&key) {
+        if let Some(program) = self.0.lock().programs.get(&key) {
             return (program.work <= allowance).then(|| program.clone());
         }
         let program = Arc::new(lower(language, text, allowance)?);
-        let (programs, bytes) = &mut *self.0.lock();
+        let Cached { programs, bytes } = &mut *self.0.lock();
         if *bytes + text.len() <= MAX_CACHED_BYTES / if is_called { 1 } else { 2 } {
             *bytes += text.len();
             programs.insert(key, program.clone());

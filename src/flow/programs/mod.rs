@@ -68,6 +68,7 @@ impl Machine<'_> {
         });
         // A wrapper that is too involved to follow still runs the command that it is given.
         if self.sightings == sightings
+            && self.state.unreached.is_none()
             && !takes_text(&name)
             && let Some(command) = self.command_among(arguments)
         {

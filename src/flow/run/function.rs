@@ -79,8 +79,9 @@ impl Machine<'_> {
                     (self.sightings, self.call_function(closure, (call.arguments, call.keywords)));
                 // A helper that is too involved to follow still runs the command that it is given.
                 let call = LibraryCall { name: &closure.function.name, ..call };
-                let is_lost =
-                    self.sightings == sightings && !self.watcher.is_command(&self.state.load(&result).items());
+                let is_lost = self.sightings == sightings
+                    && self.state.unreached.is_none()
+                    && !self.watcher.is_command(&self.state.load(&result).items());
                 if is_lost { self.start_given_command(&call).unwrap_or(result) } else { result }
             }
             Shape::Import(name) => self.call_library(&LibraryCall { name, ..call }),

@@ -6,7 +6,7 @@ use super::context::Context;
 use crate::ci::{JobRun, Step};
 use crate::claude::FORK_VARIABLE;
 use crate::claude::flags::Word;
-use crate::flow::{Machine, Origin, Value, absolute};
+use crate::flow::{Machine, Value, absolute};
 use crate::launch::invocation::{ActionUse, Invocation, Mistake, Output, Style};
 use crate::launch::recogniser::{Answer, Given, Recogniser, names};
 
@@ -66,7 +66,7 @@ fn invocation(step: &Step, release: Release, context: &Context) -> Invocation {
             (name.trim().to_owned(), Word::new(value.trim().trim_matches(['"', '\'']), entries.line))
         }));
     }
-    let origin = |name: &str| context.given(step, name).map(|value| value.origin).unwrap_or(Origin::default());
+    let origin = |name: &str| context.given(step, name).map(|value| value.origin).unwrap_or_default();
     let installed = context.machine.state.disk.packages.last().and_then(|package| names::pinned_version(package));
     let has_own_program = context.input(step, "path_to_claude_code_executable").is_some();
     Invocation {

@@ -14,6 +14,7 @@ use shell::{Addition, Dialect};
 /// `source` is the launch's file.
 pub fn denying_forks(source: &str, launch: &Launch) -> Option<String> {
     match launch.style {
+        _ if is_too_much_work(source) => None,
         Style::Action => document::in_claude_args(source, launch.place.line),
         Style::Sdk => program::in_options(source, kind_of(source, launch)?, launch.place.line),
         Style::Shell | Style::Process => with(Addition::DenyFlag, source, launch),
@@ -23,7 +24,13 @@ pub fn denying_forks(source: &str, launch: &Launch) -> Option<String> {
 
 /// With the fork variable set to `0` for the launch alone.
 pub fn with_variable(source: &str, launch: &Launch) -> Option<String> {
-    with(Addition::Variable, source, launch).filter(|_| launch.style == Style::Shell)
+    (launch.style == Style::Shell && !is_too_much_work(source)).then(|| with(Addition::Variable, source, launch))?
+}
+
+/// The file is parsed again for each of its launches.
+fn is_too_much_work(source: &str) -> bool {
+    const MAX_BYTES_PARSED: usize = 8 << 20;
+    source.len() * source.matches("claude ").count() > MAX_BYTES_PARSED
 }
 
 fn kind_of(source: &str, launch: &Launch) -> Option<Kind> {
