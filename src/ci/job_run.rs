@@ -137,6 +137,11 @@ impl JobRun {
     pub fn access(&self, scope: &str) -> Option<(Access, u32)> {
         self.permissions.as_ref().map(|permissions| permissions.access(scope))
     }
+
+    /// Whether raising its access where it is written would raise that of other jobs too.
+    pub fn shares_permissions(&self) -> bool {
+        self.permissions.as_ref().is_some_and(|permissions| permissions.is_shared)
+    }
 }
 
 fn awaited_conditions<'a>(workflow: &'a Workflow, job: &'a Job) -> impl Iterator<Item = &'a Condition> {

@@ -13,6 +13,8 @@ pub enum Access {
 #[derive(Clone, Debug)]
 pub struct Permissions {
     pub line: u32,
+    /// It is a workflow's, and several jobs take it.
+    pub is_shared: bool,
     /// For a scope that is not listed.
     default: Access,
     listed: Vec<(String, Access, u32)>,
@@ -33,7 +35,7 @@ impl Permissions {
     pub(super) fn read(member: &Member) -> Self {
         let access = |member: &Member| member.value.as_str().and_then(Access::named).unwrap_or(Access::None);
         let listed = member.value.members().iter().map(|scope| (scope.key.clone(), access(scope), scope.line));
-        Self { line: member.line, default: access(member), listed: listed.collect() }
+        Self { line: member.line, is_shared: false, default: access(member), listed: listed.collect() }
     }
 
     /// With the line that decides it.

@@ -115,6 +115,9 @@ impl Workflow {
             jobs: root.members_at("jobs").iter().map(|job| Job::read(job, root)).collect(),
             faults: Vec::new(),
         };
+        if let Some(permissions) = &mut workflow.permissions {
+            permissions.is_shared = workflow.jobs.iter().filter(|job| job.permissions.is_none()).count() > 1;
+        }
         workflow.faults = validity::faults(&workflow, root);
         workflow
     }

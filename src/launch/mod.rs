@@ -1,7 +1,7 @@
 //! Places that start Claude Code unattended.
 //!
 //! [`follow`] runs each script through the interpreter, from where a person or CI starts it. The [`recogniser`] records
-//! each invocation of Claude Code on the way, and [`weigh`] makes each one a session.
+//! each invocation of Claude Code on the way, and [`site`] makes each one a session.
 
 mod ci;
 pub mod edit;
@@ -15,10 +15,10 @@ pub mod kinds;
 pub mod needs;
 mod recogniser;
 mod signs;
+mod site;
 pub mod starts;
 mod verdict;
 mod walk;
-mod weigh;
 
 pub use found::{Launch, Past, Turn};
 pub use history::Way;

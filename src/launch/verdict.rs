@@ -1,7 +1,7 @@
 //! Whether a launch can fork, and the line that decides it.
 
 use super::invocation::{Mistake, Style};
-use super::weigh::Site;
+use super::site::Site;
 use crate::base::cause::Place;
 use crate::base::wording::code;
 use crate::claude::flags::{UNKNOWN, Word};

@@ -91,3 +91,17 @@ fn a_suggestion_gives_back_the_working_file_with_either_line_end() {
         }
     }
 }
+
+#[test]
+fn no_suggestion_gives_other_jobs_more_access() {
+    let with_another_job = format!("{WORKING}  build:\n    runs-on: ubuntu-latest\n    steps:\n      - run: make\n");
+    for (from, to) in
+        [("pull-requests: write", "pull-requests: read"), ("          github_token: ${{ github.token }}\n", "")]
+    {
+        let repo = Repo::new(&with(protected(), json!({PATH: with_another_job})));
+        repo.commit("topic", &json!({PATH: with_another_job.replace(from, to)}));
+        let report = repo.check().json();
+        let [finding] = items(&report["findings"]) else { panic!("{report}") };
+        assert_eq!((text(&finding["rule"]), &finding["suggestion"]), ("review-broken", &Value::Null));
+    }
+}

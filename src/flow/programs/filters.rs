@@ -143,7 +143,8 @@ impl Machine<'_> {
         let sets_status = has('e') || words.iter().any(|word| is(word, "--exit-status"));
         if has('n') {
             // What it builds is much like its filter and the values that go into it.
-            let parts = [vec![filter], given].concat();
+            let quoted = |value: Value| Value::joined(&[Value::text("\""), value, Value::text("\"")], "");
+            let parts = Vec::from_iter([filter].into_iter().chain(given.into_iter().map(quoted)));
             self.print(self.resemble(&Value::joined(&parts, " "), &parts));
             return self.succeed();
         }

@@ -3,7 +3,7 @@
 use super::action_release::Product;
 use crate::launch::found::Job;
 use crate::launch::needs;
-use crate::launch::weigh::Site;
+use crate::launch::site::Site;
 use crate::source::path;
 
 const EDITING_RULES: [&str; 4] = ["Edit", "MultiEdit", "Bash(git commit", "Bash(git push"];

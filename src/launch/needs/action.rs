@@ -138,7 +138,7 @@ fn token(run: &Run, ci: &CiStep, scenario: &Scenario) -> Need {
             let is_block = run.site.line(line).trim_end().ends_with("permissions:");
             let add = |entry: &str, newline: &str| {
                 let indent = &entry[..entry.len() - entry.trim_start().len()];
-                is_block.then(|| format!("{indent}id-token: write{newline}{entry}"))
+                (is_block && !ci.job.shares_permissions()).then(|| format!("{indent}id-token: write{newline}{entry}"))
             };
             Requirement::Token.unmet(run.with_edit(run.at(line, text), line + 1, add))
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::steps::words;
 use crate::claude::session::Session;
-use crate::launch::weigh::Site;
+use crate::launch::site::Site;
 
 /// A sentence with one of these gives no plain order.
 const HEDGES: [&str; 16] = [

@@ -25,7 +25,7 @@ use anyhow::Result;
 
 use super::invocation::Style;
 use super::recogniser::words::plain;
-use super::weigh::Site;
+use super::site::Site;
 use crate::claude::session::Session;
 pub use need::{Effect, Need, Requirement, State, What};
 use run::Run;

@@ -17,7 +17,7 @@ use crate::launch::ci::action_release::{
     AUTOMATION_EVENTS, Behaviour, ENTITY_EVENTS, Generation, Product, Release, TRACKED_ACTIVITIES,
 };
 use crate::launch::invocation::CiStep;
-use crate::launch::weigh::Site;
+use crate::launch::site::Site;
 use crate::source::syntax::text;
 
 pub(super) struct Run<'a> {

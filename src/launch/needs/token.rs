@@ -51,7 +51,7 @@ pub(super) fn of_posting(run: &Run, scenario: &Scenario) -> Option<Need> {
         "It posts with the job's token, which may not write to pull requests. Give the job `pull-requests: write`.",
     );
     let raise = |entry: &str, _: &str| {
-        ["read", "none"].iter().find_map(|access| {
+        ["read", "none"].iter().filter(|_| !ci.job.shares_permissions()).find_map(|access| {
             entry
                 .trim_end()
                 .strip_suffix(&format!("pull-requests: {access}"))

@@ -29,7 +29,7 @@ use crate::source::{Found, Snapshot, Unseen, path};
 const MAX_SOURCE_CHARS: usize = 2000;
 
 /// One for each of the walk's invocations.
-pub fn all(
+pub fn launches(
     walk: &Walk,
     hook: Option<&Place>,
     snapshot: &Snapshot,
