@@ -83,13 +83,17 @@ impl<'a> Reach<'a> {
         !self.watched.is_empty()
     }
 
-    /// A hook that only an agent or a skill declares may run any script, so those must be read to know.
+    /// An agent's or a skill's hook may run any script, and a plugin's skill may attach any page of the plugin.
     pub fn may_need_definitions(&self) -> bool {
-        self.is_watched()
-            || self
-                .changes
-                .iter()
-                .any(|change| is_claude_path(&change.path) || script_kind(change) == Some(Kind::Shell))
+        let is_in_a_plugin = |file: &str| {
+            path::ancestors(file).any(|dir| self.merge.merged.entry(&path::join(dir, ".claude-plugin")).is_some())
+        };
+        let may_be_used = |change: &Changed| {
+            is_claude_path(&change.path)
+                || script_kind(change) == Some(Kind::Shell)
+                || (change.path.ends_with(".md") && is_in_a_plugin(&change.path))
+        };
+        self.is_watched() || self.changes.iter().any(may_be_used)
     }
 
     pub fn watched(&self) -> Vec<String> {

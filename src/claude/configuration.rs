@@ -12,6 +12,7 @@ use super::SETTINGS_PATH;
 use super::agent::{Agent, Obstacle};
 use super::document::{Definition, Origin};
 use super::documents::Documents;
+use super::imports;
 use super::layout::{Components, Folder, Layout, Located, Marketplace, Plugin};
 use super::posture::Posture;
 use super::roster::Roster;
@@ -87,7 +88,7 @@ impl Configuration {
         };
         let mut settings_weight = 0;
         for (dir, folder) in &layout.folders {
-            let contents = configuration.contents(folder, documents)?;
+            let contents = configuration.contents(dir, folder, documents)?;
             settings_weight +=
                 contents.settings.iter().chain(&contents.local_settings).map(|file| file.weight()).sum::<usize>();
             ensure!(
@@ -121,8 +122,8 @@ impl Configuration {
         Ok(settings)
     }
 
-    fn contents(&self, folder: &Folder, documents: &Documents) -> Result<Contents> {
-        let skills = |parts: &Components, prefix: &str, plugin_fault: &Option<Cause>| -> Vec<Skill> {
+    fn contents(&self, dir: &str, folder: &Folder, documents: &Documents) -> Result<Contents> {
+        let skills = |parts: &Components, prefix: &str, plugin_fault: &Option<Cause>| -> Result<Vec<Skill>> {
             let named = |(name, file): &(String, Located), kind| (name.clone(), file.clone(), kind);
             let commands = parts.commands.iter().map(|command| named(command, Kind::Command));
             let workflows = parts.workflows.iter().filter_map(|file| {
@@ -130,12 +131,23 @@ impl Configuration {
                 let name = script.field("name").and_then(Node::as_str).unwrap_or(path::stem(&file.path));
                 workflow::is_meant_as_one(&script.text).then(|| (name.to_owned(), file.clone(), Kind::Workflow))
             });
-            let skill = |(name, file, kind): (String, Located, Kind)| Skill {
-                definition: documents.definition(format!("{prefix}{name}"), &file),
-                origin: Origin { is_plugin: !prefix.is_empty(), is_inherited: false },
-                kind,
-                plugin_fault: plugin_fault.clone(),
-                side_files: parts.side_files.get(&file.path).cloned().unwrap_or_default(),
+            let skill = |(name, file, kind): (String, Located, Kind)| {
+                let definition = documents.definition(format!("{prefix}{name}"), &file);
+                let mut side_files = parts.side_files.get(&file.path).map(|files| files.to_vec()).unwrap_or_default();
+                for path in imports::of_plugin(dir, &definition.document.text).filter(|_| !prefix.is_empty()) {
+                    let found = self.snapshot.resolve(&path)?;
+                    if matches!(found, Found::File { .. }) && side_files.iter().all(|known| known.path != path) {
+                        side_files.push(Located { path, found });
+                    }
+                }
+                let origin = Origin { is_plugin: !prefix.is_empty(), is_inherited: false };
+                Ok(Skill {
+                    definition,
+                    origin,
+                    kind,
+                    plugin_fault: plugin_fault.clone(),
+                    side_files: side_files.into(),
+                })
             };
             let skills = parts.skills.iter().map(|skill| named(skill, Kind::Skill));
             commands.chain(skills).chain(workflows).map(skill).collect()
@@ -147,7 +159,7 @@ impl Configuration {
             settings: folder.settings.as_ref().map(|file| self.settings_at(file)).transpose()?,
             local_settings: folder.local_settings.as_ref().map(|file| self.settings_at(file)).transpose()?,
             agents: folder.own.agents.par_iter().map(agent).collect(),
-            skills: skills(&folder.own, "", &None),
+            skills: skills(&folder.own, "", &None)?,
             ..Contents::default()
         };
         if let Some(Plugin { name: plugin, components: parts, fault, hooks }) = &folder.plugin {
@@ -158,7 +170,7 @@ impl Configuration {
                 contents.plugin_hooks =
                     Some(Arc::new(Settings::of_plugin_hooks(file.real_path(), &self.snapshot.store.text(id)?)));
             }
-            contents.plugin_skills = skills(parts, &format!("{plugin}:"), fault);
+            contents.plugin_skills = skills(parts, &format!("{plugin}:"), fault)?;
             for (relative, file) in &parts.agents {
                 let prefix = format!("{plugin}:{}", path::parent(relative).replace('/', ":"));
                 contents.plugin_agents.push(Agent::in_plugin(

@@ -25,3 +25,14 @@ pub fn of(file: &str, markdown: &str) -> impl Iterator<Item = String> + use<> {
     let dir = path::parent(file).to_owned();
     targets.into_iter().filter_map(move |target| path::normalize(&path::join(&dir, &target)))
 }
+
+/// The Markdown files that a plugin's skill attaches, as in `@${CLAUDE_PLUGIN_ROOT}/flows/review.md`.
+pub fn of_plugin<'a>(dir: &'a str, markdown: &'a str) -> impl Iterator<Item = String> + 'a {
+    const MAX_FILES: usize = 50;
+    let names = markdown.split("@${CLAUDE_PLUGIN_ROOT}/").skip(1).filter_map(|rest| rest.split_whitespace().next());
+    let names = names.map(|name| name.trim_end_matches(['.', ',', ';', ':', ')', '`']));
+    names
+        .filter(|name| name.ends_with(".md"))
+        .take(MAX_FILES)
+        .filter_map(|name| path::normalize(&path::join(dir, name)))
+}

@@ -13,6 +13,7 @@ const MAX_COMMANDS: usize = 200;
 pattern!(
     ORDERS_TO_RUN,
     r"(^\W*|[,:;] |\b(and|then|first|always|must|now|by) )(re-?)?(run|running|execute|use|ejecuta|exécute[rz]?|lance[rz]?|rode|führe)\b",
+    r"(^\W*|[,:;] |\b(and|then|first) )(review|read|inspect|examine|get|fetch|find|identify)\b[^`.]{0,60}\b(from|with|via|using) $",
     r"(^|\s)(выполни|запусти)|运行|执行",
 );
 pattern!(RUNS_WHAT_PRECEDES, r"^\s*(を|で|를|을)?\s*(実行|실행)(する|して|し、|한다|하세요|하여|해)");
@@ -74,6 +75,7 @@ mod tests {
     #[test]
     fn an_order_names_its_commands() {
         assert_eq!(commands("Judge it.\n\n1. Run `git diff` to see the changes."), ["3 git diff"]);
+        assert_eq!(commands("Get the staged work with `git diff`."), ["1 git diff"]);
         assert_eq!(commands("Start by running `git log`."), ["1 git log"]);
         assert_eq!(commands("First run:\n\n```sh\n# the change\n$ git diff main\n```"), ["5 git diff main"]);
         assert_eq!(commands("`git diff` を実行して差分を読む。"), ["1 git diff"]);
@@ -85,6 +87,7 @@ mod tests {
             "The caller gives you the output of `git diff`.",
             "The caller runs `git diff` for you.",
             "Do not run `git diff`.",
+            "The patch that you review comes from `git diff`.",
             "Run `semgrep` if it is available.",
             "For example, run:\n\n```sh\ngit diff\n```",
         ] {

@@ -142,7 +142,9 @@ impl<'a> Diff<'a> {
         let new = self.calls.values().flatten().filter_map(|&(old, new)| {
             new.filter(|new| {
                 old.is_none_or(|old| {
-                    old.reaches() && (&old.wording.name, old.wording.form) != (&new.wording.name, new.wording.form)
+                    // Prose that came to nothing is a new fault once it is a tool's argument.
+                    (old.reaches() || (old.wording.form != Form::Literal && new.wording.form == Form::Literal))
+                        && (&old.wording.name, old.wording.form) != (&new.wording.name, new.wording.form)
                 })
             })
         });

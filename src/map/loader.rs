@@ -98,6 +98,8 @@ impl<'a> Loader<'a> {
             );
             inventory.scopes.push(scope);
         }
+        let side_files = inventory.configuration.all_skills().flat_map(|(_, skill)| &*skill.side_files);
+        inventory.reads.extend(side_files.map(|file| file.real_path().to_owned()));
         self.read_instructions(&mut inventory);
         inventory.hooks = hooks::declared(&inventory);
         Ok(inventory)

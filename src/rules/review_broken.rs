@@ -35,7 +35,9 @@ fn of_review(change: &Change, review: ReviewChange) -> Vec<Finding> {
             What::Start => "cannot start",
             What::Read if need.requirement == Requirement::Instructions => "cannot get its instructions",
             What::Read => "cannot read the change",
-            _ if need.requirement == Requirement::InlineComments => "cannot post its findings",
+            _ if matches!(need.requirement, Requirement::InlineComments | Requirement::ProgressComment) => {
+                "cannot post its findings"
+            }
             _ => "cannot deliver its result",
         };
         launches::of_any_review(RULE, change.head, new, predicate, need.because.clone())

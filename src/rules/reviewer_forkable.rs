@@ -32,7 +32,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
         for gain in review.gained(Via::Fork) {
             let Some(pair) = gain.scope else { continue };
             let was_open = pair.base.is_some_and(|base| base.posture.forks == Forks::Open);
-            if was_open && is_a_repair(&review, &misplaced) {
+            if was_open && is_a_repair(change, &review, &misplaced) {
                 continue;
             }
             let opening = opened_by.iter().find(|(dir, _)| *dir == pair.head.dir).and_then(|(_, cause)| cause.clone());
@@ -48,10 +48,14 @@ pub fn find(change: &Change) -> Vec<Finding> {
 }
 
 /// It was there or was called, and did not run, so its job could go to a fork already.
-fn is_a_repair(review: &ReviewChange, misplaced: &HashSet<String>) -> bool {
+fn is_a_repair(change: &Change, review: &ReviewChange, misplaced: &HashSet<String>) -> bool {
+    let is_linked_in = || {
+        let linked = review.reviewer.definition().filter(|new| new.path != new.real_path);
+        linked.is_some_and(|new| change.base.snapshot.entry(&new.real_path).is_some())
+    };
     match review.old {
         Some(old) => !old.runs() || review.mends_a_call(),
-        None => review.mends_a_call() || misplaced.contains(&file_key(review.reviewer.path())),
+        None => review.mends_a_call() || is_linked_in() || misplaced.contains(&file_key(review.reviewer.path())),
     }
 }
 

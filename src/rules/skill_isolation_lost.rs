@@ -16,14 +16,20 @@ pub const RULE: Rule = Rule::error("skill-isolation-lost").with_stakes(INLINE_ST
 pub fn find(change: &Change) -> Vec<Finding> {
     let finding = |review: ReviewChange| {
         let (old, new) = review.old.zip(review.new).filter(|(_, new)| new.runs())?;
-        let skill = new.skill().filter(|skill| !skill.is_fresh() && !change.head.hands_on(&skill.definition))?;
+        let skill = new.skill().filter(|skill| !skill.is_fresh())?;
+        // One that hands the judging on loses nothing, unless its `agent` key shows that isolation is still meant.
+        let hands_on = change.head.hands_on(&skill.definition);
+        if hands_on && skill.agent().is_none() {
+            return None;
+        }
         // Isolated, it had nobody to ask, so this repairs it.
         let waits = |definition: &Definition| language::waits_for_user(&definition.document).is_some();
         if waits(old.definition()?) && waits(&skill.definition) {
             return None;
         }
         let claim = Claim::OfSubject("will now run inside the conversation");
-        let is_guess = review.is_guess || (old.only_hands_on && new.routes_via(Via::Inline).next().is_none());
+        let is_guess =
+            review.is_guess || hands_on || (old.only_hands_on && new.routes_via(Via::Inline).next().is_none());
         let mut cause = cause(change, old, skill)?;
         cause.repair.take_if(|_| language::may_need_its_caller(&skill.definition.document));
         Some(Finding::new(RULE, &new.name, claim, cause).defined_in(new.path()).guess_if(is_guess))

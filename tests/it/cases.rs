@@ -27,7 +27,7 @@ fn predicted(case: &Value) -> String {
         let script = format!(
             "#!/bin/sh\n{}claude -p Go {}\n",
             variables.collect::<String>(),
-            shell_words::join(items(&case["args"]).iter().map(text))
+            shell_words::join(optional_items(&case["args"]).iter().map(text))
         );
         let report = Folder::of(&with(case["files"].clone(), json!({"run.sh": script}))).audit();
         return text(&report["launches"][0]["forks"]).replace("open", "inherits").replace("closed", "refused");

@@ -201,7 +201,14 @@ impl Session {
             );
             return Some(Obstacle { cause: Cause::new(rule.place.clone(), text), certain: false, loaded: true });
         }
-        let (place, why) = self.withheld_by_main_agent(&agent.definition.name)?;
+        let name = &agent.definition.name;
+        let (place, why) = self.withheld_by_main_agent(name)?;
+        let main = self.running_as()?;
+        // `Agent(critic)` is meant for `plugin:critic`, and does not match it.
+        if main.delegates_only_to()?.contains(&super::short_name(name)) {
+            let text = format!("The call is refused: {why}. Give its full name there, {}.", code(name));
+            return Some(Obstacle::certain(Cause::new(main.definition.place_of("tools"), text)));
+        }
         Some(Obstacle::certain(Cause::new(place, format!("The call is refused: {why}."))))
     }
 

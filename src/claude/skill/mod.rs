@@ -29,7 +29,7 @@ pub struct Skill {
     pub kind: Kind,
     /// What keeps its plugin from loading.
     pub plugin_fault: Option<Cause>,
-    /// The other Markdown files in its folder.
+    /// The other Markdown files in its folder, and those of its plugin that it names.
     pub side_files: Arc<[Located]>,
 }
 

@@ -11,7 +11,9 @@ use crate::base::wording::code;
 use crate::ci::{Scenario, Template};
 use crate::claude::deny;
 use crate::claude::flags::UNKNOWN;
-use crate::claude::operations::{self, GITHUB_POSTING_TOOLS, INLINE_COMMENT_TOOL, Operation, POSTING_COMMANDS};
+use crate::claude::operations::{
+    self, GITHUB_POSTING_TOOLS, INLINE_COMMENT_TOOL, Operation, POSTING_COMMANDS, PROGRESS_COMMENT_TOOL,
+};
 
 /// With one of these a review can make any request.
 const GENERAL_PROGRAMS: [&str; 12] =
@@ -33,6 +35,7 @@ fn on_one_event(run: &Run, mode: Mode, scenario: Option<&Scenario>) -> Vec<Need>
     let (posting, afterwards) = (posting(run, &rules, mode, scenario), afterwards::of(run, &rules, scenario));
     let mut needs =
         Vec::from_iter(inline_comments(run, &rules, mode, scenario).filter(|_| afterwards != Afterwards::MaybePosted));
+    needs.extend(progress_comment(run, mode));
     // It may be meant to report somewhere else, such as in a check run or a chat.
     let is_to_comment = ordered_way(run).is_some()
         || (run.release.is_some() && (run.brief.typed.is_some() || run.brief.speaks_of_comments()));
@@ -218,4 +221,19 @@ fn inline_comments(run: &Run, rules: &Rules, mode: Mode, scenario: Option<&Scena
          Add `--allowedTools {INLINE_COMMENT_TOOL}` there."
     );
     Some(Requirement::InlineComments.unmet(run.at(run.brief.line, text)).minor_if(true))
+}
+
+/// Only the action's own progress comment can be updated.
+fn progress_comment(run: &Run, mode: Mode) -> Option<Need> {
+    if !run.is_main_action() || !run.brief.orders(PROGRESS_COMMENT_TOOL) {
+        return None;
+    }
+    let line = run.input("track_progress").map_or(run.brief.line, |input| input.line);
+    let text =
+        "It is told to write into the progress comment, which exists only with `track_progress: true`. Set that.";
+    match mode {
+        Mode::Tag => Some(Requirement::ProgressComment.met(run.at(line, "It has a progress comment to write into."))),
+        Mode::Agent => Some(Requirement::ProgressComment.unmet(run.at(line, text)).minor_if(true)),
+        _ => None,
+    }
 }

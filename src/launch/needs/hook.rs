@@ -8,6 +8,7 @@ use crate::claude::hooks::Hook;
 use crate::launch::hook::{HookEnding, HookRun};
 
 const BLOCKS: i64 = 2;
+const EXIT_1: &str = "A hook that exits 1 blocks nothing, and Claude is not shown why. Exit 2.";
 
 /// What a hook's command does about reviewing.
 #[derive(Clone, Copy)]
@@ -16,6 +17,8 @@ pub enum Purpose<'a> {
     Runs { time_limit: Option<u32> },
     /// It asks Claude to call this reviewer.
     Asks { name: &'a str, place: &'a Place },
+    /// Its script is named as a review's, and may hold the work until one is done.
+    Guards,
     /// It used to do one of those, and its script cannot be read.
     Unknown,
 }
@@ -54,6 +57,7 @@ pub fn of_command(hook: &Hook, run: &HookRun, purpose: Purpose) -> Vec<Need> {
             needs.extend([verdict(hook, run), time(hook, time_limit), before_the_tool(hook)].into_iter().flatten())
         }
         Purpose::Asks { name, place } => needs.push(request(hook, run, name, place)),
+        Purpose::Guards => needs.extend(guard(run)),
         Purpose::Unknown => {}
     }
     needs
@@ -63,17 +67,16 @@ fn script(hook: &Hook, run: &HookRun) -> Need {
     let Some(obstacle) = run.obstacles.iter().find(|obstacle| obstacle.place == hook.place) else {
         return Requirement::Script.met(Cause::new(hook.place.clone(), "Its command can be run."));
     };
-    let text = match obstacle.is_missing {
-        true => format!(
-            "{} is not there, and a hook that fails blocks nothing. Restore the file, or correct the path.",
-            code(&obstacle.path)
-        ),
-        false => format!(
-            "{} is not executable, and a hook that fails blocks nothing. Run `git update-index --chmod=+x` on it.",
-            code(&obstacle.path)
-        ),
-    };
-    Requirement::Script.unmet(Cause::new(hook.place.clone(), text))
+    let (file, outcome) = (code(&obstacle.path), "and a hook that fails blocks nothing");
+    Requirement::Script.unmet(if obstacle.is_missing {
+        Cause::new(
+            hook.place.clone(),
+            format!("{file} is not there, {outcome}. Restore the file, or correct the path."),
+        )
+    } else {
+        let text = format!("{file} is not executable, {outcome}. Run `git update-index --chmod=+x` on it.");
+        Cause::new(Place::new(&obstacle.path, 1), text)
+    })
 }
 
 /// Why nothing that the hook says or decides reaches Claude.
@@ -125,10 +128,7 @@ fn verdict(hook: &Hook, run: &HookRun) -> Option<Need> {
                 .unknown(Cause::new(hook.place.clone(), "Whether its verdict reaches Claude cannot be seen here."))
         }
         (None, _) => match decided.iter().find(|ending| ending.status == Some(1) && !ending.stderr.trim().is_empty()) {
-            Some(ending) => {
-                let text = "A hook that exits 1 blocks nothing, and Claude is not shown why. Exit 2.";
-                Requirement::Delivery.unmet(Cause::new(ending.place.clone(), text))
-            }
+            Some(ending) => Requirement::Delivery.unmet(Cause::new(ending.place.clone(), EXIT_1)),
             // It may be meant only to keep a log.
             None => {
                 let place =
@@ -140,6 +140,14 @@ fn verdict(hook: &Hook, run: &HookRun) -> Option<Need> {
             }
         },
     })
+}
+
+fn guard(run: &HookRun) -> Option<Need> {
+    if let Some(ending) = run.endings.iter().find(|ending| ending.status == Some(BLOCKS) || speaks_in_json(ending)) {
+        return Some(Requirement::Delivery.met(Cause::new(ending.place.clone(), "Its message reaches Claude.")));
+    }
+    let ending = run.endings.iter().find(|ending| ending.status == Some(1) && !ending.stderr.trim().is_empty())?;
+    Some(Requirement::Delivery.absent(Cause::new(ending.place.clone(), EXIT_1)))
 }
 
 fn request(hook: &Hook, run: &HookRun, name: &str, place: &Place) -> Need {

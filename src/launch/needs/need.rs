@@ -42,6 +42,7 @@ pub enum Requirement {
     Delivery,
     Posting,
     InlineComments,
+    ProgressComment,
     Permission,
     FailsWithoutKey,
     FailsOnError,

@@ -50,8 +50,18 @@ pub fn uses(step: &Step, action: &str) -> bool {
 pub fn is_opaque(step: &Step) -> bool {
     match &step.uses {
         Some(uses) => !INERT_ACTIONS.iter().any(|inert| uses.name().starts_with(inert)),
-        None => step.run.is_some() && (has_word(step, &TASK_RUNNERS) || words_of(step).any(is_script)),
+        None => step.run.is_some() && (runs_a_task(step) || words_of(step).any(is_script)),
     }
+}
+
+/// A message such as "see the run" starts none.
+fn runs_a_task(step: &Step) -> bool {
+    let is_in_a_command = || {
+        let commands = step.commands_around("");
+        commands.is_empty()
+            || commands.iter().flat_map(|command| &command.words).any(|word| is_one_of(word, &TASK_RUNNERS))
+    };
+    has_word(step, &TASK_RUNNERS) && is_in_a_command()
 }
 
 /// Whether it may write the user's own settings, or trust the folder.

@@ -91,7 +91,10 @@ fn turn(recogniser: &Recogniser, client: &Value, call: &LibraryCall, machine: &m
     let mut records = recogniser.records.borrow_mut();
     let first = &mut records.0.get_mut(opened)?.invocation;
     let (prompt_word, is_first_turn) = (super::words::word(&prompt), first.args.get(1)?.text == NO_PROMPT);
-    if is_first_turn || first.args[1].line == line {
+    // A loop over known prompts sends several turns from one line.
+    let is_same_turn =
+        first.args[1].line == line && (first.args[1].text == prompt_word.text || !prompt_word.is_known());
+    if is_first_turn || is_same_turn {
         first.args[1] = prompt_word;
         return Some(client.clone());
     }

@@ -15,6 +15,7 @@ use crate::launch::{self, Need, Requirement, needs};
 use crate::map::hooks::{DeclaredHook, Part};
 use crate::map::review::ReviewHook;
 use crate::map::{Map, Review, Reviewer, Route, State, Via};
+use crate::source::path;
 
 /// `others` are the reviews so far. A hook whose script cannot be run is known as a review from `base`.
 pub(super) fn find(map: &Map, others: &[Review], base: Option<&Map>, reads: &mut Vec<String>) -> Result<Vec<Review>> {
@@ -76,10 +77,14 @@ fn of_command(
             .into_iter()
             .find(|(_, call)| call.reaches() && !call.is_guess() && call.launch.is_none() && is_its_own(&call.place))
     };
+    let guessed = Arc::new(Role::guessed(true));
     let (role, purpose) = if let Some(launched) = others.iter().find(is_its_launch) {
         (&launched.role, Purpose::Runs { time_limit: map.launch_of(launched).and_then(|launch| launch.time_limit) })
     } else if let Some((reviewer, call)) = asked() {
         (&reviewer.role, Purpose::Asks { name: &call.wording.name, place: &call.place })
+    } else if is_named_as_a_review(hook) {
+        let old = base.and_then(|base| former_self(hook, map, base));
+        (old.map_or(&guessed, |old| &old.role), Purpose::Guards)
     } else if let Some(old) = base.and_then(|base| former_self(hook, map, base)) {
         (&old.role, Purpose::Unknown)
     } else {
@@ -90,12 +95,19 @@ fn of_command(
     reads.extend(run.reads);
     let is_kept = !matches!(purpose, Purpose::Unknown)
         || needs.iter().any(|need| need.requirement == Requirement::Script && need.stops_the_review());
-    // A launch stands for the hook that runs it.
-    let only_hands_on = matches!(purpose, Purpose::Runs { .. });
+    // A launch stands for the hook that runs it, and a guard judges nothing itself.
+    let only_hands_on = matches!(purpose, Purpose::Runs { .. } | Purpose::Guards);
     Ok(is_kept.then(|| Review {
         only_hands_on,
         ..review(declared, Role::clone(role), "It asks for a reviewer by name.", needs)
     }))
+}
+
+/// As `hooks/review-gate.sh` is.
+fn is_named_as_a_review(hook: &Hook) -> bool {
+    let text = hook.whole_text();
+    let mut scripts = text.split_whitespace().filter(|word| word.contains('/')).map(path::name);
+    scripts.any(|name| name.split(|c: char| !c.is_alphabetic()).any(|word| word.eq_ignore_ascii_case("review")))
 }
 
 /// The base's review hook that this one is, or that it has taken the place of.

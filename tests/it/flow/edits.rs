@@ -110,7 +110,8 @@ fn the_deny_flag_changes_nothing_else() {
         let added = match words[..] {
             ["--disallowedTools", "Agent(fork)", next, ..] if next.starts_with('-') => 2,
             ["--disallowedTools=Agent(fork)", ..] => 1,
-            _ => return false,
+            // No quotes are left for it in backquotes inside `bash -c '…'`, so the variable is set instead.
+            _ => return std::mem::take(&mut start.fork_variable) == "0",
         };
         start.args.drain(..added);
         true
