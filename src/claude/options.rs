@@ -1,5 +1,9 @@
 //! The options and subcommands of Claude Code's command line, the hidden ones too.
 
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Takes {
     Nothing,
@@ -54,7 +58,10 @@ pub fn is_subcommand(word: &str) -> bool {
 
 /// `None` for an option that is not known.
 pub fn takes(option: &str) -> Option<Takes> {
-    OPTIONS.iter().find(|(_, names)| names.split(' ').any(|known| known == option)).map(|(takes, _)| *takes)
+    static BY_NAME: LazyLock<HashMap<&str, Takes>> = LazyLock::new(|| {
+        OPTIONS.iter().flat_map(|(takes, names)| names.split(' ').map(|name| (name, *takes))).collect()
+    });
+    BY_NAME.get(option).copied()
 }
 
 pub fn all() -> impl Iterator<Item = &'static str> {

@@ -50,7 +50,8 @@ impl Origin {
         match (&self.0, &other.0) {
             (_, None) => self.clone(),
             (None, _) => other.clone(),
-            _ if other.labels().all(|label| self.has(label)) => self.clone(),
+            (Some(own), Some(others)) if Arc::ptr_eq(own, others) || is_subset(others, own) => self.clone(),
+            (Some(own), Some(others)) if is_subset(own, others) => other.clone(),
             _ => self.labels().chain(other.labels()).collect(),
         }
     }
@@ -68,6 +69,12 @@ impl Origin {
         };
         if self.is_empty() { Self::default() } else { self.labels().filter_map(decided).collect() }
     }
+}
+
+/// Both are sorted.
+fn is_subset(part: &[Label], whole: &[Label]) -> bool {
+    let mut rest = whole.iter();
+    part.len() <= whole.len() && part.iter().all(|label| rest.any(|own| own == label))
 }
 
 impl FromIterator<Label> for Origin {

@@ -58,7 +58,7 @@ pub enum Shape {
     Import(Arc<str>),
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Map {
     /// In the order of insertion.
     pub entries: Vec<(Arc<str>, Value)>,
@@ -95,6 +95,9 @@ impl PartialEq for Value {
         self.size == other.size && self.shape == other.shape && self.origin == other.origin
     }
 }
+
+/// With this, `Arc` compares two copies of one value by their address.
+impl Eq for Value {}
 
 impl From<Shape> for Value {
     fn from(shape: Shape) -> Self {

@@ -51,14 +51,17 @@ impl Map {
             .collect()
     }
 
-    /// Agents that have no Skill tool name skills as reading, or as the next step for a person.
+    /// An agent with no Skill tool names skills as reading, or as the next step for a person. A reviewer with no
+    /// Agent tool names its peers to say whose matter something is.
     pub(super) fn is_advice_in_an_agent(&self, call: &Call) -> bool {
-        let is_its_file = |review: &Review| {
-            review
-                .agent()
-                .is_some_and(|agent| agent.definition.real_path == call.place.path && agent.lacks("Skill").is_some())
+        let only_advises = |review: &Review| {
+            let agent = review.agent().filter(|agent| agent.definition.real_path == call.place.path);
+            agent.is_some_and(|agent| match call.is_to_an_agent {
+                true => agent.lacks("Agent").is_some() && (review.role.is_reviewer || !review.runs()),
+                false => agent.lacks("Skill").is_some(),
+            })
         };
-        !call.is_to_an_agent && call.wording.form != Form::Literal && self.reviews.iter().any(is_its_file)
+        call.wording.form != Form::Literal && self.reviews.iter().any(only_advises)
     }
 
     /// Claude Code's own commands that a launch starts with. No other review stands for them.

@@ -7,7 +7,7 @@ use crate::base::rule::Rule;
 use crate::base::wording::code;
 use crate::language;
 use crate::map::call::{Call, Reach};
-use crate::map::{CallChange, Review, ReviewChange, Via};
+use crate::map::{CallChange, Review, ReviewChange, RouteChange, Via};
 
 pub const RULE: Rule = Rule::error("reviewer-unavailable").with_minor_cases();
 
@@ -52,6 +52,7 @@ fn does_not_run(change: &Change, review: &ReviewChange) -> Vec<Finding> {
     let losses = losses.filter(|loss| loss.before.is_some() || loss.review.skill().is_none_or(|skill| !skill.loads()));
     let losses = losses.filter(|loss| loss.before.is_some() || !change.head.is_only_a_prompt(loss.review));
     losses
+        .filter(|loss| !is_replaced_by_a_reviewer(change, loss))
         .map(|loss| {
             let finding = finding(review, loss.before.is_some(), Cause::clone(&loss.route.because));
             // Files that come in together often have the same fault, and need to be told of it once.
@@ -62,6 +63,15 @@ fn does_not_run(change: &Change, review: &ReviewChange) -> Vec<Finding> {
                 .template_if(loss.may_be_a_template)
         })
         .collect()
+}
+
+/// A nested scope may have its own version of a reviewer that it would inherit.
+fn is_replaced_by_a_reviewer(change: &Change, loss: &RouteChange) -> bool {
+    let own = loss.route.scope.as_ref().and_then(|scope| scope.roster.agent(&loss.review.name));
+    loss.route.is_borrowed
+        && own.is_some_and(|own| {
+            own.definition.path != loss.review.path() && change.head.role(&own.definition).is_reviewer
+        })
 }
 
 fn has_no_shell(review: &ReviewChange) -> Option<Finding> {

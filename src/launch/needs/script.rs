@@ -41,8 +41,11 @@ impl<'a> Run<'a> {
     /// Whether its own step, or the script that holds it, has one of these words.
     pub(super) fn script_has(&self, wanted: &[&str]) -> bool {
         let files = self.site.invocation.trail.iter().chain([&self.site.invocation.line]).skip(1);
-        let is_in_file =
-            |line: &u32| steps::words(self.site.file_holding(*line)).any(|word| steps::is_one_of(word, wanted));
+        let is_in_file = |line: &u32| {
+            let mut lines =
+                self.site.file_holding(*line).lines().filter(|line| wanted.iter().any(|word| line.contains(word)));
+            lines.any(|line| steps::words(line).any(|word| steps::is_one_of(word, wanted)))
+        };
         self.step().is_some_and(|step| steps::has_word(step, wanted))
             || files.filter(|line| self.site.place(**line).path != self.site.start_path()).any(is_in_file)
     }
