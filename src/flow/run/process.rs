@@ -58,6 +58,7 @@ impl Machine<'_> {
             self.state.variables.remove(&EXIT_TRAP.into());
         }
         let mut line = self.line;
+        self.last_child = None;
         self.scoped(|machine| {
             body(machine);
             line = machine.line;
@@ -73,12 +74,18 @@ impl Machine<'_> {
             endings = endings.into_iter().flat_map(|ending| self.after_trap(ending)).collect();
         }
         // A process that only passes on what its child did ends in the child's ways.
-        let Some((inner, joined)) = self.last_child.take().filter(|(inner, _)| inner.len() > 1) else { return endings };
+        let Some((mut inner, joined)) = self.last_child.take().filter(|(inner, _)| inner.len() > 1) else {
+            return endings;
+        };
         let is_passed_on = |state: &State| {
             (&state.status, &state.stdout, &state.stderr) == (&joined.status, &joined.stdout, &joined.stderr)
         };
         match &endings[..] {
-            [only] if is_passed_on(&only.state) => inner,
+            [only] if is_passed_on(&only.state) => {
+                // It may have written files since.
+                inner.iter_mut().for_each(|ending| ending.state.disk = only.state.disk.clone());
+                inner
+            }
             _ => endings,
         }
     }

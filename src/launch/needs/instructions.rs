@@ -112,5 +112,7 @@ fn skill(run: &Run, mode: Mode) -> Option<Need> {
         "Claude's call to the skill {} is refused, as one with `allowed-tools` needs a rule of its own.",
         code(name)
     );
-    Some(Requirement::Instructions.unmet(rules.refusal(Use::Skill(name), &problem)).keyed(name))
+    // With a document to follow too, it still has instructions.
+    let need = Requirement::Instructions.unmet(rules.refusal(Use::Skill(name), &problem));
+    Some(need.keyed(name).minor_if(!named_files(run).is_empty()))
 }

@@ -46,7 +46,8 @@ fn a_gate_fails_open_just_when_it_passes_on_silence() {
     let shell = |gate: &str| gate.replace('@', LAUNCH);
     let python = |gate: &str| format!("import json, subprocess, sys\na = subprocess.getoutput({LAUNCH:?})\n{gate}\n");
     let node = |gate: &str| format!("const a = require('child_process').execSync({LAUNCH:?}).toString();\n{gate}\n");
-    let languages: [(&str, &str, &[&str], &dyn Fn(&str) -> String); 3] = [
+    type Wrap<'a> = &'a dyn Fn(&str) -> String;
+    let languages: [(&str, &str, &[&str], Wrap); 3] = [
         ("sh", "bash", &SHELL_GATES, &shell),
         ("py", "python3", &PYTHON_GATES, &python),
         ("js", "node", &JAVASCRIPT_GATES, &node),
