@@ -1,6 +1,6 @@
 //! A launch as the map and the rules see it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::history::Way;
@@ -68,6 +68,8 @@ pub struct Job {
     /// Those of its workflow, its job, its step and its plugins.
     pub names: Vec<String>,
     pub runs_on: &'static str,
+    /// Those of its workflow.
+    pub events: BTreeSet<String>,
     pub is_on_pull_requests: bool,
     /// The `on` of a workflow that no event starts.
     pub only_on_demand: Option<Place>,

@@ -82,13 +82,16 @@ impl<'a> ReviewChange<'a> {
         launches.any(|launch| self.diff.head.launches[launch].may_load_more)
     }
 
-    /// "The Referee pool" and "DRAFT → PROOFREAD" do not call `referee` or `proofread`.
+    /// "The Referee pool" and "DRAFT → PROOFREAD" do not call `referee` or `proofread`. Where the call
+    /// is only implied, the name must also be marked as one.
     fn may_be_the_ordinary_word(&self, call: &Call) -> bool {
         let Some(name) = self.old.map(|old| short_name(&old.name)) else { return false };
         let is_spelt_as_the_name = || {
             let source = self.diff.head.text(&call.place.path).unwrap_or_default();
             let line = text::line(&source, call.place.line).unwrap_or_default();
+            let is_marked = |(at, _): (usize, &str)| line[..at].ends_with(['`', '/', '@', '*', '"', '\'']);
             line.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == name)
+                && (!call.is_guess() || line.match_indices(name).any(is_marked))
         };
         let is_one_word = name.chars().all(|c| c.is_ascii_alphabetic());
         is_one_word && call.launch.is_none() && call.wording.target == Target::Either && !is_spelt_as_the_name()

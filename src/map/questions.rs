@@ -32,7 +32,7 @@ impl Map {
         launches.filter(runs_as_it).map(|launch| self.review_of(launch))
     }
 
-    /// Whether a file among the agents has no frontmatter because a skill or an agent reads it by its path.
+    /// Whether a file among the agents has no frontmatter because another file has it read by its path.
     pub fn is_only_a_prompt(&self, review: &Review) -> bool {
         let Some(own) = review.agent().map(|agent| &agent.definition) else { return false };
         let below = own.path.rsplit_once(".claude/").map_or(&*own.path, |(_, below)| below);
@@ -41,11 +41,11 @@ impl Map {
             && self.agent_files_named.get_or_init(|| self.find_agent_files_named()).contains(below)
     }
 
-    /// Each `agents/….md` in the text of an agent or a skill.
+    /// Each `agents/….md` in the text of an agent, a skill or an instruction.
     fn find_agent_files_named(&self) -> HashSet<String> {
         static PATH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)agents/[\w./-]+\.md").expect("valid"));
-        let readers = self.instructions.iter().filter(|instruction| instruction.of.is_some());
-        readers
+        self.instructions
+            .iter()
             .flat_map(|reader| PATH.find_iter(&reader.definition.document.text))
             .map(|path| path.as_str().to_owned())
             .collect()

@@ -24,6 +24,7 @@ struct Hidden {
     /// It may hold settings or a reviewer.
     is_grave: bool,
     is_over_limit: bool,
+    is_a_submodule: bool,
     scope: String,
 }
 
@@ -35,6 +36,7 @@ fn hidden(change: &Change, map: &Map) -> Vec<Hidden> {
             place,
             why: why.to_string(),
             is_over_limit: matches!(why, Unseen::OverLimit(_)),
+            is_a_submodule: matches!(why, Unseen::Submodule),
             is_grave: true,
             scope: dir.to_owned(),
         })
@@ -66,6 +68,7 @@ fn hidden(change: &Change, map: &Map) -> Vec<Hidden> {
             place: Place::new(&definition.real_path, 1),
             why: why.to_string(),
             is_over_limit: matches!(why, Unseen::OverLimit(_)),
+            is_a_submodule: matches!(why, Unseen::Submodule),
             is_grave,
             scope: dir.to_owned(),
         });
@@ -76,6 +79,7 @@ fn hidden(change: &Change, map: &Map) -> Vec<Hidden> {
             place: dir.place.clone(),
             why: dir.why.to_string(),
             is_over_limit: matches!(dir.why, Unseen::OverLimit(_)),
+            is_a_submodule: matches!(dir.why, Unseen::Submodule),
             is_grave,
             scope: map.scope_around(&dir.path).dir.clone(),
         });
@@ -91,6 +95,7 @@ fn hidden(change: &Change, map: &Map) -> Vec<Hidden> {
         place,
         why,
         is_grave: false,
+        is_a_submodule: false,
         scope: String::new(),
     }));
     all.sort_by_key(|hidden| !hidden.is_grave);
@@ -120,6 +125,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
         );
         Finding::new(RULE, &hidden.place.path, Claim::OfSubject("cannot be checked"), cause)
             .warning_if(!hidden.is_grave)
+            .usually_meant_if(hidden.is_a_submodule && !change.is_audit)
             .template_if(is_template)
     };
     // A file that keeps a review from starting has a graver finding already.

@@ -159,6 +159,8 @@ fn by_route(change: &Change, review: &ReviewChange, gain: &RouteChange) -> Findi
         Reviewer::Hook(hook) if hook.kind != Kind::Command => !asks_for_a_review(&hook.text),
         // A worker is mostly given an inline skill as knowledge to build with.
         Reviewer::Skill(skill) => gain.route.via == Via::Preload && !skill.is_fresh() && !is_declared(gain.review),
+        // A second turn that only may be a review is mostly a plain conversation.
+        Reviewer::Launch(_) => review.is_guess && review.old.is_none(),
         _ => false,
     };
     Finding { level: if is_by_flag_or_key { Level::Error } else { Level::Warning }, ..finding }

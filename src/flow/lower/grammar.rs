@@ -12,6 +12,8 @@ use crate::flow::step::{Block, Program};
 const MAX_DEPTH: usize = 120;
 /// The parser reports after every hundred operations.
 const WORK_OF_A_REPORT: usize = 800;
+/// On ambiguous code, such as `a<b<a<b<`, the parser holds about 50 bytes for each unit.
+const MAX_PARSING_WORK: usize = 6_000_000;
 
 /// Valid code that a grammar rejects. Each byte of the pattern's first group that is among `bytes`
 /// is parsed as `with`. Values are still read from the real text.
@@ -87,7 +89,7 @@ fn parse(language: &Language, text: &[u8], work: &mut usize, allowance: usize) -
     parser.set_language(language).ok()?;
     let mut progress = |_: &ParseState| {
         *work += WORK_OF_A_REPORT;
-        if *work <= allowance { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if *work <= allowance.min(MAX_PARSING_WORK) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
     let mut rest = |offset: usize, _| text.get(offset..).unwrap_or_default();
     parser.parse_with_options(&mut rest, None, Some(ParseOptions::new().progress_callback(&mut progress)))

@@ -5,6 +5,7 @@ use crate::flow::language::Language;
 use crate::flow::library_call::LibraryCall;
 use crate::flow::lower::{CLASS, CONSTRUCTOR};
 use crate::flow::machine::Machine;
+use crate::flow::origin::Origin;
 use crate::flow::state::State;
 use crate::flow::step::{ARGUMENTS, CallSite, Closure, Leave, Takes};
 use crate::flow::value::{Map, Shape, Value};
@@ -82,7 +83,12 @@ impl Machine<'_> {
                 let is_lost = self.sightings == sightings
                     && self.state.unreached.is_none()
                     && !self.watcher.is_command(&self.state.load(&result).items());
-                if is_lost { self.start_given_command(&call).unwrap_or(result) } else { result }
+                let result = if is_lost { self.start_given_command(&call).unwrap_or(result) } else { result };
+                // What it finds and cannot be known may be told by its name, as a variable's value is.
+                let named = self.watcher.label(call.name, Origin::default());
+                let with_name =
+                    &mut |value: &Value| if value.is_opaque() { value.clone().tainted(&named) } else { value.clone() };
+                if named.is_empty() { result } else { result.each(with_name) }
             }
             Shape::Import(name) => self.call_library(&LibraryCall { name, ..call }),
             Shape::Object(_) => self.construct(callee, Some((call.arguments, call.keywords))),

@@ -26,6 +26,7 @@ pub fn of(site: &Site) -> Option<Job> {
         id: ci.job.names.last().map(|(id, _)| id.clone()).unwrap_or_default(),
         names: names.map(str::to_owned).collect(),
         runs_on: needs::runs_on(ci),
+        events: workflow.triggers.iter().map(|trigger| trigger.event.clone()).collect(),
         is_on_pull_requests: ci.job.reaching(step).iter().any(|scenario| scenario.trigger.is_pull_request()),
         only_on_demand: (is_on_demand && !ci.job.names.is_empty()).then_some(on),
         may_edit: site.flags.allowed.iter().any(|rule| is_editing(&rule.text)),
