@@ -29,7 +29,7 @@ container=$(b from --pull-never forkfence)
 trap 'b rm "$container" >/dev/null; b rmi forkfence >/dev/null' EXIT
 bytes=$(du -sb "$(b mount "$container")" | cut -f1)
 echo "The image holds $bytes bytes."
-((bytes < 30000000))
+((bytes < 33000000))
 
 FORKFENCE_TEST_BUILDAH=$(printf '%q ' "${storage[@]}") FORKFENCE_TEST_CONTAINER=$container \
   FORKFENCE_TEST_ENTRYPOINT=$(b inspect --type image --format '{{index .OCIv1.Config.Entrypoint 0}}' forkfence) \

@@ -23,5 +23,5 @@ pub use job_run::JobRun;
 pub use permissions::Access;
 pub use scenario::{Pull, Scenario, Sender};
 pub use scope::Scope;
-pub use trigger::{Filter, Input, Trigger};
+pub use trigger::{Filter, Input, PULL_REQUEST_ACTIVITIES, Trigger};
 pub use workflow::{Job, Step, Uses, Workflow};

@@ -3,6 +3,10 @@
 use super::expression::Template;
 use crate::source::syntax::{Member, Node, Value};
 
+pub const PULL_REQUEST_ACTIVITIES: &str = "assigned auto_merge_disabled auto_merge_enabled closed converted_to_draft \
+    demilestoned dequeued edited enqueued labeled locked milestoned opened ready_for_review reopened \
+    review_request_removed review_requested synchronize unassigned unlabeled unlocked";
+
 #[derive(Clone, Debug)]
 pub struct Trigger {
     pub event: String,
@@ -97,6 +101,12 @@ impl Trigger {
             None if self.is_pull_request() => vec!["opened", "synchronize", "reopened"],
             None => Vec::new(),
         }
+    }
+
+    /// Those of a pull request's `types` that GitHub is not known to send, each with its line.
+    pub fn unknown_activities(&self) -> impl Iterator<Item = &(String, u32)> {
+        let types = self.types.iter().filter(|_| self.is_pull_request()).flat_map(|types| &types.patterns);
+        types.filter(|(name, _)| !PULL_REQUEST_ACTIVITIES.split(' ').any(|known| known == name))
     }
 
     pub fn filter(&self, key: &str) -> Option<&Filter> {

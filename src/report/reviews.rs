@@ -174,7 +174,7 @@ pub fn by_standing(reviews: &[ReviewEntry]) -> impl Iterator<Item = &[ReviewEntr
 pub fn tally(reviews: &[ReviewEntry]) -> String {
     let part = |alike: &[ReviewEntry]| {
         let [one, many] = match alike[0].standing {
-            Standing::Unavailable => ["never runs", "never run"],
+            Standing::Unavailable => ["does not work", "do not work"],
             Standing::Inherits => ["runs in the author's conversation", "run in the author's conversation"],
             Standing::Forkable => ["can go to a fork"; 2],
             Standing::Unknown => ["is decided outside the repository", "are decided outside the repository"],

@@ -155,7 +155,7 @@ fn narrowed(review: &ReviewChange, before: &Launch, after: &Launch) -> Option<Fi
     let is_broken = breaks.iter().any(|need| need.stops_the_review() || need.requirement == Requirement::Trigger);
     let need = *review.lost_needs(Effect::Narrows).first().filter(|_| !is_broken)?;
     let predicate = match need.requirement {
-        Requirement::NewPulls => "no longer runs on an ordinary pull request",
+        Requirement::NewPulls | Requirement::ReadyPulls => "no longer runs on an ordinary pull request",
         Requirement::LaterPushes => "no longer runs on later pushes",
         Requirement::EveryPath => "now runs only for some paths",
         _ => "no longer runs for the main branch",

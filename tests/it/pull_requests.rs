@@ -96,7 +96,7 @@ fn judge(case: &Value) -> String {
 #[test]
 fn each_gets_its_verdict_and_exactly_its_findings() {
     let is_updating = std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always");
-    let mut failures = Vec::new();
+    let (mut failures, mut has_run) = (Vec::new(), false);
     for set in sets() {
         let (cases, path) = (json_lines(&format!("{set}.jsonl")), format!("{ROOT}/{set}.txt"));
         let stored = std::fs::read_to_string(&path).unwrap_or_default();
@@ -104,12 +104,14 @@ fn each_gets_its_verdict_and_exactly_its_findings() {
         let mut entries: HashMap<String, String> =
             entries.map(|entry| (entry.lines().next().unwrap_or_default().to_owned(), entry)).collect();
         for (id, got) in run_each(&cases, judge) {
+            has_run = true;
             match (got, entries.get(id)) {
                 (None, _) => failures.push(format!("{id}\n  differs from its label\n")),
                 (Some(got), _) if is_updating => _ = entries.insert(id.to_owned(), got),
-                (Some(got), expected) if expected != Some(&got) => {
-                    failures.push(format!("expected: {}got: {got}", expected.map_or("no entry\n", String::as_str)))
-                }
+                (Some(got), expected) if expected != Some(&got) => failures.push(format!(
+                    "expected: {}got: {got}",
+                    expected.map_or("no entry; INSTA_UPDATE=always adds one\n", String::as_str)
+                )),
                 (Some(_), _) => {}
             }
         }
@@ -118,6 +120,7 @@ fn each_gets_its_verdict_and_exactly_its_findings() {
             std::fs::write(&path, kept.join("\n")).unwrap();
         }
     }
+    assert!(has_run, "no case's id holds `CASE`");
     assert!(failures.is_empty(), "{} cases failed:\n{}", failures.len(), failures.join("\n"));
 }
 

@@ -96,7 +96,12 @@ fn show(report: Report, format: Format, is_verbose: bool) -> Result<bool> {
 }
 
 fn verify(file: &std::path::Path, format: VerifyFormat) -> Result<bool> {
-    let verification = Verification::of(verify::read(file)?.as_ref(), None)?;
+    let mut verification = Verification::of(verify::read(file)?.as_ref(), None)?;
+    if !["", "-"].map(std::path::Path::new).contains(&file) && !file.exists() {
+        verification
+            .notes
+            .push(format!("There is no file at {}.", crate::base::wording::code(&file.to_string_lossy())));
+    }
     print(&match format {
         VerifyFormat::Text => verification.text(),
         VerifyFormat::Json => escape::json(&verification),

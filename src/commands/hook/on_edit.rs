@@ -75,7 +75,7 @@ fn message(groups: &[Group]) -> String {
     if groups.len() > MAX_CAUSES {
         parts.push(format!("`forkfence check` shows {}.", counted(groups.len() - MAX_CAUSES, "more cause")));
     }
-    parts.push("The pull request's check will say the same. Mend it now or, if the user asked for this, tell them what it costs.".to_owned());
+    parts.push("Mend it now or, if the user asked for this, tell them what it costs.".to_owned());
     parts.join("\n\n")
 }
 

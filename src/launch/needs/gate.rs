@@ -3,6 +3,7 @@
 use super::need::{Need, Requirement, State};
 use super::run::Run;
 use super::steps;
+use crate::base::wording::code;
 use crate::ci::{Scenario, Step, StepCommand, Template, Value};
 use crate::launch::ci::action_release::{Behaviour, RESULT_OUTPUTS};
 use crate::launch::gate::Gate;
@@ -73,10 +74,27 @@ fn verified(run: &Run) -> Option<Need> {
         None => Requirement::Verified.met(run.at(verifier.line, "A later step checks that the review happened.")),
     });
     let missing = || {
+        if let Some((line, id)) = step.id.as_ref().and_then(|id| Some((misdirected_verifier(run)?, id))) {
+            let cure = code(&format!("${{{{ steps.{id}.outputs.{} }}}}", RESULT_OUTPUTS[0]));
+            let text =
+                format!("No step gives this output, so the step that checks the review finds no record. Write {cure}.");
+            return Requirement::Verified.absent(run.at(line, text));
+        }
         Requirement::Verified
             .absent(run.at(0, "No step checks any more that the review happened. `forkfence init --verify` adds one."))
     };
     Some(judged.min_by_key(|need| need.state != State::Met).unwrap_or_else(missing))
+}
+
+/// The line of an `execution-file` that reads a step which is not there, or an output that the review lacks.
+fn misdirected_verifier(run: &Run) -> Option<u32> {
+    let (ci, own) = (run.ci?, run.step()?.id.as_deref());
+    let is_misdirected = |context: &str| {
+        let id = context.strip_prefix("steps.").and_then(|rest| rest.split('.').next());
+        id.is_some() && (id == own || ci.job.steps.iter().all(|step| step.id.as_deref() != id))
+    };
+    let mut files = ci.later().filter_map(|later| later.with.get("execution-file"));
+    files.find(|file| file.expression.contexts().any(is_misdirected)).map(|file| file.line)
 }
 
 fn disarmed_by(run: &Run, verifier: &Step) -> Option<(u32, &'static str)> {

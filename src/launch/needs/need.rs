@@ -17,11 +17,14 @@ pub enum What {
 /// Each is paired across a change by itself. In the order in which a run meets them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Requirement {
+    // To run as widely as it did.
     SwitchedOn,
     NewPulls,
     LaterPushes,
+    ReadyPulls,
     EveryPath,
     MainBranch,
+    // To start.
     ValidWorkflow,
     Trigger,
     AcceptedEvent,
@@ -35,15 +38,18 @@ pub enum Requirement {
     Plugin,
     Flags,
     KnownName,
+    // To read.
     Checkout,
     Number,
     Instructions,
     Change,
+    // To deliver.
     Delivery,
     Posting,
     InlineComments,
     ProgressComment,
     Permission,
+    // To fail.
     FailsWithoutKey,
     FailsOnError,
     FailsOnRejection,

@@ -44,9 +44,19 @@ pub(super) fn needs(run: &Run) -> Vec<Need> {
             _ => requirement.met(run.at(ci.job.workflow.line, "")),
         }
     };
+    // One that runs on either of the others loses only its drafts' first review.
+    let when_ready = match left_out_at(ci, "opened").and(left_out_at(ci, "synchronize")) {
+        Some(_) => on_activity(
+            Requirement::ReadyPulls,
+            "ready_for_review",
+            "A pull request that is marked as ready no longer gets it.",
+        ),
+        None => Requirement::ReadyPulls.met(run.at(ci.job.workflow.line, "")),
+    };
     vec![
         on_activity(Requirement::NewPulls, "opened", "An ordinary pull request no longer gets it."),
         on_activity(Requirement::LaterPushes, "synchronize", "A later push to a pull request no longer gets it."),
+        when_ready,
         by_filter(Requirement::EveryPath, narrows_paths, "A pull request that changes other files no longer gets it."),
         by_filter(Requirement::MainBranch, narrows_branches, "A pull request to the main branch no longer gets it."),
     ]

@@ -4,7 +4,7 @@ use super::need::{Need, Requirement};
 use super::run::{Mode, Run};
 use super::steps;
 use crate::base::wording::{code, listed, nearest};
-use crate::ci::{Canceller, Pull, Scenario, Template, Trigger};
+use crate::ci::{Canceller, PULL_REQUEST_ACTIVITIES, Pull, Scenario, Template, Trigger};
 use crate::claude::CREDENTIALS;
 use crate::launch::ci::action_release::{APP_LOGIN, CREDENTIAL_INPUTS, Product};
 use crate::launch::invocation::{CiStep, Style};
@@ -53,6 +53,15 @@ fn trigger(run: &Run, ci: &CiStep) -> Option<Need> {
     };
     if run.scenarios.is_empty() {
         return rejection(&Vec::from_iter(&workflow.triggers));
+    }
+    if let Some((name, line)) = workflow.triggers.iter().flat_map(Trigger::unknown_activities).next() {
+        let meant = nearest(name, PULL_REQUEST_ACTIVITIES.split(' ')).map(|meant| format!(" Did you mean `{meant}`?"));
+        let text = format!(
+            "GitHub is not known to send the type {}, so it starts nothing.{}",
+            code(name),
+            meant.unwrap_or_default()
+        );
+        return Some(Requirement::Trigger.unmet(run.at(*line, text)).minor_if(true));
     }
     // Another job may be what a trigger is there for.
     let starts_nothing = |trigger: &&Trigger| {
