@@ -35,4 +35,4 @@ sed -i.broken 's/fork)",/fork)"/' .claude/settings.json
 git add .claude/agents .claude/settings.json
 git -c user.name=Dev -c user.email=dev@example.com commit -qm Start
 mv .claude/settings.json.broken .claude/settings.json
-{ "$forkfence" check --format markdown || true; } | sed '/^<sub>error/q' | picture review 860,650
+{ "$forkfence" check --format markdown || true; } | sed '/^<sub>error/q' | picture review 860,510
