@@ -3,7 +3,7 @@
 use github_actions_expressions::Evaluation;
 use github_actions_expressions::call::Function;
 
-use super::expression::{Expression, Operator};
+use super::expression::{Expression, Operator, Template};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
@@ -15,6 +15,13 @@ pub enum Value {
     /// Not empty.
     Set,
     Unknown,
+}
+
+impl Template {
+    /// Whether a switch, such as `continue-on-error`, is `true` on every event.
+    pub fn is_always_on(&self) -> bool {
+        self.expression.evaluate(&|_| Value::Unknown).as_text().is_some_and(|text| text == "true")
+    }
 }
 
 impl Value {

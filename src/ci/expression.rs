@@ -77,11 +77,6 @@ impl Template {
             (template, _) => template,
         }
     }
-
-    /// Whether a switch, such as `continue-on-error`, is `true` on every event.
-    pub fn is_always_on(&self) -> bool {
-        self.expression.evaluate(&|_| super::Value::Unknown).as_text().is_some_and(|text| text == "true")
-    }
 }
 
 impl Expression {

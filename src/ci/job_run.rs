@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::concurrency::Concurrency;
+use super::bindings::Bindings;
 use super::expression::{Condition, Template};
 use super::permissions::{Access, Permissions};
 use super::scenario::Scenario;
-use super::scope::{Bindings, Scope};
+use super::scope::Scope;
 use super::trigger::Trigger;
-use super::validity::{self, Fault};
-use super::workflow::{Job, Step, Workflow};
+use super::validity;
+use super::workflow::{Concurrency, Fault, Job, Step, Workflow};
 
 /// The labels of GitHub's own runners start with one of these.
 const HOSTED_SYSTEMS: [&str; 3] = ["ubuntu", "windows", "macos"];
@@ -70,8 +70,11 @@ impl JobRun {
 
     fn join(&mut self, concurrency: Option<&Concurrency>, scope: &Scope) {
         let after_conditions = self.conditions.len();
-        self.groups
-            .extend(concurrency.map(|concurrency| Group { concurrency: concurrency.bound(scope), after_conditions }));
+        let bound = |Concurrency { group, cancels }: &Concurrency| Concurrency {
+            group: scope.bind(group),
+            cancels: cancels.as_ref().map(|cancels| scope.bind(cancels)),
+        };
+        self.groups.extend(concurrency.map(bound).map(|concurrency| Group { concurrency, after_conditions }));
     }
 
     /// Goes on into one job of `workflow`, which is the workflow that it has reached.

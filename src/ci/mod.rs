@@ -3,8 +3,9 @@
 //! A [`Workflow`] is a file as written. A [`JobRun`] is one job as its callers set it up, and a
 //! [`Scenario`] is an event to try it against.
 
+mod bindings;
+mod cancellation;
 mod commands;
-mod concurrency;
 mod evaluate;
 mod expression;
 mod job_run;
@@ -15,8 +16,8 @@ mod trigger;
 mod validity;
 mod workflow;
 
+pub use cancellation::Canceller;
 pub use commands::{NO_EXECUTION_FILE, StepCommand};
-pub use concurrency::Canceller;
 pub use evaluate::Value;
 pub use expression::{Condition, Expression, Operator, Template};
 pub use job_run::JobRun;

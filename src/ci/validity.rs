@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
+use super::bindings::Bindings;
 use super::expression::{Expression, Template};
 use super::permissions::{Access, Permissions};
-use super::scope::Bindings;
 use super::trigger::Input;
-use super::workflow::{Job, Workflow};
+use super::workflow::{Fault, Job, Workflow};
 use crate::base::wording::{code, excerpt, nearest};
 use crate::source::syntax::Node;
 
@@ -28,15 +28,6 @@ const SCOPES: &str = "actions artifact-metadata attestations checks code-quality
 const CONTEXTS: &str = "github env vars job jobs steps runner secrets strategy matrix needs inputs";
 /// One is enough to refuse the file.
 const MAX_FAULTS: usize = 8;
-
-#[derive(Clone, Debug)]
-pub struct Fault {
-    pub line: u32,
-    /// A clause that follows "because".
-    pub reason: String,
-    /// It is a name that GitHub may have added since.
-    pub may_be_new: bool,
-}
 
 #[derive(Default)]
 struct Faults(Vec<Fault>);
@@ -124,7 +115,14 @@ impl Faults {
 }
 
 /// The certain ones first.
-pub(super) fn faults(workflow: &Workflow, root: &Node) -> Vec<Fault> {
+impl Workflow {
+    pub fn read(root: &Node) -> Self {
+        let workflow = Self::as_written(root);
+        Self { faults: faults(&workflow, root), ..workflow }
+    }
+}
+
+fn faults(workflow: &Workflow, root: &Node) -> Vec<Fault> {
     let mut faults = Faults::default();
     faults.of_keys(root, WORKFLOW_KEYS, "key of a workflow called");
     if workflow.triggers.is_empty() {

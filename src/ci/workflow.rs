@@ -1,12 +1,10 @@
 //! A workflow, its jobs and their steps, as one file has them.
 
-use super::concurrency::Concurrency;
+use super::bindings::Bindings;
 use super::expression::{Condition, Expression, Template};
 use super::permissions::Permissions;
-use super::scope::Bindings;
 use super::trigger::Trigger;
-use super::validity::{self, Fault};
-use crate::source::syntax::{Member, Node};
+use crate::source::syntax::{Member, Node, Value};
 
 #[derive(Clone, Debug, Default)]
 pub struct Workflow {
@@ -20,6 +18,28 @@ pub struct Workflow {
     pub jobs: Vec<Job>,
     /// Why GitHub would refuse the whole file.
     pub faults: Vec<Fault>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub line: u32,
+    /// A clause that follows "because".
+    pub reason: String,
+    /// It is a name that GitHub may have added since.
+    pub may_be_new: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Concurrency {
+    pub group: Template,
+    pub cancels: Option<Template>,
+}
+
+impl Concurrency {
+    fn read(node: &Node) -> Option<Self> {
+        let group = if node.is_map() { node.get("group")? } else { node };
+        Some(Self { group: Template::read(group), cancels: node.get("cancel-in-progress").map(Template::read) })
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -99,11 +119,12 @@ impl Uses {
 }
 
 fn text_at(node: &Node, key: &str) -> Option<String> {
-    node.get(key).map(Node::to_js_string)
+    node.get(key).filter(|text| text.value != Value::Null).map(Node::to_js_string)
 }
 
 impl Workflow {
-    pub fn read(root: &Node) -> Self {
+    /// With no faults yet.
+    pub(super) fn as_written(root: &Node) -> Self {
         let on = root.member("on");
         let mut workflow = Self {
             name: text_at(root, "name"),
@@ -118,7 +139,6 @@ impl Workflow {
         if let Some(permissions) = &mut workflow.permissions {
             permissions.is_shared = workflow.jobs.iter().filter(|job| job.permissions.is_none()).count() > 1;
         }
-        workflow.faults = validity::faults(&workflow, root);
         workflow
     }
 

@@ -12,7 +12,7 @@ use super::found::Launch;
 use super::invocation::Invocation;
 use super::starts::{ScriptStart, Starts};
 use super::walk::{Start, Walk};
-use super::{kinds, signs, site};
+use super::{assembly, kinds, signs};
 use crate::base::cause::Place;
 use crate::claude::configuration::Configuration;
 use crate::flow::Cache;
@@ -162,7 +162,7 @@ fn gather(
                 && !is_reached_otherwise
                 && (invocation.is_triggered || !reached_by_callers.contains(&way))
         };
-        let launches = site::launches(script, *hook, snapshot, configuration, &mut followed.reads)?;
+        let launches = assembly::launches(script, *hook, snapshot, configuration, &mut followed.reads)?;
         followed.launches.extend(
             launches
                 .into_iter()

@@ -1,8 +1,9 @@
 //! Places that start Claude Code unattended.
 //!
 //! [`follow`] runs each script through the interpreter, from where a person or CI starts it. The [`recogniser`] records
-//! each invocation of Claude Code on the way, and [`site`] makes each one a session.
+//! each invocation of Claude Code on the way, and [`assembly`] makes each one a launch.
 
+mod assembly;
 mod ci;
 pub mod edit;
 pub mod follow;

@@ -1,17 +1,13 @@
-//! Makes each invocation a session, and works out what can be known of it.
+//! What surrounds an invocation: its folder, its files and its settings.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::found::{Launch, Past, Rerun};
-use super::history::{self, Way};
-use super::invocation::{Invocation, Output, Style};
-use super::recogniser::words::{plain, word};
-use super::verdict::{self, Verdict};
+use super::invocation::Invocation;
+use super::recogniser::words::word;
 use super::walk::Walk;
-use super::{ci, needs};
 use crate::base::cause::{Cause, Place};
 use crate::base::wording::code;
 use crate::claude::SETTINGS_PATH;
@@ -26,59 +22,14 @@ use crate::flow::{self, Disk, ELSEWHERE, Shape, Value};
 use crate::source::syntax::{json, text};
 use crate::source::{Found, Snapshot, Unseen, path};
 
-const MAX_SOURCE_CHARS: usize = 2000;
-
-/// One for each of the walk's invocations.
-pub fn launches(
-    walk: &Walk,
-    hook: Option<&Place>,
-    snapshot: &Snapshot,
-    configuration: &Configuration,
-    reads: &mut BTreeSet<String>,
-) -> Result<Vec<Launch>> {
-    let flags_of = |invocation: &Invocation| {
-        let mut flags = Flags::parse(&invocation.args);
-        flags.add_switches(&invocation.env);
-        flags
-    };
-    let flags: Vec<Flags> = walk.invocations.iter().map(flags_of).collect();
-    let mut launches: Vec<Launch> = Vec::new();
-    for (index, invocation) in walk.invocations.iter().enumerate() {
-        let version = invocation.version.unwrap_or(configuration.version);
-        let site =
-            Site { invocation, flags: &flags[index], disk: &invocation.disk, walk, snapshot, configuration, version };
-        let mut launch = site.launch(reads)?;
-        launch.hook = hook.cloned();
-        let keeps_sessions = |launch: &Launch| !launch.session.is_switched_on("CLAUDE_CODE_SKIP_PROMPT_HISTORY");
-        for link in history::links(index, &walk.invocations, &flags, hook.is_some()) {
-            let earlier = link.earlier.and_then(|earlier| launches.get(earlier));
-            if matches!(link.way, Way::Continues | Way::Resumes) && !keeps_sessions(earlier.unwrap_or(&launch)) {
-                continue;
-            }
-            let turns = earlier.map(Launch::turns).unwrap_or_default();
-            launch.past.push(Past { way: link.way, place: site.place(link.line), is_guess: link.is_guess, turns });
-        }
-        launches.push(launch);
-    }
-    Ok(launches)
-}
-
-/// Claude Code reads into a prompt each file that it names after an `@`.
-fn attached_prose(prompt: &str) -> impl Iterator<Item = &str> {
-    const MAX_FILES: usize = 4;
-    let names = prompt.split_whitespace().filter_map(|word| word.strip_prefix('@'));
-    let names = names.map(|name| name.trim_end_matches(['.', ',', ';', ':', ')']));
-    names.filter(|name| name.ends_with(".md") || name.ends_with(".txt")).take(MAX_FILES)
-}
-
 /// An invocation, with all that surrounds it.
 pub(super) struct Site<'a> {
     pub invocation: &'a Invocation,
     pub flags: &'a Flags,
     pub disk: &'a Disk,
     pub configuration: &'a Configuration,
-    walk: &'a Walk,
-    snapshot: &'a Snapshot,
+    pub walk: &'a Walk,
+    pub snapshot: &'a Snapshot,
     pub version: Version,
 }
 
@@ -95,56 +46,6 @@ impl Site<'_> {
 
     pub fn is_in_another_repository(&self) -> bool {
         self.disk.checkout_of(&self.invocation.cwd.text).is_some_and(|(checkout, _)| checkout.is_another_repository)
-    }
-
-    fn launch(&self, reads: &mut BTreeSet<String>) -> Result<Launch> {
-        let Self { invocation, flags, .. } = *self;
-        let (dir, session) = (self.dir(), self.session(reads)?);
-        let mut instructions: Vec<String> = flags.instructions.iter().map(|word| word.text.clone()).collect();
-        for file in &flags.instruction_files {
-            instructions.push(self.text_of(file, reads)?);
-        }
-        for file in attached_prose(&flags.prompt) {
-            instructions.push(self.text_of(&Word::new(file, 0), reads)?);
-        }
-        let reads_output_early = match flags.output_format.as_ref().map_or("text", |format| &format.text) {
-            _ if invocation.style == Style::Action => true,
-            "text" => invocation.output != Output::Shown,
-            format => format == "stream-json" && invocation.output == Output::FirstResultTaken,
-        };
-        let input = invocation.stdin.as_ref().map_or("", |input| &input.text);
-        let (instructions, job) = (plain(&instructions.join("\n\n")), ci::summary::of(self));
-        Ok(Launch {
-            id: 0,
-            is_declared_a_review: None,
-            needs: needs::of(self, &session, &instructions, reads)?,
-            place: self.place(0),
-            offset: invocation.offset,
-            started_at: invocation.trail.iter().find(|line| **line > 0).map(|line| self.place(*line)),
-            hook: None,
-            style: invocation.style,
-            is_turn: invocation.turn_after.is_some(),
-            source: self.walk.files.line(invocation.line).trim().chars().take(MAX_SOURCE_CHARS).collect(),
-            args: invocation.args.clone(),
-            prompt: plain(&flags.prompt),
-            has_prompt: !flags.prompt.trim().is_empty() || invocation.stdin.is_some(),
-            task: plain(&format!("{}\n\n{input}", flags.prompt)),
-            instructions,
-            is_in_another_repository: self.is_in_another_repository(),
-            is_in_ci: invocation.first_of_job.is_some()
-                && !invocation.is_on_demand
-                && job.as_ref().is_none_or(|job| job.only_on_demand.is_none()),
-            job,
-            verdict: Verdict::of(self, &session),
-            session: Arc::new(session),
-            version: self.version,
-            may_load_more: self.may_load_more(),
-            dir,
-            reads_output_early,
-            time_limit: invocation.plumbing.time_limit,
-            past: Vec::new(),
-            rerun: self.rerun(reads)?,
-        })
     }
 
     pub fn may_load_more(&self) -> bool {
@@ -212,24 +113,7 @@ impl Site<'_> {
         })
     }
 
-    fn rerun(&self, reads: &mut BTreeSet<String>) -> Result<Option<Rerun>> {
-        let Self { invocation, flags, .. } = *self;
-        let is_as_committed =
-            [".claude/agents", ".claude/skills", SETTINGS_PATH].iter().all(|path| self.absence_of(path).is_none())
-                && !self.disk.written_files().any(|(file, _)| file.contains(".claude"));
-        if !is_as_committed
-            || !invocation.user_settings.is_empty()
-            || flags.agents.is_some()
-            || flags.managed_settings.is_some()
-            || !flags.added_dirs.is_empty()
-        {
-            return Ok(None);
-        }
-        let settings = self.given_settings(reads)?;
-        Ok(Some(Rerun { flags: flags.clone(), env: invocation.env.clone(), settings }))
-    }
-
-    fn session(&self, reads: &mut BTreeSet<String>) -> Result<Session> {
+    pub fn session(&self, reads: &mut BTreeSet<String>) -> Result<Session> {
         let Self { invocation, flags, .. } = *self;
         let dir = self.dir();
         let mut overwritten = BTreeMap::new();
@@ -279,7 +163,7 @@ impl Site<'_> {
 
     pub fn absence_of(&self, path: &str) -> Option<Cause> {
         if self.dir().is_none() {
-            let (line, reason) = verdict::outside(self.disk, &self.invocation.cwd);
+            let (line, reason) = outside(self.disk, &self.invocation.cwd);
             return Some(Cause::new(self.place(line), format!("The launch does not find it, because {reason}.")));
         }
         if let Some(removed) = self.written_over(path).filter(|written| written.text.is_empty()) {
@@ -302,7 +186,7 @@ impl Site<'_> {
     }
 
     /// JSON as it is given, or the text of the file that is named.
-    fn text_of(&self, given: &Word, reads: &mut BTreeSet<String>) -> Result<String> {
+    pub fn text_of(&self, given: &Word, reads: &mut BTreeSet<String>) -> Result<String> {
         if given.text.trim_start().starts_with('{') {
             return Ok(given.text.clone());
         }
@@ -334,5 +218,20 @@ impl Site<'_> {
             text::line(&given.text, 2).is_some_and(|second| self.walk.files.holding(given.line).text.contains(second));
         let body = if is_written_out { given.text.clone() } else { given.text.replace('\n', " ") };
         Arc::new(Settings::parse(&place.path, "\n".repeat(place.line as usize - 1) + &body, self.version))
+    }
+}
+
+/// Why a launch's folder is not one of the repository's.
+pub(super) fn outside(disk: &Disk, cwd: &Word) -> (u32, String) {
+    match (disk.checkout_of(&cwd.text), disk.checkouts.last()) {
+        (Some((other, _)), _) => {
+            (other.line, "it starts in a checkout of another repository, without this one's `.claude`".to_owned())
+        }
+        (None, None) => (0, "its job checks nothing out, so the repository's `.claude` is not on disk".to_owned()),
+        (None, Some(checkout)) if cwd.line == 0 => (
+            checkout.line,
+            format!("the repository is checked out into {}, and it starts outside that folder", code(&checkout.folder)),
+        ),
+        (None, Some(_)) => (cwd.line, "it starts outside the repository, where its settings are not loaded".to_owned()),
     }
 }

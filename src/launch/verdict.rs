@@ -1,14 +1,13 @@
 //! Whether a launch can fork, and the line that decides it.
 
 use super::invocation::{Mistake, Style};
-use super::site::Site;
+use super::site::{Site, outside};
 use crate::base::cause::Place;
 use crate::base::wording::code;
 use crate::claude::flags::{UNKNOWN, Word};
 use crate::claude::posture::Forks;
 use crate::claude::session::Session;
 use crate::claude::{FORK_VARIABLE, SETTINGS_PATH};
-use crate::flow::Disk;
 use crate::source::path;
 
 #[derive(Clone, Debug)]
@@ -194,19 +193,4 @@ fn escape(site: &Site, session: &Session) -> Option<(Place, String)> {
         None => outside(disk, &invocation.cwd),
     };
     Some((site.place(line), reason))
-}
-
-/// Why a launch's folder is not one of the repository's.
-pub(super) fn outside(disk: &Disk, cwd: &Word) -> (u32, String) {
-    match (disk.checkout_of(&cwd.text), disk.checkouts.last()) {
-        (Some((other, _)), _) => {
-            (other.line, "it starts in a checkout of another repository, without this one's `.claude`".to_owned())
-        }
-        (None, None) => (0, "its job checks nothing out, so the repository's `.claude` is not on disk".to_owned()),
-        (None, Some(checkout)) if cwd.line == 0 => (
-            checkout.line,
-            format!("the repository is checked out into {}, and it starts outside that folder", code(&checkout.folder)),
-        ),
-        (None, Some(_)) => (cwd.line, "it starts outside the repository, where its settings are not loaded".to_owned()),
-    }
 }

@@ -57,6 +57,8 @@ fn a_report_says_when_a_review_runs_and_calls_it_by_its_check() {
     ] {
         assert_eq!(review_in(&WORKING.replace("on: pull_request", &format!("on: {on}")))["runs_on"], runs_on);
     }
+    let unnamed = Folder::of(&with(protected(), json!({PATH: WORKING.replace("name: PR review", "name:")})));
+    assert!(unnamed.run(&["audit"]).stdout.contains("review / judge"));
     let folder = Folder::of(&with(protected(), json!({PATH: WORKING})));
     let audit = folder.run(&["audit"]).stdout;
     assert!(audit.contains("PR review / judge") && audit.contains("each push to a pull request"), "{audit}");

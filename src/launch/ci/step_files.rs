@@ -12,6 +12,16 @@ fn file(name: &str) -> Value {
     Value::text(format!("{ELSEWHERE}/{name}"))
 }
 
+/// `success` or `failure`.
+pub fn outcome(status: &Value) -> Value {
+    let name = |status: &Value| match status.as_number() {
+        Some(code) => Value::text(if code == 0 { "success" } else { "failure" }),
+        None if status.may_fail() => Value::unknown(0).tainted(&status.origin),
+        None => Value::text("success").presumed(),
+    };
+    status.each(&mut |status| name(status))
+}
+
 pub fn clear(machine: &mut Machine) {
     ["GITHUB_ENV", "GITHUB_OUTPUT"].iter().for_each(|name| machine.state.disk.write(&file(name), Value::text("")));
 }
@@ -46,7 +56,7 @@ pub fn take(step: &Step, answer: Option<Answer>, machine: &mut Machine) {
                 machine,
             );
             // After a failure it is not set.
-            let conclusion = super::steps::outcome(&status).edited(&|text, _, _| text.replace("failure", ""));
+            let conclusion = outcome(&status).edited(&|text, _, _| text.replace("failure", ""));
             set(Some("conclusion"), conclusion, machine);
             set(None, text, machine);
         }

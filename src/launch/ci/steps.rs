@@ -1,6 +1,7 @@
 //! The steps of one GitHub job.
 
 use super::context::{Context, JOB_STATUS, MAX_FILLED_BYTES};
+use super::step_files::outcome;
 use super::{checkout, claude_action, parse, step_files};
 use crate::ci::{Input, JobRun, Scope, Step};
 use crate::flow::{Language, Machine, Origin, State, Use, Value, absolute};
@@ -18,16 +19,6 @@ pub struct Runner<'a> {
     recogniser: &'a Recogniser<'a>,
     /// The paths on which a step has failed. They are kept apart, since most later steps do not run on them.
     failed: Option<State>,
-}
-
-/// `success` or `failure`.
-pub fn outcome(status: &Value) -> Value {
-    let name = |status: &Value| match status.as_number() {
-        Some(code) => Value::text(if code == 0 { "success" } else { "failure" }),
-        None if status.may_fail() => Value::unknown(0).tainted(&status.origin),
-        None => Value::text("success").presumed(),
-    };
-    status.each(&mut |status| name(status))
 }
 
 impl<'a> Runner<'a> {

@@ -131,7 +131,7 @@ impl Jobs<'_> {
                 .outputs
                 .iter()
                 .map(|(name, template)| (format!("outputs.{}", name.to_lowercase()), context.value(template)));
-            values.extend(outputs.chain([("result".to_owned(), super::steps::outcome(&machine.state.status))]));
+            values.extend(outputs.chain([("result".to_owned(), super::step_files::outcome(&machine.state.status))]));
             if let Some(tolerates) = runner.job.continues_on_error.as_ref().filter(|tolerates| tolerates.is_always_on())
             {
                 machine.line = tolerates.line;

@@ -2,17 +2,11 @@
 
 use tree_sitter::Node;
 
-use super::{Lowering, expression};
+use super::Lowering;
+use super::expression::{self, is_function};
 use crate::flow::lower::grammar::{children, field, fields, row};
 use crate::flow::lower::{CLASS, CONSTRUCTOR};
 use crate::flow::step::{Action, Expr, Function, Leave, Parameter, Takes, Target};
-
-pub fn is_function(node: Node) -> bool {
-    matches!(
-        node.kind(),
-        "arrow_function" | "function_expression" | "generator_function" | "lambda" | "method_definition"
-    )
-}
 
 impl<'a> Lowering<'a> {
     pub(super) fn target(&mut self, node: Node, declares: bool) -> Target {

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::{Lowering, definition};
+use super::Lowering;
 use crate::flow::lower::grammar::{children, field, fields, row, tokens};
 use crate::flow::lower::{concat, pieces};
 use crate::flow::step::{Action, CallSite, Expr, Missing, Op, Target};
@@ -19,6 +19,13 @@ const TRANSPARENT: [&str; 8] = [
     "expression_statement",
     "computed_property_name",
 ];
+
+pub fn is_function(node: Node) -> bool {
+    matches!(
+        node.kind(),
+        "arrow_function" | "function_expression" | "generator_function" | "lambda" | "method_definition"
+    )
+}
 
 pub fn call(callee: Expr, method: Option<&str>, arguments: Vec<Expr>, node: Node) -> Expr {
     let (row, offset) = (row(node), node.end_byte());
@@ -95,7 +102,7 @@ impl Lowering<'_> {
                 Expr::After(vec![Action::Set(self.target(alias, true), value).at(row(node))], Expr::nothing().into())
             }
             "class" => self.class(node),
-            _ if definition::is_function(node) => self.function(node, None),
+            _ if is_function(node) => self.function(node, None),
             kind if TRANSPARENT.contains(&kind)
                 && let Some(inner) = children(node).first() =>
             {
@@ -153,7 +160,7 @@ impl Lowering<'_> {
                 let name = self.text(key);
                 let key = if is_bare { Expr::text(name) } else { self.expression(key) };
                 let value = match field(*entry, &["value"]) {
-                    Some(value) if !definition::is_function(value) => self.expression(value),
+                    Some(value) if !is_function(value) => self.expression(value),
                     value => self.function(value.unwrap_or(*entry), Some(name)),
                 };
                 (Some(key), value)

@@ -211,7 +211,7 @@ impl<'a> Lowering<'a> {
                 return Some(Action::Evaluate(self.method_call(node, target, "extend", right)));
             }
             (Some(_), Some(_)) => self.binary(node),
-            (Some(right), None) if definition::is_function(right) => self.function(right, Some(self.text(target))),
+            (Some(right), None) if expression::is_function(right) => self.function(right, Some(self.text(target))),
             (Some(right), None) => self.expression(right),
             (None, _) if self.is_python => return None,
             (None, _) => Expr::nothing(),

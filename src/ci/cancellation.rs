@@ -1,20 +1,12 @@
-//! Concurrency groups, and the runs that cancel a job through one.
+//! The runs that cancel a job through a concurrency group.
 
 use super::expression::Template;
 use super::job_run::{Group, JobRun};
 use super::scenario::{Pull, Scenario, Sender};
-use super::scope::Scope;
 use super::workflow::Step;
-use crate::source::syntax::Node;
 
 /// A workflow listens to these in order to cancel what is running.
 const WITHDRAWALS: [&str; 3] = ["closed", "converted_to_draft", "unlabeled"];
-
-#[derive(Clone, Debug)]
-pub struct Concurrency {
-    pub group: Template,
-    pub cancels: Option<Template>,
-}
 
 /// A run that cancels a step, and does not run it again.
 #[derive(Debug, PartialEq)]
@@ -32,17 +24,6 @@ impl Canceller<'_> {
     /// It hits every run.
     pub fn is_certain(&self) -> bool {
         matches!(self, Self::OwnComment | Self::Deadlock)
-    }
-}
-
-impl Concurrency {
-    pub(super) fn read(node: &Node) -> Option<Self> {
-        let group = if node.is_map() { node.get("group")? } else { node };
-        Some(Self { group: Template::read(group), cancels: node.get("cancel-in-progress").map(Template::read) })
-    }
-
-    pub(super) fn bound(&self, scope: &Scope) -> Self {
-        Self { group: scope.bind(&self.group), cancels: self.cancels.as_ref().map(|cancels| scope.bind(cancels)) }
     }
 }
 
@@ -108,7 +89,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::ci::Workflow;
+    use crate::ci::{Scope, Workflow};
     use crate::source::syntax::yaml;
 
     const NUMBER: &str = "${{ github.event.pull_request.number || github.event.issue.number }}";
