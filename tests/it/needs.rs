@@ -107,3 +107,15 @@ fn no_suggestion_gives_other_jobs_more_access() {
         assert_eq!((text(&finding["rule"]), &finding["suggestion"]), ("review-broken", &Value::Null));
     }
 }
+
+#[test]
+fn a_review_whose_file_a_later_script_posts_is_told_to_allow_writing() {
+    let workflow = WORKING
+        .replace("Post them with `gh pr comment`", "Write them to findings.md")
+        .replace(",Bash(gh pr comment:*)", "")
+        + "      - run: bash publish.sh\n";
+    let files = json!({PATH: workflow, "publish.sh": "gh pr comment --body-file findings.md\n"});
+    let audit = Folder::of(&with(protected(), files)).audit();
+    let broken = items(&audit["findings"]).iter().find(|finding| finding["rule"] == "review-broken").unwrap();
+    assert!(text(&broken["message"]).contains("`findings.md`, which it may not write"), "{broken}");
+}

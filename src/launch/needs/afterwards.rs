@@ -89,14 +89,21 @@ fn after_a_script(run: &Run) -> Afterwards {
     if is_seen || !run.is_on_a_new_machine() { Afterwards::Kept } else { Afterwards::Nothing }
 }
 
-/// A file that both the review's instructions and a later step name.
+/// A file that both the review's instructions and a later step, or its script, name.
 fn shared_file<'a>(run: &'a Run, later: &Step) -> Option<&'a str> {
     let is_file = |word: &&str| {
         path::name(word)
             .rsplit_once('.')
             .is_some_and(|(stem, ending)| !stem.is_empty() && ["md", "json", "txt", "sarif", "html"].contains(&ending))
     };
-    run.brief.files.iter().copied().filter(is_file).find(|file| steps::names_file(later, file))
+    let is_in_its_script =
+        |file: &str| run.scripts_among(steps::words_of(later)).any(|script| script.contains(path::name(file)));
+    run.brief
+        .files
+        .iter()
+        .copied()
+        .filter(is_file)
+        .find(|file| steps::names_file(later, file) || is_in_its_script(file))
 }
 
 pub(super) fn unwritten_file(run: &Run, rules: &Rules) -> Option<Cause> {
