@@ -85,13 +85,19 @@ impl Value {
                 choices.iter().try_for_each(|choice| choice.expanded(limit).map(|more| all.extend(more)))?
             }
             Shape::Concat(parts) => {
-                all.push(Self::text(""));
+                let mut starts = vec![Vec::new()];
                 for part in parts.iter() {
-                    let endings = part.expanded(limit).filter(|endings| endings.len() * all.len() <= limit)?;
-                    let longer =
-                        |start: Self| endings.iter().map(move |end| Self::concat([start.clone(), end.clone()]));
-                    all = all.into_iter().flat_map(longer).collect();
+                    let endings = part.expanded(limit).filter(|endings| endings.len() * starts.len() <= limit)?;
+                    if let [only] = &endings[..] {
+                        starts.iter_mut().for_each(|start| start.push(only.clone()));
+                        continue;
+                    }
+                    let longer = |start: Vec<Self>| {
+                        endings.iter().map(move |end| [&start[..], std::slice::from_ref(end)].concat())
+                    };
+                    starts = starts.into_iter().flat_map(longer).collect();
                 }
+                all.extend(starts.into_iter().map(Self::concat));
             }
             _ => all.push(self.clone()),
         }

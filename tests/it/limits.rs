@@ -122,7 +122,7 @@ fn a_script_that_takes_much_work_is_followed_or_is_a_finding() {
     ];
     for (index, (path, script)) in scripts.into_iter().enumerate() {
         let ran = check_in_512_mb(&Repo::of_case(&json!({"base": protected(), "head": {path: script}})));
-        let (report, is_linear) = (ran.json(), [3, 5].contains(&index));
+        let (report, is_linear) = (ran.json(), [3, 5, 6].contains(&index));
         let is_followed = report["launches"].as_array().is_some_and(|launches| launches.len() == 1);
         assert!(if is_linear { is_followed } else { rules(&report).contains(&"config-unreadable") }, "script {index}");
     }
