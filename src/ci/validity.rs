@@ -114,7 +114,6 @@ impl Faults {
     }
 }
 
-/// The certain ones first.
 impl Workflow {
     pub fn read(root: &Node) -> Self {
         let workflow = Self::as_written(root);
@@ -122,6 +121,7 @@ impl Workflow {
     }
 }
 
+/// The certain ones first.
 fn faults(workflow: &Workflow, root: &Node) -> Vec<Fault> {
     let mut faults = Faults::default();
     faults.of_keys(root, WORKFLOW_KEYS, "key of a workflow called");

@@ -28,19 +28,23 @@ struct Hidden {
     scope: String,
 }
 
+impl Hidden {
+    fn new(place: Place, why: &Unseen, is_grave: bool, scope: &str) -> Self {
+        Self {
+            place,
+            why: why.to_string(),
+            is_grave,
+            is_over_limit: matches!(why, Unseen::OverLimit(_)),
+            is_a_submodule: matches!(why, Unseen::Submodule),
+            scope: scope.to_owned(),
+        }
+    }
+}
+
 fn hidden(change: &Change, map: &Map) -> Vec<Hidden> {
     let in_view = |dir: &str| map.scope(dir).is_some();
     let settings = map.configuration.unseen_settings().filter(|(dir, ..)| in_view(dir));
-    let mut all: Vec<Hidden> = settings
-        .map(|(dir, place, why)| Hidden {
-            place,
-            why: why.to_string(),
-            is_over_limit: matches!(why, Unseen::OverLimit(_)),
-            is_a_submodule: matches!(why, Unseen::Submodule),
-            is_grave: true,
-            scope: dir.to_owned(),
-        })
-        .collect();
+    let mut all = Vec::from_iter(settings.map(|(dir, place, why)| Hidden::new(place, why, true, dir)));
 
     let base = change.base;
     let definitions = base
@@ -64,25 +68,11 @@ fn hidden(change: &Change, map: &Map) -> Vec<Hidden> {
         let role = map.role(definition);
         let is_grave = held_a_reviewer(&definition.path)
             || (is_agent && !was_worker && role.is_reviewer && role.confidence > Confidence::Low);
-        all.push(Hidden {
-            place: Place::new(&definition.real_path, 1),
-            why: why.to_string(),
-            is_over_limit: matches!(why, Unseen::OverLimit(_)),
-            is_a_submodule: matches!(why, Unseen::Submodule),
-            is_grave,
-            scope: dir.to_owned(),
-        });
+        all.push(Hidden::new(Place::new(&definition.real_path, 1), why, is_grave, dir));
     }
     for dir in &map.unseen_dirs {
         let is_grave = dir.holds == "agents" || held_a_reviewer(&dir.path);
-        all.push(Hidden {
-            place: dir.place.clone(),
-            why: dir.why.to_string(),
-            is_over_limit: matches!(dir.why, Unseen::OverLimit(_)),
-            is_a_submodule: matches!(dir.why, Unseen::Submodule),
-            is_grave,
-            scope: map.scope_around(&dir.path).dir.clone(),
-        });
+        all.push(Hidden::new(dir.place.clone(), &dir.why, is_grave, &map.scope_around(&dir.path).dir));
     }
     let held_a_launch = |path: &&String| base.launches.iter().any(|launch| launch.place.path == **path);
     let grown = map

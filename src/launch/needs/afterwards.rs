@@ -1,5 +1,7 @@
 //! What becomes of a result that Claude does not post.
 
+use std::cell::LazyCell;
+
 use super::permission::{Rules, Use};
 use super::run::Run;
 use super::steps;
@@ -96,8 +98,8 @@ fn shared_file<'a>(run: &'a Run, later: &Step) -> Option<&'a str> {
             .rsplit_once('.')
             .is_some_and(|(stem, ending)| !stem.is_empty() && ["md", "json", "txt", "sarif", "html"].contains(&ending))
     };
-    let is_in_its_script =
-        |file: &str| run.scripts_among(steps::words_of(later)).any(|script| script.contains(path::name(file)));
+    let scripts = LazyCell::new(|| Vec::from_iter(run.scripts_among(steps::words_of(later))));
+    let is_in_its_script = |file: &str| scripts.iter().any(|script| script.contains(path::name(file)));
     run.brief
         .files
         .iter()

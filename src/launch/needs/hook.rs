@@ -104,11 +104,19 @@ fn speaks_in_json(ending: &HookEnding) -> bool {
     has(&["additionalContext"]) || (has(&["decision", "permissionDecision"]) && has(&["block", "deny", "ask"]))
 }
 
+fn blocks(ending: &HookEnding) -> bool {
+    ending.status == Some(BLOCKS) || speaks_in_json(ending)
+}
+
+/// It gives a reason and exits 1, as if that would block.
+fn objects_unheard(ending: &HookEnding) -> bool {
+    ending.status == Some(1) && !ending.stderr.trim().is_empty()
+}
+
 fn verdict(hook: &Hook, run: &HookRun) -> Option<Need> {
     let decided = Vec::from_iter(run.endings.iter().filter(|ending| ending.follows_answer));
-    let blocks = |ending: &&&HookEnding| ending.status == Some(BLOCKS) || speaks_in_json(ending);
     let is_told_as_context = hook_events::listener(&hook.event) == Some(Listener::Output);
-    Some(match (decided.iter().find(blocks), unheard(hook)) {
+    Some(match (decided.iter().find(|ending| blocks(ending)), unheard(hook)) {
         (Some(ending), Some(_)) if hook.background_line.is_some() && ending.stdout.contains("additionalContext") => {
             return None;
         }
@@ -127,7 +135,7 @@ fn verdict(hook: &Hook, run: &HookRun) -> Option<Need> {
             Requirement::Delivery
                 .unknown(Cause::new(hook.place.clone(), "Whether its verdict reaches Claude cannot be seen here."))
         }
-        (None, _) => match decided.iter().find(|ending| ending.status == Some(1) && !ending.stderr.trim().is_empty()) {
+        (None, _) => match decided.iter().find(|ending| objects_unheard(ending)) {
             Some(ending) => Requirement::Delivery.unmet(Cause::new(ending.place.clone(), EXIT_1)),
             // It may be meant only to keep a log.
             None => {
@@ -143,10 +151,10 @@ fn verdict(hook: &Hook, run: &HookRun) -> Option<Need> {
 }
 
 fn guard(run: &HookRun) -> Option<Need> {
-    if let Some(ending) = run.endings.iter().find(|ending| ending.status == Some(BLOCKS) || speaks_in_json(ending)) {
+    if let Some(ending) = run.endings.iter().find(|ending| blocks(ending)) {
         return Some(Requirement::Delivery.met(Cause::new(ending.place.clone(), "Its message reaches Claude.")));
     }
-    let ending = run.endings.iter().find(|ending| ending.status == Some(1) && !ending.stderr.trim().is_empty())?;
+    let ending = run.endings.iter().find(|ending| objects_unheard(ending))?;
     Some(Requirement::Delivery.absent(Cause::new(ending.place.clone(), EXIT_1)))
 }
 

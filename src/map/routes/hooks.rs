@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::launches::says_review;
 use crate::base::cause::{Cause, Place};
 use crate::claude::document::Document;
 use crate::claude::hooks::{Hook, Kind};
@@ -77,15 +78,14 @@ fn of_command(
             .into_iter()
             .find(|(_, call)| call.reaches() && !call.is_guess() && call.launch.is_none() && is_its_own(&call.place))
     };
-    let guessed = Arc::new(Role::guessed(true));
+    let (guessed, old) = (Arc::new(Role::guessed(true)), || base.and_then(|base| former_self(hook, map, base)));
     let (role, purpose) = if let Some(launched) = others.iter().find(is_its_launch) {
         (&launched.role, Purpose::Runs { time_limit: map.launch_of(launched).and_then(|launch| launch.time_limit) })
     } else if let Some((reviewer, call)) = asked() {
         (&reviewer.role, Purpose::Asks { name: &call.wording.name, place: &call.place })
     } else if is_named_as_a_review(hook) {
-        let old = base.and_then(|base| former_self(hook, map, base));
-        (old.map_or(&guessed, |old| &old.role), Purpose::Guards)
-    } else if let Some(old) = base.and_then(|base| former_self(hook, map, base)) {
+        (old().map_or(&guessed, |old| &old.role), Purpose::Guards)
+    } else if let Some(old) = old() {
         (&old.role, Purpose::Unknown)
     } else {
         return Ok(None);
@@ -106,8 +106,7 @@ fn of_command(
 /// As `hooks/review-gate.sh` is.
 fn is_named_as_a_review(hook: &Hook) -> bool {
     let text = hook.whole_text();
-    let mut scripts = text.split_whitespace().filter(|word| word.contains('/')).map(path::name);
-    scripts.any(|name| name.split(|c: char| !c.is_alphabetic()).any(|word| word.eq_ignore_ascii_case("review")))
+    says_review(text.split_whitespace().filter(|word| word.contains('/')).map(path::name))
 }
 
 /// The base's review hook that this one is, or that it has taken the place of.

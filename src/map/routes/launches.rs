@@ -137,7 +137,7 @@ fn is_named_as_a_review(launch: &Launch) -> bool {
 }
 
 /// "PR review" does, and "Address review comments" does not.
-fn says_review<'a>(names: impl IntoIterator<Item = &'a str> + Clone) -> bool {
+pub(super) fn says_review<'a>(names: impl IntoIterator<Item = &'a str> + Clone) -> bool {
     has_word(names.clone(), &REVIEWING) && !has_word(names, &OTHER_WORK)
 }
 
