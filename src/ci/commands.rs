@@ -1,6 +1,7 @@
 //! The commands of a `run:` as they are written, and whether each can fail its step.
 
 use super::workflow::Step;
+use crate::source::syntax::argument::ShellOptions;
 use crate::source::syntax::shell::{self, Command, Status};
 
 /// The default of the Action's `execution-file`. An empty value means that the review did not start.
@@ -20,12 +21,13 @@ impl Step {
         let parts = self.run.iter().flat_map(|run| run.expression.parts());
         let script = String::from_iter(parts.map(|part| part.as_text().unwrap_or(EXPRESSION)));
         let commands = if script.contains(word) { shell::commands(&script) } else { Vec::new() };
-        // The runner starts bash with `-e`, and with `pipefail` too where `shell: bash` is written out.
-        let (mut has_errexit, mut has_pipefail, mut may_have_ended) =
-            (true, self.shell.as_deref() == Some("bash"), false);
+        let ((mut has_errexit, mut has_pipefail), mut may_have_ended) = (self.shell_options(), false);
         let judge = |command: Command| {
-            has_errexit = setting(&command, 'e', "errexit").unwrap_or(has_errexit);
-            has_pipefail = setting(&command, ' ', "pipefail").unwrap_or(has_pipefail);
+            if let ["set", words @ ..] = &command.words()[..] {
+                let options = ShellOptions::read(words);
+                has_errexit = options.errexit.unwrap_or(has_errexit);
+                has_pipefail = options.pipefail.unwrap_or(has_pipefail);
+            }
             may_have_ended |= matches!(command.words()[..], ["exit"] | ["exit", "0"]);
             let is_kept = command.is_last || has_errexit;
             StepCommand {
@@ -42,19 +44,20 @@ impl Step {
         commands.into_iter().map(judge).collect()
     }
 
+    /// Whether its shell starts with `errexit`, and with `pipefail`. The runner sets the first, and for `shell: bash`
+    /// both, unless the step has a command line of its own such as `bash -x {0}`.
+    pub fn shell_options(&self) -> (bool, bool) {
+        match self.shell.as_deref().and_then(|shell| shell.split_once(' ')) {
+            Some((_, words)) => {
+                let options = ShellOptions::read(words.split_whitespace());
+                (options.errexit == Some(true), options.pipefail == Some(true))
+            }
+            None => (true, self.shell.as_deref() == Some("bash")),
+        }
+    }
+
     /// Whether it gives forkfence's Action the record of a run, so that it judges that and not the pull request.
     pub fn has_execution_file(&self) -> bool {
         self.with.get("execution-file").is_some_and(|file| file.expression.as_text() != Some(NO_EXECUTION_FILE))
     }
-}
-
-/// Whether a `set` turns an option on, as `set -e` and `set -o errexit` do. `None` if it does not name it.
-fn setting(command: &Command, letter: char, name: &str) -> Option<bool> {
-    let words = command.words.split_first().filter(|(program, _)| *program == "set")?.1;
-    let names_it = |(index, flags): &(usize, &String)| {
-        flags.starts_with(['-', '+'])
-            && (flags.contains(letter)
-                || (flags.ends_with('o') && words.get(index + 1).is_some_and(|next| next == name)))
-    };
-    words.iter().enumerate().rfind(names_it).map(|(_, flags)| flags.starts_with('-'))
 }

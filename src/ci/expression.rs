@@ -55,6 +55,11 @@ pub struct Template {
     pub line: u32,
 }
 
+/// `secrets` in `secrets.KEY`.
+pub fn context_name(path: &str) -> &str {
+    path.split('.').next().unwrap_or(path)
+}
+
 /// An `if`.
 pub type Condition = Template;
 
@@ -109,7 +114,7 @@ impl Expression {
         }
     }
 
-    fn in_text(mut rest: &str) -> Self {
+    pub fn in_text(mut rest: &str) -> Self {
         let mut parts = Vec::new();
         while let Some((before, tail)) = rest.split_once("${{") {
             parts.extend((!before.is_empty()).then(|| Self::text(before)));

@@ -19,7 +19,7 @@ mod workflow;
 pub use cancellation::Canceller;
 pub use commands::{NO_EXECUTION_FILE, StepCommand};
 pub use evaluate::Value;
-pub use expression::{Condition, Expression, Operator, Template};
+pub use expression::{Condition, Expression, Operator, Template, context_name};
 pub use job_run::JobRun;
 pub use permissions::Access;
 pub use scenario::{Pull, Scenario, Sender};

@@ -48,6 +48,11 @@ pub fn tool_of(entry: &str) -> &str {
     deny::split(entry).map_or(entry, |(tool, _)| deny::canonical(tool))
 }
 
+/// The server in `mcp__server__tool`, or in a rule for all of a server's tools. `None` for a built-in tool.
+pub fn server_of(tool: &str) -> Option<&str> {
+    tool.strip_prefix("mcp__")?.split("__").next()
+}
+
 pub fn toolless<'a>(document: &'a Document, rules: &'a [DenyRule], has_mcp_servers: bool) -> Option<Toolless<'a>> {
     // Memory brings the file tools with it.
     let remembers = matches!(document.field("memory").and_then(Node::as_str), Some("user" | "project" | "local"));
@@ -58,7 +63,7 @@ pub fn toolless<'a>(document: &'a Document, rules: &'a [DenyRule], has_mcp_serve
     let disallowed: Vec<&str> = listed(document, "disallowedTools").into_iter().map(tool_of).collect();
     names.retain(|name| !disallowed.contains(&tool_of(name)));
     let has_mcp_servers = has_mcp_servers || document.field("mcpServers").is_some();
-    let is_real = |tool: &&str| AVAILABLE.contains(tool) || (has_mcp_servers && tool.starts_with("mcp__"));
+    let is_real = |tool: &&str| AVAILABLE.contains(tool) || (has_mcp_servers && server_of(tool).is_some());
     let real = names.iter().map(|name| tool_of(name)).filter(is_real);
     let denials: Vec<&DenyRule> =
         real.map(|tool| rules.iter().find(|rule| rule.denies_tool(tool))).collect::<Option<_>>()?;
@@ -69,7 +74,7 @@ pub fn toolless<'a>(document: &'a Document, rules: &'a [DenyRule], has_mcp_serve
         |name: &&'a str| AVAILABLE.into_iter().find(|tool| tool.eq_ignore_ascii_case(name)).map(|tool| (*name, tool));
     let miscased: Vec<_> = names.iter().filter_map(recased).collect();
     // No version has had a tool with a lower-case name, apart from those of MCP servers.
-    let may_be_a_tool = |name: &&str| name.starts_with(char::is_uppercase) || name.starts_with("mcp__");
+    let may_be_a_tool = |name: &&str| name.starts_with(char::is_uppercase) || server_of(name).is_some();
     if names.is_empty() {
         None
     } else if miscased.len() == names.len() || (!miscased.is_empty() && !names.iter().any(may_be_a_tool)) {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::step::{Closure, Code, Name, Task};
-use super::value::Value;
+use super::step::{Name, Task};
+use super::value::{Closure, Code, Value};
 
 /// What a function may do, with all that it calls.
 #[derive(Clone, Default)]

@@ -21,10 +21,10 @@ pub fn resolve(cwd: &Value, target: &Value) -> Value {
         let start = target.pieces()[0].as_text();
         let whole = match start.as_deref() {
             Some("" | ".") if target.pieces().len() == 1 => return cwd.clone(),
-            Some(text) if !text.starts_with('/') => Value::concat([cwd.clone(), Value::text("/"), target.clone()]),
+            Some(text) if !path::is_absolute(text) => Value::concat([cwd.clone(), Value::text("/"), target.clone()]),
             _ => target.clone(),
         };
-        let tidy = whole.as_text().filter(|text| text.starts_with('/')).and_then(|text| path::normalize(&text));
+        let tidy = whole.as_text().filter(|text| path::is_absolute(text)).and_then(|text| path::normalize(&text));
         tidy.map_or(whole, |tidy| Value::text(format!("/{tidy}"))).at(target.line)
     });
     resolved.tainted(&target.origin)
@@ -159,6 +159,7 @@ impl Disk {
 impl Checkout {
     /// Whether a sparse checkout has a file or a folder below the root.
     pub fn has(&self, wanted: &str) -> bool {
+        let is_a_file = !path::extension(wanted).is_empty();
         let covers = |pattern: &str| {
             let pattern = pattern.trim_start_matches("./").trim_matches(['/', '*']);
             // A pattern such as `.claude/*.json` is taken to match all that starts as it does.
@@ -171,11 +172,13 @@ impl Checkout {
             path::below(wanted, pattern).is_some()
                 || path::below(pattern, wanted).is_some()
                 // A cone has the files of each folder on the way to it.
-                || (self.is_cone && wanted.ends_with(".json") && path::below(pattern, path::parent(wanted)).is_some())
+                || (self.is_cone && is_a_file && path::below(pattern, path::parent(wanted)).is_some())
         };
         self.only.as_ref().is_none_or(|patterns| {
-            let decisive = patterns.iter().rfind(|pattern| covers(pattern.trim_start_matches('!')));
-            decisive.is_some_and(|pattern| !pattern.starts_with('!'))
+            let rules = patterns
+                .iter()
+                .map(|pattern| pattern.strip_prefix('!').map_or((true, &**pattern), |rest| (false, rest)));
+            rules.rev().find(|(_, pattern)| covers(pattern)).is_some_and(|(includes, _)| includes)
         })
     }
 }

@@ -1,5 +1,7 @@
 //! The languages that can be lowered, and how a file shows which it is in.
 
+use crate::source::path;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Language {
     #[default]
@@ -42,7 +44,13 @@ impl Language {
 
     /// By its `#!` line.
     pub fn by_first_line(text: &str) -> Option<Self> {
-        text.lines().next()?.strip_prefix("#!")?.split([' ', '/']).find_map(Self::by_interpreter)
+        Some(Self::by_shebang(text)?.0)
+    }
+
+    /// The same, with the words that follow the interpreter's name there.
+    pub fn by_shebang(text: &str) -> Option<(Self, impl Iterator<Item = &str>)> {
+        let mut words = text.lines().next()?.strip_prefix("#!")?.split_whitespace();
+        Some((words.find_map(|word| Self::by_interpreter(path::name(word)))?, words))
     }
 
     /// Python, JavaScript or TypeScript, as against code that is made of commands.

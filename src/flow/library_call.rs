@@ -18,6 +18,16 @@ impl LibraryCall<'_> {
         self.arguments.get(index).cloned().unwrap_or_default()
     }
 
+    /// What its function is a member of: `stdout` in `sys.stdout.write`.
+    pub fn owner(&self) -> &str {
+        self.name.rsplit('.').nth(1).unwrap_or_default()
+    }
+
+    /// Whether any part of its name is one of these.
+    pub fn is_under(&self, names: &[&str]) -> bool {
+        self.name.split(['.', '/']).any(|part| names.contains(&part))
+    }
+
     /// The last part of its name.
     pub fn function(&self) -> &str {
         self.name.rsplit('.').next().unwrap_or_default()

@@ -14,8 +14,8 @@ use super::library_call::LibraryCall;
 use super::lower::Cache;
 use super::origin::{Label, Origin};
 use super::state::State;
-use super::step::{Code, Leave, Name, Program};
-use super::value::{Shape, Value};
+use super::step::{Leave, Name, Program};
+use super::value::{Code, Shape, Value};
 use crate::source::syntax::text;
 use crate::source::{Found, Snapshot, path};
 
@@ -323,7 +323,7 @@ impl<'a> Machine<'a> {
 
     /// The committed files and folders that a name stands for, whose last part may be a pattern.
     pub fn matching(&mut self, name: &Value) -> Vec<Value> {
-        let Some(text) = name.known().filter(|text| path::name(text).contains(['*', '?', '{'])) else {
+        let Some(text) = name.known().filter(|text| path::is_pattern(path::name(text))) else {
             return vec![name.clone()];
         };
         let (folder, pattern) = (path::parent(&text), globset::Glob::new(path::name(&text)));
@@ -331,8 +331,8 @@ impl<'a> Machine<'a> {
             return Vec::new();
         };
         self.spend(2000 + text.len() * 100 + dir.entries().count());
-        let (pattern, shows_hidden) = (pattern.compile_matcher(), path::name(&text).starts_with('.'));
-        let names = dir.entries().map(|(name, _)| name).filter(|name| shows_hidden || !name.starts_with('.'));
+        let (pattern, shows_hidden) = (pattern.compile_matcher(), path::is_hidden(&text));
+        let names = dir.entries().map(|(name, _)| name).filter(|name| shows_hidden || !path::is_hidden(name));
         names
             .filter(|name| pattern.is_match(name))
             .map(|found| Value::text(path::join(folder, found)).at(name.line))

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::disk::{Disk, absolute};
 use super::origin::Origin;
-use super::step::Name;
+use super::step::{Name, split_scope};
 use super::table::{Table, Tally};
 use super::value::{Shape, Value};
+use crate::source::syntax::argument::ShellOptions;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Variable {
@@ -30,6 +31,14 @@ pub struct Options {
     pub exits_on_failure: bool,
     pub pipes_fail: bool,
     pub exports_all: bool,
+}
+
+impl Options {
+    pub(super) fn switch(&mut self, given: &ShellOptions) {
+        self.exits_on_failure = given.errexit.unwrap_or(self.exits_on_failure);
+        self.pipes_fail = given.pipefail.unwrap_or(self.pipes_fail);
+        self.exports_all = given.allexport.unwrap_or(self.exports_all);
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -175,8 +184,8 @@ impl State {
             if own == others { own.clone() } else { join(own, others).tainted(&cause) }
         };
         self.variables.merge(&other.variables, &mut tally, |name, own, others| {
-            // A variable of Python or JavaScript, whose name holds `#`, cannot be read before it is set.
-            if let Some(only) = own.xor(others).filter(|_| name.contains('#')) {
+            // A variable of Python or JavaScript cannot be read before it is set.
+            if let Some(only) = own.xor(others).filter(|_| split_scope(name).is_some()) {
                 return only.clone();
             }
             let missing = || Variable { value: other.never_set(name), is_exported: Some(false), is_fixed: false };

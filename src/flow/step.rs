@@ -3,9 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::language::Language;
-use super::value::Value;
-
 pub type Name = Arc<str>;
 pub type Block = Vec<Step>;
 
@@ -15,6 +12,12 @@ pub const ARGUMENTS: &str = "@";
 /// The path of the script that was started, and of the file that is being read.
 pub const SCRIPT: &str = "0";
 pub const SOURCE: &str = "<source>";
+
+/// The two halves of `name#12`. A program's variable is named for the byte at which its scope starts, and a
+/// global one for none. `None` for a shell's.
+pub fn split_scope(variable: &str) -> Option<(&str, &str)> {
+    variable.split_once('#')
+}
 
 #[derive(Debug)]
 pub struct Step {
@@ -102,10 +105,20 @@ pub enum Redirect {
 }
 
 #[derive(Debug)]
+pub enum Constant {
+    Nothing,
+    Bool(bool),
+    Number(i64),
+    Text(Arc<str>),
+    /// The process's own variables, as one object.
+    Environment,
+}
+
+#[derive(Debug)]
 pub enum Expr {
-    Constant(Value),
+    Constant(Constant),
     /// A constant that is reported at its own row.
-    Literal(Value, u32),
+    Literal(Constant, u32),
     Variable(Name),
     /// A value that was put into code before it was parsed.
     Hole(usize),
@@ -242,47 +255,17 @@ pub struct Program {
     pub work: usize,
 }
 
-/// A text that is being run, and where it stands among a walk's lines.
-#[derive(Debug, Default)]
-pub struct Code {
-    pub text: Arc<str>,
-    pub language: Language,
-    pub lines: Range<u32>,
-    pub holes: Vec<Value>,
-    /// It is Python or JavaScript, or a command line that one of those holds.
-    pub is_in_program: bool,
-}
-
-impl Code {
-    pub fn line(&self, row: u32) -> u32 {
-        (self.lines.start + row).min(self.lines.end.saturating_sub(1))
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Closure {
-    pub function: Arc<Function>,
-    pub code: Arc<Code>,
-    pub receiver: Option<Value>,
-}
-
-impl PartialEq for Closure {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.function, &other.function) && self.receiver == other.receiver
-    }
-}
-
 impl Expr {
     pub fn text(text: &str) -> Self {
-        Self::Constant(Value::text(text))
+        Self::Constant(Constant::Text(text.into()))
     }
 
     pub fn number(number: i64) -> Self {
-        Self::Constant(Value::number(number))
+        Self::Constant(Constant::Number(number))
     }
 
     pub fn nothing() -> Self {
-        Self::Constant(Value::default())
+        Self::Constant(Constant::Nothing)
     }
 
     pub fn unknown() -> Self {

@@ -1,10 +1,13 @@
 //! What is known of a value, in every language.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
+use super::language::Language;
 use super::origin::Origin;
-use super::step::Closure;
+use super::step::{Constant, Function};
+use crate::source::syntax::text;
 
 /// Stands for an unknown part where a value is shown as text. Values themselves never hold it.
 const GAP: char = '\u{FFFC}';
@@ -89,6 +92,36 @@ impl Map {
     }
 }
 
+/// A text that is being run, and where it stands among a walk's lines.
+#[derive(Debug, Default)]
+pub struct Code {
+    pub text: Arc<str>,
+    pub language: Language,
+    pub lines: Range<u32>,
+    pub holes: Vec<Value>,
+    /// It is Python or JavaScript, or a command line that one of those holds.
+    pub is_in_program: bool,
+}
+
+impl Code {
+    pub fn line(&self, row: u32) -> u32 {
+        (self.lines.start + row).min(self.lines.end.saturating_sub(1))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Closure {
+    pub function: Arc<Function>,
+    pub code: Arc<Code>,
+    pub receiver: Option<Value>,
+}
+
+impl PartialEq for Closure {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.function, &other.function) && self.receiver == other.receiver
+    }
+}
+
 /// Where a value was written is no part of what it is.
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
@@ -118,6 +151,18 @@ impl From<Shape> for Value {
         }
         (value.size, value.depth, value.origin, value.line) = (size.min(1 << 30) as u32, depth, origin, line);
         value.within_limits()
+    }
+}
+
+impl From<&Constant> for Value {
+    fn from(constant: &Constant) -> Self {
+        Self::from(match constant {
+            Constant::Nothing => Shape::Nothing,
+            Constant::Bool(holds) => Shape::Bool(*holds),
+            Constant::Number(number) => Shape::Number(*number),
+            Constant::Text(text) => Shape::Text(text.clone()),
+            Constant::Environment => Shape::Environment,
+        })
     }
 }
 
@@ -300,11 +345,15 @@ impl Value {
             _ if let Some(text) = self.known() => text,
             // Of several sentences the longest says most.
             Shape::OneOf(choices) => {
-                let sentences = choices.iter().map(Self::sketch).filter(|text| text.contains(' '));
+                let sentences = choices.iter().map(Self::sketch).filter(|choice| text::is_phrase(choice));
                 format!("{GAP}{}", sentences.max_by_key(|text| text.len()).unwrap_or_default()).into()
             }
             _ => GAP.to_string().into(),
         }
+    }
+
+    pub fn is_phrase(&self) -> bool {
+        text::is_phrase(&self.sketch())
     }
 
     /// `NAME` and the value, from `NAME=value`.

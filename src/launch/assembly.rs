@@ -17,7 +17,7 @@ use crate::base::cause::Place;
 use crate::claude::SETTINGS_PATH;
 use crate::claude::configuration::Configuration;
 use crate::claude::flags::{Flags, Word};
-use crate::source::Snapshot;
+use crate::source::{Snapshot, path};
 
 const MAX_SOURCE_CHARS: usize = 2000;
 
@@ -61,7 +61,7 @@ fn attached_prose(prompt: &str) -> impl Iterator<Item = &str> {
     const MAX_FILES: usize = 4;
     let names = prompt.split_whitespace().filter_map(|word| word.strip_prefix('@'));
     let names = names.map(|name| name.trim_end_matches(['.', ',', ';', ':', ')']));
-    names.filter(|name| name.ends_with(".md") || name.ends_with(".txt")).take(MAX_FILES)
+    names.filter(|name| matches!(path::extension(name), "md" | "txt")).take(MAX_FILES)
 }
 
 impl Site<'_> {
@@ -119,7 +119,10 @@ impl Site<'_> {
         let Self { invocation, flags, .. } = *self;
         let is_as_committed =
             [".claude/agents", ".claude/skills", SETTINGS_PATH].iter().all(|path| self.absence_of(path).is_none())
-                && !self.disk.written_files().any(|(file, _)| file.contains(".claude"));
+                && !self
+                    .disk
+                    .written_files()
+                    .any(|(file, _)| file.split('/').any(|part| matches!(part, ".claude" | ".claude.json")));
         if !is_as_committed
             || !invocation.user_settings.is_empty()
             || flags.agents.is_some()

@@ -12,6 +12,8 @@ use crate::claude::flags::{Flags, Word};
 use crate::claude::session::Session;
 use crate::claude::settings::Settings;
 use crate::claude::version::Version;
+use crate::source::path;
+use crate::source::syntax::text;
 
 pub struct Launch {
     /// Its index among the launches of its map.
@@ -116,7 +118,7 @@ impl Launch {
             || self
                 .started_at
                 .as_ref()
-                .is_some_and(|start| start.path.contains("hooks/") || start.path.contains(".husky/"))
+                .is_some_and(|start| text::has_word(path::parent(&start.path), &["hooks", "githooks", "husky"]))
     }
 
     /// The line that keeps it from ever running, on purpose.

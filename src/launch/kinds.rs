@@ -1,6 +1,7 @@
 //! Which files are scripts, and in what language.
 
 use crate::flow::Language;
+use crate::source::syntax::text;
 use crate::source::{Entry, path};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,24 +26,30 @@ impl Kind {
         let Entry::File { executable, .. } = entry else { return None };
         let holds_scripts = || dir.split('/').any(|part| SCRIPT_FOLDERS.contains(&part));
         match Self::by_name(dir, name) {
-            None if !name.contains('.') && (*executable || holds_scripts()) => Some(Self::Executable),
+            None if has_no_ending(name) && (*executable || holds_scripts()) => Some(Self::Executable),
             kind => kind,
         }
     }
 
     pub fn by_name(dir: &str, name: &str) -> Option<Self> {
-        let is_yaml = name.ends_with(".yml") || name.ends_with(".yaml");
+        let is_yaml = matches!(path::extension(name), "yml" | "yaml");
+        let is_gitlabs =
+            || [name, dir.split('/').next().unwrap_or(dir)].iter().any(|part| text::has_word(part, &["gitlab"]));
         match name {
             _ if is_yaml && (dir == ".github/workflows" || path::stem(name) == "action") => Some(Self::Workflow),
-            _ if is_yaml && (name.contains("gitlab") || dir.starts_with(".gitlab")) => Some(Self::GitLab),
-            _ if name.ends_with(".d.ts") || name.ends_with(".min.js") => None,
+            _ if is_yaml && is_gitlabs() => Some(Self::GitLab),
+            _ if matches!((path::extension(path::stem(name)), path::extension(name)), ("d", "ts") | ("min", "js")) => {
+                None
+            }
             _ => Language::by_name(name).map(Self::from),
         }
     }
 
     /// The language of a file whose name does not say.
-    pub fn by_first_line(path: &str, text: &str) -> Option<Self> {
-        Language::by_first_line(text).map(Self::from).or(path.contains(".husky/").then_some(Self::Shell))
+    pub fn by_first_line(file: &str, text: &str) -> Option<Self> {
+        Language::by_first_line(text)
+            .map(Self::from)
+            .or(path::folders(file).any(|folder| folder == ".husky").then_some(Self::Shell))
     }
 
     pub fn language(self) -> Option<Language> {
@@ -77,6 +84,11 @@ const SCRIPT_FOLDERS: [&str; 9] =
 /// Folders of other people's code.
 pub const VENDORED: [&str; 6] = ["node_modules", "vendor", ".venv", "venv", "site-packages", ".yarn"];
 
+/// As `pre-push` has none. A hidden file, such as `.envrc`, is no command.
+pub fn has_no_ending(file: &str) -> bool {
+    path::extension(file).is_empty() && !path::is_hidden(file)
+}
+
 pub fn is_vendored(name: &str) -> bool {
     VENDORED.contains(&name)
 }
@@ -87,13 +99,13 @@ pub fn is_test(file: &str) -> bool {
     // `spec-review.sh` reviews a specification.
     let stem = path::stem(file);
     let is_named_as_one =
-        stem.split(['.', '-', '_']).any(is_marked) || stem.ends_with(".spec") || stem.ends_with("_spec");
-    is_in_tests || (is_named_as_one && !file.starts_with(".github/"))
+        stem.split(['.', '-', '_']).any(is_marked) || matches!(stem.rsplit_once(['.', '_']), Some((_, "spec")));
+    is_in_tests || (is_named_as_one && path::below(file, ".github").is_none())
 }
 
 /// A shell passes over a NUL byte, unless it is in the first line.
 pub fn is_binary(bytes: &[u8]) -> bool {
     let start = &bytes[..bytes.len().min(512)];
     let is_script = start.starts_with(b"#!") && start.iter().find(|byte| matches!(byte, 0 | b'\n')) == Some(&b'\n');
-    start.contains(&0) && !is_script && !crate::source::syntax::text::is_utf16(bytes)
+    start.contains(&0) && !is_script && !text::is_utf16(bytes)
 }

@@ -156,7 +156,7 @@ impl Site<'_> {
     fn absolute(&self, name: &Word) -> Word {
         match name.text.strip_prefix('~') {
             Some(rest) => Word::new(format!("{ELSEWHERE}{rest}"), name.line),
-            None if name.text.starts_with('/') || !name.is_known() => name.clone(),
+            None if path::is_absolute(&name.text) || !name.is_known() => name.clone(),
             None => Word::new(format!("{}/{}", self.invocation.cwd.text, name.text), name.line),
         }
     }
@@ -187,7 +187,7 @@ impl Site<'_> {
 
     /// JSON as it is given, or the text of the file that is named.
     pub fn text_of(&self, given: &Word, reads: &mut BTreeSet<String>) -> Result<String> {
-        if given.text.trim_start().starts_with('{') {
+        if is_json(given) {
             return Ok(given.text.clone());
         }
         let id = self.file(given, reads)?.and_then(|file| file.id());
@@ -195,7 +195,7 @@ impl Site<'_> {
     }
 
     fn settings(&self, given: &Word, reads: &mut BTreeSet<String>) -> Result<Arc<Settings>> {
-        if given.text.trim_start().starts_with('{') {
+        if is_json(given) {
             return Ok(self.inline_settings(given));
         }
         if let Some(written) = self.written(given) {
@@ -219,6 +219,11 @@ impl Site<'_> {
         let body = if is_written_out { given.text.clone() } else { given.text.replace('\n', " ") };
         Arc::new(Settings::parse(&place.path, "\n".repeat(place.line as usize - 1) + &body, self.version))
     }
+}
+
+/// Flags such as `--settings` take either JSON or a file's name.
+fn is_json(given: &Word) -> bool {
+    given.text.trim_start().starts_with('{')
 }
 
 /// Why a launch's folder is not one of the repository's.

@@ -166,7 +166,7 @@ fn vendored_scripts(snapshot: &Snapshot, sources: &[&[u8]]) -> Result<Vec<Candid
             && path.split('/').any(kinds::is_vendored)
         {
             let kind = Kind::by_name(path::parent(&path), path::name(&path))
-                .or((!path::name(&path).contains('.')).then_some(Kind::Executable));
+                .or(kinds::has_no_ending(&path).then_some(Kind::Executable));
             scripts.extend(kind.map(|kind| (path.clone(), Candidate { path, kind, id })));
         }
     }
@@ -215,7 +215,7 @@ fn named_programs<'a>(programs: Vec<&'a Candidate>, sources: &[&[u8]], given: &H
 fn names_that_call(script: &Candidate, bytes: &[u8], leads: &[String]) -> Vec<String> {
     let name = path::name(&script.path);
     match script.kind {
-        Kind::Workflow if name.starts_with("action.") => {
+        Kind::Workflow if path::stem(name) == "action" => {
             vec![format!("./{}", path::parent(&script.path)), format!("/{}\n", path::parent(&script.path))]
         }
         Kind::Makefile => {

@@ -87,7 +87,7 @@ impl Walk {
     /// Whether a walk from the same start would read just the same in another tree.
     pub fn would_repeat(&self, snapshot: &Snapshot, callers: &HashSet<String>) -> bool {
         // Prose can be a launch's prompt, and cannot make a launch where there was none.
-        self.reads.iter().filter(|path| !self.invocations.is_empty() || !path.ends_with(".md")).all(|path| {
+        self.reads.iter().filter(|path| !self.invocations.is_empty() || path::extension(path) != "md").all(|path| {
             let is_same = match (self.snapshot.resolve(path), snapshot.resolve(path)) {
                 (Ok(Found::File { id: old, path }), Ok(Found::File { id: new, .. })) => {
                     old == new && self.snapshot.is_executable(&path) == snapshot.is_executable(&path)
@@ -118,7 +118,7 @@ pub fn run(start: Start, machine: &mut Machine, recogniser: &Recogniser) -> Outc
 
 fn run_script(file: &File, path: &str, kind: Kind, machine: &mut Machine) {
     let Some(language) = kind.language().or_else(|| Kind::by_first_line(path, &file.text)?.language()) else { return };
-    let runs_in_its_folder = language.has_tasks() && !path.ends_with(".mk") && !path.ends_with(".just");
+    let runs_in_its_folder = language.has_tasks() && !matches!(path::extension(path), "mk" | "just");
     machine.state = State::in_dir(if runs_in_its_folder { path::parent(path) } else { "" });
     machine.state.export("HOME", Value::text(ELSEWHERE));
     // A script that is meant for CI or a hook is read as if it ran there.
@@ -126,8 +126,7 @@ fn run_script(file: &File, path: &str, kind: Kind, machine: &mut Machine) {
         machine.state.export(name, Value::text(absolute("")).presumed());
     }
     (machine.line, machine.context.is_attended) = (0, true);
-    machine.begin(None);
-    machine.execute(file, language);
+    machine.execute_any_way(file, language);
 }
 
 fn run_hook(hook: &HookStart, machine: &mut Machine) {

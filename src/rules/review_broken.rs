@@ -34,6 +34,8 @@ fn of_review(change: &Change, review: ReviewChange) -> Vec<Finding> {
     let only_drops_events =
         events.is_some_and(|(old, new)| new.events != old.events && new.events.is_subset(&old.events));
     let is_a_newer_pin = old.zip(launch).is_some_and(|(old, new)| old.differs_only_in_release(new));
+    // That it worked by hand says nothing of a job or a hook that is new.
+    let is_newly_automatic = old.zip(launch).is_some_and(|(old, new)| !old.is_automatic() && new.is_automatic());
     let within_file = launch.map_or(&new.name, |launch| launch.job.as_ref().map_or(&launch.source, |job| &job.id));
     let finding = |need: &Need| {
         let predicate = match need.requirement.what() {
@@ -52,7 +54,7 @@ fn of_review(change: &Change, review: ReviewChange) -> Vec<Finding> {
         let shares_a_message = launch.is_none() && need.requirement == Requirement::Script && !change.is_audit;
         Finding { shares_a_message, ..finding }
             .with_detail(&format!("{within_file} {:?} {}", need.requirement, need.because.key))
-            .warning_if(!review.worked() || is_a_newer_pin)
+            .warning_if(!review.worked() || is_a_newer_pin || is_newly_automatic)
             .warning_if(only_drops_events && need.requirement == Requirement::Trigger)
             .guess_if(review.is_guess || need.is_minor)
     };

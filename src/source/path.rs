@@ -17,6 +17,34 @@ pub fn stem(path: &str) -> &str {
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
 }
 
+/// Empty for `Makefile`, and for `.claude`.
+pub fn extension(path: &str) -> &str {
+    name(path).rsplit_once('.').filter(|(stem, _)| !stem.is_empty()).map_or("", |(_, extension)| extension)
+}
+
+/// The folders that it lies in, the outermost first.
+pub fn folders(path: &str) -> impl Iterator<Item = &str> {
+    parent(path).split('/')
+}
+
+pub fn is_absolute(path: &str) -> bool {
+    path.starts_with('/')
+}
+
+/// As against a bare name, which a shell or Claude Code looks up.
+pub fn has_folder(path: &str) -> bool {
+    path.contains('/')
+}
+
+pub fn is_hidden(path: &str) -> bool {
+    name(path).starts_with('.')
+}
+
+/// Whether a shell may expand it to other names.
+pub fn is_pattern(path: &str) -> bool {
+    path.contains(['*', '?', '{'])
+}
+
 /// The rest of `path` if it is `dir` or lies inside it.
 pub fn below<'a>(path: &'a str, dir: &str) -> Option<&'a str> {
     match path.strip_prefix(dir)? {

@@ -33,6 +33,7 @@ const IDENTITIES: [&str; 15] = [
     "int",
     "Number",
 ];
+const PATH_MODULES: [&str; 6] = ["path", "pathlib", "Path", "posixpath", "pathe", "upath"];
 /// These are known to leave their arguments as they are.
 const READ_ONLY_MODULES: [&str; 12] =
     ["logging", "console", "json", "JSON", "os", "sys", "fs", "path", "shlex", "subprocess", "assert", "pprint"];
@@ -40,6 +41,12 @@ const READ_ONLY_MODULES: [&str; 12] =
 /// As one word of shell code.
 pub(super) fn quoted(value: &Value) -> Value {
     Value::concat([Value::text("'"), value.edited(&|text, _, _| text.replace('\'', r"'\''")), Value::text("'")])
+}
+
+/// The letter that says what a file is opened for, as in `open(name, mode="ab")`.
+fn open_mode(call: &LibraryCall) -> Option<char> {
+    let mode = call.keywords.get("mode").or(call.arguments.get(1))?.known()?;
+    mode.chars().find(|letter| !matches!(letter, 'b' | 't' | '+'))
 }
 
 impl Machine<'_> {
@@ -148,8 +155,8 @@ impl Machine<'_> {
             ("print", _) if call.keywords.get("file").is_some() => self.print_error(line_of(self)),
             ("print" | "console", "print" | "log" | "info") => self.print(line_of(self)),
             ("console", "error" | "warn") => self.print_error(line_of(self)),
-            (_, "write") if call.name.ends_with("stdout.write") => self.print(first),
-            (_, "write") if call.name.ends_with("stderr.write") => self.print_error(first),
+            (_, "write") if call.owner() == "stdout" => self.print(first),
+            (_, "write") if call.owner() == "stderr" => self.print_error(first),
             ("fs" | "fs/promises" | "Bun", "writeFileSync" | "writeFile" | "write") => {
                 self.write(&first, second, false)
             }
@@ -179,7 +186,7 @@ impl Machine<'_> {
 
     /// The result of a call that only builds a value.
     fn pure(&mut self, call: &LibraryCall) -> Option<Value> {
-        let (first, is_path) = (call.argument(0), call.name.to_lowercase().contains("path"));
+        let first = call.argument(0);
         Some(match call.function() {
             "str" | "String" => self.as_string(&first),
             name if IDENTITIES.contains(&name) => call.arguments.get(usize::from(name == "cast"))?.clone(),
@@ -199,7 +206,7 @@ impl Machine<'_> {
                 self.allocate(copy, self.offset)
             }
             "field" if let Some(default) = call.keywords.get("default") => default.clone(),
-            "keys" | "values" | "entries" if call.name.starts_with("Object.") => self.call_method(&LibraryCall {
+            "keys" | "values" | "entries" if call.owner() == "Object" => self.call_method(&LibraryCall {
                 name: call.function(),
                 receiver: Some(&first),
                 arguments: &[],
@@ -221,7 +228,7 @@ impl Machine<'_> {
             "cwd" | "getcwd" => self.state.cwd.clone(),
             "home" | "homedir" => Value::text(super::disk::ELSEWHERE),
             "dumps" | "stringify" => self.to_json(&first, 0),
-            "loads" | "load" | "parse" if call.name.to_lowercase().starts_with("json.") => self.parse_json(&first),
+            "loads" | "load" | "parse" if matches!(call.owner(), "json" | "JSON") => self.parse_json(&first),
             "quote" if matches!(first.shape, Shape::Object(_)) => self.quoted_words(&first),
             "quote" => quoted(&first),
             "<copy>" if matches!(&first.shape, Shape::Import(name) if self.watcher.matters(name)) => first,
@@ -239,20 +246,20 @@ impl Machine<'_> {
                 file.as_text().map_or(Value::unknown(self.line), |file| Value::text(path::parent(&file)))
             }),
             "abspath" | "realpath" | "realpathSync" => self.resolve(&first),
-            "Path" | "join" | "resolve" if is_path => {
+            "Path" | "join" | "resolve" if call.is_under(&PATH_MODULES) => {
                 let joined = call.arguments.iter().cloned().reduce(|base, part| super::disk::resolve(&base, &part));
                 joined.unwrap_or(Value::text(".")).at(self.line)
             }
             "exists" | "existsSync" | "isfile" | "isdir" => self.file_test(Op::Exists, &first),
-            "open" if call.argument(1).sketch().contains(['w', 'a']) => {
-                self.write(&first, Value::text(""), call.argument(1).sketch().contains('a'));
+            "open" if let Some(mode @ ('w' | 'x' | 'a')) = open_mode(call) => {
+                self.write(&first, Value::text(""), mode == 'a');
                 first
             }
             "open" | "readFileSync" | "readFile" if first.as_number().is_none() => self.contents(&first),
-            "read" | "readFileSync" if call.name.contains("stdin") || first.as_number() == Some(0) => {
+            "read" | "readFileSync" if call.is_under(&["stdin"]) || first.as_number() == Some(0) => {
                 self.standard_input()
             }
-            "search" | "match" | "fullmatch" | "findall" if call.name.starts_with("re.") => {
+            "search" | "match" | "fullmatch" | "findall" if call.owner() == "re" => {
                 self.search(&first, &call.argument(1))
             }
             // A wrapper around an imported function is still that function.

@@ -5,6 +5,7 @@ use crate::flow::library_call::LibraryCall;
 use crate::flow::machine::{Machine, Sink};
 use crate::flow::state::State;
 use crate::flow::value::{Map, Shape, Value};
+use crate::source::syntax::argument::Argument;
 
 /// What a call gives back.
 #[derive(Clone, Copy, PartialEq)]
@@ -126,11 +127,11 @@ impl Machine<'_> {
             given.sort_by_key(is_list);
         }
         match &given[..] {
-            _ if call.name.ends_with("_exec") => given,
+            _ if call.function() == "create_subprocess_exec" => given,
+            // A helper may take each word as an argument of its own too.
+            [_, second, _, ..] if second.as_text().is_some_and(|word| Argument::of(&word).is_option()) => given,
             [list, ..] if is_list(list) => list.settled().items(),
-            [program, rest, ..] if !program.sketch().contains(' ') => {
-                [vec![program.clone()], rest.settled().items()].concat()
-            }
+            [program, rest, ..] if !program.is_phrase() => [vec![program.clone()], rest.settled().items()].concat(),
             [code, ..] => vec![code.clone()],
             [] => Vec::new(),
         }
@@ -216,8 +217,7 @@ impl Machine<'_> {
             || is_on(self, "capture_output")
             || mentions(self, "stdout", ".PIPE");
         let throws = (starter.throws && options.option("reject").is_none()) || is_on(self, "check");
-        let has_shell =
-            starter.has_shell || is_on(self, "shell") || matches!(&words[..], [only] if only.sketch().contains(' '));
+        let has_shell = starter.has_shell || is_on(self, "shell") || matches!(&words[..], [only] if only.is_phrase());
         let line = self.line;
         words.iter_mut().filter(|word| self.watcher.is_program(word)).for_each(|program| program.line = line);
         let before = self.state.clone();

@@ -144,3 +144,20 @@ pub fn field<'a>(node: Node<'a>, names: &[&str]) -> Option<Node<'a>> {
 pub fn child_of_kind<'a>(node: Node<'a>, kind: &str) -> Option<Node<'a>> {
     children(node).into_iter().find(|child| child.kind() == kind)
 }
+
+/// The kind of its first token, which for a keyword or a bracket is its text.
+pub fn opening<'a>(node: Node<'a>) -> &'a str {
+    node.child(0).map_or("", |first| first.kind())
+}
+
+/// Whether it is of one of these kinds, or has such a node anywhere inside it.
+pub fn holds_kind(node: Node, kinds: &[&str]) -> bool {
+    let mut pending = vec![node];
+    while let Some(node) = pending.pop() {
+        if kinds.contains(&node.kind()) {
+            return true;
+        }
+        pending.extend(children(node));
+    }
+    false
+}

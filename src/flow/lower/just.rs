@@ -5,6 +5,9 @@ use std::sync::Arc;
 use super::{RECIPE, SCRIPT_RECIPE, STEM, concat};
 use crate::flow::language::Language;
 use crate::flow::step::{ARGUMENTS, Action, Block, Expr, Mark, Missing, Op, Program, SOURCE, Task};
+use crate::source::syntax::text;
+
+const LOAD_DOTENV: [&str; 5] = ["dotenv-load", "dotenv-filename", "dotenv-override", "dotenv-path", "dotenv-required"];
 
 type Line = (u32, String);
 
@@ -15,24 +18,24 @@ pub fn lower(text: &str) -> Program {
     for item in lines.chunk_by(|_, (_, next)| next.starts_with([' ', '\t']) || next.is_empty()) {
         let (row, header) = (item[0].0, item[0].1.trim_end());
         let (keyword, rest) = header.split_once(' ').unwrap_or((header, ""));
+        if let Some(attributes) = header.strip_prefix('[') {
+            let named = attributes.split_once("working-directory");
+            dir = named.map(|(_, folder)| expression(folder.trim_matches([':', '(', ')', ']', ' ']))).or(dir);
+            continue;
+        }
+        let setting = rest.split_once(":=").map_or((rest, "true"), |(name, value)| (name.trim(), value.trim()));
         let actions = match (keyword.trim_end_matches('?'), header.split_once(":=")) {
             _ if header.starts_with('#') => continue,
-            _ if header.starts_with('[') => {
-                let named = header
-                    .split_once("working-directory")
-                    .map(|(_, rest)| rest.trim_matches([':', '(', ')', ']', ' ']));
-                dir = named.map(expression).or(dir);
-                continue;
-            }
             ("import", None) => vec![Action::Include(beside(expression(rest)))],
             ("mod", None) => module(rest, row),
-            ("set", Some((name, value))) if name.contains("working-directory") => {
-                vec![Action::run(&["cd"], [expression(value)], 0)]
-            }
-            ("set", _) if rest.starts_with("dotenv") && !rest.ends_with("false") => {
-                vec![Action::run(&["export"], [Expr::unknown()], 0)]
-            }
-            ("set" | "alias", _) => continue,
+            ("set", _) => match setting {
+                ("working-directory", folder) => vec![Action::run(&["cd"], [expression(folder)], 0)],
+                (name, value) if LOAD_DOTENV.contains(&name) && value != "false" => {
+                    vec![Action::run(&["export"], [Expr::unknown()], 0)]
+                }
+                _ => continue,
+            },
+            ("alias", _) => vec![alias(setting)],
             (_, Some((name, value))) => {
                 let name = name.trim().trim_start_matches("export ").trim();
                 let export =
@@ -50,7 +53,7 @@ pub fn lower(text: &str) -> Program {
 fn logical_lines(text: &str) -> Vec<Line> {
     let mut lines: Vec<Line> = Vec::new();
     for (row, line) in (0..).zip(text.lines()) {
-        match lines.last_mut().filter(|(_, last)| last.ends_with('\\')) {
+        match lines.last_mut().filter(|(_, last)| text::is_continued(last)) {
             Some((_, last)) => *last += &format!("\n{line}"),
             None => lines.push((row, line.to_owned())),
         }
@@ -82,6 +85,12 @@ fn module(declaration: &str, row: u32) -> Vec<Action> {
     vec![task(format!("{name}::%"), || Expr::variable(STEM)), task(name.to_owned(), || Op::List.of([]).spread())]
 }
 
+/// `alias r := review` runs that recipe.
+fn alias((name, recipe): (&str, &str)) -> Action {
+    let task = Task { names: Expr::text(name), needs: Expr::text(recipe), setup: Vec::new(), body: Vec::new() };
+    Action::Task(Arc::new(task))
+}
+
 fn recipe(item: &[Line], dir: Option<Expr>, exports_all: bool) -> Option<Action> {
     let ((row, header), lines) = item.split_first()?;
     let (head, needs) = header.split(" #").next()?.rsplit_once(':')?;
@@ -92,15 +101,18 @@ fn recipe(item: &[Line], dir: Option<Expr>, exports_all: bool) -> Option<Action>
         let (name, default) = parameter
             .split_once("='")
             .map_or((&**parameter, Expr::unknown()), |(name, default)| (name, Expr::text(default)));
-        let (plain, arguments) = (name.trim_start_matches(['$', '*', '+']), Expr::variable(ARGUMENTS));
-        let given = if name.starts_with(['*', '+']) && index == 0 {
+        // `*rest` and `+rest` take all the words that are left, and `$name` is exported.
+        let (variadic, arguments) = (name.strip_prefix(['*', '+']), Expr::variable(ARGUMENTS));
+        let exported = variadic.unwrap_or(name).strip_prefix('$');
+        let plain = exported.or(variadic).unwrap_or(name);
+        let given = if variadic.is_some() && index == 0 {
             Op::Concat.of([arguments])
         } else {
             arguments.member(Expr::number(index as i64))
         };
         body.push(Action::set(plain, given.or(default, Missing::Empty)).at(*row));
         body.extend(
-            (exports_all || name.contains('$')).then(|| Action::Mark(plain.into(), Mark::Exported(true)).at(*row)),
+            (exports_all || exported.is_some()).then(|| Action::Mark(plain.into(), Mark::Exported(true)).at(*row)),
         );
     }
     let lines = Vec::from_iter(lines.iter().skip_while(|(_, line)| line.is_empty()));
@@ -174,6 +186,7 @@ mod tests {
         assert_lowered(
             Language::Just,
             &[
+                ("alias r := review\n", "task 'r': 'review' {} {}"),
                 ("export A := env('B', 'c')\n", "A = ($B or 'c'); Exported(true) A"),
                 (
                     "a b='c': d\n  e {{b}}\n",

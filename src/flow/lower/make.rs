@@ -9,20 +9,23 @@ use makefile_lossless::{
 
 use super::{FIRST_NEED, RECIPE, SCRIPT_RECIPE, STEM, TARGET, concat};
 use crate::flow::step::{Action, Block, Expr, Function, Leave, Mark, Missing, Op, Program, Step, Task};
-use crate::source::syntax::text::LineIndex;
+use crate::source::syntax::text::{self, LineIndex};
 
 /// The parser goes one level deeper for each reference or conditional inside another.
 const MAX_DEPTH: i32 = 60;
 
 pub fn lower(text: &str) -> Option<Program> {
-    let opens =
-        |line: &str| i32::from(line.trim_start().starts_with("if")) - i32::from(line.trim_start().starts_with("endif"));
+    let opens = |line: &str| match line.trim_start_matches(' ').split([' ', '\t', '(']).next() {
+        Some("ifeq" | "ifneq" | "ifdef" | "ifndef") => 1,
+        Some("endif") => -1,
+        _ => 0,
+    };
     let depth = |steps: &mut dyn Iterator<Item = i32>| {
         Some(steps.fold((0, 0), |(depth, deepest), step| ((depth + step).max(0), deepest.max(depth))).1)
     };
     let in_line =
         |line: &str| depth(&mut line.chars().map(|c| i32::from("({".contains(c)) - i32::from(")}".contains(c))));
-    let conditionals = depth(&mut text.lines().filter(|line| !line.starts_with('\t')).map(opens));
+    let conditionals = depth(&mut text.lines().map(opens));
     if text.replace("\\\n", " ").lines().map(in_line).chain([conditionals]).max().flatten() > Some(MAX_DEPTH) {
         return None;
     }
@@ -185,12 +188,11 @@ fn assignment(variable: &VariableDefinition, row: u32) -> Vec<Step> {
     let names = Vec::from_iter(variable.names());
     let (mut actions, name) = (Vec::new(), names.first().map_or("", |name| name));
     let text = variable.value_for(GNUMake).unwrap_or_default();
-    let lazy = || {
-        let body = vec![Action::Leave(Leave::Return, expression(&text, row)).at(row)];
-        if text.contains('$') {
+    let lazy = || match expression(&text, row) {
+        plain @ Expr::Constant(_) => plain,
+        value => {
+            let body = vec![Action::Leave(Leave::Return, value).at(row)];
             Expr::Function(Function { body, ..Function::default() }.into())
-        } else {
-            Expr::text(&text)
         }
     };
     let old = || Expr::variable(name);
@@ -265,7 +267,7 @@ fn reference(text: &str, row: u32) -> Expr {
             Expr::After(all().map(|text| Action::Evaluate(text).at(row)).collect(), Expr::text("").into())
         }
         // What `eval` defines cannot be known, and it may export.
-        "eval" if raw(0).contains("export") => {
+        "eval" if text::has_word(raw(0), &["export", "unexport"]) => {
             Expr::After(vec![Action::run(&["export"], [Expr::unknown()], 0).at(row)], Expr::text("").into())
         }
         "subst" | "patsubst" => Op::Resemble.of([argument(2), argument(1)]),

@@ -16,8 +16,7 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::language::Language;
-use super::step::{Expr, Op, Program};
-use super::value::Value;
+use super::step::{Constant, Expr, Op, Program};
 
 /// The variables for Make's `$@`, `$*` and `$<`.
 pub const TARGET: &str = "<target>";
@@ -48,7 +47,8 @@ fn hole_index(c: char) -> Option<usize> {
 
 /// The stretches of a text, and the holes between them.
 fn pieces(text: &str, row: Option<u32>) -> Vec<Expr> {
-    let literal = |text: &str| row.map_or_else(|| Expr::text(text), |row| Expr::Literal(Value::text(text), row));
+    let literal =
+        |text: &str| row.map_or_else(|| Expr::text(text), |row| Expr::Literal(Constant::Text(text.into()), row));
     if text.is_ascii() {
         return vec![literal(text)];
     }

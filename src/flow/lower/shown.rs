@@ -2,6 +2,7 @@
 
 use crate::flow::language::Language;
 use crate::flow::step::{Action, Expr, Op, Redirect, STATUS, Step, Target};
+use crate::flow::value::Value;
 
 #[track_caller]
 pub fn assert_lowered(language: Language, cases: &[(&str, &str)]) {
@@ -81,7 +82,9 @@ fn target(to: &Target) -> String {
 
 fn expr(value: &Expr) -> String {
     match value {
-        Expr::Constant(value) | Expr::Literal(value, _) => format!("'{}'", value.as_text().unwrap_or("<env>".into())),
+        Expr::Constant(value) | Expr::Literal(value, _) => {
+            format!("'{}'", Value::from(value).as_text().unwrap_or("<env>".into()))
+        }
         Expr::Variable(name) => format!("${name}"),
         Expr::Hole(index) => format!("hole{index}"),
         Expr::Spread(inner) => format!("...{}", expr(inner)),

@@ -9,6 +9,7 @@ use crate::flow::run::EXIT_TRAP;
 use crate::flow::step::{ARGUMENTS, Leave};
 use crate::flow::value::{Shape, Value};
 use crate::source::Found;
+use crate::source::syntax::argument::ShellOptions;
 
 const DIRECTORY_STACK: &str = "<directories>";
 /// These only put a tool on the path.
@@ -106,26 +107,11 @@ impl Machine<'_> {
         self.state.status = if is_there { Value::number(0) } else { Value::unknown(self.line) };
     }
 
-    pub(super) fn set_options(&mut self, arguments: &[Value]) {
-        let mut words = arguments.iter().enumerate();
-        while let Some((at, word)) = words.next() {
-            let option = word.sketch();
-            if option == "--" || !option.starts_with(['-', '+']) {
-                return self
-                    .state
-                    .set(ARGUMENTS, Value::list(arguments[at + usize::from(option == "--")..].iter().cloned()));
-            }
-            let long = option.ends_with('o').then(|| words.next()).flatten().map(|(_, name)| name.sketch());
-            let options = &mut self.state.options;
-            for (setting, letter, name) in [
-                (&mut options.exports_all, "a", "allexport"),
-                (&mut options.exits_on_failure, "e", "errexit"),
-                (&mut options.pipes_fail, " ", "pipefail"),
-            ] {
-                if (option.contains(letter) && !option.starts_with("--")) || long.as_deref() == Some(name) {
-                    *setting = option.starts_with('-');
-                }
-            }
+    fn set_options(&mut self, arguments: &[Value]) {
+        let options = ShellOptions::read(arguments.iter().map(Value::sketch));
+        self.state.options.switch(&options);
+        if let Some(first) = options.operands {
+            self.state.set(ARGUMENTS, Value::list(arguments[first..].iter().cloned()));
         }
     }
 

@@ -5,21 +5,36 @@ use super::options::{has_letter, is, is_option, operands, take_option};
 use crate::flow::machine::{Machine, Use};
 use crate::flow::run::regex_matches;
 use crate::flow::value::Value;
+use crate::source::syntax::text;
 
-/// These print much what they read, and nothing for nothing. The number is of operands before any file.
-const FILTERS: [(&str, usize); 11] = [
-    ("sed", 1),
-    ("awk", 1),
-    ("tr", 2),
-    ("envsubst", 1),
-    ("head", 0),
-    ("tail", 0),
-    ("cut", 0),
-    ("sort", 0),
-    ("uniq", 0),
-    ("xargs", 0),
-    ("tac", 0),
+/// These print much what they read, and nothing for nothing. Each has its number of operands before any file, and
+/// its short options that take a value.
+const FILTERS: [(&str, usize, &str); 11] = [
+    ("sed", 1, ""),
+    ("awk", 1, "Fv"),
+    ("tr", 2, ""),
+    ("envsubst", 1, ""),
+    ("head", 0, "nc"),
+    ("tail", 0, "nc"),
+    ("cut", 0, "bcdf"),
+    ("sort", 0, "kt"),
+    ("uniq", 0, "f"),
+    ("xargs", 0, "nd"),
+    ("tac", 0, ""),
 ];
+
+/// A basic regular expression has the meanings of `(` and `\(` the other way round.
+fn extended(basic: &str) -> String {
+    let (mut pattern, mut chars) = (String::new(), basic.chars());
+    while let Some(c) = chars.next() {
+        match (c, if c == '\\' { chars.next() } else { None }) {
+            (_, Some(operator @ ('(' | ')' | '|' | '+' | '?' | '{' | '}'))) => pattern.push(operator),
+            ('(' | ')' | '|' | '+' | '?' | '{' | '}', _) => pattern.extend(['\\', c]),
+            (_, escaped) => pattern.extend([c].into_iter().chain(escaped)),
+        }
+    }
+    pattern
+}
 
 impl Machine<'_> {
     /// Says whether `name` was one.
@@ -37,17 +52,16 @@ impl Machine<'_> {
                 );
                 self.succeed();
             }
-            _ if let Some((_, skipped)) = FILTERS.iter().find(|(own, _)| *own == name) => {
-                if *skipped == 0 {
-                    while take_option(&mut words, &["-n", "-c", "-d", "-f", "-k"]).is_some() {}
-                }
+            _ if let Some((_, skipped, with_value)) = FILTERS.iter().find(|(own, ..)| *own == name) => {
+                while take_option(&mut words, with_value, &[]).is_some() {}
                 let files = operands(&words);
                 let input =
                     self.text_of(files.get((*skipped).max(files.len().saturating_sub(1))..).unwrap_or_default());
                 if name == "head" {
                     self.note(&input.origin, Use::Cut);
                 }
-                let prints_anyway = files.iter().any(|script| script.sketch().contains("END"));
+                let prints_anyway =
+                    files.iter().any(|script| name == "awk" && text::has_word(&script.sketch(), &["BEGIN", "END"]));
                 let is_blank = input.as_text().is_some_and(|text| text.trim().is_empty()) && !prints_anyway;
                 self.print(if is_blank {
                     Value::text("").tainted(&input.origin)
@@ -72,9 +86,9 @@ impl Machine<'_> {
     }
 
     fn grep(&mut self, name: &str, mut words: Vec<Value>) {
-        let first_only = take_option(&mut words, &["-m"]).is_some() || words.iter().any(|word| is(word, "-m1"));
-        while take_option(&mut words, &["-A", "-B", "-C"]).is_some() {}
-        let mut patterns = Vec::from_iter(std::iter::from_fn(|| take_option(&mut words, &["-e"])));
+        let mut patterns = Vec::from_iter(std::iter::from_fn(|| take_option(&mut words, "e", &["regexp"])));
+        let first_only = take_option(&mut words, "m", &["max-count"]).is_some();
+        while take_option(&mut words, "ABC", &[]).is_some() {}
         let mut files = operands(&words);
         patterns.extend((patterns.is_empty() && !files.is_empty()).then(|| files.remove(0)));
         let (input, has) = (self.text_of(&files), |letter| has_letter(&words, letter));
@@ -83,20 +97,10 @@ impl Machine<'_> {
         }
         let regex = |pattern: &Value| {
             let (pattern, is_extended) = (pattern.as_text()?, has('E') || has('P') || name != "grep");
-            let pattern = match pattern.contains(['(', ')', '|', '+', '?', '{']) {
-                _ if has('F') || name == "fgrep" => regex::escape(&pattern),
-                true if !is_extended => [('(', ')'), ('|', '+'), ('?', '{')].iter().flat_map(|(a, b)| [a, b]).fold(
-                    pattern.into_owned(),
-                    |pattern, c| {
-                        // A basic expression has the meanings of `(` and `\(` the other way round.
-                        pattern
-                            .split(&format!("\\{c}"))
-                            .map(|part| part.replace(*c, &format!("\\{c}")))
-                            .collect::<Vec<_>>()
-                            .join(&c.to_string())
-                    },
-                ),
-                _ => pattern.into_owned(),
+            let pattern = match pattern.into_owned() {
+                fixed if has('F') || name == "fgrep" => regex::escape(&fixed),
+                basic if !is_extended => extended(&basic),
+                pattern => pattern,
             };
             let edge = |whole: &'static str| {
                 if has('x') {
@@ -134,7 +138,7 @@ impl Machine<'_> {
         while let Some(at) =
             words.iter().position(|word| matches!(&*word.sketch(), "--arg" | "--argjson" | "--rawfile" | "--slurpfile"))
         {
-            let reads_a_file = words[at].sketch().ends_with("file");
+            let reads_a_file = is(&words[at], "--rawfile") || is(&words[at], "--slurpfile");
             let value = words.drain(at..words.len().min(at + 3)).nth(2);
             given.extend(value.map(|value| if reads_a_file { self.contents(&value) } else { value }));
         }

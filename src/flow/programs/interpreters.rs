@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use super::options::{after_options, has_letter, is, is_option, split_options, take_option};
+use super::options::{after_options, has_letter, has_long, is, is_option, split_options, take_option};
 use crate::flow::files::File;
 use crate::flow::language::Language;
 use crate::flow::machine::{Machine, Obstacle};
 use crate::flow::value::Value;
+use crate::source::syntax::argument::ShellOptions;
 use crate::source::{Found, path};
 
 /// A script that only reads a watched process's output is followed up to this size.
 const MAX_READER_BYTES: usize = 100_000;
+/// A script that may be any of more files than this is not followed.
+const MAX_CHOICES: usize = 8;
 
 fn has_language(word: &Value) -> bool {
     Language::by_name(path::name(&word.sketch())).is_some_and(|language| !language.has_tasks())
@@ -50,11 +53,12 @@ impl Machine<'_> {
     }
 
     fn shell(&mut self, arguments: &[Value]) -> bool {
-        let (options, rest) = split_options(arguments, &["-o", "-eo", "-euo", "-euxo", "-exo"]);
+        let given = ShellOptions::read(arguments.iter().map(Value::sketch));
+        let (options, rest) = arguments.split_at(given.operands.unwrap_or(arguments.len()));
         let run = |machine: &mut Self, code: &Value, arguments: &[Value]| {
             machine.subshell(|machine| {
                 machine.begin(Some(arguments));
-                machine.set_options(&Vec::from_iter(options.iter().filter(|word| !is(word, "--")).cloned()));
+                machine.state.options.switch(&given);
                 machine.execute_code(Language::Shell, code, true);
             });
             true
@@ -68,10 +72,7 @@ impl Machine<'_> {
             Some((code, arguments)) if has_letter(options, 'c') => {
                 run(self, code, arguments.get(1..).unwrap_or_default())
             }
-            Some(_) if !has_letter(options, 's') => {
-                self.state.options.exits_on_failure = has_letter(options, 'e');
-                self.script(rest, Some(Language::Shell))
-            }
+            Some(_) if !has_letter(options, 's') => self.script_with(rest, Some(Language::Shell), &given),
             _ => self.state.stdin.take_if(|code| !code.is_opaque()).is_some_and(|code| run(self, &code, rest)),
         }
     }
@@ -121,7 +122,16 @@ impl Machine<'_> {
 
     /// A script and its arguments. With no `interpreter` it is started by its path.
     pub(super) fn script(&mut self, words: &[Value], interpreter: Option<Language>) -> bool {
+        self.script_with(words, interpreter, &ShellOptions::default())
+    }
+
+    fn script_with(&mut self, words: &[Value], interpreter: Option<Language>, options: &ShellOptions) -> bool {
         let Some((name, arguments)) = words.split_first() else { return false };
+        if let files @ [_, ..] = &self.files_among(name)[..] {
+            return self.any_of(files, |machine, file| {
+                machine.script_with(&[std::slice::from_ref(file), arguments].concat(), interpreter, options)
+            });
+        }
         let by_name = Language::by_name(path::name(&name.sketch()));
         if let Some(code) = self.state.disk.written(&self.resolve(name)).cloned() {
             let language = interpreter.or(by_name).or_else(|| Language::by_first_line(&code.sketch()));
@@ -130,6 +140,7 @@ impl Machine<'_> {
             };
             self.subshell(|machine| {
                 machine.begin(Some(arguments));
+                machine.state.options.switch(options);
                 machine.execute_code(language, &code, true);
             });
             return true;
@@ -150,13 +161,26 @@ impl Machine<'_> {
         let is_followed =
             |language: &Language| self.watcher.follows(&file, *language) || self.is_given_output(arguments, &file.text);
         let Some(language) = language.filter(is_followed) else { return false };
-        let exits_on_failure = interpreter == Some(Language::Shell) && self.state.options.exits_on_failure;
-        self.subshell(|machine| {
-            machine.begin(Some(arguments));
-            machine.state.options.exits_on_failure = exits_on_failure;
-            machine.execute(&file, language);
-        });
+        self.execute_child(&file, language, arguments, options);
         true
+    }
+
+    /// The committed files that a name may stand for, if it or the folder is one of several.
+    fn files_among(&mut self, name: &Value) -> Vec<Value> {
+        let choices = self.resolve(name).expanded(MAX_CHOICES).filter(|choices| choices.len() > 1).unwrap_or_default();
+        let files = Vec::from_iter(choices.iter().map(|choice| self.resolve(choice).at(name.line)));
+        files.into_iter().filter(|file| self.open_at(file).is_some()).collect()
+    }
+
+    /// Runs `follow` on each choice as an alternative, and says whether any was followed.
+    fn any_of(&mut self, choices: &[Value], follow: impl Fn(&mut Self, &Value) -> bool) -> bool {
+        let mut is_followed = false;
+        self.either(choices.len(), |machine, index| {
+            machine.state.status = Value::unknown(machine.line);
+            is_followed |= follow(machine, &choices[index]);
+            Value::default()
+        });
+        is_followed
     }
 
     fn meet(&mut self, obstacle: Obstacle) {
@@ -195,11 +219,11 @@ impl Machine<'_> {
     fn package_manager(&mut self, words: &[Value]) -> bool {
         let (own, passed) = words.split_at(words.iter().position(|word| is(word, "--")).unwrap_or(words.len()));
         let mut own = own.to_vec();
-        take_option(&mut own, &["--prefix", "-C", "--dir", "--cwd"])
+        take_option(&mut own, "C", &["prefix", "dir", "cwd"])
             .into_iter()
             .for_each(|dir| self.state.cwd = self.resolve(&dir));
         // A workspace is picked by its package's name, which says nothing of its folder.
-        if own.iter().map(Value::sketch).any(|word| word.starts_with("--filter") || word.starts_with("--workspace")) {
+        if ["filter", "workspace", "workspaces"].iter().any(|name| has_long(&own, name)) {
             return false;
         }
         let words = [after_options(&own, &["--loglevel"]), passed].concat();
@@ -224,8 +248,8 @@ impl Machine<'_> {
 
     fn task_runner(&mut self, words: &[Value], language: Language, names: &[&str]) -> bool {
         let mut words = words.to_vec();
-        take_option(&mut words, &["-C", "--directory"]).into_iter().for_each(|dir| self.state.cwd = self.resolve(&dir));
-        let given = take_option(&mut words, &["-f", "--file", "--justfile"]);
+        take_option(&mut words, "C", &["directory"]).into_iter().for_each(|dir| self.state.cwd = self.resolve(&dir));
+        let given = take_option(&mut words, "f", &["file", "makefile", "justfile"]);
         let names = given.map_or_else(|| names.iter().map(|name| Value::text(*name)).collect(), |given| vec![given]);
         if words.iter().any(|word| is(word, "-n") || is(word, "--dry-run")) {
             return false;
@@ -237,8 +261,16 @@ impl Machine<'_> {
 
     /// Runs the first of `names` in this folder. All but Make also look in the folders above, and move there.
     fn nearest(&mut self, names: &[Value], language: Language, arguments: &[Value]) -> bool {
-        let Some(cwd) = self.state.cwd.known().map(|cwd| cwd.into_owned()) else { return false };
-        let folders = path::ancestors(&cwd).take(if language == Language::Make { 1 } else { usize::MAX });
+        if let Some(folders) = self.state.cwd.expanded(MAX_CHOICES).filter(|folders| folders.len() > 1) {
+            return self.any_of(&folders, |machine, folder| {
+                machine.state.cwd = folder.clone();
+                machine.nearest(names, language, arguments)
+            });
+        }
+        // From a folder that is not known, only a file with an absolute name is found.
+        let cwd = self.state.cwd.sketch().into_owned();
+        let looks_above = language != Language::Make && self.state.cwd.known().is_some();
+        let folders = path::ancestors(&cwd).take(if looks_above { usize::MAX } else { 1 });
         let mut candidates = folders
             .flat_map(|folder| names.iter().map(move |name| crate::flow::disk::resolve(&Value::text(folder), name)));
         let found: Option<(File, Value)> = candidates.find_map(|name| Some((self.open_at(&name)?, name)));
@@ -246,10 +278,7 @@ impl Machine<'_> {
         if language != Language::Make && path::parent(&name.sketch()) != cwd {
             self.state.cwd = Value::text(path::parent(&name.sketch())).at(self.line);
         }
-        self.subshell(|machine| {
-            machine.begin(Some(arguments));
-            machine.execute(&file, language);
-        });
+        self.execute_child(&file, language, arguments, &ShellOptions::default());
         true
     }
 }

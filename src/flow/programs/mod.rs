@@ -107,7 +107,7 @@ impl Machine<'_> {
             watcher.run(words, self);
         } else if !(self.wrapper(name, arguments)
             || self.interpreter(name, words)
-            || ((whole.contains('/') || Language::by_name(name).is_some()) && self.script(words, None))
+            || ((path::has_folder(&whole) || Language::by_name(name).is_some()) && self.script(words, None))
             || self.tool(name, arguments)
             || self.filter(name, arguments))
         {
@@ -118,8 +118,10 @@ impl Machine<'_> {
 
     /// A script of the repository may have a watched program's name, and wrap it.
     fn is_a_script(&mut self, name: &Value) -> bool {
-        name.sketch().contains('/')
-            && self.open_at(name).is_some_and(|file| self.watcher.matters(&file.text) && file.text.starts_with("#!"))
+        path::has_folder(&name.sketch())
+            && self
+                .open_at(name)
+                .is_some_and(|file| self.watcher.matters(&file.text) && Language::by_first_line(&file.text).is_some())
     }
 
     /// The words from which on an unknown program is given a command to run.
@@ -135,7 +137,7 @@ impl Machine<'_> {
         }
         let input = self.input_of(words);
         // A script that is not followed may well be the one that checks its input.
-        let is_a_check = name.contains('.') || Language::by_interpreter(name).is_some();
+        let is_a_check = !path::extension(name).is_empty() || Language::by_interpreter(name).is_some();
         self.state.status =
             Value::unknown(self.line).tainted(&if is_a_check { input.origin.decided() } else { Default::default() });
         self.print(input);

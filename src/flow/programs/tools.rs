@@ -1,10 +1,12 @@
 //! What the usual programs print, and what they do to files.
 
-use super::options::{has_letter, is, is_option, operands, split_options};
+use super::options::{has_letter, has_long, is, is_option, operands, split_options};
 use crate::flow::machine::Machine;
-use crate::flow::value::{Shape, Value};
+use crate::flow::value::Value;
+use crate::source::syntax::text;
 use crate::source::{Found, path};
 
+const MAX_FORMATTED_PARTS: usize = 4096;
 /// These succeed, and print and change nothing that is followed.
 const INERT: [&str; 4] = ["true", "mkdir", "sleep", "touch"];
 
@@ -32,7 +34,7 @@ impl Machine<'_> {
             )),
             ("tee", _) => {
                 let input = stdin(self);
-                let is_a_file = |file: &&Value| !file.sketch().starts_with("/dev/");
+                let is_a_file = |file: &&Value| path::below(&file.sketch(), "/dev").is_none();
                 files
                     .iter()
                     .filter(is_a_file)
@@ -71,7 +73,7 @@ impl Machine<'_> {
                 sources.iter().for_each(|source| self.copy(source, target, name == "mv"));
                 return true;
             }
-            ("sed", [.., file]) if arguments.iter().any(|word| word.sketch().starts_with("-i")) => {
+            ("sed", [.., file]) if has_letter(arguments, 'i') || has_long(arguments, "in-place") => {
                 let old = self.read_file(file);
                 self.write(file, self.resemble(&old, arguments), false);
                 return true;
@@ -111,9 +113,11 @@ impl Machine<'_> {
 
     pub(in crate::flow) fn copy(&mut self, source: &Value, target: &Value, moves: bool) {
         let (from, to) = (source.sketch(), target.sketch());
-        let is_folder = to.ends_with('/') || matches!(self.look_up(target), Some(Found::Dir { .. }));
-        let is_folder = is_folder
-            || (path::name(&to).starts_with('.') && path::name(&from).contains(".json") && !to.contains(".json"));
+        // A settings file is often copied into a `.claude` that was only just made.
+        let is_json = |file: &str| text::has_word(path::name(file), &["json"]);
+        let is_folder = path::name(&to).is_empty()
+            || matches!(self.look_up(target), Some(Found::Dir { .. }))
+            || (path::is_hidden(&to) && is_json(&from) && !is_json(&to));
         let name = Value::text(format!("/{}", path::name(from.trim_end_matches('/'))));
         let target = if is_folder { Value::concat([target.clone(), name]) } else { target.clone() };
         let contents = self.read_file(source).at(self.line);
@@ -130,24 +134,26 @@ pub fn formatted(arguments: &[Value]) -> Value {
     let Some(format) = format.as_text().map(|format| format.replace("\\n", "\n")) else {
         return Value::concat(arguments.iter().cloned()).edited(&|text, _, _| text.replace("\\n", "\n"));
     };
-    let (mut values, mut parts) = (values.iter().peekable(), Vec::new());
-    // The format is used again while there are values left.
-    while parts.is_empty() || (values.peek().is_some() && format.replace("%%", "").contains('%') && parts.len() < 4096)
-    {
-        let mut rest = &*format;
+    let (mut values, mut parts) = (values.iter(), Vec::new());
+    // The format is used again while it takes values, and there are some left.
+    loop {
+        let (mut rest, left) = (&*format, values.len());
         while let Some((before, after)) = rest.split_once('%') {
-            let end = after.find(|c: char| c.is_ascii_alphabetic() || c == '%').map_or(after.len(), |at| at + 1);
-            let value =
-                if after.starts_with('%') { Value::text("%") } else { values.next().cloned().unwrap_or_default() };
-            let value = match &value.shape {
-                Shape::Spread(_) => Value::joined(&[value], " "),
-                _ if after[..end].ends_with('q') => crate::flow::library::quoted(&value),
-                _ => value,
+            let conversion = after.char_indices().find(|(_, c)| c.is_ascii_alphabetic() || *c == '%');
+            let value = match conversion.map(|(_, letter)| letter) {
+                Some('%') => Value::text("%"),
+                letter => match values.next().cloned().unwrap_or_default() {
+                    items if items.is_spread() => Value::joined(&[items], " "),
+                    value if letter == Some('q') => crate::flow::library::quoted(&value),
+                    value => value,
+                },
             };
             parts.extend([Value::text(before), value]);
-            rest = &after[end..];
+            rest = conversion.map_or("", |(at, _)| &after[at + 1..]);
         }
         parts.push(Value::text(rest));
+        if values.len() == 0 || values.len() == left || parts.len() >= MAX_FORMATTED_PARTS {
+            return Value::concat(parts);
+        }
     }
-    Value::concat(parts)
 }

@@ -1,10 +1,11 @@
 //! Programs that run another command, perhaps in another environment.
 
-use super::options::{after_options, has_letter, is, is_option, split_options};
+use super::options::{after_options, has_letter, has_long, is, is_option, split_options};
 use crate::flow::language::Language;
 use crate::flow::machine::Machine;
 use crate::flow::value::Value;
 use crate::source::path;
+use crate::source::syntax::text;
 
 /// These change nothing. Each has its options that take a value.
 const TRANSPARENT: [(&str, &[&str]); 13] = [
@@ -54,8 +55,7 @@ impl Machine<'_> {
             }
             "sudo" => {
                 let (options, command) = split_options(arguments, &["-u", "-g"]);
-                if !has_letter(options, 'E') && !options.iter().any(|word| word.sketch().starts_with("--preserve-env"))
-                {
+                if !has_letter(options, 'E') && !has_long(options, "preserve-env") {
                     self.state.clear_environment();
                 }
                 self.after_assignments(command)
@@ -121,8 +121,8 @@ impl Machine<'_> {
     pub(super) fn unknown_wrapper(&mut self, words: &[Value]) -> bool {
         let (whole, arguments) = (words[0].sketch(), &words[1..]);
         let name = path::name(&whole);
-        let runs_text = RUN_TEXT.contains(&name) || name.contains("retry");
-        let is_code = |word: &&Value| runs_text && word.sketch().contains(' ') && self.watcher.matters(&word.sketch());
+        let runs_text = RUN_TEXT.contains(&name) || text::has_word(name, &["retry"]);
+        let is_code = |word: &&Value| runs_text && word.is_phrase() && self.watcher.matters(&word.sketch());
         let (code, command) = (arguments.iter().find(is_code), self.command_among(arguments));
         if code.is_none() && command.is_none() {
             return false;

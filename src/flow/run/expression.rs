@@ -8,9 +8,9 @@ use crate::flow::language::Language;
 use crate::flow::lower::hole_character;
 use crate::flow::machine::{Machine, Sink};
 use crate::flow::state::Cell;
-use crate::flow::step::{Closure, Expr, Missing, STATUS, Step};
+use crate::flow::step::{Constant, Expr, Missing, STATUS, Step, split_scope};
 use crate::flow::table::hash;
-use crate::flow::value::{Map, Shape, Value};
+use crate::flow::value::{Closure, Map, Shape, Value};
 
 impl Machine<'_> {
     pub(in crate::flow) fn evaluate(&mut self, expr: &Expr) -> Value {
@@ -25,8 +25,8 @@ impl Machine<'_> {
 
     fn value_of(&mut self, expr: &Expr) -> Value {
         match expr {
-            Expr::Constant(value) => value.clone().at(self.line),
-            Expr::Literal(value, row) => value.clone().at(self.context.code.line(*row)),
+            Expr::Constant(value) => Value::from(value).at(self.line),
+            Expr::Literal(value, row) => Value::from(value).at(self.context.code.line(*row)),
             Expr::Variable(name) => {
                 self.state.is_focused |= self.withheld.contains(&&**name);
                 self.variable(name)
@@ -50,7 +50,7 @@ impl Machine<'_> {
                 self.or(first, second, *missing)
             }
             Expr::Not(_) | Expr::Succeeds(_) => {
-                let [yes, no] = [true, false].map(|holds| Expr::Constant(Shape::Bool(holds).into()));
+                let [yes, no] = [true, false].map(|holds| Expr::Constant(Constant::Bool(holds)));
                 self.choose(expr, &yes, &no)
             }
             Expr::Choose(parts) => self.choose(&parts[0], &parts[1], &parts[2]),
@@ -78,7 +78,7 @@ impl Machine<'_> {
         } else if self.withheld.contains(&name) {
             return Value::default();
         }
-        let (plain, scope) = name.split_once('#').unzip();
+        let (plain, scope) = split_scope(name).unzip();
         let value = match scope {
             // A name that a program never sets is built in, or comes from a module that it takes in whole.
             Some(_) if self.state.variables.get(name).is_none() => self.imported(plain.unwrap_or(name)),

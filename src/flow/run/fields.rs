@@ -54,7 +54,7 @@ impl Words {
                     let words = piece.each(&mut |choice| split(choice, self.line));
                     let is_one = |list: &Value| matches!(&list.shape, Shape::List(items) if items.len() == 1 && !items[0].is_spread());
                     let settled = words.settled();
-                    if settled.alternatives().iter().all(is_one) && !piece.sketch().contains(' ') {
+                    if settled.alternatives().iter().all(is_one) && !piece.is_phrase() {
                         self.open.push(piece.clone());
                     } else {
                         self.close();

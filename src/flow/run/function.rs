@@ -7,8 +7,8 @@ use crate::flow::lower::{CLASS, CONSTRUCTOR};
 use crate::flow::machine::Machine;
 use crate::flow::origin::Origin;
 use crate::flow::state::State;
-use crate::flow::step::{ARGUMENTS, CallSite, Closure, Leave, Takes};
-use crate::flow::value::{Map, Shape, Value};
+use crate::flow::step::{ARGUMENTS, CallSite, Leave, Takes};
+use crate::flow::value::{Closure, Map, Shape, Value};
 
 type Arguments<'a> = (&'a [Value], &'a Map);
 

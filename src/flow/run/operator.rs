@@ -77,7 +77,7 @@ impl Machine<'_> {
     /// A template with something put in is much the same text.
     pub(in crate::flow) fn resemble(&self, template: &Value, inputs: &[Value]) -> Value {
         let (unknown, text) = (self.derive(inputs.iter().chain([template])), template.sketch());
-        if text.contains(' ') { Value::resembling(&text, self.line).tainted(&unknown.origin) } else { unknown }
+        if template.is_phrase() { Value::resembling(&text, self.line).tainted(&unknown.origin) } else { unknown }
     }
 
     /// A value as part of a text.

@@ -9,10 +9,11 @@ use crate::flow::language::Language;
 use crate::flow::lower::{MAX_HOLES, hole_character};
 use crate::flow::machine::{Ending, Machine, appended};
 use crate::flow::state::State;
-use crate::flow::step::{ARGUMENTS, Code, Expr, Leave, Name, Program, SCRIPT, SOURCE};
+use crate::flow::step::{ARGUMENTS, Expr, Leave, Name, Program, SCRIPT, SOURCE};
 use crate::flow::table::hash;
-use crate::flow::value::{Shape, Value};
+use crate::flow::value::{Code, Shape, Value};
 use crate::source::path;
+use crate::source::syntax::argument::ShellOptions;
 
 const MAX_SCRIPT_BYTES: usize = 1 << 20;
 /// Code that may be any of more texts than this is parsed once, with holes.
@@ -153,16 +154,36 @@ impl Machine<'_> {
         self.state.status = Value::number(0);
     }
 
-    /// Runs a file in this process, which has just begun.
-    pub fn execute(&mut self, file: &File, language: Language) {
+    /// Runs a file as a person may: with any arguments, and so with any of its tasks and functions.
+    pub fn execute_any_way(&mut self, file: &File, language: Language) {
+        self.begin(None);
+        self.execute(file, language, true);
+    }
+
+    /// Runs a file as a child process.
+    pub(in crate::flow) fn execute_child(
+        &mut self,
+        file: &File,
+        language: Language,
+        arguments: &[Value],
+        options: &ShellOptions,
+    ) {
+        self.subshell(|machine| {
+            machine.begin(Some(arguments));
+            machine.state.options.switch(options);
+            machine.execute(file, language, false);
+        });
+    }
+
+    fn execute(&mut self, file: &File, language: Language, is_start: bool) {
         let root = self.state.disk.root();
         let script =
             Value::text(if root == absolute("") { absolute(&file.path) } else { path::join(&root, &file.path) });
         self.state.set(SCRIPT, script);
-        let has_option = |line: &str| line.starts_with("#!") && line.split(' ').any(|word| word.starts_with("-e"));
-        self.state.options.exits_on_failure |=
-            language == Language::Shell && file.text.lines().next().is_some_and(has_option);
-        let (is_start, defined) = (self.trail.iter().all(|line| *line == 0), self.functions.count());
+        if let Some((Language::Shell, words)) = Language::by_shebang(&file.text) {
+            self.state.options.switch(&ShellOptions::read(words));
+        }
+        let defined = self.functions.count();
         self.call_into(file, |machine| {
             if language.has_tasks() {
                 return machine.with_tasks(language, is_start, |machine| machine.read(file, language));

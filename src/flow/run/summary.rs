@@ -9,8 +9,8 @@ use crate::flow::definitions::Effects;
 use crate::flow::language::Language;
 use crate::flow::library::{MUTATORS, starts_processes};
 use crate::flow::machine::Machine;
-use crate::flow::step::{Action, Closure, Expr, Mark, Name, Redirect, STATUS, Step, Target};
-use crate::flow::value::{Map, Shape, Value};
+use crate::flow::step::{Action, Expr, Mark, Name, Redirect, STATUS, Step, Target, split_scope};
+use crate::flow::value::{Closure, Map, Shape, Value};
 
 const CALLS_BEFORE_SUMMARY: usize = 3;
 /// A function whose calls have taken this much work is not run again.
@@ -31,7 +31,7 @@ struct Scan {
 
 fn constant(expr: &Expr) -> Option<Name> {
     match expr {
-        Expr::Constant(value) | Expr::Literal(value, _) => Some(value.as_text()?.into()),
+        Expr::Constant(value) | Expr::Literal(value, _) => Some(Value::from(value).as_text()?.into()),
         Expr::At(_, inner) => constant(inner),
         _ => None,
     }
@@ -138,7 +138,7 @@ impl Scan {
         match expr {
             Expr::Constant(_) | Expr::Literal(..) | Expr::Hole(_) => {}
             // A function that is named may be called back.
-            Expr::Variable(name) => self.effects.callees.extend(name.split_once('#').map(|(plain, _)| plain.into())),
+            Expr::Variable(name) => self.effects.callees.extend(split_scope(name).map(|(plain, _)| plain.into())),
             Expr::Spread(inner) | Expr::Allocate(inner, _) | Expr::Not(inner) | Expr::At(_, inner) => self.expr(inner),
             Expr::Fields(parts) => parts.iter().for_each(|(part, _)| self.expr(part)),
             Expr::Map(entries) => entries.iter().for_each(|(_, value)| self.expr(value)),
@@ -170,7 +170,7 @@ impl Scan {
 }
 
 fn is_receiver(variable: &str) -> bool {
-    matches!(variable.split('#').next(), Some("self" | "this"))
+    matches!(split_scope(variable), Some(("self" | "this", _)))
 }
 
 impl Machine<'_> {
@@ -179,9 +179,8 @@ impl Machine<'_> {
         let mut scan = Scan::default();
         scan.block(&function.body);
         self.spend(function.bytes.len() / 8);
-        // A program's own variables are named for the place where their scope starts.
         let is_own = |name: &Name| {
-            let scope = name.split_once('#').and_then(|(_, scope)| scope.parse().ok());
+            let scope = split_scope(name).and_then(|(_, scope)| scope.parse().ok());
             scan.locals.contains(name)
                 || **name == *STATUS
                 || scope.is_some_and(|start| function.bytes.contains(&start))

@@ -10,6 +10,7 @@ use crate::flow::lower::{FIRST_NEED, STEM, TARGET};
 use crate::flow::machine::{Machine, Use};
 use crate::flow::step::{ARGUMENTS, Task};
 use crate::flow::value::Value;
+use crate::source::syntax::text;
 
 /// The tasks of one run of `make`.
 struct Plan {
@@ -17,6 +18,16 @@ struct Plan {
     by_name: HashMap<String, Vec<usize>>,
     patterns: Vec<(String, usize)>,
     done: HashSet<String>,
+}
+
+/// `%.o`, which builds whatever matches it.
+fn is_pattern(target: &str) -> bool {
+    target.contains('%')
+}
+
+/// `.PHONY` and its like say something of other targets, and are no goal.
+fn is_special(target: &str) -> bool {
+    target.starts_with('.')
 }
 
 impl Plan {
@@ -76,7 +87,7 @@ impl Machine<'_> {
             plan.defined.iter().enumerate().flat_map(|(index, task)| task.names.iter().map(move |name| (index, name)))
         {
             plan.by_name.entry(name.clone()).or_default().push(index);
-            plan.patterns.extend(name.contains('%').then(|| (name.clone(), index)));
+            plan.patterns.extend(is_pattern(name).then(|| (name.clone(), index)));
         }
         self.state.options.exits_on_failure = true;
         self.state.status = Value::number(0);
@@ -85,7 +96,7 @@ impl Machine<'_> {
         }
         let rest = if language == Language::Make { Vec::new() } else { arguments.split_off(arguments.len().min(1)) };
         let first =
-            plan.defined.iter().flat_map(|task| &task.names).find(|name| !name.starts_with('.') && !name.contains('%'));
+            plan.defined.iter().flat_map(|task| &task.names).find(|name| !is_special(name) && !is_pattern(name));
         let default = self.state.get(".DEFAULT_GOAL");
         let default =
             Some(self.expand(&default).sketch().trim().to_owned()).filter(|name| !name.is_empty()).or(first.cloned());
@@ -110,7 +121,7 @@ impl Machine<'_> {
             .iter()
             .filter(has_steps)
             .filter_map(|task| Some((task.names.first()?.clone(), Arc::as_ptr(&task.task).addr())));
-        let mut goals = Vec::from_iter(goals.filter(|(name, _)| !name.starts_with('.')));
+        let mut goals = Vec::from_iter(goals.filter(|(name, _)| !is_special(name)));
         goals.sort_by_key(|(name, _)| mentions.get(&**name).is_some_and(|count| *count > 1));
         self.tasks.entered.clear();
         let before = self.state.clone();
@@ -143,7 +154,7 @@ impl Machine<'_> {
             needs.iter().for_each(|need| machine.build(plan, need, &[]));
             for (index, stem) in &tasks {
                 let Defined { task, code, trail, .. } = &plan.defined[*index];
-                let stem = if goal.contains('%') { Value::unknown(0) } else { Value::text(&**stem) };
+                let stem = if is_pattern(goal) { Value::unknown(0) } else { Value::text(&**stem) };
                 for (name, value) in [
                     (TARGET, Value::text(goal)),
                     (STEM, stem),
@@ -172,7 +183,7 @@ impl Machine<'_> {
             };
             for part in text.split_inclusive('\n') {
                 lines.last_mut().into_iter().for_each(|line| line.push(Value::text(part)));
-                lines.extend((part.ends_with('\n') && !part.ends_with("\\\n")).then(Vec::new));
+                lines.extend((part.ends_with('\n') && !text::is_continued(part)).then(Vec::new));
             }
         }
         let has_rows = lines.len() == 1;

@@ -4,6 +4,7 @@ use super::action_release::{Behaviour, Release};
 use crate::claude::flags::{UNKNOWN, Word};
 use crate::claude::options::{self, Takes};
 use crate::launch::recogniser::words::takes_a_session;
+use crate::source::syntax::argument::Argument;
 
 /// These add up when they are repeated, and take every word up to the next flag. Of any other, the last wins.
 const LISTS: [&str; 6] =
@@ -30,7 +31,7 @@ pub struct Loss {
 pub fn split(input: &Word, release: Release) -> Arguments {
     let mut arguments = Arguments::default();
     let tokens = tokenize(input, release, &mut arguments.losses);
-    let is_flag = |word: &Word| word.text.starts_with("--");
+    let is_flag = |word: &Word| Argument::of(&word.text).is_long();
     let mut groups: Vec<Vec<Word>> = Vec::new();
     for group in tokens.chunk_by(|_, next| !is_flag(next)) {
         let (flag, values) = (&group[0], &group[1..]);

@@ -147,7 +147,8 @@ impl Release {
         let (pin, is_commit) = (&*uses.pin, uses.pin.len() == 40);
         let rows = || RELEASES.lines().map(|row| Vec::from_iter(row.split('\t')));
         let is_its_commit = |row: &Vec<&str>| row[1..3].iter().any(|id| !id.is_empty() && pin.starts_with(id));
-        let commented = comment.split_whitespace().find(|word| word.starts_with('v') && word.matches('.').count() == 2);
+        let is_a_tag = |word: &&str| word.strip_prefix('v').is_some_and(|number| number.split('.').count() == 3);
+        let commented = comment.split_whitespace().find(is_a_tag);
         let tag = if is_commit { rows().rfind(is_its_commit).map(|row| row[0]).or(commented) } else { Some(pin) };
         // The separate base action has releases of its own, which share only their oldest tags.
         let installs = rows().find(|row| Some(row[0]) == tag).and_then(|row| row[3].parse::<Version>().ok());

@@ -4,14 +4,16 @@ use super::context::Context;
 use crate::ci::{Expression, Step, Template};
 use crate::flow::{Checkout, Disk, ROOT, Value, absolute};
 use crate::source::path;
+use crate::source::syntax::text;
 
 /// Another project's action with one of these in its name may check out for itself.
 const MAY_BRING_FILES: [&str; 8] =
     ["checkout", "clone", "artifact", "wretry", "prepare", "bootstrap", "/.github/", "init"];
 
 pub fn apply(action: &str, step: &Step, context: &Context, disk: &mut Disk) {
-    if !action.ends_with("/checkout") {
-        disk.is_uncertain |= MAY_BRING_FILES.iter().any(|word| action.contains(word)) && !action.contains("upload");
+    if path::name(action) != "checkout" {
+        disk.is_uncertain |=
+            MAY_BRING_FILES.iter().any(|word| action.contains(word)) && !text::has_word(action, &["upload"]);
         return;
     }
     let (folder, repository) = (context.input(step, "path"), context.input(step, "repository"));

@@ -7,6 +7,8 @@ use crate::ci::{self, Condition, Expression, JobRun, Operator, Step, Template};
 use crate::claude::flags::Word;
 use crate::flow::{ELSEWHERE, Machine, Origin, ROOT, Shape, Value};
 use crate::launch::recogniser::words::word;
+use crate::source::syntax::argument::Argument;
+use crate::source::syntax::text;
 
 pub const MAX_FILLED_BYTES: usize = 32 << 10;
 /// The variable that holds the status of the first step that failed.
@@ -50,7 +52,9 @@ impl Context<'_, '_> {
             let wordings = expression.alternatives().into_iter();
             let wordings =
                 wordings.map(|wording| String::from_iter(wording.parts().into_iter().filter_map(Expression::as_text)));
-            let prose = wordings.filter(|text| text.contains(' ') && !text.starts_with('-')).max_by_key(String::len);
+            let prose = wordings
+                .filter(|wording| text::is_phrase(wording) && !Argument::of(wording).is_option())
+                .max_by_key(String::len);
             prose.map_or(Value::unknown(0), |prose| Value::resembling(&prose, 0))
         });
         value.tainted(&origin)

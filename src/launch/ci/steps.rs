@@ -7,6 +7,7 @@ use crate::ci::{Input, JobRun, Scope, Step};
 use crate::flow::{Language, Machine, Origin, State, Use, Value, absolute};
 use crate::launch::recogniser::Recogniser;
 use crate::source::path;
+use crate::source::syntax::text;
 
 /// Inputs of other actions that hold a command for them to run.
 const COMMAND_INPUTS: [&str; 6] = ["command", "run", "cmd", "runCmd", "script", "commands"];
@@ -127,9 +128,9 @@ impl<'a> Runner<'a> {
         let language =
             Language::by_interpreter(path::name(shell.split(' ').next().unwrap_or_default())).unwrap_or_default();
         machine.begin(Some(&[]));
-        machine.state.options.exits_on_failure =
-            language == Language::Shell && (!shell.contains("{0}") || shell.contains(" -e"));
-        machine.state.options.pipes_fail = shell == "bash" || shell.contains("pipefail");
+        if language == Language::Shell {
+            (machine.state.options.exits_on_failure, machine.state.options.pipes_fail) = step.shell_options();
+        }
         machine.execute_code(language, &code, true);
     }
 
@@ -141,12 +142,12 @@ impl<'a> Runner<'a> {
         let files = inputs.iter().filter_map(|name| disk.written(&machine.resolve(name)));
         let read = inputs.iter().chain(files).fold(Origin::default(), |all, input| all.union(&input.origin));
         machine.state.disk = disk;
-        if !action.contains("upload") {
+        if !text::has_word(action, &["upload"]) {
             machine.note(&read, Use::Read);
         }
         let Some(code) = code else { return };
         // A command that is sent to another machine finds other files there.
-        if action.contains("ssh") {
+        if text::has_word(action, &["ssh"]) {
             machine.state.cwd = Value::unknown(code.line);
         }
         machine.begin(Some(&[]));

@@ -1,6 +1,7 @@
 //! The job that a launch runs in, as the map shows it.
 
 use super::action_release::Product;
+use crate::ci::Expression;
 use crate::launch::found::Job;
 use crate::launch::needs;
 use crate::launch::site::Site;
@@ -13,7 +14,8 @@ pub fn of(site: &Site) -> Option<Job> {
     let (workflow, step) = (&ci.job.workflow, ci.step());
     let on = site.place(workflow.line);
     let file = path::stem(&on.path).to_owned();
-    let jobs = ci.job.names.iter().map(|(id, name)| if name.contains("${{") { id } else { name });
+    let jobs =
+        ci.job.names.iter().map(|(id, name)| if Expression::in_text(name).as_text() != Some(name) { id } else { name });
     let title = Vec::from_iter([workflow.name.as_ref().unwrap_or(&file)].into_iter().chain(jobs).map(String::as_str))
         .join(" / ");
     let plugins = step.with.get("plugins").and_then(|plugins| plugins.expression.as_text());

@@ -9,6 +9,7 @@ use super::steps::Runner;
 use crate::ci::{Job, JobRun, Scope, Step, Uses, Workflow};
 use crate::flow::{Disk, ELSEWHERE, Ending, File, Machine, ROOT, State, Value, absolute};
 use crate::launch::invocation::{CiStep, Invocation, Style};
+use crate::launch::recogniser::names;
 use crate::launch::recogniser::{Given, Recogniser};
 use crate::source::path;
 
@@ -167,9 +168,7 @@ impl Jobs<'_> {
         let is_a_review = file_words.split(' ').any(|word| CODE_REVIEW_WORDS[..2].contains(&word))
             && file_words.split_whitespace().all(|word| CODE_REVIEW_WORDS.contains(&word));
         let secrets = job.secrets.iter().flat_map(|secrets| secrets.iter()).map(|(name, _)| name.to_lowercase());
-        if !is_a_review
-            && !secrets.chain([uses.name()]).any(|name| name.contains("claude") || name.contains("anthropic_"))
-        {
+        if !is_a_review && !secrets.chain([uses.name()]).any(|name| names::is_named_for_claude(&name)) {
             return;
         }
         self.start_machine(&[], machine);

@@ -62,7 +62,7 @@ fn with(addition: Addition, source: &str, launch: &Launch) -> Option<String> {
 /// The command of a recipe that covers a line, with its continuations, and its offset.
 fn recipe_line(source: &str, number: u32) -> Option<(usize, &str)> {
     let lines: Vec<&str> = source.split_inclusive('\n').collect();
-    let runs_on = |line: &&&str| line.trim_end_matches(['\r', '\n']).ends_with('\\');
+    let runs_on = |line: &&&str| text::is_continued(line);
     let (above, below) = lines.split_at_checked(number as usize - 1)?;
     let first = above.len() - above.iter().rev().take_while(runs_on).count();
     let last = above.len() + below.iter().take_while(runs_on).count();
@@ -76,8 +76,8 @@ fn recipe_line(source: &str, number: u32) -> Option<(usize, &str)> {
 fn names_another_shell(source: &str) -> bool {
     let settings = source.lines().filter_map(|line| line.split_once('='));
     let mut shells = settings.filter(|(name, _)| {
-        let name = name.trim_end_matches([' ', ':', '?']);
-        name.ends_with("SHELL") || (name.starts_with("set ") && name.ends_with("shell"))
+        let words = Vec::from_iter(name.trim_end_matches([':', '?']).split_whitespace());
+        matches!(words[..], [.., "SHELL"] | ["set", "shell" | "windows-shell" | "windows-powershell"])
     });
     shells.any(|(_, value)| !value.split(|c: char| !c.is_alphanumeric()).any(shell::is_posix))
 }

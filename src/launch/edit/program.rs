@@ -6,6 +6,7 @@ use super::shell::{self, Addition, Dialect};
 use crate::claude::FORK_RULE;
 use crate::launch::kinds::Kind;
 use crate::launch::recogniser::names::is_claude;
+use crate::source::syntax::argument::Argument;
 use crate::source::syntax::text;
 
 /// These take a list of arguments, and use no shell unless an option says so.
@@ -88,7 +89,7 @@ fn insertion(source: &str, name: &str, arguments: &[Node]) -> Option<(usize, Str
         let is_plain =
             shell.is_none() && options.iter().all(|option| is_written_out(option) && !SPREADS.contains(&option.kind()));
         let quote = if text(next).starts_with('\'') { '\'' } else { '"' };
-        let added = match text(next).strip_prefix(quote).is_some_and(|word| word.starts_with('-')) {
+        let added = match text(next).strip_prefix(quote).is_some_and(|word| Argument::of(word).is_option()) {
             true => format!("{quote}--disallowedTools{quote}, {quote}{FORK_RULE}{quote}, "),
             false => format!("{quote}--disallowedTools={FORK_RULE}{quote}, "),
         };

@@ -1,9 +1,13 @@
 //! Where a flag or a variable goes in shell code.
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use tree_sitter::{Language, Node, Parser, Tree};
 
 use crate::claude::{FORK_RULE, FORK_VARIABLE};
 use crate::launch::recogniser::names::{is_claude, is_package};
+use crate::source::syntax::argument::Argument;
 
 /// These hand their arguments on untouched. `ssh`, `eval` or a function may give them to a shell again.
 const PLAIN_WRAPPERS: [&str; 13] = [
@@ -63,7 +67,7 @@ pub fn insertion(code: &str, row: u32, dialect: Dialect, addition: Addition) -> 
     let command = program.parent()?;
     let name = command.child_by_field_name("name").or(command.child_by_field_name("command_name"))?;
     let mut around = std::iter::successors(Some(command), Node::parent);
-    let is_backquoted = around.clone().any(|node| text(node).starts_with('`'));
+    let is_backquoted = around.clone().any(|node| node.child(0).is_some_and(|first| first.kind() == "`"));
     if around.any(|node| node.is_error()) || (name != program && !PLAIN_WRAPPERS.contains(&text(name))) {
         return None;
     }
@@ -74,7 +78,7 @@ pub fn insertion(code: &str, row: u32, dialect: Dialect, addition: Addition) -> 
     }
     // The flag takes every word up to the next flag, unless its value is attached.
     let rest = code.get(program.end_byte()..)?.trim_start_matches([' ', '\t', '\\', '\r', '\n']);
-    let form = |quote: &char| match rest.starts_with('-') {
+    let form = |quote: &char| match Argument::of(rest).is_option() {
         true => format!(" --disallowedTools {quote}{FORK_RULE}{quote}"),
         false => format!(" {quote}--disallowedTools={FORK_RULE}{quote}"),
     };
@@ -110,12 +114,6 @@ fn in_quoted_code(
 
 /// `${{ a }}` in a workflow and `{{a}}` in a justfile are filled in before the shell sees them.
 fn without_expressions(code: &str) -> String {
-    let mut masked = code.to_owned();
-    for (start, _) in code.match_indices("{{") {
-        let start = start - usize::from(code[..start].ends_with('$'));
-        if let Some(length) = code[start..].lines().next().and_then(|line| line.find("}}")) {
-            masked.replace_range(start..start + length + 2, &"_".repeat(length + 2));
-        }
-    }
-    masked
+    static EXPRESSION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$?\{\{.*?\}\}").expect("valid"));
+    EXPRESSION.replace_all(code, |found: &Captures| "_".repeat(found[0].len())).into_owned()
 }

@@ -135,7 +135,7 @@ fn token(run: &Run, ci: &CiStep, scenario: &Scenario) -> Need {
         Some((Access::Write, line)) => Requirement::Token.met(run.at(line, "It can ask for the Claude app's token.")),
         Some((_, line)) => {
             // `permissions:` is followed by its first entry, whose indentation the new one takes.
-            let is_block = run.site.line(line).trim_end().ends_with("permissions:");
+            let is_block = run.site.line(line).trim() == "permissions:";
             let add = |entry: &str, newline: &str| {
                 let indent = &entry[..entry.len() - entry.trim_start().len()];
                 (is_block && !ci.job.shares_permissions()).then(|| format!("{indent}id-token: write{newline}{entry}"))

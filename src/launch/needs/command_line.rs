@@ -7,6 +7,7 @@ use crate::base::cause::Cause;
 use crate::base::wording::{code, nearest};
 use crate::claude::flags::Word;
 use crate::claude::options;
+use crate::source::path;
 
 const MAX_UNKNOWN: usize = 5;
 
@@ -88,5 +89,5 @@ fn agent_as_path(run: &Run) -> Option<Cause> {
         "`--agent` takes an agent's name, so it finds none at {}. Give it the `name` from that file.",
         code(&agent.text)
     );
-    agent.text.contains('/').then(|| run.at(agent.line, text))
+    path::has_folder(&agent.text).then(|| run.at(agent.line, text))
 }

@@ -8,18 +8,19 @@ use super::run::{Mode, Run};
 use super::{steps, token};
 use crate::base::cause::Cause;
 use crate::base::wording::code;
-use crate::ci::{Scenario, Template};
-use crate::claude::deny;
+use crate::ci::{Scenario, Template, context_name};
 use crate::claude::flags::UNKNOWN;
 use crate::claude::operations::{
     self, GITHUB_POSTING_TOOLS, INLINE_COMMENT_TOOL, Operation, POSTING_COMMANDS, PROGRESS_COMMENT_TOOL,
 };
+use crate::claude::{deny, tools};
+use crate::source::path;
 
 /// With one of these a review can make any request.
 const GENERAL_PROGRAMS: [&str; 12] =
     ["curl", "wget", "python", "python3", "node", "bun", "deno", "ruby", "bash", "sh", "uv", "npx"];
-const INLINE_SERVER: &str = "mcp__github_inline_comment";
-const GITHUB_SERVER: &str = "mcp__github";
+const INLINE_SERVER: &str = "github_inline_comment";
+const GITHUB_SERVER: &str = "github";
 
 pub(super) fn needs(run: &Run) -> Vec<Need> {
     run.where_it_starts(|mode, scenario| on_one_event(run, mode, scenario))
@@ -66,11 +67,7 @@ fn on_one_event(run: &Run, mode: Mode, scenario: Option<&Scenario>) -> Vec<Need>
 
 /// Whether the action starts the MCP server that a rule names. A script's servers come from its own configuration.
 fn starts_server(run: &Run, servers: &[&str]) -> bool {
-    let names_it = |rule: &str| {
-        servers
-            .iter()
-            .any(|server| rule.strip_prefix(server).is_some_and(|rest| rest.is_empty() || rest.starts_with("__")))
-    };
+    let names_it = |rule: &str| tools::server_of(rule).is_some_and(|server| servers.contains(&server));
     let listed = run.site.invocation.action.iter().flat_map(|action| &action.arguments.listed_rules);
     let has_own_servers = !run.flags.mcp_configs.is_empty() || run.site.configuration.has_mcp_servers("");
     (run.is_main_action() && listed.into_iter().any(|rule| names_it(rule)))
@@ -92,9 +89,9 @@ pub(super) fn may_reach_github(rules: &Rules) -> bool {
     rules.allowed().iter().filter_map(|rule| deny::split(rule)).any(|rule| match rule {
         ("Bash", Some(pattern)) => {
             let program = pattern.split([' ', ':', '*']).next().unwrap_or_default();
-            program.contains('/') || GENERAL_PROGRAMS.contains(&program)
+            path::has_folder(program) || GENERAL_PROGRAMS.contains(&program)
         }
-        (tool, _) => tool.starts_with("mcp__") && !tool.starts_with(GITHUB_SERVER),
+        (tool, _) => tools::server_of(tool).is_some_and(|server| server.split('_').next() != Some(GITHUB_SERVER)),
     })
 }
 
@@ -177,7 +174,7 @@ fn silent_command(run: &Run, rules: &Rules, scenario: Option<&Scenario>) -> Opti
     let is_requested = posts != Posts::Never && brief.own_words.contains(&"--comment");
     // An expression may add the flag.
     let may_add_it = |prompt: &Template| {
-        prompt.expression.contexts().any(|context| !context.starts_with("github."))
+        prompt.expression.contexts().any(|context| context_name(context) != "github")
             || prompt.expression.texts().flat_map(steps::words).any(|word| word == "--comment")
     };
     if posts == Posts::Always

@@ -97,11 +97,19 @@ fn unheard(hook: &Hook) -> Option<Cause> {
     }
 }
 
+/// Whether it prints one of these as a key or a value.
+fn prints(ending: &HookEnding, names: &[&str]) -> bool {
+    ending.stdout.split(|c: char| !c.is_ascii_alphabetic()).any(|word| names.contains(&word))
+}
+
+fn adds_context(ending: &HookEnding) -> bool {
+    prints(ending, &["additionalContext"])
+}
+
 /// JSON in which a hook blocks, or gives Claude more to read.
 fn speaks_in_json(ending: &HookEnding) -> bool {
-    let has =
-        |known: &[&str]| ending.stdout.split(|c: char| !c.is_ascii_alphabetic()).any(|word| known.contains(&word));
-    has(&["additionalContext"]) || (has(&["decision", "permissionDecision"]) && has(&["block", "deny", "ask"]))
+    adds_context(ending)
+        || (prints(ending, &["decision", "permissionDecision"]) && prints(ending, &["block", "deny", "ask"]))
 }
 
 fn blocks(ending: &HookEnding) -> bool {
@@ -117,7 +125,7 @@ fn verdict(hook: &Hook, run: &HookRun) -> Option<Need> {
     let decided = Vec::from_iter(run.endings.iter().filter(|ending| ending.follows_answer));
     let is_told_as_context = hook_events::listener(&hook.event) == Some(Listener::Output);
     Some(match (decided.iter().find(|ending| blocks(ending)), unheard(hook)) {
-        (Some(ending), Some(_)) if hook.background_line.is_some() && ending.stdout.contains("additionalContext") => {
+        (Some(ending), Some(_)) if hook.background_line.is_some() && adds_context(ending) => {
             return None;
         }
         (Some(_), Some(cause)) => Requirement::Delivery.unmet(cause),
@@ -175,10 +183,7 @@ fn request(hook: &Hook, run: &HookRun, name: &str, place: &Place) -> Need {
             return Requirement::Delivery
                 .unknown(Cause::new(place.clone(), "Whether this reaches Claude cannot be seen here."));
         }
-        (true, Some(_))
-            if hook.background_line.is_some()
-                && asking.iter().any(|ending| ending.stdout.contains("additionalContext")) =>
-        {
+        (true, Some(_)) if hook.background_line.is_some() && asking.iter().any(|ending| adds_context(ending)) => {
             return Requirement::Delivery
                 .unknown(Cause::new(place.clone(), "This reaches Claude only on a later turn."));
         }

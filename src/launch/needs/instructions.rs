@@ -12,6 +12,7 @@ use super::{plugins, steps};
 use crate::base::wording::code;
 use crate::claude::flags::Word;
 use crate::source::path;
+use crate::source::syntax::argument::Argument;
 
 const READING_WORDS: [&str; 8] = ["read", "follow", "use", "apply", "load", "see", "consult", "instructions"];
 const WRITING_WORDS: [&str; 9] = ["write", "save", "create", "update", "append", "output", "put", "add", "generate"];
@@ -25,7 +26,7 @@ pub(super) fn needs(run: &Run, reads: &mut BTreeSet<String>) -> Result<Vec<Need>
     for name in named_files(run).into_iter().take(MAX_FILES) {
         let need = file(run, &Word::new(name, run.brief.line), "the review goes on without it", reads)?;
         // `CLAUDE.md` may be in any folder, and is often named whether there is one or not.
-        let is_a_path = name.contains('/');
+        let is_a_path = path::has_folder(name);
         needs.extend(
             need.map(|need| match need.state {
                 State::Unmet if !is_a_path => Requirement::Instructions.absent(need.because),
@@ -50,15 +51,13 @@ fn given_files(run: &Run) -> Vec<Word> {
 fn named_files<'a>(run: &'a Run) -> BTreeSet<&'a str> {
     let has = |order: &[&str], words: &[&str]| order.iter().any(|word| is_among(word, words));
     let orders = run.brief.own_orders.iter().filter(|order| has(order, &READING_WORDS) && !has(order, &WRITING_WORDS));
-    let is_document = |word: &&str| {
-        word.rsplit_once('.').is_some_and(|(_, ending)| ending == "md")
-            && word.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c))
-    };
+    let is_document =
+        |word: &&str| path::extension(word) == "md" && word.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
     orders
         .flatten()
         .map(|word| word.trim_start_matches('@'))
         .filter(is_document)
-        .filter(|word| !word.starts_with(['/', '-']) && path::name(word).len() > 3)
+        .filter(|word| !path::is_absolute(word) && !Argument::of(word).is_option() && path::name(word).len() > 3)
         .collect()
 }
 

@@ -14,6 +14,7 @@ use crate::claude::settings::{Settings, State};
 use crate::claude::skill::Skill;
 use crate::claude::tools;
 use crate::launch::ci::action_release::Generation;
+use crate::source::syntax::text;
 
 const FIRST_TO_ASK_FOR_TRUST: &str = "2.1.193";
 
@@ -67,9 +68,8 @@ impl Use<'_> {
     /// Whether a rule covers every such use.
     fn is_covered_by(&self, rule: &str) -> bool {
         let Some((tool, argument)) = deny::split(rule) else { return false };
-        let is_of_its_server =
-            || self.tool().strip_prefix(tool.trim_end_matches("__*")).is_some_and(|rest| rest.starts_with("__"));
-        let is_its_tool = tool == self.tool() || (tool.starts_with("mcp__") && is_of_its_server());
+        let is_its_server = |server: &str| tool.trim_end_matches("__*") == format!("mcp__{server}");
+        let is_its_tool = tool == self.tool() || tools::server_of(self.tool()).is_some_and(is_its_server);
         match (self, argument.filter(|argument| !matches!(*argument, "*" | ""))) {
             (_, None) => is_its_tool,
             (Self::Command(command), Some(pattern)) => {
@@ -91,7 +91,7 @@ impl Use<'_> {
         let is_narrower = match (self, deny::split(rule)) {
             (Self::Command(command), Some(("Bash", Some(pattern)))) => {
                 // A diff needs no argument, and a comment does.
-                let is_whole = pattern == *command && command.ends_with("diff");
+                let is_whole = pattern == *command && command.rsplit(' ').next() == Some("diff");
                 let words = Vec::from_iter(pattern.trim_end_matches(":*").split(' '));
                 // As in `gh pr * 5 *`.
                 let has_a_gap = pattern
@@ -105,7 +105,7 @@ impl Use<'_> {
             // A bare `Edit` does not allow `Write`, but its paths do.
             (Self::Tool("Write"), Some((tool, path))) => tool == "Write" || (tool == "Edit" && path.is_some()),
             (Self::Tool(tool), Some((pattern, _))) => {
-                pattern.starts_with("mcp__") && deny::matches_pattern(pattern, tool)
+                tools::server_of(pattern).is_some() && deny::matches_pattern(pattern, tool)
             }
             _ => false,
         };
@@ -180,15 +180,16 @@ impl<'a> Rules<'a> {
                 format!("The rule {} refuses {name}, whatever allows it. Drop or narrow that rule.", code(&rule.text));
             return Some(Cause::new(rule.place.clone(), text));
         }
+        let is_built_in = tools::server_of(tool).is_none();
         // `--tools` chooses only among the built-in tools.
-        if let Some(line) = flags.withholds(tool).filter(|_| !tool.starts_with("mcp__")) {
+        if let Some(line) = flags.withholds(tool).filter(|_| is_built_in) {
             return Some(
                 self.run
                     .at(line, format!("`--tools` leaves out {tool}, so it cannot use {name}. Add {tool} to the list.")),
             );
         }
         let agent = session.running_as()?;
-        let key = agent.lacks(tool).filter(|_| !tool.starts_with("mcp__"))?;
+        let key = agent.lacks(tool).filter(|_| is_built_in)?;
         let text = format!(
             "It runs as {}, whose `{key}` keeps {tool} from it, so it cannot use {name}. Give the agent {tool}.",
             code(&agent.definition.name)
@@ -246,7 +247,7 @@ pub(super) fn cut_rule(run: &Run) -> Option<Cause> {
         .flags
         .allowed
         .iter()
-        .find(|rule| rule.is_known() && deny::split(&rule.text).is_none() && !rule.text.contains(' '))?;
+        .find(|rule| rule.is_known() && deny::split(&rule.text).is_none() && !text::is_phrase(&rule.text))?;
     let text = format!(
         "Without quotes its allow rules are cut at each space, and {} matches nothing. Quote the list.",
         code(&cut.text)

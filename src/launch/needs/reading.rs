@@ -5,11 +5,12 @@ use super::permission::{Permission, Rules, Use};
 use super::run::{Mode, Run};
 use super::{plugins, steps};
 use crate::base::wording::code;
-use crate::ci::{Scenario, Step, StepCommand, Template};
+use crate::ci::{Scenario, Step, StepCommand, Template, context_name};
 use crate::claude::flags::UNKNOWN;
 use crate::claude::operations::{FETCHING_COMMANDS, GITHUB_READING_TOOLS, LOCAL_READING_COMMANDS, Operation};
 use crate::flow::ROOT;
 use crate::launch::ci::action_release::{Behaviour, Generation};
+use crate::source::syntax::argument::Argument;
 
 const NUMBERS: [&str; 5] = [
     "github.event.pull_request.number",
@@ -76,7 +77,8 @@ fn early_gh(run: &Run) -> Option<Need> {
         let mut contexts = step.templates().flat_map(|template| template.expression.contexts());
         step.env.get("GH_REPO").is_some()
             || step.env.is_open
-            || contexts.any(|context| context.ends_with("url") && context.starts_with("github.event."))
+            || contexts
+                .any(|context| matches!(Vec::from_iter(context.split(['.', '_']))[..], ["github", "event", .., "url"]))
             || steps::has_word(step, &["GH_REPO", "GITHUB_ENV"])
     };
     let fails = |step: &Step, command: &StepCommand| {
@@ -96,7 +98,10 @@ fn early_gh(run: &Run) -> Option<Need> {
             }
             None => target.parse::<u32>().is_ok(),
         };
-        let is_aimed = command.words.iter().any(|word| word.starts_with("-R") || word.starts_with("--repo"));
+        let is_aimed = command
+            .words
+            .iter()
+            .any(|word| Argument::of(word).has_letter('R') || Argument::of(word) == Argument::Long("repo"));
         gh == "gh"
             && matches!(&**noun, "pr" | "issue")
             && is_a_number
@@ -129,7 +134,7 @@ fn number(run: &Run, scenario: &Scenario) -> Option<Need> {
     };
     let may_tell = |context: &str| {
         !IMPERSONAL.contains(&context)
-            && !context.starts_with("secrets.")
+            && context_name(context) != "secrets"
             && scenario.context(context).truth() != Some(false)
     };
     if step.templates().flat_map(|template| template.expression.contexts()).any(may_tell) {
@@ -245,7 +250,7 @@ fn piped_change(run: &Run, scenario: Option<&Scenario>) -> Option<Need> {
     let on_disk = scenario
         .and_then(|scenario| on_disk(run, scenario))
         .filter(|_| !run.script_has(&["fetch", "checkout", "clone", "switch", "pull"]));
-    let names_a_revision = diff.words[2..].iter().any(|word| !word.text.starts_with('-'));
+    let names_a_revision = diff.words[2..].iter().any(|word| !Argument::of(&word.text).is_option());
     Some(match on_disk {
         Some(OnDisk::Nothing) => {
             let text = "The pull request is not what the job checks out, so this is not its diff. Use `gh pr diff`, with the pull request's number.";
@@ -265,7 +270,7 @@ fn is_handed_the_change(run: &Run) -> bool {
         return run.site.invocation.stdin.is_some()
             || run.flags.prompt.contains(UNKNOWN) && !run.brief.orders("gh pr diff");
     };
-    let is_computed = |context: &str| matches!(context.split('.').next(), Some("steps" | "needs" | "env"));
+    let is_computed = |context: &str| matches!(context_name(context), "steps" | "needs" | "env");
     let fetches = |step: &&Step| steps::is_opaque(step) || steps::has_word(step, &["diff", "api", "curl"]);
     let mut fetching = run.earlier_steps().filter(fetches);
     let is_in_the_prompt = prompt.expression.contexts().any(is_computed);

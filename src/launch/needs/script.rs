@@ -63,7 +63,7 @@ fn run_bit(run: &Run) -> Option<Need> {
         .plumbing()
         .not_executable
         .as_ref()
-        .filter(|obstacle| !run.site.place(obstacle.line).path.ends_with(".json") || run.ci.is_some())?;
+        .filter(|obstacle| path::extension(&run.site.place(obstacle.line).path) != "json" || run.ci.is_some())?;
     let text = format!(
         "{} is not executable, so this line fails. Run `git update-index --chmod=+x` on it.",
         code(&obstacle.path)

@@ -2,6 +2,7 @@
 
 use crate::ci::Step;
 use crate::source::path;
+use crate::source::syntax::text;
 
 /// Actions whose names start with one of these bring no key, rule, plugin or diff.
 const INERT_ACTIONS: [&str; 11] = [
@@ -66,8 +67,7 @@ fn runs_a_task(step: &Step) -> bool {
 
 /// Whether it may write the user's own settings, or trust the folder.
 pub fn may_configure_claude(step: &Step) -> bool {
-    let is_claudes_script =
-        |word: &str| word.ends_with(".sh") && word.split(|c: char| !c.is_alphabetic()).any(|part| part == "claude");
+    let is_claudes_script = |word: &str| path::extension(word) == "sh" && text::has_word(word, &["claude"]);
     has_word(step, &[".claude.json", "settings.json", "CLAUDE_CONFIG_DIR"]) || words_of(step).any(is_claudes_script)
 }
 
@@ -87,7 +87,7 @@ pub fn output_of<'a>(context: &'a str, producer: &Step) -> Option<&'a str> {
 }
 
 pub fn is_script(word: &str) -> bool {
-    word.starts_with("./") || word.rsplit_once('.').is_some_and(|(_, ending)| SCRIPT_ENDINGS.contains(&ending))
+    word.starts_with("./") || SCRIPT_ENDINGS.contains(&path::extension(word))
 }
 
 /// `/usr/bin/gh` is `gh`, and `origin/$NAME` is `NAME`.

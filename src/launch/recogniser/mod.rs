@@ -15,6 +15,8 @@ use super::kinds::{self, Kind};
 use super::signs;
 use crate::claude::flags::Flags;
 use crate::flow::{File, Label, Language, LibraryCall, Machine, Origin, Shape, Sink, Value, Watcher};
+use crate::source::path;
+use crate::source::syntax::argument::Argument;
 pub use records::{Given, Record, Records};
 use words::words;
 
@@ -107,7 +109,7 @@ impl Watcher for Recogniser<'_> {
             Shape::Concat(parts) => {
                 parts.first().and_then(Value::as_text).is_some_and(|start| names::is_package(&start))
                     || parts.last().is_some_and(|last| {
-                        last.as_text().is_some_and(|end| end.contains('/')) && self.is_program(last)
+                        last.as_text().is_some_and(|end| path::has_folder(&end)) && self.is_program(last)
                     })
             }
             Shape::OneOf(_) | Shape::Presumed(_) | Shape::Spread(_) => word.parts().any(|part| self.is_program(part)),
@@ -133,8 +135,9 @@ impl Watcher for Recogniser<'_> {
         let has_no_terminal = !machine.context.is_attended || !matches!(machine.context.sink, Sink::Terminal);
         let is_headless = flags.print || given.stdin.is_some() || (has_no_terminal && !flags.prompt.is_empty());
         // What is only named like the program must also be given its flag.
-        let is_likely =
-            flags.print || !program.is_opaque() || invocation.args.iter().any(|word| word.text.starts_with("--"));
+        let is_likely = flags.print
+            || !program.is_opaque()
+            || invocation.args.iter().any(|word| Argument::of(&word.text).is_long());
         self.launches_met.update(|count| count + usize::from(!flags.starts_no_session));
         let package = Some(program.sketch().into_owned()).filter(|word| word.matches('@').count() > 1);
         invocation.line = if program.line == 0 { machine.line } else { program.line };

@@ -2,12 +2,15 @@
 
 use crate::claude::version::Version;
 use crate::flow::{Label, Origin};
+use crate::source::syntax::text;
 
 const PACKAGE: &str = "@anthropic-ai/claude-code";
 const PROGRAMS: [&str; 3] = ["claude", "claude.exe", "claude.cmd"];
 /// What follows `claude` in the name of a variable or a function that gives the program.
 const PROGRAM_NOUNS: [&str; 9] = ["", "bin", "binary", "cmd", "command", "cli", "exe", "executable", "path"];
 const SESSION_KEYS: [&str; 2] = ["session_id", "sessionId"];
+/// The members of a hook's input that lead to the conversation.
+const TRANSCRIPT_KEYS: [&str; 2] = ["transcript_path", "last_assistant_message"];
 /// With none of these Claude Code cannot start: its keys, and the program itself.
 pub const PREREQUISITES: [&str; 3] = ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "claude"];
 
@@ -22,7 +25,12 @@ pub fn is_claude(word: &str) -> bool {
 }
 
 pub fn is_package(word: &str) -> bool {
-    word.strip_prefix(PACKAGE).is_some_and(|rest| rest.is_empty() || rest.starts_with('@'))
+    word.strip_prefix(PACKAGE).is_some_and(|rest| rest.split('@').next() == Some(""))
+}
+
+/// Of a secret or of a workflow: `ANTHROPIC_API_KEY`, or `claude-review.yml`.
+pub fn is_named_for_claude(name: &str) -> bool {
+    text::has_word(name, &["claude", "claudecode", "anthropic"])
 }
 
 /// The version in `@anthropic-ai/claude-code@2.1.200`.
@@ -43,8 +51,7 @@ fn names_program(name: &str) -> bool {
 }
 
 pub fn names_transcript(text: &str) -> bool {
-    text.contains("transcript_path")
-        || text.contains("last_assistant_message")
+    TRANSCRIPT_KEYS.iter().any(|key| text.contains(key))
         || (text.contains(".claude/projects") && !text.contains("memory"))
 }
 

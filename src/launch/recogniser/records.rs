@@ -7,6 +7,7 @@ use crate::claude::flags::Flags;
 use crate::flow::{Machine, Map, Origin, Shape, Sink, Value};
 use crate::launch::invocation::Invocation;
 use crate::launch::kinds;
+use crate::source::syntax::text;
 
 const MAX_LAUNCHES: usize = 500;
 /// A helper may be called with any number of prompts. The first ones say what it is for.
@@ -100,7 +101,7 @@ pub struct Records(pub Vec<Record>);
 /// `round 1` and `round 2` are one prompt. `Write it` and `Review it` are two.
 fn is_alike(one: &str, other: &str) -> bool {
     let start = one.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
-    let is_one_word = |text: &str| !text.trim().contains(' ');
+    let is_one_word = |prompt: &str| !text::is_phrase(prompt.trim());
     2 * start >= one.len().min(other.len()).min(60) || is_one_word(one) || is_one_word(other)
 }
 
@@ -183,7 +184,7 @@ fn surrounded(mut invocation: Invocation, given: &Given, machine: &Machine) -> I
         Some((word(&name).text, word(state.disk.written(&machine.resolve(&name))?)))
     };
     invocation.written_arguments =
-        BTreeMap::from_iter(given.args.parts().filter(|value| !value.sketch().contains(' ')).filter_map(file_of));
+        BTreeMap::from_iter(given.args.parts().filter(|value| !value.is_phrase()).filter_map(file_of));
     (invocation.offset, invocation.trail, invocation.disk) =
         (machine.offset, machine.trail.clone(), state.disk.clone());
     invocation.switched_off = state.unreached;

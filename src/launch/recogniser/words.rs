@@ -1,7 +1,9 @@
 //! The interpreter's values, as the words that Claude Code's flags are read from.
 
 use crate::claude::flags::{Flags, UNKNOWN, Word};
+use crate::claude::tools;
 use crate::flow::{Shape, Value};
+use crate::source::syntax::argument::Argument;
 
 /// The flags that decide whether a launch can fork.
 const DECIDING_FLAGS: [&str; 7] =
@@ -21,6 +23,10 @@ pub fn takes_a_session(flag: &str) -> bool {
     TAKE_A_SESSION.contains(&flag)
 }
 
+fn is_option(word: &Word) -> bool {
+    Argument::of(&word.text).is_option()
+}
+
 pub fn words(values: &[Value]) -> Vec<Word> {
     let mut words = Vec::new();
     values.iter().for_each(|value| push(&mut words, value));
@@ -29,7 +35,7 @@ pub fn words(values: &[Value]) -> Vec<Word> {
 
 fn push(words: &mut Vec<Word>, value: &Value) {
     let is_a_session = words.last().is_some_and(|flag| takes_a_session(&flag.text));
-    let is_flag = |choice: &Value| choice.sketch().starts_with('-') && !choice.sketch().contains(' ');
+    let is_flag = |choice: &Value| is_option(&word(choice)) && !choice.is_phrase();
     let settled = value.settled();
     match &settled.shape {
         // Two variables that are set outside are two sessions.
@@ -49,7 +55,7 @@ fn push(words: &mut Vec<Word>, value: &Value) {
 /// Flags that only some paths give are kept, unless they bear on forks.
 fn push_one_of(words: &mut Vec<Word>, choices: Vec<Vec<Value>>) {
     // A flag before them may take the first of them for its value.
-    let open = words.split_off(words.iter().rposition(|word| word.text.starts_with('-')).unwrap_or(words.len()));
+    let open = words.split_off(words.iter().rposition(is_option).unwrap_or(words.len()));
     let with_choice = |choice: &Vec<Value>| {
         let mut words = open.clone();
         for value in choice {
@@ -71,8 +77,8 @@ fn push_one_of(words: &mut Vec<Word>, choices: Vec<Vec<Value>>) {
     let shared = (0..open.len()).take_while(|&at| all.iter().all(|choice| choice.get(at) == open.get(at))).count();
     let is_deciding = |word: &Word| DECIDING_FLAGS.iter().any(|flag| word.text.starts_with(flag));
     let line = all.iter().flat_map(|choice| &choice[shared..]).map(|word| word.line).max().unwrap_or(0);
-    let groups = longest[shared..].chunk_by(|_, next| !next.text.starts_with('-'));
-    let is_open_value = |group: &[Word]| !group[0].text.starts_with('-') && open.first().is_some_and(is_deciding);
+    let groups = longest[shared..].chunk_by(|_, next| !is_option(next));
+    let is_open_value = |group: &[Word]| !is_option(&group[0]) && open.first().is_some_and(is_deciding);
     words.extend(longest[..shared].iter().cloned());
     words.extend(groups.filter(|group| !is_deciding(&group[0]) && !is_open_value(group)).flatten().cloned());
     // As a flag, so that no list before it takes it for a value.
@@ -82,8 +88,7 @@ fn push_one_of(words: &mut Vec<Word>, choices: Vec<Vec<Value>>) {
 fn bearing_on_forks(words: &[Word]) -> impl PartialEq + use<> {
     let flags = Flags::parse(words);
     let text = |word: &Option<Word>| word.as_ref().map(|word| word.text.clone());
-    let may_name_agent =
-        |rule: &&Word| !rule.is_known() || rule.text.starts_with("Agent") || rule.text.starts_with("Task");
+    let may_name_agent = |rule: &&Word| !rule.is_known() || tools::tool_of(&rule.text) == "Agent";
     let denied = Vec::from_iter(flags.denied.iter().filter(may_name_agent).map(|rule| rule.text.clone()));
     let switches = [flags.bare, flags.safe_mode, flags.open_ended, flags.withholds("Agent")].map(|line| line.is_some());
     (denied, switches, [&flags.settings, &flags.setting_sources, &flags.managed_settings].map(text))

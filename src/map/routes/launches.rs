@@ -16,6 +16,7 @@ use crate::launch::{Launch, Past, Style, Turn, Way};
 use crate::map::call::Call;
 use crate::map::{Map, Review, Reviewer, Route, State, Via};
 use crate::source::path;
+use crate::source::syntax::text;
 
 const REVIEWING: [&str; 5] = ["review", "reviews", "reviewer", "codereview", "ultrareview"];
 const OTHER_WORK: [&str; 12] = [
@@ -142,8 +143,7 @@ pub(super) fn says_review<'a>(names: impl IntoIterator<Item = &'a str> + Clone) 
 }
 
 fn has_word<'a>(names: impl IntoIterator<Item = &'a str>, known: &[&str]) -> bool {
-    let mut words = names.into_iter().flat_map(|name| name.split(|c: char| !c.is_alphabetic()));
-    words.any(|word| known.iter().any(|known| known.eq_ignore_ascii_case(word)))
+    names.into_iter().any(|name| text::has_word(name, known))
 }
 
 fn own_routes(launch: &Launch) -> Vec<Route> {

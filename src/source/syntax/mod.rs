@@ -1,5 +1,6 @@
 //! JSON and YAML read into one tree that remembers where each value stood.
 
+pub mod argument;
 pub mod json;
 mod json_slips;
 pub mod shell;

@@ -39,6 +39,21 @@ pub fn line(text: &str, number: u32) -> Option<&str> {
     text.lines().nth(number.checked_sub(1)? as usize)
 }
 
+/// More than one word: a prompt or a command line, and not a name.
+pub fn is_phrase(text: &str) -> bool {
+    text.contains(' ')
+}
+
+/// Whether a line ends in a backslash, and so runs on into the next.
+pub fn is_continued(line: &str) -> bool {
+    line.trim_end_matches(['\r', '\n']).ends_with('\\')
+}
+
+/// Whether one of `words` stands in a name, as `upload` does in `actions/upload-artifact`.
+pub fn has_word(name: &str, words: &[&str]) -> bool {
+    name.split(|c: char| !c.is_alphabetic()).any(|own| words.iter().any(|word| word.eq_ignore_ascii_case(own)))
+}
+
 pub fn newline(text: &str) -> &'static str {
     if text.contains("\r\n") { "\r\n" } else { "\n" }
 }

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::grammar::{Grammar, JAVASCRIPT, MAKE, PYTHON, SHELL};
+use super::grammar::{CALLED, CALLER, Grammar, JAVASCRIPT, MAKE, PYTHON, SHELL};
 use super::stub::{Start, Stub, is_installed};
 use crate::support::files::*;
 use crate::support::{items, sized, text};
@@ -34,15 +34,17 @@ fn compare(grammar: &Grammar, count: usize) -> (usize, usize) {
     let around = json!({
         SETTINGS: r#"{"permissions": {"deny": ["Agent(fork)"]}}"#,
         "README.md": "# App\n", "web/index.html": "", "pin0.env": pin(0), "pin1.env": pin(1),
+        (CALLED[0].0): CALLED[0].1, (CALLED[1].0): CALLED[1].1,
     });
     let folder = Folder::of(&with(
         around,
         Value::Object(programs.iter().map(|(path, code)| (path.clone(), json!(code))).collect()),
     ));
     let (report, mut said) = (folder.audit(), HashMap::<&str, BTreeSet<&str>>::new());
-    items(&report["launches"])
-        .iter()
-        .for_each(|launch| _ = said.entry(text(&launch["path"])).or_default().insert(text(&launch["forks"])));
+    for launch in items(&report["launches"]) {
+        let start = if launch["started_at"].is_null() { launch } else { &launch["started_at"] };
+        said.entry(text(&start["path"])).or_default().insert(text(&launch["forks"]));
+    }
     let really = |stub: &mut Stub, (path, code): &(String, String)| -> BTreeSet<&str> {
         let command = [grammar.runner[0], grammar.runner[1], path, "review"];
         let matter = ENVIRONMENTS.iter().filter(|env| env.iter().all(|(name, _)| code.contains(name)));
@@ -84,4 +86,10 @@ fn no_real_run_contradicts_a_verdict_and_few_are_unknown() {
     let (fixed, unknown) = (fixed.iter().sum::<usize>(), unknown.iter().sum::<usize>());
     // A slice is too small for the ratio to be steady.
     assert!(unknown * sized(6, 10) <= fixed, "{unknown} of {fixed} are unknown");
+}
+
+#[test]
+fn no_real_run_contradicts_a_verdict_on_a_caller() {
+    let (fixed, unknown) = compare(&CALLER, sized(60, 1000));
+    assert!(unknown * 2 <= fixed, "{unknown} of {fixed} are unknown");
 }

@@ -90,6 +90,28 @@ pub const SHELL: Grammar = Grammar {
     indent: "  ",
 };
 
+/// The launch is in one of [`CALLED`], and is reached through loops of unknown length.
+pub const CALLER: Grammar = Grammar {
+    compound: &[
+        "if ‹C›; then\n‹B›fi",
+        "for i in $(seq 3); do\n‹B›done",
+        "for i in $(seq 2); do\n‹B›for j in $(seq 2); do\n‹B›‹C› && break\ndone\n‹B›done",
+        "f‹N›() {\nfor j in $(seq 2); do\n‹B›done\n}\nfor i in $(seq 2); do f‹n›; ‹S›; done",
+    ],
+    launches: &[
+        "make -sf \"$root/tasks.mk\" review FLAGS=\"$extra\"",
+        "make -sf \"$root/tasks.mk\" FLAGS=\"${flags[*]}\"",
+        "bash \"$root/child.sh\" \"${flags[@]}\" $extra",
+    ],
+    ..SHELL
+};
+
+/// Each has a second launch that no caller gets to.
+pub const CALLED: [(&str, &str); 2] = [
+    ("tasks.mk", "review:\n\tclaude -p Go $(FLAGS)\nother:\n\tclaude -p Stop --disallowedTools Agent\n"),
+    ("child.sh", "unused() {\n  claude -p Stop --disallowedTools Agent\n}\nclaude -p Go \"$@\"\n"),
+];
+
 pub const MAKE: Grammar = Grammar {
     ending: "mk",
     runner: ["make", "-sf"],

@@ -60,6 +60,10 @@ impl<'a> PowerShell<'a> {
         bound
     }
 
+    fn has_switch(self, command: Node, switch: &str) -> bool {
+        self.bound(command).iter().any(|(name, _)| name.as_deref() == Some(switch))
+    }
+
     fn operands(self, command: Node) -> Vec<Expr> {
         let is_operand =
             |(name, _): &(Option<String>, Node)| name.as_ref().is_none_or(|name| OPERANDS.contains(&&**name));
@@ -74,7 +78,7 @@ impl<'a> PowerShell<'a> {
         Some(match &*name {
             "test-path" => Op::Exists.of(self.operands(command).into_iter().take(1)),
             "join-path" => library("path.join#"),
-            "split-path" if !self.text(command).to_lowercase().contains("-leaf") => library("path.dirname#"),
+            "split-path" if !self.has_switch(command, "leaf") => library("path.dirname#"),
             "new-object" => Expr::Map(Vec::new()),
             _ if self.functions.contains(&name) => {
                 let mut call = call(Expr::variable(&variable_name(&format!("{name}()"))), None, Vec::new(), command);
@@ -114,8 +118,9 @@ impl<'a> PowerShell<'a> {
             self.text(child_of_kind(node, "file_redirection_operator")?),
             children(child_of_kind(node, "redirected_file_name")?).pop()?,
         );
-        let stream = if operator.starts_with('2') { Stream::Error } else { Stream::Out };
-        Some(Redirect::File { stream, path: self.value(path), appends: operator.ends_with(">>") })
+        let (descriptor, arrows) = operator.split_at(operator.find('>')?);
+        let stream = if descriptor == "2" { Stream::Error } else { Stream::Out };
+        Some(Redirect::File { stream, path: self.value(path), appends: arrows == ">>" })
     }
 
     fn command(self, node: Node) -> Block {
@@ -130,7 +135,7 @@ impl<'a> PowerShell<'a> {
             }
             "out-file" | "add-content" | "set-content" | "out-null" => {
                 let mut operands = self.operands(node).into_iter();
-                let appends = name == "add-content" || self.text(node).to_lowercase().contains("-append");
+                let appends = name == "add-content" || self.has_switch(node, "append");
                 redirects.push(Redirect::File {
                     stream: Stream::Out,
                     path: operands.next().unwrap_or(Expr::nothing()),
@@ -191,6 +196,8 @@ mod tests {
                 ("$env:A = \"$B c\"", "'<env>'.'A' = Concat('' $b# ' c')"),
                 ("Set-Location -Path a", "run 'cd' ...Items('a')"),
                 ("if (Test-Path a) { exit 1 }", "if Exists('a') {Exit '1'} else {}"),
+                ("if (-Not $a) { b }; if (!$a) {}", "if not $a# {run ...Items('b')} else {}; if not $a# {} else {}"),
+                ("$a = 'it''s'; $b = @'\nx\n'@", "a# = 'it's'; b# = 'x'"),
                 ("a | Out-File -FilePath b -Append", "run ...Items('a') | {run 'cat'} Out> 'b'"),
             ],
         );

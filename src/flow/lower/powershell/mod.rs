@@ -6,16 +6,33 @@ use foldhash::HashSet;
 use tree_sitter::Node;
 
 use super::{concat, pieces};
-use crate::flow::lower::grammar::{self, Mask, Source, child_of_kind, children, field, row, tokens};
+use crate::flow::lower::grammar::{self, Mask, Source, child_of_kind, children, field, opening, row, tokens};
 use crate::flow::step::{
-    ARGUMENTS, Action, Block, CallSite, Expr, Function, Leave, Missing, Op, Parameter, Program, STATUS, Takes, Target,
+    ARGUMENTS, Action, Block, CallSite, Constant, Expr, Function, Leave, Missing, Op, Parameter, Program, STATUS,
+    Takes, Target,
 };
-use crate::flow::value::Shape;
 
 mod command;
 
 /// `--model=opus`
 static MASKS: LazyLock<Vec<Mask>> = LazyLock::new(|| vec![Mask::new(r"\s--[\w-]+(=)", b"=", b'_')]);
+
+/// Where a value is wanted, each of these gives what it prints.
+const STATEMENTS: [&str; 13] = [
+    "assignment_expression",
+    "command",
+    "do_statement",
+    "flow_control_statement",
+    "for_statement",
+    "foreach_statement",
+    "if_statement",
+    "pipeline",
+    "pipeline_chain",
+    "statement_list",
+    "switch_statement",
+    "try_statement",
+    "while_statement",
+];
 
 pub fn lower(text: &str, allowance: usize) -> Option<Program> {
     static FUNCTION: LazyLock<regex::Regex> =
@@ -205,7 +222,7 @@ impl<'a> PowerShell<'a> {
         };
         match (environment_name(self.text(target)), &children(target)[..]) {
             (Some(name), _) => {
-                Action::Set(Target::Member(Expr::Constant(Shape::Environment.into()), Expr::text(name)), value)
+                Action::Set(Target::Member(Expr::Constant(Constant::Environment), Expr::text(name)), value)
             }
             // `$info.FileName = …`, and then its `Arguments`.
             (_, [info, key]) if self.text(*key) == "Arguments" => {
@@ -271,8 +288,8 @@ impl<'a> PowerShell<'a> {
     fn variable(self, text: &str) -> Expr {
         match (environment_name(text), &*variable_name(text)) {
             (Some(name), _) => Expr::variable(name),
-            (_, "true#") => Expr::Constant(Shape::Bool(true).into()),
-            (_, "false#") => Expr::Constant(Shape::Bool(false).into()),
+            (_, "true#") => Expr::Constant(Constant::Bool(true)),
+            (_, "false#") => Expr::Constant(Constant::Bool(false)),
             (_, "null#") => Expr::nothing(),
             (_, "lastexitcode#") => Expr::variable(STATUS),
             (_, "pwd#") => Expr::variable("PWD"),
@@ -283,12 +300,16 @@ impl<'a> PowerShell<'a> {
 
     fn string(self, node: Node) -> Expr {
         let (text, literal) = (self.source.of(node), children(node).pop().unwrap_or(node));
-        let quotes = if text.trim_start().starts_with('@') { 3 } else { 1 };
+        let (quotes, is_verbatim) = match literal.kind() {
+            "verbatim_here_string_characters" => (3, true),
+            "expandable_here_string_literal" => (3, false),
+            "verbatim_string_characters" => (1, true),
+            _ => (1, false),
+        };
         let (mut done, end) =
             (node.end_byte() - text.trim_start().len() + quotes, node.end_byte().saturating_sub(quotes));
         let plain = |from: usize, to: usize| {
             let text = self.source.text.get(from..to).unwrap_or_default();
-            let is_verbatim = literal.kind().starts_with("verbatim");
             pieces(
                 &if is_verbatim {
                     text.replace("''", "'")
@@ -361,9 +382,7 @@ impl<'a> PowerShell<'a> {
                 vec![Action::set(&variable_name(self.text(*name)), Expr::unknown()).at(row(node))],
                 Expr::unknown().into(),
             ),
-            ("expression_with_unary_operator", [inner])
-                if text.starts_with('!') || text.to_lowercase().starts_with("-not") =>
-            {
+            ("expression_with_unary_operator", [inner]) if matches!(opening(node), "!" | "-not") => {
                 self.value(*inner).negated()
             }
             ("additive_expression" | "logical_expression" | "comparison_expression", [left, .., right]) => {
@@ -391,16 +410,7 @@ impl<'a> PowerShell<'a> {
                 self.condition(node, "condition").choose(arm(Some(node)), arm(field(node, &["else_clause"])))
             }
             ("command", _) if let Some(value) = self.cmdlet_value(node) => value,
-            (
-                "command"
-                | "pipeline_chain"
-                | "pipeline"
-                | "statement_list"
-                | "flow_control_statement"
-                | "assignment_expression",
-                _,
-            ) => Expr::Printed(self.block(node)),
-            (kind, _) if kind.ends_with("_statement") => Expr::Printed(self.block(node)),
+            (kind, _) if STATEMENTS.contains(&kind) => Expr::Printed(self.block(node)),
             _ => Op::Derive.of(parts.into_iter().map(|part| self.value(part))),
         }
     }

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use super::expression::{self, is_function};
-use crate::flow::lower::grammar::{children, field, fields, row};
+use crate::flow::lower::grammar::{children, field, fields, row, tokens};
 use crate::flow::lower::{CLASS, CONSTRUCTOR};
 use crate::flow::step::{Action, Expr, Function, Leave, Parameter, Takes, Target};
 
@@ -23,9 +23,7 @@ impl<'a> Lowering<'a> {
                     let inner = field(part, &["value"]).unwrap_or(part);
                     let named = field(inner, &["left"]).unwrap_or(inner);
                     let key = match node.kind() {
-                        _ if part.kind().ends_with("rest_pattern") || part.kind().ends_with("splat_pattern") => {
-                            Expr::unknown()
-                        }
+                        _ if matches!(part.kind(), "rest_pattern" | "list_splat_pattern") => Expr::unknown(),
                         "object_pattern" => {
                             Expr::text(self.text(field(part, &["key"]).unwrap_or(named)).trim_matches(['"', '\'']))
                         }
@@ -45,7 +43,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn function(&mut self, node: Node, name: Option<&str>) -> Expr {
         let name = name.or(field(node, &["name"]).map(|name| self.text(name))).unwrap_or_default().into();
         let mut parameters = field(node, &["parameters"]).map_or_else(|| fields(node, "parameter"), children);
-        parameters.retain(|parameter| !parameter.kind().ends_with("_separator"));
+        parameters.retain(|parameter| !matches!(parameter.kind(), "keyword_separator" | "positional_separator"));
         self.in_scope(node, |lowering| {
             let receiver = match parameters.first().map(|first| lowering.text(*first)) {
                 Some(first @ ("self" | "cls")) if lowering.is_python => {
@@ -53,16 +51,18 @@ impl<'a> Lowering<'a> {
                 }
                 _ => (node.kind() == "method_definition").then(|| lowering.declare("this")),
             };
-            let mut body = Vec::new();
+            let (mut body, outer_has_yielded) = (Vec::new(), std::mem::take(&mut lowering.has_yielded));
             let parameters =
                 Vec::from_iter(parameters.iter().map(|parameter| lowering.parameter(*parameter, &mut body)));
             match field(node, &["body"]) {
-                Some(block) if block.kind().ends_with("block") => body.extend(lowering.block(block)),
+                Some(block) if matches!(block.kind(), "block" | "statement_block") => {
+                    body.extend(lowering.block(block))
+                }
                 Some(value) => body.push(Action::Leave(Leave::Return, lowering.expression(value)).at(row(value))),
                 None => {}
             }
             // What a generator yields is not followed.
-            if node.kind().starts_with("generator") || (lowering.text(node).contains("yield ") && !is_function(node)) {
+            if std::mem::replace(&mut lowering.has_yielded, outer_has_yielded) {
                 body.push(Action::Leave(Leave::Return, Expr::unknown()).at(row(node)));
             }
             Expr::Function(Function { name, parameters, receiver, body, bytes: node.byte_range() }.into())
@@ -81,9 +81,7 @@ impl<'a> Lowering<'a> {
         let default = field(node, &["value"]).map(|default| self.expression(default));
         let (keyword, target) = (self.text(named), self.target(named, true));
         // `constructor(private options)`
-        if children(node).iter().any(|part| part.kind() == "accessibility_modifier")
-            || self.text(node).starts_with("readonly ")
-        {
+        if tokens(node).iter().any(|part| matches!(part.kind(), "accessibility_modifier" | "readonly")) {
             let member = Target::Member(Expr::Variable(self.name("this")), Expr::text(keyword));
             body.push(Action::Set(member, Expr::Variable(self.name(keyword))).at(row(node)));
         }
@@ -131,6 +129,7 @@ mod tests {
             Language::Python,
             &[
                 ("def f(a):\n  global b\n  b = c = a", "f# = function {b# = after {c#0 = $a#0} $c#0}"),
+                ("def f():\n  def g(): yield\n", "f# = function {g#0 = function {Derive(); Return Derive()}}"),
                 ("from a import b as c", "c# = Member($require#('a') 'b')"),
                 ("a.b(f'{c} d', e=[*g])", "$a#.b(Concat($c# ' d') 'e' List(...$g#))"),
                 ("if a not in b: del c['d']", "if not Contains($b# $a#) {$c#.'d' = ''} else {}"),

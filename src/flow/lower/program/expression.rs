@@ -5,8 +5,7 @@ use tree_sitter::Node;
 use super::Lowering;
 use crate::flow::lower::grammar::{children, field, fields, row, tokens};
 use crate::flow::lower::{concat, pieces};
-use crate::flow::step::{Action, CallSite, Expr, Missing, Op, Target};
-use crate::flow::value::{Shape, Value};
+use crate::flow::step::{Action, CallSite, Constant, Expr, Missing, Op, Target};
 
 /// These have the value of their first part.
 const TRANSPARENT: [&str; 8] = [
@@ -66,17 +65,18 @@ impl Lowering<'_> {
     pub(super) fn expression(&mut self, node: Node) -> Expr {
         let source = self.source;
         let Some(_level) = source.descend() else { return Expr::unknown() };
-        let (text, literal) = (self.text(node), |shape: Shape| Expr::Literal(shape.into(), row(node)));
+        let (text, literal) = (self.text(node), |constant: Constant| Expr::Literal(constant, row(node)));
         let allocated = |value: Expr| Expr::Allocate(value.into(), node.start_byte());
+        self.has_yielded |= matches!(node.kind(), "yield" | "yield_expression");
         match node.kind() {
             "identifier" if let Some(hole @ Expr::Hole(_)) = pieces(text, None).pop() => hole,
             "identifier" | "shorthand_property_identifier" | "this" | "import" | "meta_property" => {
                 Expr::Variable(self.name(text))
             }
             "none" | "null" | "undefined" => Expr::nothing(),
-            "true" | "false" => literal(Shape::Bool(node.kind() == "true")),
+            "true" | "false" => literal(Constant::Bool(node.kind() == "true")),
             "integer" | "number" => {
-                text.replace('_', "").parse().map_or(Expr::unknown(), |number| literal(Shape::Number(number)))
+                text.replace('_', "").parse().map_or(Expr::unknown(), |number| literal(Constant::Number(number)))
             }
             "string" | "template_string" | "concatenated_string" => concat(self.string(node, false)),
             "list" | "tuple" | "array" | "set" | "expression_list" => {
@@ -108,8 +108,13 @@ impl Lowering<'_> {
             {
                 self.expression(*inner)
             }
-            kind if kind.ends_with("_comprehension") || kind == "generator_expression" => self.comprehension(node),
-            kind if kind.ends_with("_statement") || kind.ends_with("_declaration") => Expr::unknown(),
+            "list_comprehension" | "set_comprehension" | "dictionary_comprehension" | "generator_expression" => {
+                self.comprehension(node)
+            }
+            // As in a namespace of TypeScript's.
+            "statement_block" | "block" => {
+                Expr::After(vec![Action::Unknown(self.block(node)).at(row(node))], Expr::unknown().into())
+            }
             _ => Op::Derive.of(Vec::from_iter(children(node).into_iter().map(|part| self.expression(part)))),
         }
     }
@@ -150,7 +155,7 @@ impl Lowering<'_> {
                 }
             }
         }
-        if parts.is_empty() { vec![Expr::Literal(Value::text(""), row(node))] } else { parts }
+        if parts.is_empty() { vec![Expr::Literal(Constant::Text("".into()), row(node))] } else { parts }
     }
 
     fn entries(&mut self, nodes: &[Node]) -> Vec<(Option<Expr>, Expr)> {
@@ -237,7 +242,8 @@ impl Lowering<'_> {
         let operator =
             Vec::from_iter(tokens(node).into_iter().filter(|token| !token.is_named()).map(|token| token.kind()))
                 .join(" ");
-        let operator = if node.kind().starts_with("augmented") { operator.trim_end_matches('=') } else { &operator };
+        let assigns = matches!(node.kind(), "augmented_assignment" | "augmented_assignment_expression");
+        let operator = if assigns { operator.trim_end_matches('=') } else { &operator };
         let is_nothing = matches!(right.kind(), "none" | "null" | "undefined");
         let (left, right) = (self.expression(left), self.expression(right));
         match operator {
@@ -295,13 +301,16 @@ impl Lowering<'_> {
         let callee = children(callee).pop().filter(|_| callee.kind() == "await_expression").unwrap_or(callee);
         let method = field(callee, &["attribute", "property"]).map(|name| self.text(name));
         let target = if method.is_some() { self.operand(callee, &["object"]) } else { self.expression(callee) };
-        let given = fields(node, "arguments")
-            .into_iter()
-            .flat_map(|list| if list.kind().starts_with("argument") { children(list) } else { vec![list] });
+        let given = fields(node, "arguments").into_iter().flat_map(|list| {
+            if matches!(list.kind(), "arguments" | "argument_list") { children(list) } else { vec![list] }
+        });
         let (named, positional): (Vec<Node>, Vec<Node>) =
             given.partition(|part| matches!(part.kind(), "keyword_argument" | "dictionary_splat"));
         let arguments = match positional[..] {
-            [template] if self.text(callee).ends_with('$') && template.kind() == "template_string" => {
+            [template]
+                if matches!(method.unwrap_or(self.text(callee)), "$" | "$$")
+                    && template.kind() == "template_string" =>
+            {
                 vec![concat(self.string(template, true))]
             }
             _ => self.items(&positional),

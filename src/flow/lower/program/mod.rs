@@ -29,6 +29,13 @@ const DO_NOTHING: [&str; 9] = [
     "enum_declaration",
 ];
 
+const FUNCTIONS: [&str; 3] = ["function_definition", "function_declaration", "generator_function_declaration"];
+const CLASSES: [&str; 3] = ["class_definition", "class_declaration", "abstract_class_declaration"];
+
+fn is_definition(node: Node) -> bool {
+    FUNCTIONS.contains(&node.kind()) || CLASSES.contains(&node.kind())
+}
+
 pub fn lower(language: Language, text: &str, allowance: usize) -> Option<Program> {
     let grammar = match language {
         Language::Python => tree_sitter_python::LANGUAGE,
@@ -36,7 +43,7 @@ pub fn lower(language: Language, text: &str, allowance: usize) -> Option<Program
         _ => tree_sitter_typescript::LANGUAGE_TSX,
     };
     grammar::lower(grammar.into(), &MASKS, text, allowance, |source, root| {
-        Lowering { source, is_python: language == Language::Python, scopes: Vec::new() }.block(root)
+        Lowering { source, is_python: language == Language::Python, scopes: Vec::new(), has_yielded: false }.block(root)
     })
 }
 
@@ -52,6 +59,8 @@ struct Lowering<'a> {
     source: &'a Source<'a>,
     is_python: bool,
     scopes: Vec<Scope<'a>>,
+    /// The function that is being lowered is a generator.
+    has_yielded: bool,
 }
 
 impl<'a> Lowering<'a> {
@@ -90,8 +99,10 @@ impl<'a> Lowering<'a> {
 
     /// JavaScript's functions are there from the start of their block.
     fn sequence(&mut self, nodes: Vec<Node>, steps: &mut Block) {
-        let is_hoisted =
-            |node: &&Node| field(**node, &["declaration"]).unwrap_or(**node).kind().ends_with("function_declaration");
+        let is_hoisted = |node: &&Node| {
+            !self.is_python && FUNCTIONS.contains(&field(**node, &["declaration"]).unwrap_or(**node).kind())
+        };
+        let (hoisted, rest): (Vec<Node>, Vec<Node>) = nodes.iter().partition(is_hoisted);
         for node in nodes
             .iter()
             .filter(|_| !self.is_python)
@@ -99,12 +110,9 @@ impl<'a> Lowering<'a> {
             .collect::<Vec<_>>()
         {
             let names = if node.kind() == "lexical_declaration" { children(node) } else { vec![node] };
-            let names = names
-                .into_iter()
-                .filter(|node| node.kind().ends_with("_declaration") || node.kind() == "variable_declarator");
+            let names = names.into_iter().filter(|node| is_definition(*node) || node.kind() == "variable_declarator");
             names.filter_map(|node| field(node, &["name"])).for_each(|name| _ = self.declare(self.text(name)));
         }
-        let (hoisted, rest): (Vec<Node>, Vec<Node>) = nodes.iter().partition(is_hoisted);
         hoisted.into_iter().chain(rest).for_each(|node| self.statement(node, steps));
     }
 
@@ -136,16 +144,11 @@ impl<'a> Lowering<'a> {
                 let names = Vec::from_iter(children(node).into_iter().map(|name| self.text(name)));
                 return self.scopes.last_mut().into_iter().for_each(|scope| scope.outer.extend(&names));
             }
-            "function_definition"
-            | "function_declaration"
-            | "generator_function_declaration"
-            | "class_definition"
-            | "class_declaration"
-            | "abstract_class_declaration" => {
+            kind if is_definition(node) => {
                 let name = self.declare(field(node, &["name"]).map_or("", |name| self.text(name)));
                 Action::Set(
                     Target::Variable(name),
-                    if node.kind().contains("class") { self.class(node) } else { self.function(node, None) },
+                    if CLASSES.contains(&kind) { self.class(node) } else { self.function(node, None) },
                 )
             }
             "assignment"
@@ -177,7 +180,8 @@ impl<'a> Lowering<'a> {
             }
             "return_statement" => Action::Leave(Leave::Return, first(self)),
             "raise_statement"
-                if let Some(call) = children(node).pop().filter(|call| self.text(*call).starts_with("SystemExit")) =>
+                if let Some(call) = children(node).pop()
+                    && self.text(field(call, &["function"]).unwrap_or(call)) == "SystemExit" =>
             {
                 let status = field(call, &["arguments"]).and_then(|arguments| children(arguments).pop());
                 Action::Leave(Leave::Exit, status.map_or(Expr::nothing(), |status| self.expression(status)))

@@ -3,7 +3,7 @@
 
 use tree_sitter::Node;
 
-use super::{Shell, set_status};
+use super::{Shell, is_redirect, set_status};
 use crate::flow::lower::grammar::{child_of_kind, children, field, fields, row, tokens};
 use crate::flow::step::{Action, Block, Expr, Missing, Op, Redirect, Stream};
 
@@ -121,7 +121,7 @@ impl Shell<'_> {
     }
 
     fn redirected(self, node: Node) -> Chain {
-        let redirects = Vec::from_iter(children(node).into_iter().filter(|child| child.kind().ends_with("_redirect")));
+        let redirects = Vec::from_iter(children(node).into_iter().filter(is_redirect));
         let alone = || Chain(vec![Pipeline { stages: vec![Vec::new()], row: row(node), ..Pipeline::default() }]);
         let mut chain = field(node, &["body"]).map_or_else(alone, |body| self.chain(body));
         if let Some(last) = chain.0.last_mut().and_then(|last| last.stages.last_mut()) {
@@ -165,7 +165,8 @@ impl Shell<'_> {
     fn file_redirect(self, node: Node, target: Node) -> Vec<Redirect> {
         let before = self.source.text.get(..target.start_byte()).unwrap_or_default().trim_end();
         let operator = tokens(node).into_iter().find(|token| !token.is_named()).map_or("", |operator| operator.kind());
-        let file = |stream| Redirect::File { stream, path: self.value(target), appends: operator.ends_with(">>") };
+        let file =
+            |stream| Redirect::File { stream, path: self.value(target), appends: matches!(operator, ">>" | "&>>") };
         let stream = match field(node, &["descriptor"]).map(|descriptor| self.text(descriptor)) {
             None | Some("0" | "1") => Stream::Out,
             Some("2") => Stream::Error,
@@ -202,6 +203,10 @@ mod tests {
                 ("a >&2 b", "{run 'a' 'b'} Out>&"),
                 ("a <<E | b\nx\nE", "{run 'a'} < Concat('' 'x\n') | run 'b'"),
                 ("a &", "{subshell {run 'a'}}; <job> = $?"),
+                (
+                    "case x in *) a & ;; esac",
+                    "<case>#0 = 'x'; if MatchesGlob($<case>#0 '*') {{subshell {run 'a'}}; <job> = $?} else {}",
+                ),
             ],
         );
     }

@@ -9,10 +9,11 @@ use std::sync::LazyLock;
 use tree_sitter::Node;
 
 use super::LAST_JOB;
-use super::grammar::{self, Mask, Source, children, field, fields, row, tokens};
+use super::grammar::{self, Mask, Source, children, field, fields, holds_kind, opening, row, tokens};
 use crate::flow::step::{
     ARGUMENTS, Action, Block, Expr, Function, Leave, Mark, Missing, Op, Program, STATUS, Step, Target,
 };
+use crate::source::syntax::argument::Argument;
 
 /// The grammar takes memory by the square of a pipeline's length.
 const MAX_PIPES: usize = 4000;
@@ -63,6 +64,10 @@ struct Shell<'a> {
     source: &'a Source<'a>,
 }
 
+fn is_redirect(node: &Node) -> bool {
+    matches!(node.kind(), "file_redirect" | "heredoc_redirect" | "herestring_redirect")
+}
+
 fn set_status(status: i64, row: u32) -> Step {
     Action::set(STATUS, Expr::number(status)).at(row)
 }
@@ -72,11 +77,11 @@ impl<'a> Shell<'a> {
         self.source.of(node)
     }
 
+    /// `nodes` has the tokens between the statements too, since `&` sends one to the background.
     fn block(self, nodes: &[Node]) -> Block {
         let mut steps = Vec::new();
-        for node in nodes.iter().filter(|node| node.is_named()) {
-            let after = self.source.text[node.end_byte().min(self.source.text.len())..].trim_start_matches([' ', '\t']);
-            if !after.starts_with('&') || after.starts_with("&&") || after.starts_with("&>") {
+        for (at, node) in nodes.iter().enumerate().filter(|(_, node)| node.is_named()) {
+            if nodes.get(at + 1).is_none_or(|next| next.kind() != "&") {
                 self.statement(*node, &mut steps);
                 continue;
             }
@@ -105,11 +110,11 @@ impl<'a> Shell<'a> {
                 Action::run(&["unset"], children(node).into_iter().map(|name| self.argument(name)), node.start_byte())
             }
             "test_command" => Action::Test(self.test_command(node)),
-            "compound_statement" if self.text(node).starts_with("((") => Action::Test(Expr::After(
+            "compound_statement" if opening(node) == "((" => Action::Test(Expr::After(
                 self.arithmetic_steps(&children(node)),
                 self.arithmetic_test(children(node).pop()).into(),
             )),
-            "subshell" => Action::Subshell(self.block(&children(node))),
+            "subshell" => Action::Subshell(self.block(&tokens(node))),
             "if_statement" => self.conditional(node),
             "case_statement" => return self.case(node, steps),
             "for_statement" => self.for_loop(node),
@@ -123,20 +128,20 @@ impl<'a> Shell<'a> {
             "while_statement" => {
                 let test = self.succeeds(&fields(node, "condition"));
                 Action::While(
-                    if self.text(node).starts_with("until") { test.negated() } else { test },
+                    if opening(node) == "until" { test.negated() } else { test },
                     self.block(&fields(node, "body")),
                 )
             }
             "function_definition" => self.function(node),
-            "program" | "compound_statement" | "do_group" => return steps.extend(self.block(&children(node))),
-            "ERROR" => Action::Unknown(self.block(&children(node))),
+            "program" | "compound_statement" | "do_group" => return steps.extend(self.block(&tokens(node))),
+            "ERROR" => Action::Unknown(self.block(&tokens(node))),
             _ => Action::Evaluate(self.value(node)),
         };
         steps.push(action.at(row));
     }
 
     fn succeeds(self, nodes: &[Node]) -> Expr {
-        match nodes.iter().filter(|node| node.is_named()).collect::<Vec<_>>()[..] {
+        match nodes.iter().filter(|node| node.is_named() || node.kind() == "&").collect::<Vec<_>>()[..] {
             [only] => self.chain(*only).into_test(),
             _ => Expr::Succeeds(self.block(nodes)),
         }
@@ -146,8 +151,7 @@ impl<'a> Shell<'a> {
         let parts = children(node);
         let (assignments, rest): (Vec<Node>, Vec<Node>) =
             parts.into_iter().partition(|part| part.kind() == "variable_assignment");
-        let (redirects, words): (Vec<Node>, Vec<Node>) =
-            rest.into_iter().partition(|part| part.kind().ends_with("_redirect"));
+        let (redirects, words): (Vec<Node>, Vec<Node>) = rest.into_iter().partition(is_redirect);
         // The grammar takes `a=1 b=2` on a line of its own for the start of the next line's command.
         let is_before = |assignment: &Node| {
             let gap = words.first().and_then(|name| self.source.text.get(assignment.end_byte()..name.start_byte()));
@@ -191,9 +195,7 @@ impl<'a> Shell<'a> {
         steps.extend(nodes.iter().map(|node| self.assignment(*node)));
         let Some(last) = nodes.last() else { return };
         // It ends as its last `$(...)` did.
-        let substitutes = nodes
-            .iter()
-            .any(|node| self.text(*node).replace("$((", "").contains("$(") || self.text(*node).contains('`'));
+        let substitutes = nodes.iter().any(|node| holds_kind(*node, &["command_substitution"]));
         steps.push(if substitutes {
             Action::Test(Expr::variable(STATUS)).at(row(*last))
         } else {
@@ -235,21 +237,21 @@ impl<'a> Shell<'a> {
     fn declaration(self, node: Node, steps: &mut Block) {
         let (verb, parts) = (tokens(node).first().map_or("", |verb| self.text(*verb)), children(node));
         let (options, operands): (Vec<Node>, Vec<Node>) =
-            parts.iter().partition(|part| self.text(**part).starts_with(['-', '+']));
-        let has = |sign: char, letter: char| {
-            options.iter().map(|option| self.text(*option)).any(|text| text.starts_with(sign) && text.contains(letter))
-        };
-        let unexports = (verb == "export" && has('-', 'n')) || has('+', 'x');
-        let exports = (verb == "export" || has('-', 'x') || unexports).then_some(!unexports);
-        let is_local = !matches!(verb, "export" | "readonly") && !has('-', 'g');
-        for operand in operands.into_iter().filter(|_| !has('-', 'f') && !has('-', 'p')) {
+            parts.iter().partition(|part| Argument::of(self.text(**part)) != Argument::Operand);
+        let switched =
+            |letter: char| options.iter().find_map(|option| Argument::of(self.text(*option)).switches(letter));
+        let has = |letter: char| switched(letter) == Some(true);
+        let unexports = (verb == "export" && has('n')) || switched('x') == Some(false);
+        let exports = (verb == "export" || has('x') || unexports).then_some(!unexports);
+        let is_local = !matches!(verb, "export" | "readonly") && !has('g');
+        for operand in operands.into_iter().filter(|_| !has('f') && !has('p')) {
             let (name, row) = (
                 if operand.kind() == "variable_assignment" { self.name_of(operand) } else { self.text(operand) },
                 row(operand),
             );
             match operand.kind() {
                 // A reference to another variable.
-                "variable_assignment" if verb != "export" && has('-', 'n') => {
+                "variable_assignment" if verb != "export" && has('n') => {
                     steps.push(Action::set(name, Expr::unknown()).at(row))
                 }
                 "variable_assignment" if name.is_ascii() => steps.push(self.assignment(operand)),
@@ -270,9 +272,9 @@ impl<'a> Shell<'a> {
 
     fn conditional(self, node: Node) -> Action {
         let (mut arms, mut otherwise) = (Vec::new(), vec![set_status(0, row(node))]);
-        let clauses = children(node).into_iter().filter(|child| child.kind().ends_with("_clause"));
-        for clause in [node].into_iter().chain(clauses) {
-            let parts = Vec::from_iter(tokens(clause).into_iter().filter(|part| !part.kind().ends_with("_clause")));
+        let is_clause = |node: &Node| matches!(node.kind(), "elif_clause" | "else_clause");
+        for clause in [node].into_iter().chain(children(node).into_iter().filter(is_clause)) {
+            let parts = Vec::from_iter(tokens(clause).into_iter().filter(|part| !is_clause(part)));
             match parts.iter().position(|part| part.kind() == "then") {
                 Some(then) => arms.push((self.succeeds(&parts[..then]), self.block(&parts[then..]))),
                 None => otherwise = self.block(&parts),
@@ -290,7 +292,7 @@ impl<'a> Shell<'a> {
         let items = Vec::from_iter(children(node).into_iter().filter(|child| child.kind() == "case_item"));
         let arm = |item: &Node| {
             let patterns = fields(*item, "value");
-            let body = Vec::from_iter(children(*item).into_iter().filter(|child| !patterns.contains(child)));
+            let body = Vec::from_iter(tokens(*item).into_iter().filter(|child| !patterns.contains(child)));
             let tests = patterns
                 .iter()
                 .take(100)

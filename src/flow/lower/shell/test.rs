@@ -4,11 +4,15 @@
 use tree_sitter::Node;
 
 use super::Shell;
+use super::word::is_verbatim;
 use crate::flow::lower::concat;
 use crate::flow::lower::grammar::{children, field, row, tokens};
 use crate::flow::step::{Action, Block, Expr, Missing, Op};
 
 const MAX_WORDS: usize = 200;
+const OPERATIONS: [&str; 5] =
+    ["binary_expression", "parenthesized_expression", "postfix_expression", "ternary_expression", "unary_expression"];
+const ASSIGNING: [&str; 14] = ["++", "--", "=", "+=", "-=", "*=", "/=", "%=", "**=", "<<=", ">>=", "&=", "^=", "|="];
 
 /// Nodes that stand side by side with no space between them.
 type Word<'t> = Vec<Node<'t>>;
@@ -44,9 +48,7 @@ impl Shell<'_> {
         let (mut words, mut pending) = (Vec::<Word>::new(), Vec::from_iter(nodes.iter().rev().copied()));
         while let Some(node) = pending.pop() {
             match words.last_mut() {
-                _ if node.kind().ends_with("_expression") && node.kind() != "brace_expression" => {
-                    pending.extend(tokens(node).into_iter().rev())
-                }
+                _ if OPERATIONS.contains(&node.kind()) => pending.extend(tokens(node).into_iter().rev()),
                 Some(word)
                     if node.is_named()
                         && word.last().is_some_and(|last| last.is_named() && last.end_byte() == node.start_byte()) =>
@@ -104,12 +106,11 @@ impl Shell<'_> {
                 };
                 if operator == "!=" { same.negated() } else { same }
             }
-            [_, "=~", regex] if !regex.contains(['$', '"', '\'']) || words[2][0].kind() == "regex" => {
+            [_, "=~", _] if words[2][0].kind() == "regex" || words[2].iter().all(|part| is_verbatim(*part)) => {
                 Op::MatchesRegex.of([operand(0), Expr::text(&self.spelling(&words[2]))])
             }
-            [_, operator, _]
-                if operator.starts_with('-')
-                    && let Some(test) = compared(operator, operand(0), operand(2)) =>
+            [_, operator @ ("-eq" | "-ne" | "-lt" | "-gt" | "-le" | "-ge"), _]
+                if let Some(test) = compared(operator, operand(0), operand(2)) =>
             {
                 test
             }
@@ -122,15 +123,13 @@ impl Shell<'_> {
         let (mut steps, mut pending) = (Vec::new(), nodes.to_vec());
         while let Some(node) = pending.pop() {
             let operator = field(node, &["operator"]).map_or("", |operator| operator.kind());
-            let changes = matches!(operator, "++" | "--")
-                || (operator.ends_with('=') && compared(operator, Expr::nothing(), Expr::nothing()).is_none());
-            let parts = if node.kind().ends_with("_expression") { children(node) } else { Vec::new() };
+            let parts = if OPERATIONS.contains(&node.kind()) { children(node) } else { Vec::new() };
             match parts.first() {
                 _ if node.kind() == "variable_assignment" => steps.push(self.assignment(node)),
-                Some(name) if changes => {
+                Some(name) if ASSIGNING.contains(&operator) => {
                     let (name, added) =
                         (self.text(*name), parts.get(1).map_or(Expr::number(1), |added| self.arithmetic(*added)));
-                    let value = if operator.starts_with('+') {
+                    let value = if matches!(operator, "++" | "+=") {
                         Op::Add.of([Expr::variable(name), added])
                     } else {
                         Expr::unknown()
@@ -159,7 +158,7 @@ impl Shell<'_> {
             ("variable_name" | "word", _) => Expr::variable(self.text(node)).or(Expr::number(0), Missing::Empty),
             ("binary_expression", Some("+")) => Op::Add.of(parts()),
             ("binary_expression", Some("-")) => Op::Subtract.of(parts()),
-            (kind, _) if kind.ends_with("_expression") => Op::Derive.of(parts()),
+            (kind, _) if OPERATIONS.contains(&kind) => Op::Derive.of(parts()),
             _ => self.value(node),
         }
     }

@@ -4,9 +4,18 @@ use tree_sitter::Node;
 
 use super::Shell;
 use crate::flow::disk::ELSEWHERE;
-use crate::flow::lower::grammar::{child_of_kind, children, field, fields, row, tokens};
+use crate::flow::lower::grammar::{child_of_kind, children, field, fields, holds_kind, row, tokens};
 use crate::flow::lower::{concat, pieces};
 use crate::flow::step::{ARGUMENTS, Action, Expr, Missing, Op, SOURCE};
+use crate::source::path;
+
+const EXPANSIONS: [&str; 4] = ["simple_expansion", "expansion", "command_substitution", "arithmetic_expansion"];
+const QUOTES: [&str; 3] = ["string", "raw_string", "ansi_c_string"];
+
+/// Whether nothing in it is quoted or expanded.
+pub(super) fn is_verbatim(node: Node) -> bool {
+    !holds_kind(node, &EXPANSIONS) && !holds_kind(node, &QUOTES)
+}
 
 /// A stretch of a word, and whether it stands outside quotes.
 struct Part {
@@ -82,7 +91,7 @@ impl Shell<'_> {
     /// Whether the shell makes several words of it: `*.sh` or `{1..5}`.
     pub(super) fn is_generated(self, node: Node) -> bool {
         let is_special = |part: &Node| {
-            part.kind() == "brace_expression" || (part.kind() == "word" && self.text(*part).contains(['*', '?', '{']))
+            part.kind() == "brace_expression" || (part.kind() == "word" && path::is_pattern(self.text(*part)))
         };
         is_special(&node) || (node.kind() == "concatenation" && children(node).iter().any(is_special))
     }
@@ -97,8 +106,10 @@ impl Shell<'_> {
             .iter()
             .position(|part| self.text(*part) == "=")
             .map(|at| concat(parts[at + 1..].iter().map(|part| self.value(*part)).collect()));
+        let mut of_key = parts.iter().filter(|part| part.start_byte() <= item.start_byte() + key.len());
+        let is_computed = of_key.any(|part| holds_kind(*part, &EXPANSIONS));
         Some((
-            Some(if key.contains('$') { Expr::unknown() } else { Expr::text(key.trim_matches(['"', '\''])) }),
+            Some(if is_computed { Expr::unknown() } else { Expr::text(key.trim_matches(['"', '\''])) }),
             rest.unwrap_or(value),
         ))
     }
@@ -130,10 +141,10 @@ impl Shell<'_> {
             {
                 Expr::Printed(vec![Action::run(&["cat"], [self.value(file)], node.start_byte()).at(row(node))])
             }
-            "command_substitution" => Expr::Printed(self.block(&children(node))),
+            "command_substitution" => Expr::Printed(self.block(&tokens(node))),
             "process_substitution" => {
                 return parts.push(Part {
-                    value: Expr::Printed(self.block(&children(node))),
+                    value: Expr::Printed(self.block(&tokens(node))),
                     is_bare: false,
                     is_literal: false,
                 });
@@ -147,7 +158,7 @@ impl Shell<'_> {
                 });
             }
             "ERROR" => Op::Derive.of(children(node).into_iter().map(|part| self.value(part))),
-            "word" if is_bare && parts.is_empty() && (text == "~" || text.starts_with("~/")) => {
+            "word" if is_bare && parts.is_empty() && path::below(text, "~").is_some() => {
                 return push_literal(parts, &text.replacen('~', ELSEWHERE, 1), true);
             }
             _ => return push_literal(parts, &unescape(text, |_| true), is_bare),
@@ -164,7 +175,9 @@ impl Shell<'_> {
             }
         };
         let count = parts.len();
-        for inner in children(node).into_iter().filter(|inner| !inner.kind().ends_with("_content")) {
+        for inner in
+            children(node).into_iter().filter(|inner| !matches!(inner.kind(), "string_content" | "heredoc_content"))
+        {
             literal(done, inner.end_byte() - self.text(inner).trim_start().len(), parts);
             self.expand(inner, false, parts);
             done = inner.end_byte();
@@ -215,8 +228,9 @@ impl Shell<'_> {
         let value = scalar(Part { value, is_bare, is_literal: false });
         let operands = Vec::from_iter(rest.iter().copied().filter(Node::is_named));
         let operand = || concat(operands.iter().map(|operand| self.value(*operand)).collect());
-        let missing = if operator.kind().starts_with(':') || is_array { Missing::Empty } else { Missing::Unset };
-        match operator.kind().trim_start_matches(':') {
+        let after_colon = operator.kind().strip_prefix(':');
+        let missing = if after_colon.is_some() || is_array { Missing::Empty } else { Missing::Unset };
+        match after_colon.unwrap_or(operator.kind()) {
             "-" if is_array => value.spread(),
             "-" => value.or(operand(), missing),
             "=" => {
@@ -232,8 +246,10 @@ impl Shell<'_> {
                     is_missing.of([value]).choose(if is_bare { Op::List.of([]) } else { Expr::text("") }, words);
                 if is_bare { Expr::After(Vec::new(), chosen.into()).spread() } else { chosen }
             }
-            trim @ ("#" | "##" | "%" | "%%") => Op::Trim { from_end: trim.starts_with('%'), longest: trim.len() == 2 }
-                .of([value, self.pattern(&operands)]),
+            trim @ ("#" | "##" | "%" | "%%") => {
+                Op::Trim { from_end: matches!(trim, "%" | "%%"), longest: trim.len() == 2 }
+                    .of([value, self.pattern(&operands)])
+            }
             "" if is_array => Op::Derive.of([value]).spread(),
             _ => Op::Resemble.of([value, operand()]),
         }

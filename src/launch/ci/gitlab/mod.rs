@@ -138,13 +138,9 @@ fn export(variables: &[Member], machine: &mut Machine) {
     for variable in variables {
         let value = variable.value.get("value").unwrap_or(&variable.value);
         let text = value.to_js_string();
-        let other = text
-            .strip_prefix('$')
-            .map(|name| name.trim_matches(['{', '}']))
-            .filter(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'));
-        let given = match other {
-            Some(name) => machine.state.get(name),
-            None if text.starts_with('$') => Value::resembling(&text, value.line),
+        let given = match text.strip_prefix('$').map(|name| name.trim_matches(['{', '}'])) {
+            Some(name) if name.chars().all(|c| c.is_alphanumeric() || c == '_') => machine.state.get(name),
+            Some(_) => Value::resembling(&text, value.line),
             None => Value::text(text),
         };
         machine.state.export(&variable.key, given.at(value.line));

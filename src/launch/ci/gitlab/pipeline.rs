@@ -2,6 +2,7 @@
 
 use crate::flow::{File, Machine, Value, absolute};
 use crate::launch::ci::parse;
+use crate::source::syntax::yaml;
 use crate::source::syntax::{self, Member, Node};
 
 /// GitLab's own limits.
@@ -63,7 +64,8 @@ impl Pipeline {
     /// A file overrides all that it includes.
     fn add(&mut self, file: &File, trail: Vec<u32>, machine: &mut Machine) -> Option<()> {
         // A component's inputs come first, as a document of their own.
-        let header = file.text.find("\n---").filter(|_| file.text.contains("spec:")).map_or(0, |end| end + 1);
+        let is_header = |end: &usize| yaml::parse(&file.text[..*end]).is_ok_and(|first| first.get("spec").is_some());
+        let header = file.text.match_indices("\n---").map(|(at, _)| at + 1).take(2).find(is_header).unwrap_or(0);
         let first_line = file.first_line + file.text[..header].matches('\n').count() as u32;
         let own = parse(&file.text[header..], first_line, machine).filter(Node::is_map)?;
         self.files.push((file.first_line, trail.clone()));
