@@ -17,7 +17,7 @@ pub struct File {
     pub(super) end_line: u32,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Files(Vec<File>);
 
 impl Files {

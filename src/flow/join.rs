@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashSet;
+
 use super::value::{Map, Shape, Value};
 
 const MAX_ALTERNATIVES: usize = 24;
@@ -39,8 +41,8 @@ impl Value {
             return joined;
         }
         // One more of a flag that it already has changes only how many there are.
-        let known = self.leaves();
-        let only_repeats = !is_counter && next.leaves().iter().all(|leaf| known.contains(leaf));
+        let words = |value| HashSet::<Cow<str>>::from_iter(Self::leaves(value));
+        let only_repeats = !is_counter && words(self) == words(next);
         let widened = match (&self.shape, &next.shape) {
             (Shape::Map(own), Shape::Map(others)) => Self::map(join_maps(own, others, &|a, b| a.widen(b, round))),
             (Shape::List(_), Shape::List(_)) if only_repeats => self.clone(),
@@ -217,6 +219,11 @@ mod tests {
             |text: Value, round| text.widen(&Value::concat([text.clone(), Value::text(format!(" {round}"))]), round);
         let after_three = (0..3).fold(Value::text("a"), grow);
         assert_eq!(grow(after_three.clone(), 3), after_three);
+    }
+
+    #[test]
+    fn a_list_that_loses_an_item_is_not_taken_to_keep_it() {
+        assert!(words("a b").widen(&words("a"), 1).items()[1].is_spread());
     }
 
     #[test]

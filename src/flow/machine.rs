@@ -103,6 +103,8 @@ pub struct Context {
     pub(super) is_in_test: bool,
     /// This is one of any number of turns of a loop.
     pub(super) is_in_loop: bool,
+    /// How many loops around it are being run to a fixed point.
+    pub(super) loops: usize,
     /// What is printed is kept, even if it only goes to the terminal.
     pub(super) is_captured: bool,
 }
@@ -368,7 +370,11 @@ impl<'a> Machine<'a> {
 }
 
 pub(super) fn appended(stream: &Value, text: Value) -> Value {
-    if stream.shape == Shape::Nothing { text } else { Value::concat([stream.clone(), text]) }
+    match (&stream.shape, &text.shape) {
+        (Shape::Nothing, _) => text,
+        (_, Shape::Nothing) => stream.clone(),
+        _ => Value::concat([stream.clone(), text]),
+    }
 }
 
 pub(super) fn write_to(state: &mut State, name: &Value, contents: Value, appends: bool) {

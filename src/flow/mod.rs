@@ -22,6 +22,7 @@ mod step;
 mod table;
 mod value;
 
+pub use budget::TOO_MUCH;
 pub use disk::{Checkout, Disk, ELSEWHERE, ROOT, absolute};
 pub use files::{File, Files};
 pub use language::Language;

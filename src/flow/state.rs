@@ -93,10 +93,14 @@ impl State {
     }
 
     pub(super) fn change(&mut self, name: &str, change: impl FnOnce(&mut Variable)) {
-        let old = self.variables.get(name).cloned();
-        let mut variable = old.unwrap_or(Variable { is_exported: Some(false), ..Variable::default() });
+        let old = self.variables.entry(name);
+        let new = || (name.into(), Variable { is_exported: Some(false), ..Variable::default() });
+        let (name, mut variable) = old.cloned().unwrap_or_else(new);
         change(&mut variable);
-        self.variables.set(name.into(), variable);
+        // What is not written stays shared with other paths, and a join passes over it.
+        if old.is_none_or(|(_, old)| old.value.line != variable.value.line || *old != variable) {
+            self.variables.set(name, variable);
+        }
     }
 
     pub fn set(&mut self, name: &str, value: Value) {
@@ -132,6 +136,11 @@ impl State {
                 None => Some((name, variable.value.join(&Value::default()))),
             },
         )
+    }
+
+    /// Standard output and standard error, which start again empty.
+    pub(super) fn take_streams(&mut self) -> [Value; 2] {
+        [&mut self.stdout, &mut self.stderr].map(std::mem::take)
     }
 
     pub fn is_exported(&self, name: &str) -> bool {

@@ -1,5 +1,6 @@
 //! A persistent map. A copy costs nothing, and a join looks only at what two copies no longer share.
 
+use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 
@@ -46,11 +47,18 @@ impl<K: Clone + Hash + Eq, V: Clone> Table<K, V> {
         Arc::make_mut(Arc::make_mut(row.get_or_insert_default())[column].get_or_insert_default())
     }
 
+    pub fn entry<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<&(K, V)>
+    where
+        K: Borrow<Q>,
+    {
+        self.bucket(slots(key))?.iter().find(|(own, _)| own.borrow() == key)
+    }
+
     pub fn get<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<&V>
     where
-        K: std::borrow::Borrow<Q>,
+        K: Borrow<Q>,
     {
-        self.bucket(slots(key))?.iter().find(|(own, _)| own.borrow() == key).map(|(_, value)| value)
+        self.entry(key).map(|(_, value)| value)
     }
 
     pub fn set(&mut self, key: K, value: V) {

@@ -23,7 +23,7 @@ const MAX_SOURCE_CHARS: usize = 2000;
 
 /// One for each of the walk's invocations.
 pub fn launches(
-    walk: &Walk,
+    walk: &Arc<Walk>,
     hook: Option<&Place>,
     snapshot: &Snapshot,
     configuration: &Configuration,
@@ -40,7 +40,7 @@ pub fn launches(
         let version = invocation.version.unwrap_or(configuration.version);
         let site =
             Site { invocation, flags: &flags[index], disk: &invocation.disk, walk, snapshot, configuration, version };
-        let mut launch = site.launch(reads)?;
+        let mut launch = site.launch(index, reads)?;
         launch.hook = hook.cloned();
         let keeps_sessions = |launch: &Launch| !launch.session.is_switched_on("CLAUDE_CODE_SKIP_PROMPT_HISTORY");
         for link in history::links(index, &walk.invocations, &flags, hook.is_some()) {
@@ -65,7 +65,7 @@ fn attached_prose(prompt: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Site<'_> {
-    fn launch(&self, reads: &mut BTreeSet<String>) -> Result<Launch> {
+    fn launch(&self, index: usize, reads: &mut BTreeSet<String>) -> Result<Launch> {
         let Self { invocation, flags, .. } = *self;
         let (dir, session) = (self.dir(), self.session(reads)?);
         let mut instructions: Vec<String> = flags.instructions.iter().map(|word| word.text.clone()).collect();
@@ -112,6 +112,8 @@ impl Site<'_> {
             time_limit: invocation.plumbing.time_limit,
             past: Vec::new(),
             rerun: self.rerun(reads)?,
+            walk: self.walk.clone(),
+            invocation: index,
         })
     }
 

@@ -73,7 +73,7 @@ impl Walks {
             .hooks
             .par_iter()
             .filter(|hook| leads.is_match(&hook.text()) || signs::may_launch(hook.text().as_bytes(), false));
-        let of_hooks = hooks.map(|hook| Ok((walker.walk(Start::Hook(hook))?, Some(&hook.place))));
+        let of_hooks = hooks.map(|hook| Ok((walker.walk(Start::Hook(hook.clone()))?, Some(&hook.place))));
         walks.extend(of_hooks.collect::<Result<Vec<Started>>>()?);
         let found: usize = walks.iter().map(|(script, _)| script.invocations.len()).sum();
         ensure!(found <= MAX_LAUNCHES, "there are more than {MAX_LAUNCHES} launches, which is past the limit");
@@ -89,7 +89,7 @@ impl Walks {
             round.sort_by_key(|start| std::cmp::Reverse(start.bytes.len()));
             let walk = |start: &&'_ ScriptStart| match self.0.get(&start.path) {
                 Some(earlier) if earlier.would_repeat(walker.snapshot, &walker.callers) => Ok(earlier.clone()),
-                _ => walker.walk(Start::Script(&start.path, start.kind)),
+                _ => walker.walk(Start::Script(start.path.clone(), start.kind)),
             };
             // A test or another project's script counts only where something of this project's runs it.
             let (passed, own): (Vec<_>, Vec<_>) = round.into_iter().partition(|start| {
@@ -125,12 +125,17 @@ struct Walker<'a> {
 impl Walker<'_> {
     fn walk(&self, start: Start) -> Result<Arc<Walk>> {
         let walk = Walk::of(start, self.snapshot, &self.callers, &self.cache)?;
-        ensure!(
-            self.work.fetch_add(walk.work, Ordering::Relaxed) + walk.work <= MAX_TOTAL_WORK,
-            "the scripts that mention Claude Code are too much to follow; leave some out with `ignore` in the policy"
-        );
+        count_work(&self.work, walk.work)?;
         Ok(Arc::new(walk))
     }
+}
+
+pub(super) fn count_work(total: &AtomicUsize, more: usize) -> Result<()> {
+    ensure!(
+        total.fetch_add(more, Ordering::Relaxed) + more <= MAX_TOTAL_WORK,
+        "the scripts that mention Claude Code are too much to follow; leave some out with `ignore` in the policy"
+    );
+    Ok(())
 }
 
 fn gather(

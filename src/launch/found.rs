@@ -7,6 +7,7 @@ use super::history::Way;
 use super::invocation::Style;
 use super::needs::{Need, Requirement, State};
 use super::verdict::Verdict;
+use super::walk::Walk;
 use crate::base::cause::Place;
 use crate::claude::flags::{Flags, Word};
 use crate::claude::session::Session;
@@ -54,12 +55,16 @@ pub struct Launch {
     pub verdict: Verdict,
     /// Progress messages or an early result would be taken for its answer.
     pub reads_output_early: bool,
+    /// Those that its gate meets are there once that has been tried.
     pub needs: Vec<Need>,
     /// The seconds that its script gives it.
     pub time_limit: Option<u32>,
     pub past: Vec<Past>,
     /// `None` if it depends on more than its flags and the repository's files.
     pub rerun: Option<Rerun>,
+    /// The walk that found it, and its index there.
+    pub(super) walk: Arc<Walk>,
+    pub(super) invocation: usize,
 }
 
 /// The GitHub job that a launch runs in.

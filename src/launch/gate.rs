@@ -7,10 +7,26 @@ use crate::flow::{Ending, Label, Origin, Shape, Value};
 const BLOCKING_STATUS: i64 = 2;
 const BLOCKING_DECISIONS: [&str; 2] = ["\"block\"", "\"deny\""];
 
-/// From the weakest to the strongest.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Gate {
+/// What of a launch may fail its job. One walk shows that much.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum FailsBy {
     #[default]
+    Nothing,
+    Status,
+    Verdict,
+}
+
+/// What the trials of one launch show.
+#[derive(Clone, Copy, Debug)]
+pub struct Gate {
+    pub strength: Strength,
+    /// The line that passes the job without it, for want of a key or of the program.
+    pub skipped_by: Option<u32>,
+}
+
+/// From the weakest to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strength {
     None,
     /// The job fails if Claude Code itself does.
     OnCrash,
@@ -89,14 +105,34 @@ impl Outcome {
             })
     }
 
-    /// `try_it` runs the steps again.
-    pub fn gate(&self, launch: usize, mut try_it: impl FnMut(Trial) -> Self) -> Gate {
-        if self.may_fail_by(&verdicts(launch)) {
-            if try_it(Trial::Silent).may_pass(launch) { Gate::OnRejection } else { Gate::OnSilence }
-        } else if self.may_fail_by(&[Label::Status(launch)]) && !try_it(Trial::Crashes).may_pass(launch) {
-            Gate::OnCrash
-        } else {
-            Gate::None
+    pub fn fails_by(&self, launch: usize) -> FailsBy {
+        match self.may_fail_by(&verdicts(launch)) {
+            true => FailsBy::Verdict,
+            false if self.may_fail_by(&[Label::Status(launch)]) => FailsBy::Status,
+            false => FailsBy::Nothing,
+        }
+    }
+}
+
+impl FailsBy {
+    /// `passes` runs the steps again, and says whether the job can pass.
+    pub fn strength(self, passes: impl FnOnce(Trial) -> bool) -> Strength {
+        match self {
+            Self::Nothing => Strength::None,
+            Self::Status => {
+                if passes(Trial::Crashes) {
+                    Strength::None
+                } else {
+                    Strength::OnCrash
+                }
+            }
+            Self::Verdict => {
+                if passes(Trial::Silent) {
+                    Strength::OnRejection
+                } else {
+                    Strength::OnSilence
+                }
+            }
         }
     }
 }

@@ -42,7 +42,7 @@ pub fn run(snapshot: &Snapshot, hook: &HookStart) -> Result<HookRun> {
     super::follow::on_a_deep_stack(|| {
         let (recogniser, cache) = (Recogniser::new(None, ""), Cache::default());
         let mut machine = Machine::new(snapshot, &cache, &recogniser);
-        let outcome = walk::run(Start::Hook(hook), &mut machine, &recogniser);
+        let outcome = walk::run(&Start::Hook(hook.clone()), &mut machine, &recogniser);
         let endings = |Ending { line, state }: &Ending| {
             let origin = state.control.union(&state.status.origin).union(&state.stdout.origin.decided());
             let ending = |status: &Value| HookEnding {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::ci::action_args::Arguments;
 use super::ci::action_release::Release;
-use super::gate::Gate;
+use super::gate::FailsBy;
 use crate::ci::{JobRun, Step};
 use crate::claude::flags::{Flags, Word};
 use crate::claude::version::Version;
@@ -116,8 +116,6 @@ pub struct Invocation {
     pub output: Output,
     pub mistake: Option<Mistake>,
     pub action: Option<ActionUse>,
-    /// The line that passes the job without it, for want of a key or of the program.
-    pub skipped_by: Option<u32>,
     /// It is a further turn on the client that this earlier invocation opened.
     pub turn_after: Option<usize>,
     /// Where its prompt and its input came from, and the id of the session that it resumes.
@@ -144,7 +142,7 @@ pub struct Invocation {
     pub ci: Option<CiStep>,
     /// The line of a `when: never`, or of the `exit` or the test that keeps every run from it.
     pub switched_off: Option<u32>,
-    pub gate: Gate,
+    pub fails_by: FailsBy,
     /// The line that throws away a failure.
     pub swallowed_by: Option<u32>,
 }

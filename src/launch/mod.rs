@@ -18,6 +18,7 @@ mod recogniser;
 mod signs;
 mod site;
 pub mod starts;
+pub mod trials;
 mod verdict;
 mod walk;
 

@@ -28,7 +28,7 @@ pub(super) struct Site<'a> {
     pub flags: &'a Flags,
     pub disk: &'a Disk,
     pub configuration: &'a Configuration,
-    pub walk: &'a Walk,
+    pub walk: &'a Arc<Walk>,
     pub snapshot: &'a Snapshot,
     pub version: Version,
 }

@@ -25,6 +25,7 @@ pub struct Candidate {
     pub id: Id,
 }
 
+#[derive(Clone)]
 pub struct HookStart {
     pub command: String,
     /// With these, the command is a program and no shell is used.

@@ -1,23 +1,39 @@
 //! One start, run through the interpreter: its launches, what they are connected to, and their gates.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use super::ci;
-use super::gate::{Gate, Outcome, Trial};
+use super::gate::{FailsBy, Gate, Outcome, Trial};
 use super::invocation::{Invocation, Output, Style};
 use super::kinds::Kind;
-use super::recogniser::{Recogniser, names};
+use super::recogniser::{Recogniser, Records, names};
 use super::signs;
 use super::starts::HookStart;
 use crate::flow::{Cache, ELSEWHERE, File, Files, Label, Language, Machine, State, Use, Value, absolute};
 use crate::source::{Found, Snapshot, path};
 
-#[derive(Clone, Copy)]
-pub enum Start<'a> {
-    Script(&'a str, Kind),
-    Hook(&'a HookStart),
+pub enum Start {
+    Script(String, Kind),
+    Hook(HookStart),
+}
+
+impl Start {
+    fn recogniser<'a>(&self, callers: &'a HashSet<String>) -> Recogniser<'a> {
+        Recogniser::new(Some(callers), if let Self::Script(path, _) = self { path } else { "" })
+    }
+}
+
+/// What trials show of some of a walk's launches.
+pub struct Gates {
+    /// `None` if they took too much work.
+    pub by_launch: Option<BTreeMap<usize, Gate>>,
+    pub reads: BTreeSet<String>,
+    pub work: usize,
 }
 
 pub struct Walk {
@@ -34,34 +50,20 @@ pub struct Walk {
     snapshot: Snapshot,
     /// Those of its reads that were known to lead to a launch.
     callers: HashSet<String>,
+    start: Start,
+    /// By which a trial knows each launch again.
+    records: Records,
+    /// The trials so far, by the launches that they were for.
+    gates: Mutex<BTreeMap<Vec<usize>, Arc<Gates>>>,
 }
 
 impl Walk {
     /// `callers` are the scripts that lead to a launch without naming Claude Code.
     pub fn of(start: Start, snapshot: &Snapshot, callers: &HashSet<String>, cache: &Cache) -> Result<Self> {
-        let recogniser = Recogniser::new(Some(callers), if let Start::Script(path, _) = start { path } else { "" });
+        let recogniser = start.recogniser(callers);
         let mut machine = Machine::new(snapshot, cache, &recogniser);
-        let outcome = run(start, &mut machine, &recogniser);
-        let mut invocations = connected(&machine, &recogniser, &outcome);
-        (machine.assumes_success, machine.takes_one_turn) = (true, true);
-        let asks_whether_it_can_start = machine.files.iter().any(|file| signs::may_test_prerequisites(&file.text));
-        let mut try_it = |launch: usize, trial: Trial| {
-            machine.restart();
-            machine.skips_dead_code = trial != Trial::CannotStart;
-            machine.withheld = if trial == Trial::CannotStart { &names::PREREQUISITES } else { &[] };
-            recogniser.trial.set(Some((launch, trial)));
-            run(start, &mut machine, &recogniser)
-        };
-        for (launch, invocation) in invocations.iter_mut().enumerate() {
-            invocation.gate = outcome.gate(launch, |trial| try_it(launch, trial));
-            invocation.swallowed_by.take_if(|_| invocation.gate >= Gate::OnRejection);
-        }
-        if asks_whether_it_can_start && invocations.iter().any(|invocation| invocation.gate >= Gate::OnRejection) {
-            let without_key = try_it(0, Trial::CannotStart);
-            for (launch, line) in recogniser.skipped_by.take() {
-                invocations[launch].skipped_by = line.filter(|_| without_key.may_pass(launch));
-            }
-        }
+        let outcome = run(&start, &mut machine, &recogniser);
+        let invocations = connected(&machine, &recogniser, &outcome);
         let (work, is_exhausted) = (machine.work(), machine.is_exhausted());
         let Machine { files, reads, faults, error, .. } = machine;
         // Only the files that launches and faults point into are needed from here on.
@@ -79,9 +81,49 @@ impl Walk {
                 meets_claude,
                 snapshot: snapshot.clone(),
                 callers,
+                start,
+                records: recogniser.records.take(),
+                gates: Mutex::default(),
             }),
             Err,
         )
+    }
+
+    pub fn gates(&self, launches: Vec<usize>) -> Result<Arc<Gates>> {
+        Ok(match self.gates.lock().entry(launches) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => {
+                let gates = self.try_gates(new.key())?;
+                new.insert(gates.into()).clone()
+            }
+        })
+    }
+
+    fn try_gates(&self, launches: &[usize]) -> Result<Gates> {
+        let (recogniser, cache) = (self.start.recogniser(&self.callers), Cache::default());
+        recogniser.records.replace(self.records.clone());
+        let mut machine = Machine::new(&self.snapshot, &cache, &recogniser);
+        (machine.files, machine.assumes_success, machine.takes_one_turn) = (self.files.clone(), true, true);
+        let mut try_it = |launch: usize, trial: Trial| {
+            machine.restart();
+            machine.skips_dead_code = trial != Trial::CannotStart;
+            machine.withheld = if trial == Trial::CannotStart { &names::PREREQUISITES } else { &[] };
+            recogniser.trial.set(Some((launch, trial)));
+            run(&self.start, &mut machine, &recogniser)
+        };
+        let has_verdict = launches.iter().any(|launch| self.invocations[*launch].fails_by == FailsBy::Verdict);
+        let asks_whether_it_can_start = || self.files.iter().any(|file| signs::may_test_prerequisites(&file.text));
+        let without_key = (has_verdict && asks_whether_it_can_start()).then(|| try_it(0, Trial::CannotStart));
+        let skipped_by = recogniser.skipped_by.take();
+        let gate = |&launch: &usize| {
+            let strength = self.invocations[launch].fails_by.strength(|trial| try_it(launch, trial).may_pass(launch));
+            let passes_without_key = without_key.as_ref().is_some_and(|outcome| outcome.may_pass(launch));
+            let skipped_by = skipped_by.get(&launch).and_then(|line| line.filter(|_| passes_without_key));
+            (launch, Gate { strength, skipped_by })
+        };
+        let by_launch = Some(launches.iter().map(gate).collect()).filter(|_| !machine.is_exhausted());
+        let gates = Gates { by_launch, work: machine.work(), reads: machine.reads };
+        machine.error.map_or(Ok(gates), Err)
     }
 
     /// Whether a walk from the same start would read just the same in another tree.
@@ -102,15 +144,15 @@ impl Walk {
     }
 }
 
-pub fn run(start: Start, machine: &mut Machine, recogniser: &Recogniser) -> Outcome {
+pub fn run(start: &Start, machine: &mut Machine, recogniser: &Recogniser) -> Outcome {
     recogniser.job.set(0);
     let jobs = match start {
         Start::Hook(hook) => vec![machine.process(|machine| run_hook(hook, machine))],
-        Start::Script(path, kind) => match (machine.open(path), kind) {
+        Start::Script(path, kind) => match (machine.open(path), *kind) {
             (None, _) => Vec::new(),
             (Some(file), Kind::Workflow) => ci::workflow::run(&file, machine, recogniser),
             (Some(file), Kind::GitLab) => ci::gitlab::run(&file, machine, recogniser),
-            (Some(file), _) => vec![machine.process(|machine| run_script(&file, path, kind, machine))],
+            (Some(file), kind) => vec![machine.process(|machine| run_script(&file, path, kind, machine))],
         },
     };
     Outcome { jobs, is_of_a_hook: matches!(start, Start::Hook(_)) }
@@ -167,8 +209,9 @@ fn connected(machine: &Machine, recogniser: &Recogniser, outcome: &Outcome) -> V
             Output::Shown
         };
         invocation.output = invocation.output.max(by_use);
-        invocation.swallowed_by =
-            used(Label::Decision(launch), Use::Handled).or(used(Label::Status(launch), Use::Handled));
+        invocation.fails_by = outcome.fails_by(launch);
+        let handled_by = used(Label::Decision(launch), Use::Handled).or(used(Label::Status(launch), Use::Handled));
+        invocation.swallowed_by = handled_by.filter(|_| invocation.fails_by != FailsBy::Verdict);
         invocation.first_of_job = records.iter().position(|other| other.job == record.job).filter(|_| record.job > 0);
         let plumbing = &mut invocation.plumbing;
         plumbing.is_printed = used(output, Use::Shown).is_some();

@@ -27,6 +27,7 @@ use anyhow::Result;
 
 use crate::base::cause::Cause;
 use crate::claude::session::Session;
+use crate::launch::{Launch, trials};
 pub use authors::ReviewFromMemory;
 use call::{Call, Reach};
 pub use call_change::CallChange;
@@ -69,7 +70,31 @@ impl Map {
         let mut map = Self { inventory, calls, reviews: Vec::new(), retired, agent_files_named: OnceLock::new() };
         let (reviews, reads) = routes::reviews(&map, base.map(|(base, _)| base))?;
         map.inventory.reads.extend(reads);
-        Ok(Self { reviews, ..map })
+        map.reviews = reviews;
+        map.try_gates(base)?;
+        Ok(map)
+    }
+
+    /// Of each launch that is a review, or is in a file that had one, so that relabelling hides nothing.
+    fn try_gates(&mut self, base: Option<(&Map, &HashMap<String, String>)>) -> Result<()> {
+        let had_reviews = base.iter().flat_map(|(base, renames)| {
+            base.launched_reviews().map(|launch| renames.get(&launch.place.path).unwrap_or(&launch.place.path))
+        });
+        let had_reviews: HashSet<&String> = had_reviews.collect();
+        let reviews: HashSet<usize> = self.launched_reviews().map(|launch| launch.id).collect();
+        let Inventory { launches, unread_scripts, reads, .. } = &mut self.inventory;
+        let is_tried = |launch: &&mut Launch| reviews.contains(&launch.id) || had_reviews.contains(&launch.place.path);
+        let tried = trials::try_gates(launches.iter_mut().filter(is_tried))?;
+        reads.extend(tried.reads);
+        for (place, why) in tried.unread {
+            let is_known = unread_scripts.iter().any(|(known, _)| known.path == place.path);
+            unread_scripts.extend((!is_known).then_some((place, why)));
+        }
+        Ok(())
+    }
+
+    fn launched_reviews(&self) -> impl Iterator<Item = &Launch> {
+        self.reviews.iter().filter(|review| review.role.is_reviewer).filter_map(|review| self.launch_of(review))
     }
 
     /// Of a tree that is compared with no other.

@@ -1,6 +1,6 @@
 //! Branches, loops and exceptions: where paths part, and where they join again.
 
-use super::super::machine::{Machine, Pending, Use};
+use super::super::machine::{Machine, Pending, Use, appended};
 use super::super::origin::Origin;
 use super::super::state::State;
 use super::super::step::{ARGUMENTS, Action, Block, Expr, Leave, Missing, Step, Target};
@@ -10,6 +10,8 @@ use crate::flow::budget::Budget;
 
 /// Past this many turns, a loop is run until nothing more changes.
 const MAX_UNROLLED: usize = 24;
+/// The rounds of nested loops multiply, so a loop inside this many others widens from its first round.
+const DEEP_IN_LOOPS: usize = 2;
 
 impl Machine<'_> {
     /// Goes on where a test holds, and gives the state where it does not.
@@ -170,25 +172,44 @@ impl Machine<'_> {
     }
 
     /// Runs turns of a loop until one more would add nothing. `enter` gives the state in which the loop ends instead.
-    fn fixed_point(&mut self, body: &[Step], mut enter: impl FnMut(&mut Self) -> State) {
-        let mut head = self.state.clone();
-        for round in 0.. {
+    fn fixed_point(&mut self, body: &[Step], enter: impl FnMut(&mut Self) -> State) {
+        // Nothing in a loop reads what it prints, so the streams are no part of what must come to rest.
+        let (mark, before) = (self.pending.len(), self.state.take_streams());
+        let [out, error] = self.rounds(body, enter);
+        let [out, error] = [appended(&before[0], repeated(out)), appended(&before[1], repeated(error))];
+        self.spend((self.pending.len() - mark) * (1 + (out.size() + error.size()) / 64));
+        for state in self.pending[mark..].iter_mut().map(|pending| &mut pending.ending.state).chain([&mut self.state]) {
+            let [own_out, own_error] = state.take_streams();
+            (state.stdout, state.stderr) = (appended(&out, own_out), appended(&error, own_error));
+        }
+    }
+
+    /// Gives what a turn prints on each stream.
+    fn rounds(&mut self, body: &[Step], mut enter: impl FnMut(&mut Self) -> State) -> [Value; 2] {
+        let (mut head, mut printed) = (self.state.clone(), <[Value; 2]>::default());
+        let first = usize::from(self.context.loops >= DEEP_IN_LOOPS);
+        for round in first.. {
             let ended = enter(self);
-            if self.takes_one_turn && round > 0 && ended.unreached.is_none() {
+            if self.takes_one_turn && round > first && ended.unreached.is_none() {
                 self.state = ended;
-                return;
+                break;
             }
             self.scoped(|machine| {
-                machine.context.is_in_loop = true;
+                (machine.context.is_in_loop, machine.context.loops) = (true, machine.context.loops + 1);
                 machine.turn(body);
             });
+            let streams = self.state.take_streams();
+            if self.state.unreached.is_none() {
+                printed = streams;
+            }
             let tally = head.merge(std::mem::take(&mut self.state), &|old, new| old.widen(new, round));
             if !self.spend(tally.work) || !tally.has_changed {
-                self.state = State { stdout: head.stdout, stderr: head.stderr, status: head.status, ..ended };
-                return;
+                self.state = State { status: head.status, ..ended };
+                break;
             }
             self.state = head.clone();
         }
+        printed
     }
 
     fn turn(&mut self, body: &[Step]) {
@@ -308,6 +329,11 @@ impl Machine<'_> {
         self.state = finished;
         self.block(finally);
     }
+}
+
+/// What any number of turns print, where one prints `text`.
+fn repeated(text: Value) -> Value {
+    if text.is_empty() == Some(true) { text } else { text.or(&Value::text("")).presumed() }
 }
 
 /// `while true`

@@ -9,7 +9,7 @@ use crate::base::cause::Cause;
 use crate::base::wording::code;
 use crate::ci::{Scenario, Step};
 use crate::launch::ci::action_release::{RECORD_FILE, RESULT_OUTPUTS};
-use crate::launch::gate::Gate;
+use crate::launch::gate::FailsBy;
 use crate::launch::invocation::{Plumbing, Style};
 use crate::source::path;
 
@@ -50,7 +50,7 @@ pub(super) fn of(run: &Run, rules: &Rules, scenario: Option<&Scenario>) -> After
         true => Afterwards::MaybePosted,
         false => kept,
     };
-    let of_steps = run.later_steps().filter(|later| !super::gate::is_verify(later)).filter(reads_it).map(fate);
+    let of_steps = run.later_steps().filter(|later| !super::verification::is_verify(later)).filter(reads_it).map(fate);
     let mut outputs = ci
         .job
         .outputs
@@ -85,7 +85,7 @@ fn after_a_script(run: &Run) -> Afterwards {
         return Afterwards::MaybePosted;
     }
     let is_seen = *is_printed
-        || invocation.gate >= Gate::OnRejection
+        || invocation.fails_by == FailsBy::Verdict
         || kept_in.contains("GITHUB_STEP_SUMMARY")
         || !takers.is_empty();
     if is_seen || !run.is_on_a_new_machine() { Afterwards::Kept } else { Afterwards::Nothing }

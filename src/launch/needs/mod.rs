@@ -5,7 +5,7 @@ mod afterwards;
 mod brief;
 mod command_line;
 mod delivery;
-mod gate;
+pub(super) mod gate;
 pub mod hook;
 mod instructions;
 mod need;
@@ -17,6 +17,7 @@ mod schedule;
 mod script;
 mod steps;
 mod token;
+mod verification;
 mod workflow;
 
 use std::collections::BTreeSet;
@@ -40,7 +41,8 @@ pub(super) fn of(
     let input = site.invocation.stdin.as_ref().map_or("", |input| &input.text);
     let task = plain(&format!("{}\n\n{input}", site.flags.prompt));
     let run = Run::new(site, session, &[&task, instructions], reads)?;
-    let mut needs = [schedule::needs(&run), workflow::needs(&run), action::needs(&run), gate::needs(&run)].concat();
+    let mut needs = [schedule::needs(&run), workflow::needs(&run), action::needs(&run)].concat();
+    needs.extend(verification::need(&run));
     // The rest of these is out of sight: in another repository, in the cloud, or in a program's callbacks.
     if !matches!(site.invocation.style, Style::Remote | Style::Sdk) && !site.flags.is_ultrareview {
         needs.extend(

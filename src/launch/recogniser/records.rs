@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::words::{takes_a_session, word, words};
 use crate::claude::flags::Flags;
-use crate::flow::{Machine, Map, Origin, Shape, Sink, Value};
-use crate::launch::invocation::Invocation;
+use crate::claude::version::Version;
+use crate::flow::{Disk, Machine, Map, Origin, Shape, Sink, Value};
+use crate::launch::invocation::{Invocation, Output, Style};
 use crate::launch::kinds;
 use crate::source::syntax::text;
 
@@ -17,7 +18,7 @@ const SWITCHES: &str = "CLAUDE_CODE_";
 const CREDENTIALS: [&str; 4] = ["ANTHROPIC_", "CLAUDE_CODE_OAUTH_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"];
 
 /// What a launch is given, as the interpreter knows it.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Given {
     pub args: Value,
     pub stdin: Option<Value>,
@@ -86,6 +87,7 @@ impl Given {
     }
 }
 
+#[derive(Clone)]
 pub struct Record {
     pub invocation: Invocation,
     given: Given,
@@ -95,7 +97,24 @@ pub struct Record {
     prompt: String,
 }
 
-#[derive(Default)]
+impl Record {
+    /// Takes in another way in which the same launch is reached.
+    fn add(&mut self, given: &Given, version: Option<Version>, disk: &Disk) {
+        let own = &mut self.invocation;
+        own.version.take_if(|own| Some(*own) != version);
+        let earlier = std::mem::replace(&mut own.disk, disk.clone());
+        own.disk.join(&earlier);
+        let joined = self.given.join(given);
+        // A client that is opened again starts without the prompt of its last first turn.
+        if joined != self.given || own.style == Style::Sdk {
+            let Invocation { args, stdin, env, env_unknown, cwd, resumed, input, .. } = joined.invocation();
+            *own = Invocation { args, stdin, env, env_unknown, cwd, resumed, input, ..std::mem::take(own) };
+            self.given = joined;
+        }
+    }
+}
+
+#[derive(Clone, Default)]
 pub struct Records(pub Vec<Record>);
 
 /// `round 1` and `round 2` are one prompt. `Write it` and `Review it` are two.
@@ -130,36 +149,21 @@ impl Records {
         if !may_add || (machine.state.unreached.is_some() && !here.is_empty()) {
             return again.or(here.first().copied().filter(|_| may_add));
         }
-        let alike = Vec::from_iter(
-            here.iter().copied().filter(|&index| self.0[index].invocation.differs_only_in_prompt(&seen)),
-        );
-        let repeated = alike
-            .iter()
-            .find(|&&index| self.0[index].prompt == prompt)
-            .or(alike.get(MAX_PROMPTS_OF_A_LINE - 1))
-            .copied();
+        let repeated = || {
+            let is_alike = |index: &&usize| self.0[**index].invocation.differs_only_in_prompt(&seen);
+            let alike = Vec::from_iter(here.iter().filter(is_alike).copied());
+            alike
+                .iter()
+                .find(|&&index| self.0[index].prompt == prompt)
+                .or(alike.get(MAX_PROMPTS_OF_A_LINE - 1))
+                .copied()
+        };
         let unreached = here.iter().copied().find(|&index| self.0[index].invocation.switched_off.is_some());
-        if let Some(index) = again.or(repeated).filter(|_| unreached.is_none()) {
+        if let Some(index) = again.or_else(repeated).filter(|_| unreached.is_none()) {
             let record = &mut self.0[index];
             record.stacks.extend((!record.stacks.contains(&stack)).then_some(stack));
             if again.is_some() && given.args.shape != Shape::Nothing {
-                record.given = record.given.join(&given);
-                let Invocation { args, stdin, env, env_unknown, cwd, resumed, input, .. } = record.given.invocation();
-                let version = record.invocation.version.filter(|version| Some(*version) == seen.version);
-                let mut disk = machine.state.disk.clone();
-                disk.join(&record.invocation.disk);
-                record.invocation = Invocation {
-                    args,
-                    stdin,
-                    env,
-                    env_unknown,
-                    cwd,
-                    resumed,
-                    input,
-                    version,
-                    disk,
-                    ..record.invocation.clone()
-                };
+                record.add(&given, seen.version, &machine.state.disk);
             }
             return Some(index);
         }
@@ -199,8 +203,8 @@ fn surrounded(mut invocation: Invocation, given: &Given, machine: &Machine) -> I
     let is_on_the_way = |line: u32| machine.trail.contains(&line);
     plumbing.not_executable =
         machine.obstacles.iter().find(|obstacle| !obstacle.is_missing && is_on_the_way(obstacle.line)).cloned();
-    if plumbing.sink == Sink::Variable && invocation.style != crate::launch::Style::Sdk {
-        invocation.output = invocation.output.max(crate::launch::invocation::Output::Consumed);
+    if plumbing.sink == Sink::Variable && invocation.style != Style::Sdk {
+        invocation.output = invocation.output.max(Output::Consumed);
     }
     invocation
 }
