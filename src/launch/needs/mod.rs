@@ -8,6 +8,7 @@ mod delivery;
 pub(super) mod gate;
 pub mod hook;
 mod instructions;
+mod labels;
 mod need;
 mod permission;
 mod plugins;
@@ -43,6 +44,7 @@ pub(super) fn of(
     let run = Run::new(site, session, &[&task, instructions], reads)?;
     let mut needs = [schedule::needs(&run), workflow::needs(&run), action::needs(&run)].concat();
     needs.extend(verification::need(&run));
+    needs.extend(labels::needs(&run, reads)?);
     // The rest of these is out of sight: in another repository, in the cloud, or in a program's callbacks.
     if !matches!(site.invocation.style, Style::Remote | Style::Sdk) && !site.flags.is_ultrareview {
         needs.extend(

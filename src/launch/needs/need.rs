@@ -27,6 +27,7 @@ pub enum Requirement {
     // To start.
     ValidWorkflow,
     Trigger,
+    Label,
     AcceptedEvent,
     Uncancelled,
     Script,
