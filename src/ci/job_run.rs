@@ -10,7 +10,7 @@ use super::scenario::Scenario;
 use super::scope::Scope;
 use super::trigger::Trigger;
 use super::validity;
-use super::workflow::{Concurrency, Fault, Job, Step, Workflow};
+use super::workflow::{Concurrency, Fault, Job, Matrix, Step, Workflow};
 
 /// The labels of GitHub's own runners start with one of these.
 const HOSTED_SYSTEMS: [&str; 3] = ["ubuntu", "windows", "macos"];
@@ -36,6 +36,7 @@ pub struct JobRun {
     pub is_windows: bool,
     pub continues_on_error: Option<Template>,
     pub outputs: Bindings,
+    pub matrix: Matrix,
     /// Another job waits for it, and may take its artifacts.
     pub is_awaited: bool,
     /// With the steps of its composite actions after the step that uses each.
@@ -92,6 +93,7 @@ impl JobRun {
         run.is_windows = systems.iter().flatten().any(|system| system == "windows");
         run.continues_on_error = job.continues_on_error.as_ref().map(|tolerates| scope.bind(tolerates));
         run.outputs = scope.bind_all(&job.outputs);
+        run.matrix.extend(job.matrix.clone());
         run.is_awaited |=
             workflow.jobs.iter().flat_map(|other| &other.needs).any(|(id, _)| id.eq_ignore_ascii_case(&job.id));
         run

@@ -1,5 +1,7 @@
 //! A workflow, its jobs and their steps, as one file has them.
 
+use std::collections::BTreeMap;
+
 use super::bindings::Bindings;
 use super::expression::{Condition, Expression, Template};
 use super::permissions::Permissions;
@@ -42,6 +44,25 @@ impl Concurrency {
     }
 }
 
+/// The values of each name in a job's matrix, where they are all written out. Names are in lower case.
+pub type Matrix = BTreeMap<String, Vec<String>>;
+
+fn matrix(node: &Node) -> Matrix {
+    let lists = node.members().iter().filter(|list| !matches!(&*list.key, "include" | "exclude"));
+    let listed = lists.flat_map(|list| list.value.one_or_many().iter().map(move |value| (&list.key, value)));
+    let included = node.items_at("include").iter().flat_map(Node::members).map(|entry| (&entry.key, &entry.value));
+    let mut all = BTreeMap::<String, Option<Vec<String>>>::new();
+    for (name, value) in listed.chain(included) {
+        let is_plain = |text: &&str| Expression::in_text(text).as_text() == Some(text);
+        let values = all.entry(name.to_lowercase()).or_insert(Some(Vec::new()));
+        match value.as_str().filter(is_plain) {
+            Some(text) => values.iter_mut().for_each(|values| values.push(text.to_owned())),
+            None => *values = None,
+        }
+    }
+    all.into_iter().filter_map(|(name, values)| Some((name, values?))).collect()
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Job {
     pub id: String,
@@ -61,6 +82,7 @@ pub struct Job {
     pub has_container: bool,
     pub container_env: Bindings,
     pub outputs: Bindings,
+    pub matrix: Matrix,
     pub steps: Vec<Step>,
     /// The reusable workflow that it calls, with `with` and `secrets`.
     pub uses: Option<Uses>,
@@ -174,6 +196,7 @@ impl Job {
             has_container: job.get("container").is_some(),
             container_env: job.get("container").map(|container| Bindings::read(container, "env")).unwrap_or_default(),
             outputs: Bindings::read(job, "outputs"),
+            matrix: job.at(&["strategy", "matrix"]).map(matrix).unwrap_or_default(),
             steps: Step::all(job.items_at("steps"), &[job, root]),
             uses: job.get("uses").map(Uses::read),
             with: Bindings::read(job, "with"),

@@ -1,6 +1,7 @@
 //! The languages that can be lowered, and how a file shows which it is in.
 
 use crate::source::path;
+use crate::source::syntax::argument::ShellOptions;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Language {
@@ -47,8 +48,14 @@ impl Language {
         Some(Self::by_shebang(text)?.0)
     }
 
-    /// The same, with the words that follow the interpreter's name there.
-    pub fn by_shebang(text: &str) -> Option<(Self, impl Iterator<Item = &str>)> {
+    /// As in `#!/bin/bash -e`.
+    pub fn options_in_shebang(text: &str) -> ShellOptions {
+        let of_a_shell = Self::by_shebang(text).filter(|(language, _)| *language == Self::Shell);
+        of_a_shell.map(|(_, words)| ShellOptions::read(words)).unwrap_or_default()
+    }
+
+    /// With the words that follow the interpreter's name.
+    fn by_shebang(text: &str) -> Option<(Self, impl Iterator<Item = &str>)> {
         let mut words = text.lines().next()?.strip_prefix("#!")?.split_whitespace();
         Some((words.find_map(|word| Self::by_interpreter(path::name(word)))?, words))
     }

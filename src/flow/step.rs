@@ -182,6 +182,8 @@ pub enum Op {
     Exists,
     HasContents,
     Contents,
+    /// The files that some patterns match, with a space between them.
+    Glob,
     /// `${a#b}` and its three like it.
     Trim {
         from_end: bool,

@@ -2,10 +2,26 @@
 
 use std::sync::LazyLock;
 
+use aho_corasick::AhoCorasick;
 use regex::bytes::Regex;
 
 use super::kinds::{Kind, is_binary, is_test};
 use crate::source::path;
+
+pub const LARGE_PROGRAM_BYTES: usize = 100_000;
+/// The endings of the scripts that a program is seen to call, though it does not name Claude Code itself.
+pub const RUN_BY_PROGRAMS: [&str; 3] = ["sh", "ps1", "py"];
+
+/// Whether a program has a library that starts processes, and a string that names a script.
+pub fn may_run_a_script(bytes: &[u8]) -> bool {
+    static LIBRARY: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        AhoCorasick::new(["subprocess", "child_process", "execa", "os.system", "Bun.", "$`"]).expect("valid")
+    });
+    static SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&format!(r#"(?-u)["'`][^"'`\n]*\w\.({})[ "'`]"#, RUN_BY_PROGRAMS.join("|"))).expect("valid")
+    });
+    LIBRARY.is_match(bytes) && SCRIPT.is_match(bytes)
+}
 
 /// Whether a file names the program or an SDK outside a comment, and not just `.claude` or a model.
 pub fn may_launch(bytes: &[u8], is_program: bool) -> bool {
@@ -32,7 +48,6 @@ pub fn may_launch(bytes: &[u8], is_program: bool) -> bool {
 
 /// Tests and bundles are bound to hold the word somewhere, so they need a plainer sign.
 pub fn is_worth_parsing(file: &str, kind: Kind, bytes: &[u8]) -> bool {
-    const LARGE_PROGRAM_BYTES: usize = 100_000;
     let needs_a_plain_sign = is_test(file) || (kind.is_program() && bytes.len() > LARGE_PROGRAM_BYTES);
     // A pipeline may include a file of any name.
     let includes_files = || kind == Kind::GitLab && String::from_utf8_lossy(bytes).contains("include:");

@@ -105,7 +105,9 @@ impl Starts {
         for script in &vendored {
             texts.extend(store.read(script.id)?.bytes().map(|bytes| (script, bytes)));
         }
-        let launching = store.sift("programs", &ids(&chosen), |bytes| signs::may_launch(bytes, true))?;
+        let launching = store.sift("programs", &ids(&chosen), |bytes| {
+            signs::may_launch(bytes, true) || signs::may_run_a_script(bytes)
+        })?;
         for program in chosen.into_iter().filter(|program| launching.contains(&program.id)) {
             match store.read(program.id)?.bytes() {
                 Some(bytes) => texts.push((program, bytes)),
@@ -122,7 +124,12 @@ impl Starts {
 fn with_callers(texts: Vec<(&Candidate, Arc<[u8]>)>) -> Result<Vec<ScriptStart>> {
     let (mut newest, mut others): (Vec<_>, Vec<_>) =
         texts.into_par_iter().partition(|(script, bytes)| signs::is_worth_parsing(&script.path, script.kind, bytes));
-    others.retain(|(script, bytes)| !script.kind.is_program() && !signs::is_stubbed_test(&script.path, bytes));
+    others.retain(|(script, bytes)| match script.kind.is_program() {
+        true => {
+            !kinds::is_test(&script.path) && bytes.len() <= signs::LARGE_PROGRAM_BYTES && signs::may_run_a_script(bytes)
+        }
+        false => !signs::is_stubbed_test(&script.path, bytes),
+    });
     let (mut found, mut names) = (Vec::new(), Vec::new());
     for depth in 0.. {
         let known = names.len();
@@ -140,8 +147,13 @@ fn with_callers(texts: Vec<(&Candidate, Arc<[u8]>)>) -> Result<Vec<ScriptStart>>
             });
         }
         let search = AhoCorasick::new(&names[known..])?;
-        (newest, others) =
-            others.into_par_iter().partition(|(_, bytes)| depth == MAX_CALLERS_DEEP || search.is_match(&**bytes));
+        // In a program's text, `make ` is prose and `index.js` an import.
+        let files = AhoCorasick::new(
+            names[known..].iter().filter(|name| signs::RUN_BY_PROGRAMS.contains(&path::extension(name))),
+        )?;
+        (newest, others) = others.into_par_iter().partition(|(script, bytes)| {
+            depth == MAX_CALLERS_DEEP || if script.kind.is_program() { &files } else { &search }.is_match(&**bytes)
+        });
         if newest.is_empty() {
             break;
         }
@@ -244,12 +256,16 @@ fn launching_tasks(package: &[u8], leads: &[String]) -> HashSet<String> {
     let (mut callers, mut pending): (HashMap<&str, Vec<&str>>, Vec<&str>) = Default::default();
     for task in root.members_at("scripts") {
         let code = task.value.as_str().unwrap_or_default();
-        code.split_whitespace().for_each(|word| callers.entry(word).or_default().push(&task.key));
+        // concurrently is given `"npm:review"`.
+        let words = code.split([' ', '"', '\'', ';']).map(|word| word.strip_prefix("npm:").unwrap_or(word));
+        words.for_each(|word| callers.entry(word.trim_end_matches('*')).or_default().push(&task.key));
         pending.extend((signs::may_launch(code.as_bytes(), false) || search.is_match(code)).then_some(&*task.key));
     }
     let mut tasks = HashSet::new();
     while let Some(task) = pending.pop() {
-        pending.extend(callers.remove(task).unwrap_or_default());
+        // `check:*` runs `check:review`.
+        let groups = task.match_indices(':').map(|(at, _)| &task[..=at]);
+        pending.extend(groups.chain([task]).filter_map(|name| callers.remove(name)).flatten());
         // `prereview` is run by `npm run review`.
         tasks.extend([task, task.trim_start_matches("pre").trim_start_matches("post")].map(str::to_owned));
     }

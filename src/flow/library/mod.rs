@@ -16,11 +16,10 @@ use super::value::{Map, Shape, Value};
 use crate::source::path;
 
 /// These give their first argument back, or something that stands for it.
-const IDENTITIES: [&str; 15] = [
+const IDENTITIES: [&str; 14] = [
     "str",
     "String",
     "promisify",
-    "fileURLToPath",
     "fspath",
     "expanduser",
     "normalize",
@@ -33,6 +32,7 @@ const IDENTITIES: [&str; 15] = [
     "int",
     "Number",
 ];
+const FILE_SCHEME: &str = "file://";
 const PATH_MODULES: [&str; 6] = ["path", "pathlib", "Path", "posixpath", "pathe", "upath"];
 /// These are known to leave their arguments as they are.
 const READ_ONLY_MODULES: [&str; 12] =
@@ -77,13 +77,16 @@ impl Machine<'_> {
             let returned = self.call_back(value, &argument);
             result = result.tainted(&returned.map(|returned| self.state.load(&returned).origin).unwrap_or_default());
         }
+        if READ_ONLY_MODULES.contains(&call.name.split('.').next().unwrap_or_default()) || spawn::only_looks(call) {
+            return result;
+        }
+        // It may send what it is given anywhere, as a program may.
+        let handed = self.derive(given.iter().copied()).origin;
+        if handed.outputs().next().is_some() {
+            watcher.observe(&[Value::text(call.name)], handed, self);
+        }
         // A function from another file, called for its effect, may have that effect on what it is given.
-        let module = call.name.split('.').next().unwrap_or_default();
-        if call.is_discarded
-            && call.receiver.is_none()
-            && !READ_ONLY_MODULES.contains(&module)
-            && !spawn::only_looks(call)
-        {
+        if call.is_discarded && call.receiver.is_none() {
             given.into_iter().for_each(|object| self.spoil(object));
         }
         result
@@ -104,6 +107,7 @@ impl Machine<'_> {
         Some(match (&object.shape, name) {
             (Shape::Import(module), _) => self.imported(&format!("{module}.{name}")),
             (_, "length" | "Length" | "Count") => self.length(object),
+            (Shape::Text(_), "href") => object.clone(),
             (_, "parent") => folder(&self.resolve(object).known()?),
             (_, "parents") => Value::list(path::ancestors(&self.resolve(object).known()?).map(folder)),
             (_, "Source" | "Path" | "FullName") if self.language() == Language::PowerShell => object.clone(),
@@ -120,8 +124,11 @@ impl Machine<'_> {
                 let start = vec![script; if name == "sys.argv" { 1 } else { 2 }];
                 Value::list(start.into_iter().chain(self.state.get(ARGUMENTS).items()))
             }
-            "__name__" => Value::text("__main__").presumed(),
-            "__file__" | "__filename" | "import.meta.url" | "import.meta.filename" => script,
+            // Imports are not followed, so each file is the main one.
+            "__name__" | "require.main" | "module" => Value::text("__main__"),
+            "import.meta.main" => Shape::Bool(true).into(),
+            "import.meta.url" => Value::concat([Value::text(FILE_SCHEME), script]),
+            "__file__" | "__filename" | "import.meta.filename" => script,
             "__dirname" | "import.meta.dirname" | "import.meta.dir" | "psscriptroot" => {
                 Value::text(path::parent(&script.sketch()))
             }
@@ -190,6 +197,8 @@ impl Machine<'_> {
         Some(match call.function() {
             "str" | "String" => self.as_string(&first),
             name if IDENTITIES.contains(&name) => call.arguments.get(usize::from(name == "cast"))?.clone(),
+            "fileURLToPath" => first.edited(&|url, _, _| url.trim_start_matches(FILE_SCHEME).to_owned()),
+            "pathToFileURL" => Value::concat([Value::text(FILE_SCHEME), self.resolve(&first)]),
             "run" if call.name == "asyncio.run" => first,
             "require" | "import" => self.imported(first.known()?.trim_start_matches("node:")),
             "dict" | "list" | "tuple" | "deepcopy" | "copy" | "from" | "structuredClone" => {

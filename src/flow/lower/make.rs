@@ -8,7 +8,7 @@ use makefile_lossless::{
 };
 
 use super::{FIRST_NEED, RECIPE, SCRIPT_RECIPE, STEM, TARGET, concat};
-use crate::flow::step::{Action, Block, Expr, Function, Leave, Mark, Missing, Op, Program, Step, Task};
+use crate::flow::step::{Action, Block, Expr, Function, Leave, Mark, Missing, Op, Program, SOURCE, Step, Task};
 use crate::source::syntax::text::{self, LineIndex};
 
 /// The parser goes one level deeper for each reference or conditional inside another.
@@ -239,6 +239,8 @@ fn named(name: &str, row: u32) -> Expr {
         "*" => Expr::variable(STEM),
         "<" => Expr::variable(FIRST_NEED),
         "MAKE" => Expr::text("make"),
+        // Its last word is the file being read, and the rest is hardly ever used.
+        "MAKEFILE_LIST" => Expr::variable(SOURCE),
         "CURDIR" => Expr::variable("PWD"),
         name if name.parse::<u8>().is_ok() => Expr::variable(&format!("<argument {name}>")),
         name if name.contains(['$', ':', '^', '?']) => Op::Derive.of([expression(&name.replace(['^', '?'], ""), row)]),
@@ -253,6 +255,7 @@ fn reference(text: &str, row: u32) -> Expr {
     };
     let raw = |index: usize| call.arguments.get(index).map_or("", |range| &text[range.clone()]);
     let argument = |index: usize| expression(raw(index), row);
+    let only = || expression(raw(0).trim(), row);
     let all = || (0..call.arguments.len()).map(argument);
     match &*call.name {
         "shell" => shell(argument(0), row),
@@ -260,9 +263,13 @@ fn reference(text: &str, row: u32) -> Expr {
             let bind = |index: usize| Action::set(&format!("<argument {index}>"), argument(index)).at(row);
             Expr::After((1..call.arguments.len()).map(bind).collect(), Op::Expand.of([named(raw(0), row)]).into())
         }
-        "if" => Op::IsEmpty.of([expression(raw(0).trim(), row)]).choose(argument(2), argument(1)),
+        "if" => Op::IsEmpty.of([only()]).choose(argument(2), argument(1)),
         "or" => all().take(20).reduce(|first, next| first.or(next, Missing::Empty)).unwrap_or(Expr::text("")),
-        "strip" | "abspath" | "realpath" => expression(raw(0).trim(), row),
+        "strip" | "abspath" | "realpath" | "sort" => only(),
+        "wildcard" => Op::Glob.of([only()]),
+        "firstword" => Op::Trim { from_end: true, longest: true }.of([only(), Expr::text(" *")]),
+        "lastword" => Op::Trim { from_end: false, longest: true }.of([only(), Expr::text("* ")]),
+        "dir" => Op::Concat.of([only(), Expr::text("/../")]),
         "info" | "warning" | "error" => {
             Expr::After(all().map(|text| Action::Evaluate(text).at(row)).collect(), Expr::text("").into())
         }

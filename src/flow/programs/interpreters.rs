@@ -25,15 +25,16 @@ impl Machine<'_> {
         let arguments = &words[1..];
         match (name, Language::by_interpreter(name)) {
             ("npx" | "bunx" | "pnpx", _) => self.package_binary(arguments),
-            ("npm" | "pnpm" | "yarn" | "bun", _) => self.package_manager(arguments),
+            ("npm" | "pnpm" | "yarn" | "bun", _) => self.package_manager(name, arguments),
+            ("node", _)
+                if let [option, rest @ ..] = arguments
+                    && is(option, "--run") =>
+            {
+                self.package_manager(name, &[&[Value::text("run")], rest].concat())
+            }
             ("run-s" | "run-p" | "npm-run-all" | "npm-run-all2", _) => {
-                let tasks = arguments.iter().filter(|word| !is_option(word));
-                self.subshell(|machine| {
-                    machine.state.options.exits_on_failure = true;
-                    for task in tasks {
-                        machine.start(&[Value::text("npm"), Value::text("run"), task.clone()]);
-                        machine.check_status();
-                    }
+                self.all_of(arguments, |machine, task| {
+                    machine.start(&[Value::text("npm"), Value::text("run"), task.clone()])
                 });
                 true
             }
@@ -161,7 +162,9 @@ impl Machine<'_> {
         let is_followed =
             |language: &Language| self.watcher.follows(&file, *language) || self.is_given_output(arguments, &file.text);
         let Some(language) = language.filter(is_followed) else { return false };
-        self.execute_child(&file, language, arguments, options);
+        // An interpreter that is named passes over the `#!` line.
+        let of_shebang = interpreter.is_none().then(|| Language::options_in_shebang(&file.text));
+        self.execute_child(&file, language, arguments, of_shebang.as_ref().unwrap_or(options));
         true
     }
 
@@ -216,15 +219,25 @@ impl Machine<'_> {
         true
     }
 
-    fn package_manager(&mut self, words: &[Value]) -> bool {
+    fn package_manager(&mut self, manager: &str, words: &[Value]) -> bool {
         let (own, passed) = words.split_at(words.iter().position(|word| is(word, "--")).unwrap_or(words.len()));
         let mut own = own.to_vec();
         take_option(&mut own, "C", &["prefix", "dir", "cwd"])
             .into_iter()
             .for_each(|dir| self.state.cwd = self.resolve(&dir));
-        // A workspace is picked by its package's name, which says nothing of its folder.
-        if ["filter", "workspace", "workspaces"].iter().any(|name| has_long(&own, name)) {
-            return false;
+        // pnpm's `-w` is the root of all workspaces.
+        let workspace = take_option(&mut own, if manager == "npm" { "w" } else { "F" }, &["workspace", "filter"]);
+        let is_for_all = |word: &Value| matches!(&*word.sketch(), "--workspaces" | "-ws" | "--recursive" | "-r");
+        match workspace {
+            Some(dir) if self.open_at(&Value::concat([dir.clone(), Value::text("/package.json")])).is_some() => {
+                self.state.cwd = self.resolve(&dir)
+            }
+            // A package's name says nothing of its folder.
+            Some(_) => return false,
+            None if if manager == "npm" { &own } else { split_options(&own, &[]).0 }.iter().any(is_for_all) => {
+                return false;
+            }
+            None => {}
         }
         let words = [after_options(&own, &["--loglevel"]), passed].concat();
         let Some((verb, rest)) = words.split_first() else { return false };
@@ -236,13 +249,18 @@ impl Machine<'_> {
             }
             "exec" | "dlx" | "x" => return self.package_binary(rest),
             "run" | "run-script" => after_options(rest, &[]),
-            _ if self.watcher.is_program(verb) => return self.package_binary(&words),
+            name if self.watcher.is_program(verb) || Language::by_interpreter(name).is_some() => {
+                return self.package_binary(&words);
+            }
             _ => &words,
         };
         if task.first().is_some_and(has_language) {
             return self.script(task, Some(Language::TypeScript));
         }
-        let task = Vec::from_iter(task.iter().filter(|word| !is(word, "--")).cloned());
+        // npm keeps for itself each option that stands before the `--`.
+        let (before, after) = task.split_at(task.len().saturating_sub(passed.len()));
+        let before = before.iter().filter(|word| manager != "npm" || !is_option(word));
+        let task = Vec::from_iter(before.chain(after).filter(|word| !is(word, "--")).cloned());
         !task.is_empty() && self.nearest(&[Value::text("package.json")], Language::PackageJson, &task)
     }
 
@@ -255,8 +273,12 @@ impl Machine<'_> {
             return false;
         }
         let own = if language == Language::Make { words.len() } else { split_options(&words, &[]).0.len() };
-        words.extract_if(..own, |word| is_option(word)).for_each(drop);
-        self.nearest(&names, language, &words)
+        let options = Vec::from_iter(words.extract_if(..own, |word| is_option(word)));
+        let is_followed = self.nearest(&names, language, &words);
+        if is_followed && (has_letter(&options, 'i') || has_long(&options, "ignore-errors")) {
+            self.tolerate();
+        }
+        is_followed
     }
 
     /// Runs the first of `names` in this folder. All but Make also look in the folders above, and move there.

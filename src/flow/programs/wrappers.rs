@@ -28,8 +28,10 @@ pub const RUN_A_COMMAND: [&str; 5] = ["npx", "bunx", "env", "bash", "sh"];
 /// These have an environment and files of their own.
 const OTHER_MACHINES: [&str; 7] = ["docker", "podman", "nerdctl", "kubectl", "ssh", "docker-compose", "devcontainer"];
 /// These hand an argument to a shell.
-const RUN_TEXT: [&str; 10] =
-    ["ssh", "su", "runuser", "tmux", "screen", "script", "watch", "flock", "parallel", "concurrently"];
+const RUN_TEXT: [&str; 9] = ["ssh", "su", "runuser", "tmux", "screen", "script", "watch", "flock", "parallel"];
+/// Those of `uv run` and its like that take a value.
+const PYTHON_RUNNER_OPTIONS: [&str; 9] =
+    ["--with", "--with-requirements", "--python", "-p", "--project", "--package", "--group", "--extra", "--spec"];
 
 fn seconds(duration: &str) -> Option<u32> {
     let units = [('s', 1.0), ('m', 60.0), ('h', 3600.0), ('d', 86400.0)];
@@ -60,8 +62,33 @@ impl Machine<'_> {
                 }
                 self.after_assignments(command)
             }
-            "uv" | "poetry" | "pipenv" | "pdm" if arguments.first().is_some_and(|verb| is(verb, "run")) => {
-                after_options(&arguments[1..], &["--with", "--python"])
+            "uv" | "poetry" | "pipenv" | "pdm" | "pipx"
+                if let [verb, rest @ ..] = arguments
+                    && is(verb, "run") =>
+            {
+                let (options, command) = split_options(rest, &PYTHON_RUNNER_OPTIONS);
+                let is_module = has_letter(options, 'm') || has_long(options, "module");
+                let is_script = command.first().is_some_and(|file| path::extension(&file.sketch()) == "py");
+                // They hand a script to Python, so it needs no run bit.
+                if is_module || is_script || has_long(options, "script") {
+                    let python = ["python", "-m"][..=usize::from(is_module)].iter().map(|word| Value::text(*word));
+                    self.program(&Vec::from_iter(python.chain(command.iter().cloned())));
+                    return true;
+                }
+                command
+            }
+            "concurrently" => {
+                let commands = after_options(arguments, &["-n", "--names", "-c", "--prefix-colors", "-m", "-s"]);
+                self.all_of(commands, |machine, given| {
+                    match given
+                        .split_once(':')
+                        .filter(|(runner, _)| matches!(&**runner, "npm" | "pnpm" | "yarn" | "bun"))
+                    {
+                        Some((runner, task)) => machine.start(&[Value::text(runner), Value::text("run"), task]),
+                        None => machine.shell_code(given, &[], true),
+                    }
+                });
+                return true;
             }
             "xargs" if let [_, ..] = after_options(arguments, &["-I", "-n", "-P", "-L", "-d", "-a"]) => {
                 after_options(arguments, &["-I", "-n", "-P", "-L", "-d", "-a"])
@@ -74,6 +101,17 @@ impl Machine<'_> {
         };
         self.program(command);
         true
+    }
+
+    /// Runs each operand, and fails if any does.
+    pub(super) fn all_of(&mut self, words: &[Value], run: impl Fn(&mut Self, &Value)) {
+        self.subshell(|machine| {
+            (machine.state.options.exits_on_failure, machine.context.is_in_test) = (true, false);
+            for word in words.iter().filter(|word| !is_option(word)) {
+                run(machine, word);
+                machine.check_status();
+            }
+        });
     }
 
     /// Applies the options and assignments of `env`, and gives the command after them.

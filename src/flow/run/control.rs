@@ -35,6 +35,10 @@ impl Machine<'_> {
         let mut failed = self.split_by(status.decide(&mut |status| Some(status.as_number()? == 0)), &status.origin);
         let failures = status.alternatives().iter().filter(|status| status.as_number() != Some(0));
         failed.status = Value::join_all(failures.cloned()).unwrap_or(Value::number(1)).tainted(&status.origin);
+        // A path that only an unknown command's failure leads to is no way to pass.
+        if self.assumes_success && !status.may_fail() {
+            failed.status = Value::number(1);
+        }
         self.state.status = Value::number(0);
         failed
     }

@@ -52,6 +52,14 @@ impl Machine<'_> {
             }),
             (Op::Exists | Op::HasContents, [name]) => self.file_test(op, name),
             (Op::Contents, [name]) => self.contents(name),
+            (Op::Glob, [patterns]) if let Some(patterns) = patterns.known() => {
+                let mut files = Vec::from_iter(
+                    patterns.split_whitespace().flat_map(|pattern| self.matching(&Value::text(pattern))),
+                );
+                files.retain(|file| matches!(self.look_up(file), Some(Found::File { .. } | Found::Dir { .. })));
+                // Files that are not committed may match too.
+                if files.is_empty() { Value::unknown(self.line) } else { Value::joined(&files, " ").presumed() }
+            }
             (Op::Trim { from_end, longest }, [text, pattern]) => text.each(&mut |text| {
                 let trimmed = text
                     .as_text()

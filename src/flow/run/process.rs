@@ -157,6 +157,7 @@ impl Machine<'_> {
     /// Runs a file as a person may: with any arguments, and so with any of its tasks and functions.
     pub fn execute_any_way(&mut self, file: &File, language: Language) {
         self.begin(None);
+        self.state.options.switch(&Language::options_in_shebang(&file.text));
         self.execute(file, language, true);
     }
 
@@ -180,9 +181,6 @@ impl Machine<'_> {
         let script =
             Value::text(if root == absolute("") { absolute(&file.path) } else { path::join(&root, &file.path) });
         self.state.set(SCRIPT, script);
-        if let Some((Language::Shell, words)) = Language::by_shebang(&file.text) {
-            self.state.options.switch(&ShellOptions::read(words));
-        }
         let defined = self.functions.count();
         self.call_into(file, |machine| {
             if language.has_tasks() {

@@ -12,6 +12,9 @@ use crate::flow::step::{ARGUMENTS, Task};
 use crate::flow::value::Value;
 use crate::source::syntax::text;
 
+/// A goal that may be any of more names than this is not followed.
+const MAX_GOALS: usize = 24;
+
 /// The tasks of one run of `make`.
 struct Plan {
     defined: Vec<Defined>,
@@ -31,6 +34,20 @@ fn is_special(target: &str) -> bool {
 }
 
 impl Plan {
+    /// npm-run-all and concurrently take `check:*` for each script that starts so.
+    fn named_by(&self, goal: &str, language: Language) -> Vec<String> {
+        match goal.split_once('*').filter(|_| language == Language::PackageJson) {
+            Some((start, _)) => self
+                .defined
+                .iter()
+                .flat_map(|task| &task.names)
+                .filter(|name| name.starts_with(start))
+                .cloned()
+                .collect(),
+            None => vec![goal.to_owned()],
+        }
+    }
+
     /// The tasks that build a name, each with what its `%` stands for.
     fn matching(&self, name: &str) -> Vec<(usize, String)> {
         let mut found =
@@ -100,9 +117,14 @@ impl Machine<'_> {
         let default = self.state.get(".DEFAULT_GOAL");
         let default =
             Some(self.expand(&default).sketch().trim().to_owned()).filter(|name| !name.is_empty()).or(first.cloned());
-        let goals = Vec::from_iter(arguments.iter().map(|goal| goal.sketch().into_owned()));
-        for goal in goals.iter().chain(default.as_ref().filter(|_| goals.is_empty())) {
-            self.build(&mut plan, goal, &rest);
+        for goal in if arguments.is_empty() { Vec::from_iter(default.map(Value::text)) } else { arguments } {
+            let choices = goal.settled().expanded(MAX_GOALS).unwrap_or_default();
+            self.either(choices.len(), |machine, index| {
+                plan.named_by(&choices[index].sketch(), language)
+                    .iter()
+                    .for_each(|goal| machine.build(&mut plan, goal, &rest));
+                Value::default()
+            });
         }
     }
 

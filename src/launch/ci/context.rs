@@ -128,6 +128,7 @@ impl Context<'_, '_> {
             ("env", name) => {
                 state.exported().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| value)
             }
+            ("matrix", _) => stored(path),
             ("steps" | "needs", _) => stored(path).or_else(|| stored(&format!("{}.*", path.rsplit_once('.')?.0))),
             _ => None,
         }

@@ -2,6 +2,7 @@
 
 pub mod action_args;
 pub mod action_release;
+mod artifacts;
 mod checkout;
 pub mod claude_action;
 mod context;

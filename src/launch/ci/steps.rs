@@ -2,7 +2,7 @@
 
 use super::context::{Context, JOB_STATUS, MAX_FILLED_BYTES};
 use super::step_files::outcome;
-use super::{checkout, claude_action, parse, step_files};
+use super::{artifacts, checkout, claude_action, parse, step_files};
 use crate::ci::{Input, JobRun, Scope, Step};
 use crate::flow::{Language, Machine, Origin, State, Use, Value, absolute};
 use crate::launch::recogniser::Recogniser;
@@ -137,6 +137,7 @@ impl<'a> Runner<'a> {
     fn action(&self, step: &Step, action: &str, machine: &mut Machine) {
         let (context, mut disk) = (Context { job: &self.job, machine }, machine.state.disk.clone());
         checkout::apply(action, step, &context, &mut disk);
+        artifacts::apply(action, step, &context, &mut disk);
         let code = COMMAND_INPUTS.iter().find_map(|name| context.given(step, name));
         let inputs = Vec::from_iter(step.with.values().filter(|_| disk.holds_output).map(|input| context.value(input)));
         let files = inputs.iter().filter_map(|name| disk.written(&machine.resolve(name)));

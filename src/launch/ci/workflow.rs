@@ -46,6 +46,7 @@ struct Finished {
     /// `outputs.name` and `result`.
     values: Vec<(String, Value)>,
     is_focused: bool,
+    disk: Disk,
 }
 
 /// The endings of each job.
@@ -92,7 +93,12 @@ impl Jobs<'_> {
                 &Vec::from_iter(finished.iter().filter(is_needed)),
                 machine,
             );
-            finished.push(Finished { id: job.id.to_lowercase(), values, is_focused: machine.state.is_focused });
+            finished.push(Finished {
+                id: job.id.to_lowercase(),
+                values,
+                is_focused: machine.state.is_focused,
+                disk: machine.state.disk.clone(),
+            });
         }
     }
 
@@ -102,7 +108,8 @@ impl Jobs<'_> {
         (state.disk, state.is_focused) = (Disk::default(), needed.iter().any(|earlier| earlier.is_focused));
         RUNNER_VALUES.iter().for_each(|(name, value)| state.export(name, Value::text(*value)));
         RUNNER_FILES.iter().for_each(|name| state.export(name, Value::text(format!("{ELSEWHERE}/{name}"))));
-        for Finished { id, values, .. } in needed {
+        for Finished { id, values, disk, .. } in needed {
+            super::artifacts::hand_on(disk, &mut state.disk);
             values.iter().for_each(|(name, value)| state.set(&format!("<needs.{id}.{name}>"), value.clone()));
         }
         state.set(JOB_STATUS, Value::number(0));
@@ -119,6 +126,10 @@ impl Jobs<'_> {
         machine: &mut Machine,
     ) -> Vec<(String, Value)> {
         self.start_machine(needed, machine);
+        for (name, choices) in &job.matrix {
+            let any = Value::join_all(choices.iter().map(|choice| Value::text(&**choice))).unwrap_or_default();
+            machine.state.set(&format!("<matrix.{name}>"), any.presumed());
+        }
         let mut runner = Runner::new(job, self.recogniser);
         let mut values = Vec::new();
         let endings = machine.process(|machine| {

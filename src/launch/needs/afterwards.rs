@@ -71,6 +71,10 @@ fn after_a_script(run: &Run) -> Afterwards {
             || steps::uses(later, "actions/upload-artifact")
     };
     let takers = Vec::from_iter(run.later_steps().filter(takes_a_file).filter(|_| !kept_in.is_empty()));
+    let may_post = |later: &&Step| match &later.uses {
+        Some(_) => is_awaited || !steps::uses(later, "actions/upload-artifact"),
+        None => steps::is_opaque(later) || steps::has_word(later, &SENDING_WORDS),
+    };
     let is_passed_on = kept_in.iter().any(|file| SENDING_WORDS.contains(&&**file));
     // A file may be taken by a pattern, as in `cat reviews/*.md`.
     let may_post_a_file = !kept_in.is_empty()
@@ -80,7 +84,7 @@ fn after_a_script(run: &Run) -> Afterwards {
         || !read_by.is_empty()
         || is_passed_on
         || may_post_a_file
-        || takers.iter().any(|later| is_awaited || !steps::uses(later, "actions/upload-artifact"))
+        || takers.iter().any(may_post)
     {
         return Afterwards::MaybePosted;
     }
