@@ -140,6 +140,8 @@ pub struct Machine<'a> {
     pub takes_one_turn: bool,
     /// What reaches the terminal is kept in each ending.
     pub keeps_streams: bool,
+    /// How often something was run that cannot be followed, and may start what it is given.
+    pub(super) blind_spots: usize,
     pub(super) watcher: &'a dyn Watcher,
     pub(super) budget: Budget,
     pub(super) pending: Vec<Pending>,
@@ -178,6 +180,7 @@ impl<'a> Machine<'a> {
             skips_dead_code: false,
             takes_one_turn: false,
             keeps_streams: false,
+            blind_spots: 0,
             watcher,
             budget: Budget::default(),
             pending: Vec::new(),

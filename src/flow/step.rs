@@ -12,6 +12,8 @@ pub const ARGUMENTS: &str = "@";
 /// The path of the script that was started, and of the file that is being read.
 pub const SCRIPT: &str = "0";
 pub const SOURCE: &str = "<source>";
+/// The class of the exception that is on its way, if that is known.
+pub const THROWN: &str = "<thrown>";
 
 /// The two halves of `name#12`. A program's variable is named for the byte at which its scope starts, and a
 /// global one for none. `None` for a shell's.
@@ -193,6 +195,10 @@ pub enum Op {
     Derive,
     /// The same, and much like the first of them.
     Resemble,
+    /// Python's `%` on text.
+    Format,
+    /// Make's `patsubst`: a pattern, what it becomes, and the words.
+    Substitute,
     /// Expands the references in a Make variable.
     Expand,
     /// Make's `+=`, which expands at once only if the variable was expanded.
@@ -218,6 +224,8 @@ pub struct Function {
     pub parameters: Vec<Parameter>,
     /// The variable for `self` or `this`.
     pub receiver: Option<Name>,
+    /// It is called by reading it, as a `@property` is.
+    pub is_getter: bool,
     pub body: Block,
     pub bytes: Range<usize>,
 }

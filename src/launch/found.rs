@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::history::Way;
 use super::invocation::Style;
+use super::kinds;
 use super::needs::{Need, Requirement, State};
 use super::verdict::Verdict;
 use super::walk::Walk;
@@ -13,8 +14,6 @@ use crate::claude::flags::{Flags, Word};
 use crate::claude::session::Session;
 use crate::claude::settings::Settings;
 use crate::claude::version::Version;
-use crate::source::path;
-use crate::source::syntax::text;
 
 pub struct Launch {
     /// Its index among the launches of its map.
@@ -120,10 +119,8 @@ impl Launch {
     pub fn is_automatic(&self) -> bool {
         self.is_in_ci
             || self.hook.is_some()
-            || self
-                .started_at
-                .as_ref()
-                .is_some_and(|start| text::has_word(path::parent(&start.path), &["hooks", "githooks", "husky"]))
+            || kinds::is_git_hook(&self.place.path)
+            || self.started_at.as_ref().is_some_and(|start| kinds::is_among_hooks(&start.path))
     }
 
     /// The line that keeps it from ever running, on purpose.

@@ -20,6 +20,8 @@ pub enum FailsBy {
 #[derive(Clone, Copy, Debug)]
 pub struct Gate {
     pub strength: Strength,
+    /// It stops an empty answer, and lets an error through.
+    pub passes_on_crash: bool,
     /// The line that passes the job without it, for want of a key or of the program.
     pub skipped_by: Option<u32>,
 }

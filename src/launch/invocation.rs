@@ -88,6 +88,8 @@ pub struct Plumbing {
     /// Where its output goes first.
     pub sink: Sink,
     pub is_printed: bool,
+    /// Something tests its output, or takes it apart.
+    pub is_read: bool,
     /// The commands that are given its output, but for those that only filter it.
     pub read_by: Vec<Command>,
     /// The names of the files that hold its output at the end, such as `GITHUB_STEP_SUMMARY`.
@@ -98,6 +100,8 @@ pub struct Plumbing {
     pub time_limit: Option<u32>,
     /// A script on the way to it that is started by its path, and lacks its run bit.
     pub not_executable: Option<Obstacle>,
+    /// The files that its own script has run or sourced by then, and that are not there.
+    pub missing_scripts: Vec<Obstacle>,
 }
 
 #[derive(Clone, Debug, Default)]

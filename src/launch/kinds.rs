@@ -89,6 +89,17 @@ pub fn has_no_ending(file: &str) -> bool {
     path::extension(file).is_empty() && !path::is_hidden(file)
 }
 
+/// Those that can stop a commit or a push.
+const GIT_HOOKS: [&str; 4] = ["pre-commit", "pre-merge-commit", "commit-msg", "pre-push"];
+
+pub fn is_among_hooks(file: &str) -> bool {
+    text::has_word(path::parent(file), &["hooks", "githooks", "husky"])
+}
+
+pub fn is_git_hook(file: &str) -> bool {
+    GIT_HOOKS.contains(&path::name(file)) && is_among_hooks(file)
+}
+
 pub fn is_vendored(name: &str) -> bool {
     VENDORED.contains(&name)
 }

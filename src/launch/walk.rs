@@ -8,7 +8,7 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use super::ci;
-use super::gate::{FailsBy, Gate, Outcome, Trial};
+use super::gate::{FailsBy, Gate, Outcome, Strength, Trial};
 use super::invocation::{Invocation, Output, Style};
 use super::kinds::Kind;
 use super::recogniser::{Recogniser, Records, names};
@@ -117,9 +117,13 @@ impl Walk {
         let skipped_by = recogniser.skipped_by.take();
         let gate = |&launch: &usize| {
             let strength = self.invocations[launch].fails_by.strength(|trial| try_it(launch, trial).may_pass(launch));
+            // A hook that an error ends with 1 blocks nothing, however strict its test is.
+            let is_a_hook = matches!(self.start, Start::Hook(_));
+            let passes_on_crash =
+                is_a_hook && strength == Strength::OnSilence && try_it(launch, Trial::Crashes).may_pass(launch);
             let passes_without_key = without_key.as_ref().is_some_and(|outcome| outcome.may_pass(launch));
             let skipped_by = skipped_by.get(&launch).and_then(|line| line.filter(|_| passes_without_key));
-            (launch, Gate { strength, skipped_by })
+            (launch, Gate { strength, passes_on_crash, skipped_by })
         };
         let by_launch = Some(launches.iter().map(gate).collect()).filter(|_| !machine.is_exhausted());
         let gates = Gates { by_launch, work: machine.work(), reads: machine.reads };
@@ -168,7 +172,10 @@ fn run_script(file: &File, path: &str, kind: Kind, machine: &mut Machine) {
         machine.state.export(name, Value::text(absolute("")).presumed());
     }
     (machine.line, machine.context.is_attended) = (0, true);
-    machine.execute_any_way(file, language);
+    // Husky starts each of its hooks with `sh -e`.
+    let mut options = Language::options_in_shebang(&file.text);
+    options.errexit = (path::name(path::parent(path)) == ".husky").then_some(true).or(options.errexit);
+    machine.execute_any_way(file, language, &options);
 }
 
 fn run_hook(hook: &HookStart, machine: &mut Machine) {
@@ -215,6 +222,7 @@ fn connected(machine: &Machine, recogniser: &Recogniser, outcome: &Outcome) -> V
         invocation.first_of_job = records.iter().position(|other| other.job == record.job).filter(|_| record.job > 0);
         let plumbing = &mut invocation.plumbing;
         plumbing.is_printed = used(output, Use::Shown).is_some();
+        plumbing.is_read = is_read;
         plumbing.read_by =
             commands.iter().filter(|(_, input)| input.has(output)).map(|(command, _)| command.clone()).collect();
         let written = outcome.jobs.iter().flatten().flat_map(|ending| ending.state.disk.written_files());

@@ -56,7 +56,7 @@ impl<'a> ReviewChange<'a> {
                 State::Met | State::Unknown => false,
                 // A file that it never had may be made on the way.
                 State::Absent
-                    if new.requirement == Requirement::Instructions
+                    if matches!(new.requirement, Requirement::Instructions | Requirement::Script)
                         && self.diff.base.snapshot.entry(&new.because.key).is_some() =>
                 {
                     self.old_needs().is_some()

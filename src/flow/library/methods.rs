@@ -1,9 +1,13 @@
 //! Methods of lists, maps, text and paths.
 
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
 use crate::flow::library_call::LibraryCall;
 use crate::flow::machine::{Machine, Use};
 use crate::flow::run::{item_at, with_default};
-use crate::flow::step::{Leave, Op};
+use crate::flow::step::Op;
 use crate::flow::value::{Map, Shape, Value};
 
 /// These change the list or the map that they are called on.
@@ -30,7 +34,8 @@ pub const MUTATORS: [&str; 20] = [
     "AddRange",
 ];
 /// These give the same text, path or promised value.
-const IDENTITIES: [&str; 12] = [
+const IDENTITIES: [&str; 13] = [
+    "__enter__",
     "toString",
     "encode",
     "decode",
@@ -63,11 +68,12 @@ impl Machine<'_> {
     fn promise_method(&mut self, call: &LibraryCall, promised: &Value) -> Option<Value> {
         match (call.name, &call.argument(0).shape) {
             (name, _) if IDENTITIES.contains(&name) => Some(promised.clone()),
-            ("then", Shape::Function(closure)) => {
-                Some(self.call_function(closure, (std::slice::from_ref(promised), &Map::default())))
+            ("then", Shape::Function(_) | Shape::Import(_)) => {
+                let (arguments, keywords) = (std::slice::from_ref(promised), &Map::default());
+                Some(self.call_value(&call.argument(0), LibraryCall { receiver: None, arguments, keywords, ..*call }))
             }
-            ("catch", _) if self.assumes_success => Some(promised.clone()),
-            _ => None,
+            ("on" | "once", _) => self.listen(call, promised),
+            _ => self.with_callback(call),
         }
     }
 
@@ -249,8 +255,30 @@ impl Machine<'_> {
     pub fn throw_on_failure(&mut self, status: &Value) {
         if status.may_fail() {
             let fails = Value::truth(status.decide(&mut |status| Some(status.as_number()? != 0)), &status.origin);
-            self.when(&fails, |machine| machine.leave(Leave::Throw, Value::default()));
+            self.when(&fails, |machine| _ = machine.throw("CalledProcessError"));
         }
+    }
+
+    /// Python's `"{} {name}".format(…)`.
+    fn filled(&self, template: &str, call: &LibraryCall) -> Value {
+        static FIELD: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?-u)\{\{|\}\}|\{(\w*)([^{}]*)\}").expect("valid"));
+        let (mut parts, mut done, mut unnamed) = (Vec::new(), 0, call.arguments.iter());
+        for found in FIELD.captures_iter(template.as_bytes()) {
+            let whole = found.get_match().range();
+            let given = found.get(1).map(|name| match &template[name.range()] {
+                "" => unnamed.next(),
+                name => name.parse().map_or(call.keywords.get(name), |index: usize| call.arguments.get(index)),
+            });
+            let value = match given {
+                None => Value::text(&template[whole.start..=whole.start]),
+                Some(Some(value)) if found[2].is_empty() => self.as_string(value),
+                Some(value) => self.derive(value),
+            };
+            parts.extend([Value::text(&template[done..whole.start]), value]);
+            done = whole.end;
+        }
+        Value::concat(parts.into_iter().chain([Value::text(&template[done..])]))
     }
 
     fn text_method(&mut self, call: &LibraryCall, text: &Value) -> Option<Value> {
@@ -287,6 +315,7 @@ impl Machine<'_> {
                 self.allocate(words, self.offset)
             }
             "replace" | "replaceAll" | "Replace" if is_blank => text.clone(),
+            "format" if let Some(template) = text.as_text() => self.filled(&template, call).at(text.line),
             "format" | "replace" | "replaceAll" | "Replace" | "substitute" | "safe_substitute" => {
                 let given = call.arguments.iter().chain(call.keywords.entries.iter().map(|(_, value)| value));
                 self.resemble(text, &Vec::from_iter(given.cloned()))

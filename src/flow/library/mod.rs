@@ -1,5 +1,7 @@
 //! The libraries of Python and JavaScript, as far as they build a command, start it or test its result.
 
+mod callbacks;
+mod json;
 mod methods;
 mod spawn;
 
@@ -11,9 +13,9 @@ use super::library_call::LibraryCall;
 use super::lower::CLASS;
 use super::machine::{Machine, Use};
 use super::run::with_default;
-use super::step::{ARGUMENTS, Leave, Op, SCRIPT};
+use super::step::{ARGUMENTS, Op, SCRIPT};
 use super::value::{Map, Shape, Value};
-use crate::source::path;
+use crate::source::{Found, path};
 
 /// These give their first argument back, or something that stands for it.
 const IDENTITIES: [&str; 14] = [
@@ -34,9 +36,6 @@ const IDENTITIES: [&str; 14] = [
 ];
 const FILE_SCHEME: &str = "file://";
 const PATH_MODULES: [&str; 6] = ["path", "pathlib", "Path", "posixpath", "pathe", "upath"];
-/// These are known to leave their arguments as they are.
-const READ_ONLY_MODULES: [&str; 12] =
-    ["logging", "console", "json", "JSON", "os", "sys", "fs", "path", "shlex", "subprocess", "assert", "pprint"];
 
 /// As one word of shell code.
 pub(super) fn quoted(value: &Value) -> Value {
@@ -55,6 +54,7 @@ impl Machine<'_> {
         watcher
             .call(call, self)
             .or_else(|| self.start_process(call))
+            .or_else(|| self.with_callback(call))
             .or_else(|| self.with_effect(call))
             .or_else(|| self.pure(call))
             .unwrap_or_else(|| self.call_unknown(call))
@@ -77,19 +77,35 @@ impl Machine<'_> {
             let returned = self.call_back(value, &argument);
             result = result.tainted(&returned.map(|returned| self.state.load(&returned).origin).unwrap_or_default());
         }
-        if READ_ONLY_MODULES.contains(&call.name.split('.').next().unwrap_or_default()) || spawn::only_looks(call) {
+        if spawn::only_looks(call) {
             return result;
         }
+        self.blind_spots += 1;
         // It may send what it is given anywhere, as a program may.
         let handed = self.derive(given.iter().copied()).origin;
         if handed.outputs().next().is_some() {
-            watcher.observe(&[Value::text(call.name)], handed, self);
+            watcher.observe(&[Value::text(call.name)], handed.clone(), self);
+        }
+        let decided = handed.union(&self.state.control).decided();
+        if call.is_discarded && call.receiver.is_none() && decided.is_watched() && self.is_in_own_module(call.name) {
+            let status = Value::truth(None, &decided);
+            self.when(&status, |machine| machine.exit(status.clone()));
         }
         // A function from another file, called for its effect, may have that effect on what it is given.
         if call.is_discarded && call.receiver.is_none() {
             given.into_iter().for_each(|object| self.spoil(object));
         }
         result
+    }
+
+    /// Whether an imported name is from one of the repository's own files. Such a function may be the gate.
+    fn is_in_own_module(&mut self, name: &str) -> bool {
+        let (module, script) = (name.split('.').next().unwrap_or_default(), self.state.get(SCRIPT));
+        let is_beside = |ending: &&str| {
+            let file = Value::text(path::join(path::parent(&script.sketch()), &format!("{module}{ending}")));
+            matches!(self.look_up(&file), Some(Found::File { .. } | Found::Dir { .. }))
+        };
+        !name.is_empty() && (module.is_empty() || [".py", ""].iter().any(is_beside))
     }
 
     fn spoil(&mut self, object: &Value) {
@@ -119,7 +135,7 @@ impl Machine<'_> {
     pub(super) fn imported(&self, name: &str) -> Value {
         let script = self.state.get(SCRIPT);
         match name {
-            "os.environ" | "process.env" | "Bun.env" => Shape::Environment.into(),
+            "os.environ" | "process.env" | "Bun.env" | "$.env" | "zx.$.env" => Shape::Environment.into(),
             "sys.argv" | "process.argv" => {
                 let start = vec![script; if name == "sys.argv" { 1 } else { 2 }];
                 Value::list(start.into_iter().chain(self.state.get(ARGUMENTS).items()))
@@ -137,8 +153,13 @@ impl Machine<'_> {
     }
 
     pub(super) fn set_in_library(&mut self, module: &Value, key: &Value, value: Value) {
-        if module.shape == Shape::Import("process".into()) && key.sketch() == "exitCode" {
-            self.state.status = value;
+        let Shape::Import(module) = &module.shape else { return };
+        match (&**module, &*key.sketch()) {
+            ("process", "exitCode") => self.state.status = value,
+            // These hold for its commands, and not for other processes.
+            ("$" | "zx.$", "cwd") => self.maybe(|machine| machine.enter_directory(&value, None)),
+            ("$" | "zx.$", "env") => self.state.spoil_environment(),
+            _ => {}
         }
     }
 
@@ -158,7 +179,21 @@ impl Machine<'_> {
             }
             ("os", "putenv") => self.set_member(&Shape::Environment.into(), &first, second),
             ("os", "unsetenv") => self.set_member(&Shape::Environment.into(), &first, Value::default()),
-            ("dotenv", "load_dotenv" | "config") => self.state.has_unknown_exports = true,
+            ("dotenv", "load_dotenv" | "config") | ("process", "loadEnvFile") => self.state.has_unknown_exports = true,
+            ("require", _) if first.sketch() == "dotenv/config" => self.state.has_unknown_exports = true,
+            // These two undo what they did at the end of a `with` block.
+            ("contextlib", "chdir") => self.maybe(|machine| machine.enter_directory(&first, None)),
+            (_, "dict") if call.owner() == "patch" => self.maybe(|machine| machine.merge_object(&first, &second)),
+            ("assert" | "assert/strict", function) => {
+                let is_plain = matches!(function, "assert" | "assert/strict" | "ok");
+                let holds = if is_plain { first } else { self.derive(call.arguments) };
+                let fails = Value::truth(self.is_true(&holds).map(|holds| !holds), &holds.origin);
+                self.when(&fails, |machine| _ = machine.throw("AssertionError"));
+            }
+            ("json", "dump") if second.shape == Shape::Import("sys.stdout".into()) => {
+                self.print(self.to_json(&first, 0))
+            }
+            ("json", "dump") if !second.is_opaque() => self.write(&second, self.to_json(&first, 0), true),
             ("print", _) if call.keywords.get("file").is_some() => self.print_error(line_of(self)),
             ("print" | "console", "print" | "log" | "info") => self.print(line_of(self)),
             ("console", "error" | "warn") => self.print_error(line_of(self)),
@@ -221,6 +256,16 @@ impl Machine<'_> {
                 arguments: &[],
                 ..*call
             }),
+            function @ ("any" | "all") if call.name == function => {
+                let truths = Vec::from_iter(self.iterated(&first).iter().map(|item| self.is_true(item)));
+                let deciding = Some(function == "any");
+                let holds = if truths.contains(&deciding) {
+                    deciding
+                } else {
+                    truths.iter().all(Option::is_some).then_some(function == "all")
+                };
+                Value::truth(holds, &self.state.load(&first).origin)
+            }
             "len" => self.length(&first),
             "bool" | "Boolean" => Value::truth(self.is_true(&first), &first.origin),
             "which" | "whichSync" => {
@@ -292,72 +337,5 @@ impl Machine<'_> {
         let is_blank = text.as_text().is_some_and(|text| text.trim().is_empty());
         let fails = is_blank && self.compare(Op::MatchesRegex, text, pattern) != Some(true);
         if fails { Value::default() } else { Value::unknown(self.line) }.tainted(&text.origin)
-    }
-
-    /// JSON text, with a gap for each value that is not known.
-    pub fn to_json(&self, value: &Value, depth: usize) -> Value {
-        const MAX_DEPTH: usize = 6;
-        let around = |start: &str, parts: Vec<Value>, end: &str| {
-            Value::concat([Value::text(start), Value::joined(&parts, ","), Value::text(end)])
-        };
-        let escaped = |text: &str, _, _| {
-            serde_json::Value::from(text).to_string()[1..].strip_suffix('"').unwrap_or_default().to_owned()
-        };
-        let loaded = self.state.load(value).settled();
-        match &loaded.shape {
-            Shape::Nothing => Value::text("null"),
-            Shape::Bool(_) | Shape::Number(_) => Value::concat([loaded]),
-            Shape::List(items) if depth < MAX_DEPTH => {
-                around("[", items.iter().map(|item| self.to_json(item, depth + 1)).collect(), "]")
-            }
-            Shape::Map(map) if !map.is_open && depth < MAX_DEPTH => {
-                let entry = |(key, value): &(std::sync::Arc<str>, Value)| {
-                    Value::concat([
-                        Value::text(format!("\"{}\":", escaped(key, true, true))),
-                        self.to_json(value, depth + 1),
-                    ])
-                };
-                around(
-                    "{",
-                    map.entries.iter().filter(|(_, value)| value.shape != Shape::Nothing).map(entry).collect(),
-                    "}",
-                )
-            }
-            Shape::Map(_) | Shape::List(_) => self.derive([&loaded]),
-            _ => around("\"", vec![loaded.edited(&escaped)], "\""),
-        }
-    }
-
-    fn parse_json(&mut self, text: &Value) -> Value {
-        let text = if text.shape == Shape::Import("sys.stdin".into()) { self.standard_input() } else { text.clone() };
-        self.note(&text.origin, Use::Read);
-        match text.as_text().map(|known| serde_json::from_str(&known)) {
-            Some(Ok(parsed)) => {
-                let parsed = Value::of_json(&parsed, &text.origin);
-                self.allocate(parsed, self.offset)
-            }
-            Some(Err(_)) => {
-                self.leave(Leave::Throw, Value::default());
-                Value::unknown(self.line)
-            }
-            None => Value::unknown(self.line).tainted(&text.origin),
-        }
-    }
-}
-
-impl Value {
-    pub fn of_json(json: &serde_json::Value, origin: &super::origin::Origin) -> Self {
-        let value = match json {
-            serde_json::Value::Null => Self::default(),
-            serde_json::Value::Bool(flag) => Shape::Bool(*flag).into(),
-            serde_json::Value::Number(number) => number.as_i64().map_or(Self::unknown(0), Self::number),
-            serde_json::Value::String(text) => Self::text(&**text),
-            serde_json::Value::Array(items) => Self::list(items.iter().map(|item| Self::of_json(item, origin))),
-            serde_json::Value::Object(entries) => {
-                let entries = entries.iter().map(|(key, value)| ((**key).into(), Self::of_json(value, origin)));
-                Self::map(Map { entries: entries.collect(), ..Map::default() })
-            }
-        };
-        value.tainted(origin)
     }
 }

@@ -6,6 +6,7 @@ use crate::flow::machine::{Machine, Sink};
 use crate::flow::state::State;
 use crate::flow::value::{Map, Shape, Value};
 use crate::source::syntax::argument::Argument;
+use crate::source::syntax::argument::ShellOptions;
 
 /// What a call gives back.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,13 +39,14 @@ const fn starter(
     Starter { module, functions, gives, throws, captures, has_shell }
 }
 
-const STARTERS: [Starter; 23] = [
+const STARTERS: [Starter; 24] = [
     starter("subprocess", &["run", "Popen"], Gives::Process, [false, false, false]),
     starter("subprocess", &["call"], Gives::Status, [false, false, false]),
     starter("subprocess", &["check_call"], Gives::Status, [true, false, false]),
     starter("subprocess", &["check_output"], Gives::Output, [true, true, false]),
     starter("subprocess", &["getoutput"], Gives::Output, [false, true, true]),
     starter("os", &["system"], Gives::Status, [false, false, true]),
+    starter("os", &["execv", "execvp"], Gives::Status, [true, false, false]),
     starter("os", &["popen"], Gives::Output, [false, true, true]),
     starter("asyncio", &["create_subprocess_exec"], Gives::Process, [false, false, false]),
     starter("asyncio", &["create_subprocess_shell"], Gives::Process, [false, false, true]),
@@ -85,6 +87,30 @@ const RUN_NOTHING: [&str; 17] = [
     "info",
     "echo",
 ];
+/// Modules and builtins that leave their arguments as they are, and send them nowhere.
+const READ_ONLY: [&str; 21] = [
+    "logging",
+    "console",
+    "json",
+    "JSON",
+    "os",
+    "sys",
+    "fs",
+    "path",
+    "shlex",
+    "subprocess",
+    "assert",
+    "pprint",
+    "enumerate",
+    "map",
+    "filter",
+    "set",
+    "Set",
+    "sorted",
+    "zip",
+    "repr",
+    "isinstance",
+];
 
 /// Whether an imported name is a module with such a call, or is in one.
 pub fn starts_processes(import: &str) -> bool {
@@ -93,7 +119,8 @@ pub fn starts_processes(import: &str) -> bool {
 
 pub fn only_looks(call: &LibraryCall) -> bool {
     let name = call.function().to_lowercase();
-    RUN_NOTHING.iter().any(|word| name.contains(word))
+    let is_read_only = call.receiver.is_none() && READ_ONLY.contains(&call.name.split('.').next().unwrap_or_default());
+    is_read_only || RUN_NOTHING.iter().any(|word| name.contains(word))
 }
 
 fn holds(value: &Value, test: fn(&Shape) -> bool) -> bool {
@@ -128,6 +155,7 @@ impl Machine<'_> {
         }
         match &given[..] {
             _ if call.function() == "create_subprocess_exec" => given,
+            [_, list] if matches!(call.function(), "execv" | "execvp") => list.settled().items(),
             // A helper may take each word as an argument of its own too.
             [_, second, _, ..] if second.as_text().is_some_and(|word| Argument::of(&word).is_option()) => given,
             [list, ..] if is_list(list) => list.settled().items(),
@@ -148,8 +176,13 @@ impl Machine<'_> {
         // Options that come from elsewhere may set anything.
         options.is_open |= self.language() != Language::Python
             && call.arguments.get(2 - usize::from(starter.has_shell)).is_some_and(Value::is_opaque);
-        let result = self.spawn(self.words_of(call, &options), &options, *starter, call.is_discarded);
-        call.arguments.iter().for_each(|callback| _ = self.call_back(callback, &self.derive([&result])));
+        let words = self.words_of(call, &options);
+        if words.is_empty() && self.language() != Language::Python {
+            return Some(self.partial(&[Shape::Import(call.name.into()).into()], &options));
+        }
+        let has_callback = call.arguments.last().is_some_and(|last| matches!(last.shape, Shape::Function(_)));
+        let result = self.spawn(words, &options, *starter, call.is_discarded && !has_callback);
+        call.arguments.last().into_iter().for_each(|callback| self.report_to(callback, &result));
         Some(result)
     }
 
@@ -216,13 +249,14 @@ impl Machine<'_> {
         let captures = (starter.captures && !mentions(self, "stdio", "inherit"))
             || is_on(self, "capture_output")
             || mentions(self, "stdout", ".PIPE");
-        let throws = (starter.throws && options.option("reject").is_none()) || is_on(self, "check");
+        let throws = (starter.throws && options.option("reject").or(options.option("nothrow")).is_none())
+            || is_on(self, "check");
         let has_shell = starter.has_shell || is_on(self, "shell") || matches!(&words[..], [only] if only.is_phrase());
         let line = self.line;
         words.iter_mut().filter(|word| self.watcher.is_program(word)).for_each(|program| program.line = line);
         let before = self.state.clone();
         let run = |machine: &mut Self| {
-            machine.apply_options(options, starter.module != "execa");
+            machine.apply_options(options, starter.module != "execa" || options.option("extend_env").is_some());
             let input = options.option("input").or(options.option("stdin"));
             machine.state.stdin = input.map(|input| machine.as_string(input));
             let limit =
@@ -230,19 +264,32 @@ impl Machine<'_> {
             let limit = limit.map(|limit| if machine.language() == Language::Python { limit } else { limit / 1000 });
             machine.context.time_limit = limit.into_iter().chain(machine.context.time_limit).min();
             if has_shell {
-                machine.shell_code(&Value::joined(&words, " ").at(line), &[], false)
+                machine.shell_code(&Value::joined(&words, " ").at(line), &ShellOptions::default(), false)
             } else {
                 machine.start(&words)
             }
         };
+        // Python's `open` gives the file's name.
+        let file = options
+            .option("stdout")
+            .filter(|file| self.language() == Language::Python && file.known().is_some() && file.as_number().is_none());
         let printed = match (captures, is_discarded) {
+            _ if let Some(file) = file => {
+                let printed = self.capture(Sink::File, run);
+                self.write(file, printed, true);
+                Value::default()
+            }
             (true, true) => self.capture(Sink::Discarded, run),
             (true, false) => self.capture(Sink::Variable, run),
             (false, _) => {
                 // A program may still listen to the stream.
                 let printed = self.capture(self.context.sink, run);
                 self.print(printed.clone());
-                Value::unknown(line).tainted(&printed.origin)
+                if starter.gives == Gives::Process && printed.origin.is_watched() {
+                    printed
+                } else {
+                    Value::unknown(line).tainted(&printed.origin)
+                }
             }
         };
         let State { disk, status, stdout, stderr, is_focused, .. } = std::mem::take(&mut self.state);

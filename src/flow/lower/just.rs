@@ -1,26 +1,39 @@
 //! A justfile's settings, variables, modules and recipes.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use super::{RECIPE, SCRIPT_RECIPE, STEM, concat};
+use regex::{Captures, Regex};
+
+use super::{RECIPE, SCRIPT_RECIPE, SHELL, STEM, concat};
 use crate::flow::language::Language;
 use crate::flow::step::{ARGUMENTS, Action, Block, Expr, Mark, Missing, Op, Program, SOURCE, Task};
 use crate::source::syntax::text;
 
 const LOAD_DOTENV: [&str; 5] = ["dotenv-load", "dotenv-filename", "dotenv-override", "dotenv-path", "dotenv-required"];
 
+const MAX_LINES_ABOVE: usize = 300;
+
 type Line = (u32, String);
+type Attribute = (String, Vec<String>);
 
 pub fn lower(text: &str) -> Program {
     let lines = logical_lines(text);
     let exports_all = lines.iter().any(|(_, line)| matches!(line.trim_end(), "set export" | "set export := true"));
-    let (mut steps, mut dir) = (Vec::new(), None);
+    // A variable may be used above its definition.
+    let names =
+        lines.iter().filter_map(|(row, line)| Some((*row, line.split_once(":=")?.0.split_whitespace().last()?)));
+    let is_used_early = |(row, name): &(u32, &str)| {
+        let above = lines.iter().take_while(|(other, _)| other < row).take(MAX_LINES_ABOVE);
+        above.filter_map(|(_, line)| line.split_once(":=")).any(|(_, value)| value.trim() == *name)
+    };
+    let mut steps =
+        Vec::from_iter(names.filter(is_used_early).map(|(row, name)| Action::set(name, Expr::unknown()).at(row)));
+    let mut attributes = Vec::new();
     for item in lines.chunk_by(|_, (_, next)| next.starts_with([' ', '\t']) || next.is_empty()) {
         let (row, header) = (item[0].0, item[0].1.trim_end());
         let (keyword, rest) = header.split_once(' ').unwrap_or((header, ""));
-        if let Some(attributes) = header.strip_prefix('[') {
-            let named = attributes.split_once("working-directory");
-            dir = named.map(|(_, folder)| expression(folder.trim_matches([':', '(', ')', ']', ' ']))).or(dir);
+        if let Some(list) = header.strip_prefix('[') {
+            attributes.extend(attributes_in(list));
             continue;
         }
         let setting = rest.split_once(":=").map_or((rest, "true"), |(name, value)| (name.trim(), value.trim()));
@@ -30,6 +43,9 @@ pub fn lower(text: &str) -> Program {
             ("mod", None) => module(rest, row),
             ("set", _) => match setting {
                 ("working-directory", folder) => vec![Action::run(&["cd"], [expression(folder)], 0)],
+                ("shell", words) => {
+                    vec![Action::set(SHELL, Expr::text(&words.replace(['[', ']', ',', '"', '\''], " ")))]
+                }
                 (name, value) if LOAD_DOTENV.contains(&name) && value != "false" => {
                     vec![Action::run(&["export"], [Expr::unknown()], 0)]
                 }
@@ -42,7 +58,7 @@ pub fn lower(text: &str) -> Program {
                     (exports_all || keyword == "export").then(|| Action::Mark(name.into(), Mark::Exported(true)));
                 [Action::set(name, expression(value))].into_iter().chain(export).collect()
             }
-            _ => Vec::from_iter(recipe(item, dir.take(), exports_all)),
+            _ => Vec::from_iter(recipe(item, &std::mem::take(&mut attributes), exports_all)),
         };
         steps.extend(actions.into_iter().map(|action| action.at(row)));
     }
@@ -91,12 +107,45 @@ fn alias((name, recipe): (&str, &str)) -> Action {
     Action::Task(Arc::new(task))
 }
 
-fn recipe(item: &[Line], dir: Option<Expr>, exports_all: bool) -> Option<Action> {
+/// Each in `private, env("A", "1")]`, with its strings.
+fn attributes_in(list: &str) -> Vec<Attribute> {
+    static ATTRIBUTE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"([a-z-]+) *(?:\(([^)]*)\)|:([^,\]]*))?").expect("valid"));
+    let attribute = |found: Captures| {
+        let given = found.get(2).or(found.get(3)).map_or("", |given| given.as_str());
+        (found[1].to_owned(), shell_words::split(&given.replace(',', " ")).unwrap_or_default())
+    };
+    ATTRIBUTE.captures_iter(list).map(attribute).collect()
+}
+
+fn recipe(item: &[Line], attributes: &[Attribute], exports_all: bool) -> Option<Action> {
     let ((row, header), lines) = item.split_first()?;
     let (head, needs) = header.split(" #").next()?.rsplit_once(':')?;
     let head = shell_words::split(&head.replace('=', "=\\'")).ok()?;
     let (name, parameters) = head.split_first()?;
-    let mut body: Block = Vec::from_iter(dir.map(|dir| Action::run(&["cd"], [dir], 0).at(*row)));
+    // A dependency with arguments, `(ask "user")`, is run as a person would run it.
+    let (mut plain_needs, mut body) = (String::new(), Block::new());
+    for (before, call) in needs.split(')').map(|part| part.split_once('(').unwrap_or((part, ""))) {
+        plain_needs += before;
+        match call.trim().split_once(' ') {
+            Some((name, given)) => {
+                let given = [Expr::variable(SOURCE), Expr::text(name)]
+                    .into_iter()
+                    .chain(given.split_whitespace().map(expression));
+                body.push(Action::run(&["just", "--justfile"], given, 0).at(*row));
+            }
+            None => plain_needs += &format!(" {call} "),
+        }
+    }
+    let mut script = None;
+    for (name, given) in attributes {
+        match (&**name, &given[..]) {
+            ("working-directory", [dir]) => body.push(Action::run(&["cd"], [Expr::text(dir)], 0).at(*row)),
+            ("env", [name, value]) => body.push(Action::run(&["export", &format!("{name}={value}")], [], 0).at(*row)),
+            ("script", _) => script = Some(format!("#!{}", given.first().map_or("sh", |program| program))),
+            _ => {}
+        }
+    }
     for (index, parameter) in parameters.iter().enumerate() {
         let (name, default) = parameter
             .split_once("='")
@@ -117,11 +166,12 @@ fn recipe(item: &[Line], dir: Option<Expr>, exports_all: bool) -> Option<Action>
     }
     let lines = Vec::from_iter(lines.iter().skip_while(|(_, line)| line.is_empty()));
     match lines.first().map(|(row, first)| (*row, first, first.trim_start())) {
-        Some((row, first, shebang)) if shebang.starts_with("#!") => {
+        Some((row, first, shebang)) if script.is_some() || shebang.starts_with("#!") => {
+            let language = Language::by_first_line(script.as_deref().unwrap_or(shebang));
             let indent = &first[..first.len() - shebang.len()];
             let script =
                 Vec::from_iter(lines.iter().map(|(_, line)| line.strip_prefix(indent).unwrap_or(line))).join("\n");
-            let runner: &[&str] = match Language::by_first_line(shebang) {
+            let runner: &[&str] = match language {
                 Some(Language::Shell) => &[SCRIPT_RECIPE],
                 Some(Language::Python) => &["python", "-c"],
                 Some(Language::PowerShell) => &["pwsh", "-Command"],
@@ -137,7 +187,7 @@ fn recipe(item: &[Line], dir: Option<Expr>, exports_all: bool) -> Option<Action>
                 .map(|(row, line)| Action::run(&[RECIPE], [filled(line)], 0).at(*row)),
         ),
     }
-    let needs = Expr::text(&needs.replace(['(', ')'], " "));
+    let needs = Expr::text(plain_needs.trim_end());
     Some(Action::Task(Arc::new(Task {
         names: Expr::text(name.trim_start_matches('@')),
         needs,

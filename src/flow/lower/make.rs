@@ -7,9 +7,9 @@ use makefile_lossless::{
     MakefileItem, MakefileVariant::GNUMake, Recipe, Rule, TextPart, TextRange, VariableDefinition, split_references,
 };
 
-use super::{FIRST_NEED, RECIPE, SCRIPT_RECIPE, STEM, TARGET, concat};
-use crate::flow::step::{Action, Block, Expr, Function, Leave, Mark, Missing, Op, Program, SOURCE, Step, Task};
-use crate::source::syntax::text::{self, LineIndex};
+use super::{FIRST_NEED, NEEDS, RECIPE, SCRIPT_RECIPE, STEM, TARGET, concat, pieces};
+use crate::flow::step::{Action, Block, Expr, Function, Leave, Mark, Missing, Op, Program, SOURCE, Step, Target, Task};
+use crate::source::syntax::text::LineIndex;
 
 /// The parser goes one level deeper for each reference or conditional inside another.
 const MAX_DEPTH: i32 = 60;
@@ -211,9 +211,10 @@ fn assignment(variable: &VariableDefinition, row: u32) -> Vec<Step> {
     actions.extend(variable.is_override().then(|| Action::Mark(name.into(), Mark::Fixed(false))));
     actions.extend(value.map(|value| Action::set(name, value)));
     if let Some(state) = variable.export_state() {
-        actions.extend(
-            names.iter().map(|name| Action::Mark((**name).into(), Mark::Exported(state == ExportState::Export))),
-        );
+        actions.extend(names.iter().map(|name| match expression(name, row) {
+            Expr::Constant(_) => Action::Mark((**name).into(), Mark::Exported(state == ExportState::Export)),
+            _ => Action::run(&["export"], [Expr::unknown()], 0),
+        }));
     }
     actions.into_iter().map(|action| action.at(row)).collect()
 }
@@ -225,7 +226,7 @@ fn shell(code: Expr, row: u32) -> Expr {
 
 fn expression(text: &str, row: u32) -> Expr {
     let part = |part: TextPart| match part {
-        TextPart::Literal(range) => Expr::text(&text[range]),
+        TextPart::Literal(range) => concat(pieces(&text[range], None)),
         TextPart::EscapedDollar(_) => Expr::text("$"),
         other => reference(&text[other.range()], row),
     };
@@ -238,12 +239,21 @@ fn named(name: &str, row: u32) -> Expr {
         "@" => Expr::variable(TARGET),
         "*" => Expr::variable(STEM),
         "<" => Expr::variable(FIRST_NEED),
+        "^" | "+" | "?" => Expr::variable(NEEDS),
         "MAKE" => Expr::text("make"),
         // Its last word is the file being read, and the rest is hardly ever used.
         "MAKEFILE_LIST" => Expr::variable(SOURCE),
         "CURDIR" => Expr::variable("PWD"),
         name if name.parse::<u8>().is_ok() => Expr::variable(&format!("<argument {name}>")),
-        name if name.contains(['$', ':', '^', '?']) => Op::Derive.of([expression(&name.replace(['^', '?'], ""), row)]),
+        // `$(A:.c=.o)` is `$(A:%.c=%.o)`.
+        name if let Some((name, (from, to))) =
+            name.split_once(':').and_then(|(name, change)| Some((name, change.split_once('=')?))) =>
+        {
+            let stem = if from.split_once('%').is_some() { "" } else { "%" };
+            let [from, to] = [from, to].map(|pattern| expression(&format!("{stem}{pattern}"), row));
+            Op::Substitute.of([from, to, Op::Expand.of([named(name, row)])])
+        }
+        name if name.contains(['$', ':']) => Op::Derive.of([expression(name, row)]),
         name => Expr::variable(name),
     }
 }
@@ -273,11 +283,21 @@ fn reference(text: &str, row: u32) -> Expr {
         "info" | "warning" | "error" => {
             Expr::After(all().map(|text| Action::Evaluate(text).at(row)).collect(), Expr::text("").into())
         }
-        // What `eval` defines cannot be known, and it may export.
-        "eval" if text::has_word(raw(0), &["export", "unexport"]) => {
-            Expr::After(vec![Action::run(&["export"], [Expr::unknown()], 0).at(row)], Expr::text("").into())
+        "eval" => Expr::After(vec![Action::run(&["eval"], [argument(0)], 0).at(row)], Expr::text("").into()),
+        "foreach" => {
+            let result = format!("<foreach {}>", raw(0));
+            let longer = Op::Concat.of([Expr::variable(&result), Expr::text(" "), argument(2)]);
+            let (name, words) = (Target::Variable(raw(0).trim().into()), Expr::Fields(vec![(argument(1), true)]));
+            let steps = [
+                Action::set(&result, Expr::text("")),
+                Action::Each(name, words, vec![Action::set(&result, longer).at(row)]),
+            ];
+            Expr::After(steps.map(|action| action.at(row)).into(), Expr::variable(&result).into())
         }
-        "subst" | "patsubst" => Op::Resemble.of([argument(2), argument(1)]),
+        "patsubst" => Op::Substitute.of([only(), argument(1), argument(2)]),
+        "addprefix" => Op::Substitute.of([Expr::text("%"), Op::Concat.of([only(), Expr::text("%")]), argument(1)]),
+        "addsuffix" => Op::Substitute.of([Expr::text("%"), Op::Concat.of([Expr::text("%"), only()]), argument(1)]),
+        "subst" => Op::Resemble.of([argument(2), argument(1)]),
         _ => Op::Derive.of(all()),
     }
 }

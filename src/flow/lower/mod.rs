@@ -18,18 +18,23 @@ use parking_lot::Mutex;
 use super::language::Language;
 use super::step::{Constant, Expr, Op, Program};
 
-/// The variables for Make's `$@`, `$*` and `$<`.
+/// The variables for Make's `$@`, `$*`, `$^` and `$<`.
 pub const TARGET: &str = "<target>";
 pub const STEM: &str = "<stem>";
+pub const NEEDS: &str = "<needs>";
 pub const FIRST_NEED: &str = "<first need>";
+/// The variable for the shell that runs recipes, with its options.
+pub const SHELL: &str = "SHELL";
 /// The commands that hand a recipe to a shell: each of its lines to one of its own, or all of them to one.
 pub const RECIPE: &str = "<recipe>";
 pub const SCRIPT_RECIPE: &str = "<script>";
-/// The variable for the status of the last job that was sent to the background.
-pub const LAST_JOB: &str = "<job>";
+/// The variable for the statuses of the jobs that were sent to the background.
+pub const JOBS: &str = "<jobs>";
 /// The function that makes a class of a map, and the member that is its constructor.
 pub const CLASS: &str = "<class>";
 pub const CONSTRUCTOR: &str = "<constructor>";
+/// The function that gives a method another object.
+pub const BIND: &str = "<bind>";
 
 /// While code is parsed, an unknown value in it is one of these letters, which every grammar takes for part of a word.
 const FIRST_HOLE: u32 = 0x2_A000;

@@ -3,9 +3,9 @@
 use super::options::{after_options, has_letter, is, is_option, operands, split_options};
 use crate::flow::disk::ELSEWHERE;
 use crate::flow::language::Language;
-use crate::flow::lower::{LAST_JOB, RECIPE, SCRIPT_RECIPE};
+use crate::flow::lower::{JOBS, RECIPE, SCRIPT_RECIPE};
 use crate::flow::machine::{Machine, Use};
-use crate::flow::run::EXIT_TRAP;
+use crate::flow::run::{ERROR_TRAP, EXIT_TRAP, any_item};
 use crate::flow::step::{ARGUMENTS, Leave};
 use crate::flow::value::{Shape, Value};
 use crate::source::Found;
@@ -52,7 +52,12 @@ impl Machine<'_> {
                 }
                 self.leave(kind, Value::default());
             }
-            "wait" if !arguments.is_empty() => self.state.status = self.state.get(LAST_JOB).join(&Value::number(0)),
+            "wait" if !arguments.is_empty() => {
+                // Which job it waits for is not followed. A gate is taken to wait for all.
+                let statuses = Vec::from_iter(self.state.get(JOBS).items().iter().map(any_item));
+                let worst = statuses.iter().fold(Value::number(0), |worst, status| worst.or_worse(status));
+                self.state.status = if self.assumes_success { worst } else { worst.join(&Value::number(0)) };
+            }
             "wait" => {}
             RECIPE | SCRIPT_RECIPE => arguments.iter().for_each(|code| self.recipe(code, name == SCRIPT_RECIPE)),
             "trap" => self.trap(arguments),
@@ -150,9 +155,11 @@ impl Machine<'_> {
 
     fn unset(&mut self, name: &Value) {
         match name.known() {
+            _ if let Some((array, _)) = name.split_once('[') => {
+                let spoiled = self.state.get(&array).join(&Value::list([Value::any_items(self.line)]));
+                self.state.set(&array, spoiled);
+            }
             Some(name) => self.state.unset(&name),
-            // An entry of an array.
-            None if name.sketch().contains('[') => {}
             None => self.state.spoil_environment(),
         }
     }
@@ -180,8 +187,11 @@ impl Machine<'_> {
 
     fn trap(&mut self, arguments: &[Value]) {
         let Some((code, signals)) = after_options(arguments, &[]).split_first() else { return };
-        if signals.iter().any(|signal| is(signal, "EXIT") || is(signal, "0")) {
-            self.state.set(EXIT_TRAP, if is(code, "-") { Value::text("") } else { code.clone() });
+        let is_for = |names: &[&str]| signals.iter().any(|signal| names.iter().any(|name| is(signal, name)));
+        let trap =
+            [(EXIT_TRAP, &["EXIT", "0"][..]), (ERROR_TRAP, &["ERR"])].into_iter().find(|(_, names)| is_for(names));
+        if let Some((trap, _)) = trap {
+            self.state.set(trap, if is(code, "-") { Value::text("") } else { code.clone() });
         } else if self.watcher.matters(&code.sketch()) {
             self.maybe(|machine| machine.subshell(|machine| machine.evaluate_code(Language::Shell, code, true)));
         }
@@ -195,6 +205,7 @@ impl Machine<'_> {
         let name = file.sketch();
         if !self.include(file) && !HARMLESS_SOURCES.iter().any(|ending| name.ends_with(ending)) {
             self.state.has_unknown_variables = true;
+            self.meet_if_missing(file);
             self.state.status = Value::unknown(self.line);
             // A library defines functions. A file of settings exports.
             if self.state.options.exports_all || name.contains("env") {
@@ -208,6 +219,7 @@ impl Machine<'_> {
 
     fn eval(&mut self, code: &Value) {
         if matches!(code.shape, Shape::Unknown { .. }) && !self.watcher.is_program(code) {
+            self.blind_spots += 1;
             self.state.spoil_environment();
             self.state.status = Value::unknown(self.line);
         } else {

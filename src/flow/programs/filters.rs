@@ -68,7 +68,8 @@ impl Machine<'_> {
                 } else {
                     self.resemble(&input, arguments)
                 });
-                self.succeed();
+                let may_fail = name == "awk" && files.iter().any(|script| text::has_word(&script.sketch(), &["exit"]));
+                self.set_status((!may_fail).then_some(true), &input);
             }
             _ => return false,
         }

@@ -23,6 +23,7 @@ impl Machine<'_> {
     /// Says whether `name` was one, and was followed.
     pub(super) fn interpreter(&mut self, name: &str, words: &[Value]) -> bool {
         let arguments = &words[1..];
+        self.state.has_unknown_exports |= Language::by_interpreter(name).is_some() && has_long(arguments, "env-file");
         match (name, Language::by_interpreter(name)) {
             ("npx" | "bunx" | "pnpx", _) => self.package_binary(arguments),
             ("npm" | "pnpm" | "yarn" | "bun", _) => self.package_manager(name, arguments),
@@ -147,9 +148,7 @@ impl Machine<'_> {
             return true;
         }
         let Some(file) = self.open_at(name) else {
-            if let (Some(Found::Missing), Some(path)) = (self.look_up(name), self.committed_path(name)) {
-                self.meet(Obstacle { line: self.line, path, is_missing: true });
-            }
+            self.meet_if_missing(name);
             return false;
         };
         let cannot_run = interpreter.is_none()
@@ -184,6 +183,12 @@ impl Machine<'_> {
             Value::default()
         });
         is_followed
+    }
+
+    pub(super) fn meet_if_missing(&mut self, script: &Value) {
+        if let (Some(Found::Missing), Some(path)) = (self.look_up(script), self.committed_path(script)) {
+            self.meet(Obstacle { line: self.line, path, is_missing: true });
+        }
     }
 
     fn meet(&mut self, obstacle: Obstacle) {

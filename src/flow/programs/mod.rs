@@ -8,6 +8,8 @@ mod options;
 mod tools;
 mod wrappers;
 
+pub(super) use tools::formatted;
+
 use super::budget::Budget;
 use super::language::Language;
 use super::machine::{Machine, Use};
@@ -61,13 +63,14 @@ impl Machine<'_> {
         }
         let name = first.as_text().unwrap_or_default();
         let Some(functions) = self.state.functions.get(&*name).cloned() else { return self.builtin_or_program(words) };
-        let sightings = self.sightings;
+        let (sightings, blind_spots) = (self.sightings, self.blind_spots);
         self.either(functions.alternatives().len(), |machine, index| match &functions.alternatives()[index].shape {
             Shape::Function(closure) => machine.call_function(closure, (arguments, &Map::default())),
             _ => Value::default(),
         });
         // A wrapper that is too involved to follow still runs the command that it is given.
         if self.sightings == sightings
+            && self.blind_spots > blind_spots
             && self.state.unreached.is_none()
             && !takes_text(&name)
             && let Some(command) = self.command_among(arguments)
@@ -135,6 +138,8 @@ impl Machine<'_> {
         if !takes_text(name) && self.unknown_wrapper(words) {
             return;
         }
+        let may_be_watched = |word: &Value| word.known().is_none_or(|text| self.watcher.matters(&text));
+        self.blind_spots += usize::from(words.iter().any(may_be_watched));
         let input = self.input_of(words);
         // A script that is not followed may well be the one that checks its input.
         let is_a_check = !path::extension(name).is_empty() || Language::by_interpreter(name).is_some();

@@ -1,10 +1,11 @@
 //! Programs that run another command, perhaps in another environment.
 
-use super::options::{after_options, has_letter, has_long, is, is_option, split_options};
+use super::options::{after_options, has_letter, has_long, is, is_option, split_options, take_option};
 use crate::flow::language::Language;
 use crate::flow::machine::Machine;
 use crate::flow::value::Value;
 use crate::source::path;
+use crate::source::syntax::argument::ShellOptions;
 use crate::source::syntax::text;
 
 /// These change nothing. Each has its options that take a value.
@@ -27,11 +28,24 @@ const TRANSPARENT: [(&str, &[&str]); 13] = [
 pub const RUN_A_COMMAND: [&str; 5] = ["npx", "bunx", "env", "bash", "sh"];
 /// These have an environment and files of their own.
 const OTHER_MACHINES: [&str; 7] = ["docker", "podman", "nerdctl", "kubectl", "ssh", "docker-compose", "devcontainer"];
+/// These give a command the variables of a file or a vault.
+const LOAD_VARIABLES: [&str; 5] = ["dotenv", "dotenvx", "env-cmd", "direnv", "doppler"];
 /// These hand an argument to a shell.
 const RUN_TEXT: [&str; 9] = ["ssh", "su", "runuser", "tmux", "screen", "script", "watch", "flock", "parallel"];
 /// Those of `uv run` and its like that take a value.
-const PYTHON_RUNNER_OPTIONS: [&str; 9] =
-    ["--with", "--with-requirements", "--python", "-p", "--project", "--package", "--group", "--extra", "--spec"];
+const PYTHON_RUNNER_OPTIONS: [&str; 11] = [
+    "--with",
+    "--with-requirements",
+    "--python",
+    "-p",
+    "--project",
+    "--package",
+    "--group",
+    "--extra",
+    "--spec",
+    "--directory",
+    "--env-file",
+];
 
 fn seconds(duration: &str) -> Option<u32> {
     let units = [('s', 1.0), ('m', 60.0), ('h', 3600.0), ('d', 86400.0)];
@@ -67,6 +81,10 @@ impl Machine<'_> {
                     && is(verb, "run") =>
             {
                 let (options, command) = split_options(rest, &PYTHON_RUNNER_OPTIONS);
+                if let Some(dir) = take_option(&mut options.to_vec(), "", &["directory"]) {
+                    self.state.cwd = self.resolve(&dir);
+                }
+                self.state.has_unknown_exports |= has_long(options, "env-file");
                 let is_module = has_letter(options, 'm') || has_long(options, "module");
                 let is_script = command.first().is_some_and(|file| path::extension(&file.sketch()) == "py");
                 // They hand a script to Python, so it needs no run bit.
@@ -85,16 +103,23 @@ impl Machine<'_> {
                         .filter(|(runner, _)| matches!(&**runner, "npm" | "pnpm" | "yarn" | "bun"))
                     {
                         Some((runner, task)) => machine.start(&[Value::text(runner), Value::text("run"), task]),
-                        None => machine.shell_code(given, &[], true),
+                        None => machine.shell_code(given, &ShellOptions::default(), true),
                     }
                 });
+                return true;
+            }
+            "find" if let Some(at) = arguments.iter().position(|word| is(word, "-exec") || is(word, "-execdir")) => {
+                let command = arguments[at + 1..].split(|word| is(word, ";") || is(word, "+")).next();
+                // It runs the command for any number of files, and succeeds whatever that does.
+                self.maybe(|machine| machine.start(command.unwrap_or_default()));
+                self.state.status = Value::unknown(self.line);
                 return true;
             }
             "xargs" if let [_, ..] = after_options(arguments, &["-I", "-n", "-P", "-L", "-d", "-a"]) => {
                 after_options(arguments, &["-I", "-n", "-P", "-L", "-d", "-a"])
             }
             "cross-env-shell" => {
-                self.shell_code(&Value::joined(arguments, " "), &[], false);
+                self.shell_code(&Value::joined(arguments, " "), &ShellOptions::default(), false);
                 return true;
             }
             _ => return false,
@@ -161,6 +186,7 @@ impl Machine<'_> {
         let name = path::name(&whole);
         let runs_text = RUN_TEXT.contains(&name) || text::has_word(name, &["retry"]);
         let is_code = |word: &&Value| runs_text && word.is_phrase() && self.watcher.matters(&word.sketch());
+        self.state.has_unknown_exports |= LOAD_VARIABLES.contains(&name);
         let (code, command) = (arguments.iter().find(is_code), self.command_among(arguments));
         if code.is_none() && command.is_none() {
             return false;
@@ -172,7 +198,7 @@ impl Machine<'_> {
         }
         match (command, code) {
             (Some(command), _) => self.program(command),
-            (_, Some(code)) => self.shell_code(code, &[], true),
+            (_, Some(code)) => self.shell_code(code, &ShellOptions::default(), true),
             _ => {}
         }
         true
@@ -199,9 +225,10 @@ impl Machine<'_> {
     }
 
     /// `sh -c`
-    pub(in crate::flow) fn shell_code(&mut self, code: &Value, arguments: &[Value], has_rows: bool) {
+    pub(in crate::flow) fn shell_code(&mut self, code: &Value, options: &ShellOptions, has_rows: bool) {
         self.subshell(|machine| {
-            machine.begin(Some(arguments));
+            machine.begin(Some(&[]));
+            machine.state.options.switch(options);
             machine.execute_code(Language::Shell, code, has_rows);
         });
     }

@@ -3,7 +3,7 @@
 use super::super::machine::{Machine, Pending, Use, appended};
 use super::super::origin::Origin;
 use super::super::state::State;
-use super::super::step::{ARGUMENTS, Action, Block, Expr, Leave, Missing, Step, Target};
+use super::super::step::{ARGUMENTS, Action, Block, Expr, Leave, Missing, Step, THROWN, Target};
 use super::super::table::hash;
 use super::super::value::{Shape, Value};
 use crate::flow::budget::Budget;
@@ -262,6 +262,9 @@ impl Machine<'_> {
     /// The items of a list, or the keys of a map.
     pub(in crate::flow) fn iterated(&self, over: &Value) -> Vec<Value> {
         let loaded = self.state.load(over);
+        if self.language().is_program() && loaded.as_text().is_some_and(|text| text.is_empty()) {
+            return Vec::new();
+        }
         let Shape::Map(map) = &loaded.shape else { return loaded.items() };
         let keys = map.entries.iter().map(|(key, _)| Value::text(key.clone()));
         keys.chain((map.is_open || map.inherits).then(|| Value::any_items(over.line).tainted(&loaded.origin))).collect()
@@ -312,6 +315,7 @@ impl Machine<'_> {
             if !machine.assumes_success {
                 thrown.join(machine.state.clone());
             }
+            thrown.set(THROWN, Value::default());
             let finished = std::mem::replace(&mut machine.state, thrown);
             for pending in machine.catch(mark, Leave::Throw) {
                 machine.note(&pending.ending.state.control, Use::Handled);

@@ -200,6 +200,11 @@ impl Machine<'_> {
 
     pub(in crate::flow) fn member(&mut self, object: &Value, key: &Value) -> Value {
         let found = object.each(&mut |object| key.each(&mut |key| self.member_of_one(object, key)));
+        if let Shape::Function(closure) = &found.shape
+            && closure.function.is_getter
+        {
+            return self.invoke(closure, Some((&[], &Map::default())));
+        }
         match key.known() {
             Some(name) => self.labelled(found, &name),
             None => found,
@@ -226,7 +231,7 @@ impl Machine<'_> {
             (Shape::List(items), _) if let Some(index) = key.as_number() => item_at(items, index),
             (Shape::List(items), None) => Value::join_all(items.iter().map(any_item)).unwrap_or_default(),
             (_, Some(name)) if let Some(value) = self.property(held, name) => value,
-            (Shape::Nothing, _) => Value::default(),
+            (Shape::Nothing, _) => held.clone(),
             _ => self.derive(
                 [held, key]
                     .into_iter()

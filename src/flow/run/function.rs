@@ -64,10 +64,13 @@ impl Machine<'_> {
                 machine.call_method(&LibraryCall { name: method, receiver: Some(target), ..library })
             };
             match targets[..] {
-                [] => call_one(machine, &Value::unknown(0)),
+                [] => call_one(machine, &Value::unknown(0).tainted(&target.origin)),
                 [only] => call_one(machine, only),
                 _ => machine
-                    .either(targets.len(), |machine, index| call_one(machine, targets[index]))
+                    .either(targets.len(), |machine, index| {
+                        machine.state.control = machine.state.control.union(&target.origin.decided());
+                        call_one(machine, targets[index])
+                    })
                     .tainted(&target.origin.decided()),
             }
         })
@@ -76,11 +79,12 @@ impl Machine<'_> {
     pub(in crate::flow) fn call_value(&mut self, callee: &Value, call: LibraryCall) -> Value {
         match &callee.shape {
             Shape::Function(closure) => {
-                let (sightings, result) =
-                    (self.sightings, self.call_function(closure, (call.arguments, call.keywords)));
+                let (sightings, blind_spots) = (self.sightings, self.blind_spots);
+                let result = self.call_function(closure, (call.arguments, call.keywords));
                 // A helper that is too involved to follow still runs the command that it is given.
                 let call = LibraryCall { name: &closure.function.name, ..call };
                 let is_lost = self.sightings == sightings
+                    && self.blind_spots > blind_spots
                     && self.state.unreached.is_none()
                     && !self.watcher.is_command(&self.state.load(&result).items());
                 let result = if is_lost { self.start_given_command(&call).unwrap_or(result) } else { result };
@@ -91,6 +95,7 @@ impl Machine<'_> {
                 if named.is_empty() { result } else { result.each(with_name) }
             }
             Shape::Import(name) => self.call_library(&LibraryCall { name, ..call }),
+            Shape::Object(_) if let Some(result) = self.call_partial(callee, call) => result,
             Shape::Object(_) => self.construct(callee, Some((call.arguments, call.keywords))),
             _ => self.call_unknown(&LibraryCall { receiver: Some(callee), ..call }),
         }
@@ -99,8 +104,7 @@ impl Machine<'_> {
     fn construct(&mut self, class: &Value, given: Option<Arguments>) -> Value {
         let Shape::Map(members) = self.state.load(class).shape else { return self.derive([class]) };
         let mut members = Map { is_open: true, ..Map::clone(&members) };
-        let constructor = members.get(CONSTRUCTOR).cloned().unwrap_or_default();
-        if constructor.shape == Shape::Nothing {
+        if members.get(CONSTRUCTOR).is_none() {
             // A data class takes its fields in order or by name. Where it is made elsewhere, any may be set.
             let fields = members
                 .entries
@@ -113,6 +117,7 @@ impl Machine<'_> {
                 };
             }
         }
+        let constructor = members.get(CONSTRUCTOR).or(members.get("__post_init__")).cloned().unwrap_or_default();
         let instance = self.allocate(Value::map(members), self.offset);
         if let Shape::Function(closure) = &constructor.shape {
             self.invoke(&Closure { receiver: Some(instance.clone()), ..Closure::clone(closure) }, given);

@@ -13,12 +13,12 @@ mod tasks;
 pub(super) use control::any_item;
 pub(super) use expression::{item_at, with_default};
 pub(super) use operator::regex_matches;
-pub(super) use process::EXIT_TRAP;
+pub(super) use process::{ERROR_TRAP, EXIT_TRAP};
 
 use super::budget::Budget;
 use super::language::Language;
 use super::machine::{Machine, Use};
-use super::step::{Action, Expr, Leave, Mark, STATUS, Step, Target};
+use super::step::{Action, Expr, Leave, Mark, STATUS, Step, THROWN, Target};
 use super::value::{Map, Shape, Value};
 
 impl Machine<'_> {
@@ -144,21 +144,41 @@ impl Machine<'_> {
         self.check_status();
     }
 
-    /// `set -e`. A command of which nothing is known is taken to succeed.
+    /// `set -e` and `trap … ERR`. A command of which nothing is known is taken to succeed.
     pub(super) fn check_status(&mut self) {
-        let status = &self.state.status;
-        if !self.state.options.exits_on_failure || self.context.is_in_test || !status.may_fail() {
+        if self.context.is_in_test || !self.state.status.may_fail() {
+            return;
+        }
+        let (trap, exits) = (self.state.get(ERROR_TRAP), self.state.options.exits_on_failure);
+        if !exits && trap.shape == Shape::Nothing {
             return;
         }
         let failed = self.split_by_status();
-        let passed = std::mem::replace(&mut self.state, failed);
-        self.leave(Leave::Exit, self.state.status.clone());
-        self.state = passed;
+        let (status, passed) = (failed.status.clone(), std::mem::replace(&mut self.state, failed));
+        if trap.shape != Shape::Nothing {
+            self.scoped(|machine| {
+                machine.context.is_in_test = true;
+                machine.evaluate_code(Language::Shell, &trap, true);
+            });
+            self.state.status = status.clone();
+        }
+        if exits {
+            self.leave(Leave::Exit, status);
+            self.state = passed;
+        } else {
+            self.join(passed);
+        }
     }
 
     /// Ends the process.
     pub fn exit(&mut self, status: Value) {
         self.leave(Leave::Exit, status);
+    }
+
+    pub(super) fn throw(&mut self, class: &str) -> Value {
+        self.state.set(THROWN, Value::text(class));
+        self.leave(Leave::Throw, Value::default());
+        Value::unknown(self.line)
     }
 
     pub(super) fn leave(&mut self, kind: Leave, value: Value) {
@@ -169,6 +189,7 @@ impl Machine<'_> {
             }
             self.state.status = value.each(&mut |status| match status.as_number() {
                 Some(number) => Value::number(number).tainted(&status.origin),
+                None if let Shape::Bool(fails) = status.shape => Value::number(fails.into()).tainted(&status.origin),
                 None if status.shape == Shape::Nothing => Value::number(0),
                 None if matches!(status.shape, Shape::Text(_) | Shape::Concat(_)) => Value::number(1),
                 None => status.clone(),

@@ -3,6 +3,7 @@
 use super::status_of;
 use crate::flow::language::Language;
 use crate::flow::machine::{Machine, Use};
+use crate::flow::programs::formatted;
 use crate::flow::step::Op;
 use crate::flow::value::{Map, Shape, Value};
 use crate::source::Found;
@@ -67,7 +68,23 @@ impl Machine<'_> {
                     .and_then(|(text, pattern)| trim(&text, &pattern, from_end, longest));
                 trimmed.map_or_else(|| self.derive([text]), |trimmed| Value::text(trimmed).tainted(&text.origin))
             }),
-            (Op::Resemble, [first, ..]) => self.resemble(first, &operands),
+            (Op::Format, [format, values]) if matches!(format.shape, Shape::Text(_)) => {
+                let values = match self.state.load(values).shape {
+                    Shape::List(items) => items.to_vec(),
+                    Shape::Map(_) => return self.resemble(format, &operands),
+                    _ => vec![values.clone()],
+                };
+                let texts = values.iter().map(|value| self.as_string(value));
+                formatted(&Vec::from_iter([format.clone()].into_iter().chain(texts))).at(format.line)
+            }
+            (Op::Substitute, [from, to, words])
+                if let Some(((from, to), known)) = from.as_text().zip(to.as_text()).zip(words.known()) =>
+            {
+                let changed = Value::text(substituted(&from, &to, &known));
+                if words.as_text().is_some() { changed } else { changed.presumed() }
+            }
+            (Op::Substitute, [_, to, words]) => self.resemble(words, std::slice::from_ref(to)),
+            (Op::Resemble | Op::Format, [first, ..]) => self.resemble(first, &operands),
             (Op::Expand, [value]) => self.expand(value),
             (Op::Extend, [old, added]) => {
                 let is_expanded =
@@ -225,6 +242,15 @@ fn holds_function(value: &Value) -> bool {
 fn arithmetic(left: &Value, right: &Value, op: fn(i64, i64) -> Option<i64>) -> Option<Value> {
     let number = |value: &Value| if value.shape == Shape::Nothing { Some(0) } else { value.as_number() };
     Some(Value::number(op(number(left)?, number(right)?)?).tainted(&left.origin.union(&right.origin)))
+}
+
+fn substituted(from: &str, to: &str, words: &str) -> String {
+    let changed = |word: &str| match from.split_once('%') {
+        Some((start, end)) => Some(to.replacen('%', word.strip_prefix(start)?.strip_suffix(end)?, 1)),
+        None => (word == from).then(|| to.to_owned()),
+    };
+    let words = words.split_whitespace().take(MAX_PATTERN_WORK / (to.len() + 1));
+    Vec::from_iter(words.map(|word| changed(word).unwrap_or(word.to_owned()))).join(" ")
 }
 
 fn trim(text: &str, pattern: &str, from_end: bool, longest: bool) -> Option<String> {

@@ -20,8 +20,9 @@ const MAX_SCRIPT_BYTES: usize = 1 << 20;
 const MAX_TEXTS: usize = 8;
 /// With more endings than this, a trap is run once, on their join.
 const MAX_TRAPPED_ENDINGS: usize = 16;
-/// The variable that holds the code of `trap … EXIT`.
-pub(in crate::flow) const EXIT_TRAP: &str = "<trap>";
+/// The variables that hold the code of `trap … EXIT` and `trap … ERR`.
+pub(in crate::flow) const EXIT_TRAP: &str = "<exit trap>";
+pub(in crate::flow) const ERROR_TRAP: &str = "<error trap>";
 
 impl Machine<'_> {
     pub(super) fn run(&mut self, words: &[Expr], variables: &[(Name, Expr)], offset: usize) {
@@ -55,8 +56,10 @@ impl Machine<'_> {
     /// Runs `body` to its end as a process, in the present state, and gives each way that it ends.
     pub fn process(&mut self, body: impl FnOnce(&mut Self)) -> Vec<Ending> {
         let (mark, locals) = (self.pending.len(), self.locals.len());
-        if self.state.variables.get(EXIT_TRAP).is_some() {
-            self.state.variables.remove(&EXIT_TRAP.into());
+        for trap in [EXIT_TRAP, ERROR_TRAP] {
+            if self.state.variables.get(trap).is_some() {
+                self.state.variables.remove(&trap.into());
+            }
         }
         let mut line = self.line;
         self.last_child = None;
@@ -155,9 +158,9 @@ impl Machine<'_> {
     }
 
     /// Runs a file as a person may: with any arguments, and so with any of its tasks and functions.
-    pub fn execute_any_way(&mut self, file: &File, language: Language) {
+    pub fn execute_any_way(&mut self, file: &File, language: Language, options: &ShellOptions) {
         self.begin(None);
-        self.state.options.switch(&Language::options_in_shebang(&file.text));
+        self.state.options.switch(options);
         self.execute(file, language, true);
     }
 

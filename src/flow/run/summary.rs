@@ -264,6 +264,7 @@ impl Machine<'_> {
     /// Stands for a call that is not run, as a recursive one is not.
     pub(super) fn recurse(&mut self, index: usize, closure: &Closure, arguments: &[Value]) -> Value {
         let (effects, result) = (self.effects(index), self.derive(arguments));
+        self.blind_spots += 1;
         let cause = result.origin.union(&self.state.control);
         let spoiled = |old: &Value| match &old.shape {
             Shape::List(items) if items.last().is_some_and(Value::is_spread) => old.clone(),

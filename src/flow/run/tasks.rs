@@ -6,10 +6,12 @@ use foldhash::{HashMap, HashSet};
 
 use crate::flow::definitions::Defined;
 use crate::flow::language::Language;
-use crate::flow::lower::{FIRST_NEED, STEM, TARGET};
+use crate::flow::lower::{FIRST_NEED, NEEDS, SHELL, STEM, TARGET};
 use crate::flow::machine::{Machine, Use};
 use crate::flow::step::{ARGUMENTS, Task};
 use crate::flow::value::Value;
+use crate::source::syntax::argument::Argument;
+use crate::source::syntax::argument::ShellOptions;
 use crate::source::syntax::text;
 
 /// A goal that may be any of more names than this is not followed.
@@ -52,11 +54,13 @@ impl Plan {
     fn matching(&self, name: &str) -> Vec<(usize, String)> {
         let mut found =
             Vec::from_iter(self.by_name.get(name).into_iter().flatten().map(|index| (*index, String::new())));
-        if found.iter().all(|(index, _)| self.defined[*index].task.body.is_empty()) {
-            found.extend(self.patterns.iter().find_map(|(pattern, index)| {
-                let (start, end) = pattern.split_once('%').filter(|_| pattern != "%")?;
-                Some((*index, name.strip_prefix(start)?.strip_suffix(end)?.to_owned()))
-            }));
+        // Each pattern that matches may set variables, and only one recipe is run.
+        for (pattern, index) in self.patterns.iter().filter(|(pattern, _)| pattern != "%") {
+            let has_recipe = |index: &usize| !self.defined[*index].task.body.is_empty();
+            let stem = pattern.split_once('%').and_then(|(start, end)| name.strip_prefix(start)?.strip_suffix(end));
+            let is_wanted = !self.defined[*index].task.setup.is_empty() && !has_recipe(index)
+                || !found.iter().any(|(other, _)| has_recipe(other));
+            found.extend(stem.filter(|_| is_wanted).map(|stem| (*index, stem.to_owned())));
         }
         found
     }
@@ -180,6 +184,7 @@ impl Machine<'_> {
                 for (name, value) in [
                     (TARGET, Value::text(goal)),
                     (STEM, stem),
+                    (NEEDS, Value::text(needs.join(" "))),
                     (FIRST_NEED, Value::text(needs.first().map_or("", |need| need))),
                 ] {
                     machine.state.set(name, value);
@@ -209,6 +214,9 @@ impl Machine<'_> {
             }
         }
         let has_rows = lines.len() == 1;
+        let shell =
+            [SHELL, ".SHELLFLAGS"].map(|name| self.expand(&self.state.get(name)).sketch().into_owned()).join(" ");
+        let options = ShellOptions::read(shell.split_whitespace().skip_while(|word| !Argument::of(word).is_option()));
         for line in
             lines.into_iter().map(|parts| Value::concat(parts).tainted(&code.origin).at(self.line)).collect::<Vec<_>>()
         {
@@ -217,7 +225,7 @@ impl Machine<'_> {
             let bare = line.edited(&|text, is_first, _| {
                 if is_first { text.trim_start_matches(is_prefix) } else { text }.to_owned()
             });
-            self.shell_code(&bare, &[], has_rows);
+            self.shell_code(&bare, &options, has_rows);
             if is_tolerated {
                 self.tolerate();
             }

@@ -22,9 +22,20 @@ fn write_all(files: Vec<(String, Value)>, folder: &str, disk: &mut Disk) {
     files.into_iter().for_each(|(file, contents)| disk.write(&Value::text(format!("/{folder}/{file}")), contents));
 }
 
-/// Gives a job those of a job that it waits for.
+/// A pattern is taken for all of the folder that it is in.
+fn top_of(given: &str) -> String {
+    let given = path::normalize(given).unwrap_or_default();
+    path::ancestors(&given).find(|folder| !path::is_pattern(folder)).unwrap_or_default().to_owned()
+}
+
+/// Copies those at an absolute path to the same place on another disk.
+pub fn copy_outputs(given: &str, from: &Disk, to: &mut Disk) {
+    write_all(outputs_below(&top_of(given), from), &top_of(given), to);
+}
+
+/// Gives a GitHub job those of a job that it waits for.
 pub fn hand_on(earlier: &Disk, disk: &mut Disk) {
-    write_all(outputs_below(&store(), earlier), &store(), disk);
+    copy_outputs(&store(), earlier, disk);
 }
 
 pub fn apply(action: &str, step: &Step, context: &Context, disk: &mut Disk) {
@@ -37,8 +48,7 @@ pub fn apply(action: &str, step: &Step, context: &Context, disk: &mut Disk) {
         "actions/upload-artifact" => {
             let artifact = path::join(&store(), input("name").as_deref().unwrap_or(DEFAULT_NAME));
             for given in input("path").unwrap_or_default().lines().map(|line| resolved(line.trim())) {
-                // A pattern is taken for all of the folder that it is in.
-                let top = path::ancestors(&given).find(|folder| !path::is_pattern(folder)).unwrap_or_default();
+                let top = &top_of(&given);
                 let mut files = outputs_below(top, disk);
                 files
                     .iter_mut()

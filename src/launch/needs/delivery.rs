@@ -59,7 +59,8 @@ fn on_one_event(run: &Run, mode: Mode, scenario: Option<&Scenario>) -> Vec<Need>
         }
         Afterwards::Nothing => {
             let cause = afterwards::unwritten_file(run, &rules).unwrap_or_else(|| posting.because.clone());
-            needs.push(Requirement::Delivery.unmet(cause).minor_if(posting.is_minor));
+            // What reads its result may be a gate of a kind that is not followed.
+            needs.push(Requirement::Delivery.unmet(cause).minor_if(posting.is_minor || run.plumbing().is_read));
         }
     }
     needs

@@ -7,7 +7,7 @@ use crate::launch::ci::action_release::Behaviour;
 use crate::launch::gate::{Gate, Strength};
 use crate::launch::invocation::Invocation;
 
-pub fn of(invocation: &Invocation, Gate { strength, skipped_by }: Gate, files: &Files) -> Vec<Need> {
+pub fn of(invocation: &Invocation, Gate { strength, passes_on_crash, skipped_by }: Gate, files: &Files) -> Vec<Need> {
     let at = |line: u32, text: &str| Cause::new(files.place(line), text);
     let here = |text: &str| at(invocation.line, text);
     let swallowed =
@@ -20,6 +20,9 @@ pub fn of(invocation: &Invocation, Gate { strength, skipped_by }: Gate, files: &
         invocation.action.as_ref().is_some_and(|action| action.release.has(Behaviour::PassesOnApiError));
     let on_error = if passes_on_error && strength == Strength::OnCrash {
         let text = "Releases 1.0.146 to 1.0.171 of the action pass after an error from the API, such as a spent key. Pin a newer one.";
+        Some(Requirement::FailsOnError.absent(here(text)))
+    } else if passes_on_crash {
+        let text = "If Claude Code fails here, the hook does not exit 2, and so blocks nothing. Catch the failure, and exit 2.";
         Some(Requirement::FailsOnError.absent(here(text)))
     } else {
         of_gate(Requirement::FailsOnError, Strength::OnCrash, "An error fails the job.", None)

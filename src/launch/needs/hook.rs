@@ -9,6 +9,7 @@ use crate::launch::hook::{HookEnding, HookRun};
 
 const BLOCKS: i64 = 2;
 const EXIT_1: &str = "A hook that exits 1 blocks nothing, and Claude is not shown why. Exit 2.";
+const MISSHAPEN: &str = "This JSON blocks nothing. Print `\"decision\": \"block\"`, or `\"permissionDecision\": \"deny\"` inside `hookSpecificOutput`.";
 
 /// What a hook's command does about reviewing.
 #[derive(Clone, Copy)]
@@ -116,6 +117,14 @@ fn blocks(ending: &HookEnding) -> bool {
     ending.status == Some(BLOCKS) || speaks_in_json(ending)
 }
 
+/// It means to block with JSON, in neither of the two forms that do.
+fn is_misshapen(ending: &HookEnding) -> bool {
+    let has_all = |names: &[&str]| names.iter().all(|name| prints(ending, &[name]));
+    let is_well_formed = has_all(&["decision", "block"])
+        || (has_all(&["hookSpecificOutput", "permissionDecision"]) && prints(ending, &["deny", "ask"]));
+    ending.status == Some(0) && !adds_context(ending) && !is_well_formed
+}
+
 /// It gives a reason and exits 1, as if that would block.
 fn objects_unheard(ending: &HookEnding) -> bool {
     ending.status == Some(1) && !ending.stderr.trim().is_empty()
@@ -129,6 +138,9 @@ fn verdict(hook: &Hook, run: &HookRun) -> Option<Need> {
             return None;
         }
         (Some(_), Some(cause)) => Requirement::Delivery.unmet(cause),
+        (Some(ending), None) if decided.iter().filter(|ending| blocks(ending)).all(|ending| is_misshapen(ending)) => {
+            Requirement::Delivery.absent(Cause::new(ending.place.clone(), MISSHAPEN)).minor_if(true)
+        }
         (Some(ending), None) => {
             Requirement::Delivery.met(Cause::new(ending.place.clone(), "Its verdict reaches Claude."))
         }

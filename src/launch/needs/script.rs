@@ -3,9 +3,11 @@
 use super::need::{Need, Requirement};
 use super::run::Run;
 use super::steps;
+use crate::base::cause::{Cause, Place};
 use crate::base::wording::code;
 use crate::claude::operations::{self, Operation};
 use crate::launch::invocation::{Command, Plumbing};
+use crate::launch::kinds;
 use crate::source::path;
 
 const MAX_FILES: usize = 8;
@@ -54,7 +56,28 @@ impl<'a> Run<'a> {
 pub(super) fn needs(run: &Run) -> Vec<Need> {
     let missing =
         run.plumbing().missing_inputs.iter().take(MAX_FILES).filter_map(|(line, path)| missing_input(run, *line, path));
-    missing.chain(run_bit(run)).collect()
+    let missing_scripts = run.plumbing().missing_scripts.iter().take(MAX_FILES).map(|obstacle| {
+        let text = format!(
+            "{} is not there, so this line fails. Restore the file, or correct the path.",
+            code(&obstacle.path)
+        );
+        Requirement::Script.absent(run.at(obstacle.line, text)).minor_if(true).keyed(&obstacle.path)
+    });
+    missing.chain(missing_scripts).chain(run_bit(run)).chain(git_hook(run)).collect()
+}
+
+/// Git passes over a hook that cannot be run. An installer may set the bit, so it is a fault only to lose it.
+fn git_hook(run: &Run) -> Option<Need> {
+    let hook = Some(run.site.start_path())
+        .filter(|file| kinds::is_git_hook(file) && path::name(path::parent(file)) != ".husky")?;
+    let at = |text: &str| Cause::new(Place::new(hook, 1), text);
+    let need = if run.site.snapshot.is_executable(hook) {
+        Requirement::Script.met(at("Git can run its hook."))
+    } else {
+        let text = "Git passes over a hook that is not executable. Run `git update-index --chmod=+x` on it.";
+        Requirement::Script.absent(at(text)).minor_if(true)
+    };
+    Some(need.keyed("git"))
 }
 
 fn run_bit(run: &Run) -> Option<Need> {

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use super::words::{takes_a_session, word, words};
 use crate::claude::flags::Flags;
 use crate::claude::version::Version;
-use crate::flow::{Disk, Machine, Map, Origin, Shape, Sink, Value};
+use crate::flow::{Disk, Language, Machine, Map, Obstacle, Origin, Shape, Sink, Value};
 use crate::launch::invocation::{Invocation, Output, Style};
 use crate::launch::kinds;
+use crate::source::path;
 use crate::source::syntax::text;
 
 const MAX_LAUNCHES: usize = 500;
@@ -203,6 +204,13 @@ fn surrounded(mut invocation: Invocation, given: &Given, machine: &Machine) -> I
     let is_on_the_way = |line: u32| machine.trail.contains(&line);
     plumbing.not_executable =
         machine.obstacles.iter().find(|obstacle| !obstacle.is_missing && is_on_the_way(obstacle.line)).cloned();
+    let own_file = machine.files.holding(invocation.line);
+    let is_in_its_script = |obstacle: &&Obstacle| {
+        machine.files.holding(obstacle.line).first_line == own_file.first_line
+            && Language::by_name(path::name(&own_file.path)) == Some(Language::Shell)
+    };
+    plumbing.missing_scripts =
+        machine.obstacles.iter().filter(|obstacle| obstacle.is_missing).filter(is_in_its_script).cloned().collect();
     if plumbing.sink == Sink::Variable && invocation.style != Style::Sdk {
         invocation.output = invocation.output.max(Output::Consumed);
     }

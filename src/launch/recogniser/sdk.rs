@@ -35,6 +35,7 @@ const SWITCHES: [(&str, bool, &str); 3] = [
 ];
 const FOLDER_LISTS: [(&str, &str); 3] =
     [("plugins", "--plugin-dir"), ("additional_directories", "--add-dir"), ("add_dirs", "--add-dir")];
+const DENIED: &str = "disallowed_tools";
 /// A client's prompt until its first turn.
 const NO_PROMPT: &str = " ";
 const CLIENT: Label = Label::Tag("client");
@@ -48,7 +49,12 @@ pub fn call(recogniser: &Recogniser, call: &LibraryCall, machine: &mut Machine) 
     let (_, function) = call.name.rsplit_once('.').filter(|(module, _)| MODULES.contains(module))?;
     let (given, is_client, line) = (machine.options_of(call), CLIENTS.contains(&function), machine.line);
     if OPTION_CLASSES.contains(&function) {
-        return Some(machine.allocate(Value::map(given), machine.offset));
+        let mut options = given;
+        // Its list of denied tools is there to be added to, even if it is not given.
+        if options.option(DENIED).is_none() && !options.is_open {
+            options.set(DENIED, machine.allocate(Value::list([]), machine.offset + 1));
+        }
+        return Some(machine.allocate(Value::map(options), machine.offset));
     } else if !is_client && function != QUERY {
         return None;
     }
@@ -126,6 +132,7 @@ fn flags(options: &Map, machine: &Machine) -> Vec<Value> {
         let words = machine.state.load(value).each(&mut |value| {
             let text = match &value.shape {
                 Shape::Nothing => return Value::list([]),
+                Shape::List(denied) if name == "--disallowedTools" && denied.is_empty() => return Value::list([]),
                 Shape::Text(all) if name == "--sdk-skills" && &**all == "all" => return Value::list([]),
                 Shape::List(items) => Value::joined(items, ",").at(items.first().map_or(line, |first| first.line)),
                 Shape::Map(_) if name == "--tools" => Value::text("default").at(line),

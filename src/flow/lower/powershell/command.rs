@@ -2,9 +2,9 @@
 
 use tree_sitter::Node;
 
-use super::{PowerShell, call, innermost, variable_name};
+use super::{PowerShell, call, environment_name, innermost, set_environment, variable_name};
 use crate::flow::lower::grammar::{child_of_kind, children, field, row};
-use crate::flow::step::{Action, Block, Expr, Missing, Op, Redirect, Stream};
+use crate::flow::step::{Action, Block, Expr, Leave, Missing, Op, Redirect, Stream};
 
 /// A cmdlet, and the shell command that does the same with its operands.
 const EQUIVALENTS: [(&str, &str); 17] = [
@@ -130,6 +130,12 @@ impl<'a> PowerShell<'a> {
         let words = |values: Vec<Expr>| values.into_iter().map(|value| Op::Items.of([value]).spread());
         let action = match &*name {
             _ if let Some(value) = self.cmdlet_value(node) => Action::run(&["echo"], [Op::Concat.of([value])], offset),
+            "remove-item" | "set-item"
+                if let Some(variable) =
+                    self.bound(node).first().and_then(|(_, path)| environment_name(self.text(*path))) =>
+            {
+                set_environment(Expr::text(variable), self.operands(node).into_iter().nth(1).unwrap_or(Expr::nothing()))
+            }
             _ if let Some((_, command)) = EQUIVALENTS.iter().find(|(cmdlet, _)| *cmdlet == name) => {
                 Action::run(&[command], words(self.operands(node)), offset)
             }
@@ -145,7 +151,16 @@ impl<'a> PowerShell<'a> {
                     .next()
                     .map_or_else(|| Action::run(&["cat"], [], offset), |text| Action::run(&["echo"], [text], offset))
             }
-            "write-host" | "write-error" | "write-warning" => {
+            "write-error" => {
+                let print = Action::run(&["echo"], words(self.operands(node)), offset).at(row);
+                let stops = Op::Equal.of([Expr::variable("erroractionpreference#"), Expr::text("stop")]);
+                let throw = Action::Branch(
+                    vec![(stops, vec![Action::Leave(Leave::Throw, Expr::nothing()).at(row)])],
+                    Vec::new(),
+                );
+                return vec![Action::Redirect(vec![Redirect::Merge(Stream::Out)], vec![print]).at(row), throw.at(row)];
+            }
+            "write-host" | "write-warning" => {
                 redirects.push(Redirect::Merge(Stream::Out));
                 Action::run(&["echo"], words(self.operands(node)), offset)
             }

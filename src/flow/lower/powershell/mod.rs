@@ -5,34 +5,16 @@ use std::sync::LazyLock;
 use foldhash::HashSet;
 use tree_sitter::Node;
 
-use super::{concat, pieces};
-use crate::flow::lower::grammar::{self, Mask, Source, child_of_kind, children, field, opening, row, tokens};
+use crate::flow::lower::grammar::{self, Mask, Source, child_of_kind, children, field, row};
 use crate::flow::step::{
-    ARGUMENTS, Action, Block, CallSite, Constant, Expr, Function, Leave, Missing, Op, Parameter, Program, STATUS,
-    Takes, Target,
+    Action, Block, CallSite, Constant, Expr, Function, Leave, Mark, Missing, Op, Parameter, Program, Takes, Target,
 };
 
 mod command;
+mod value;
 
 /// `--model=opus`
 static MASKS: LazyLock<Vec<Mask>> = LazyLock::new(|| vec![Mask::new(r"\s--[\w-]+(=)", b"=", b'_')]);
-
-/// Where a value is wanted, each of these gives what it prints.
-const STATEMENTS: [&str; 13] = [
-    "assignment_expression",
-    "command",
-    "do_statement",
-    "flow_control_statement",
-    "for_statement",
-    "foreach_statement",
-    "if_statement",
-    "pipeline",
-    "pipeline_chain",
-    "statement_list",
-    "switch_statement",
-    "try_statement",
-    "while_statement",
-];
 
 pub fn lower(text: &str, allowance: usize) -> Option<Program> {
     static FUNCTION: LazyLock<regex::Regex> =
@@ -40,7 +22,7 @@ pub fn lower(text: &str, allowance: usize) -> Option<Program> {
     let functions = FUNCTION.captures_iter(text).map(|found| found[1].to_lowercase()).collect();
     let mut program =
         grammar::lower(tree_sitter_powershell::LANGUAGE.into(), &MASKS, text, allowance, |source, root| {
-            PowerShell { source, functions: &functions }.block(root)
+            PowerShell { source, functions: &functions, is_in_function: false }.block(root)
         })?;
     // The grammar rejects much that is valid, and recovers well.
     program.errors.clear();
@@ -52,6 +34,7 @@ struct PowerShell<'a> {
     source: &'a Source<'a>,
     /// The names of the file's own functions, in lower case.
     functions: &'a HashSet<String>,
+    is_in_function: bool,
 }
 
 /// The grammar wraps each value in a node for every level of precedence.
@@ -103,7 +86,11 @@ fn variable_name(text: &str) -> String {
 
 fn environment_name(text: &str) -> Option<&str> {
     let (drive, name) = text.trim().trim_start_matches('$').trim_matches(['{', '}']).split_once(':')?;
-    drive.eq_ignore_ascii_case("env").then_some(name)
+    drive.eq_ignore_ascii_case("env").then(|| name.trim_start_matches(['\\', '/']))
+}
+
+fn set_environment(name: Expr, value: Expr) -> Action {
+    Action::Set(Target::Member(Expr::Constant(Constant::Environment), name), value)
 }
 
 impl<'a> PowerShell<'a> {
@@ -130,6 +117,13 @@ impl<'a> PowerShell<'a> {
         let node = innermost(node);
         let action = match node.kind() {
             "assignment_expression" if let [target, operator, .., value] = children(node)[..] => {
+                // A function's variables are its own, unless they name a scope as `$script:a` does.
+                if innermost(target).kind() == "variable"
+                    && self.text(target).split_once(':').is_none()
+                    && self.is_in_function
+                {
+                    steps.push(Action::Mark(variable_name(self.text(target)).into(), Mark::Local).at(row(node)));
+                }
                 self.assignment(target, self.text(operator), value)
             }
             "command" | "pipeline_chain" => return steps.extend(self.pipeline(node)),
@@ -221,9 +215,7 @@ impl<'a> PowerShell<'a> {
             _ => Op::Derive.of([self.value(value)]),
         };
         match (environment_name(self.text(target)), &children(target)[..]) {
-            (Some(name), _) => {
-                Action::Set(Target::Member(Expr::Constant(Constant::Environment), Expr::text(name)), value)
-            }
+            (Some(name), _) => set_environment(Expr::text(name), value),
             // `$info.FileName = …`, and then its `Arguments`.
             (_, [info, key]) if self.text(*key) == "Arguments" => {
                 let program = self.value(*info).member(Expr::text("FileName"));
@@ -272,146 +264,17 @@ impl<'a> PowerShell<'a> {
             default: None,
             takes: rest.1,
         });
-        let body = block.map(|body| self.block(body)).unwrap_or_default();
+        let inner = Self { is_in_function: self.is_in_function || !name.is_empty(), ..self };
+        let body = block.map(|body| inner.block(body)).unwrap_or_default();
         Expr::Function(
             Function {
                 name: format!("{}()", name.to_lowercase()).into(),
                 parameters,
-                receiver: None,
                 body,
                 bytes: node.byte_range(),
+                ..Function::default()
             }
             .into(),
         )
-    }
-
-    fn variable(self, text: &str) -> Expr {
-        match (environment_name(text), &*variable_name(text)) {
-            (Some(name), _) => Expr::variable(name),
-            (_, "true#") => Expr::Constant(Constant::Bool(true)),
-            (_, "false#") => Expr::Constant(Constant::Bool(false)),
-            (_, "null#") => Expr::nothing(),
-            (_, "lastexitcode#") => Expr::variable(STATUS),
-            (_, "pwd#") => Expr::variable("PWD"),
-            (_, "args#") => Expr::variable("args#").or(Expr::variable(ARGUMENTS), Missing::Unset),
-            (_, name) => Expr::variable(name),
-        }
-    }
-
-    fn string(self, node: Node) -> Expr {
-        let (text, literal) = (self.source.of(node), children(node).pop().unwrap_or(node));
-        let (quotes, is_verbatim) = match literal.kind() {
-            "verbatim_here_string_characters" => (3, true),
-            "expandable_here_string_literal" => (3, false),
-            "verbatim_string_characters" => (1, true),
-            _ => (1, false),
-        };
-        let (mut done, end) =
-            (node.end_byte() - text.trim_start().len() + quotes, node.end_byte().saturating_sub(quotes));
-        let plain = |from: usize, to: usize| {
-            let text = self.source.text.get(from..to).unwrap_or_default();
-            pieces(
-                &if is_verbatim {
-                    text.replace("''", "'")
-                } else {
-                    text.replace("`n", "\n").replace("`\"", "\"").replace("\"\"", "\"")
-                },
-                None,
-            )
-        };
-        let mut parts = Vec::new();
-        for inner in children(literal) {
-            parts.extend(
-                plain(done, inner.end_byte() - self.source.of(inner).trim_start().len())
-                    .into_iter()
-                    .chain([self.value(inner)]),
-            );
-            done = inner.end_byte();
-        }
-        parts.extend(plain(done, end));
-        concat(parts)
-    }
-
-    fn value(self, node: Node) -> Expr {
-        let Some(_level) = self.source.descend() else { return Expr::unknown() };
-        let node = innermost(node);
-        let (text, parts) = (self.text(node), children(node));
-        let items = |nodes: Vec<Node>| {
-            nodes
-                .into_iter()
-                .filter(|item| item.kind() != "empty_statement")
-                .map(|item| Op::Items.of([self.value(item)]).spread())
-                .collect::<Vec<_>>()
-        };
-        let operator = || tokens(node).get(1).map_or(String::new(), |operator| self.text(*operator).to_lowercase());
-        match (node.kind(), &parts[..]) {
-            ("variable" | "braced_variable", _) => self.variable(text),
-            ("string_literal", _) => self.string(node),
-            ("decimal_integer_literal", _) => text.parse().map_or(Expr::unknown(), Expr::number),
-            ("generic_token" | "command_parameter" | "command_name" | "simple_name", _) => {
-                concat(pieces(&text.replace('\\', "/"), None))
-            }
-            ("array_literal_expression", _) => Op::List.of(items(parts)),
-            ("array_expression", _) => Op::List.of(items(parts.into_iter().flat_map(children).collect())),
-            ("hash_literal_expression", _) => {
-                let entry =
-                    |entry: Node| Some((Some(self.key(*children(entry).first()?)), self.value(children(entry).pop()?)));
-                Expr::Map(parts.into_iter().flat_map(children).filter_map(entry).collect())
-            }
-            ("script_block_expression", _) => self.function(node, ""),
-            ("parenthesized_expression" | "sub_expression" | "cast_expression", [.., inner]) => self.value(*inner),
-            ("member_access" | "element_access", [object, key]) => self.value(*object).member(self.key(*key)),
-            ("path_command_name", [first, ..]) if first.kind() == "variable" => {
-                let rest = text[self.text(*first).len().min(text.len())..].replace('\\', "/");
-                if rest.starts_with('.') {
-                    self.value(*first)
-                } else {
-                    Op::Concat.of([self.value(*first), Expr::text(&rest)])
-                }
-            }
-            ("invokation_expression", [object, method, rest @ ..]) => {
-                let arguments = rest
-                    .iter()
-                    .flat_map(|list| children(*list))
-                    .flat_map(children)
-                    .map(|argument| self.value(argument))
-                    .collect();
-                Expr::Call(call(self.value(*object), Some(self.text(*method)), arguments, node).into())
-            }
-            ("post_increment_expression", [name]) => Expr::After(
-                vec![Action::set(&variable_name(self.text(*name)), Expr::unknown()).at(row(node))],
-                Expr::unknown().into(),
-            ),
-            ("expression_with_unary_operator", [inner]) if matches!(opening(node), "!" | "-not") => {
-                self.value(*inner).negated()
-            }
-            ("additive_expression" | "logical_expression" | "comparison_expression", [left, .., right]) => {
-                let (left, right) = (self.value(*left), self.value(*right));
-                let ignoring_case = |pattern: Expr| Op::Concat.of([Expr::text("(?i)"), pattern]);
-                match &*operator() {
-                    "+" => Op::Add.of([left, right]),
-                    "-and" => left.and(right),
-                    "-or" => left.or(right, Missing::False),
-                    "-eq" => Op::Equal.of([left, right]),
-                    "-ne" => Op::Equal.of([left, right]).negated(),
-                    "-gt" => Op::Less.of([right, left]),
-                    "-lt" => Op::Less.of([left, right]),
-                    "-match" => Op::MatchesRegex.of([left, ignoring_case(right)]),
-                    "-notmatch" => Op::MatchesRegex.of([left, ignoring_case(right)]).negated(),
-                    _ => Op::Resemble.of([left, right]),
-                }
-            }
-            ("if_statement", _) if field(node, &["elseif_clauses"]).is_none() => {
-                let arm = |clause: Option<Node>| {
-                    clause
-                        .and_then(|clause| children(child_of_kind(clause, "statement_block")?).pop())
-                        .map_or(Expr::nothing(), |body| self.value(body))
-                };
-                self.condition(node, "condition").choose(arm(Some(node)), arm(field(node, &["else_clause"])))
-            }
-            ("command", _) if let Some(value) = self.cmdlet_value(node) => value,
-            (kind, _) if STATEMENTS.contains(&kind) => Expr::Printed(self.block(node)),
-            _ => Op::Derive.of(parts.into_iter().map(|part| self.value(part))),
-        }
     }
 }

@@ -5,8 +5,12 @@ use tree_sitter::Node;
 use super::Lowering;
 use super::expression::{self, is_function};
 use crate::flow::lower::grammar::{children, field, fields, row, tokens};
-use crate::flow::lower::{CLASS, CONSTRUCTOR};
+use crate::flow::lower::{BIND, CLASS, CONSTRUCTOR};
 use crate::flow::step::{Action, Expr, Function, Leave, Parameter, Takes, Target};
+
+fn member_name(name: &str) -> Expr {
+    Expr::text(if matches!(name, "__init__" | "constructor") { CONSTRUCTOR } else { name })
+}
 
 impl<'a> Lowering<'a> {
     pub(super) fn target(&mut self, node: Node, declares: bool) -> Target {
@@ -44,6 +48,11 @@ impl<'a> Lowering<'a> {
         let name = name.or(field(node, &["name"]).map(|name| self.text(name))).unwrap_or_default().into();
         let mut parameters = field(node, &["parameters"]).map_or_else(|| fields(node, "parameter"), children);
         parameters.retain(|parameter| !matches!(parameter.kind(), "keyword_separator" | "positional_separator"));
+        let is_getter = tokens(node).iter().any(|token| token.kind() == "get")
+            || (node.kind() == "function_definition"
+                && node.prev_named_sibling().is_some_and(|decorator| {
+                    matches!(self.text(decorator).rsplit(['@', '.']).next(), Some("property" | "cached_property"))
+                }));
         self.in_scope(node, |lowering| {
             let receiver = match parameters.first().map(|first| lowering.text(*first)) {
                 Some(first @ ("self" | "cls")) if lowering.is_python => {
@@ -65,7 +74,7 @@ impl<'a> Lowering<'a> {
             if std::mem::replace(&mut lowering.has_yielded, outer_has_yielded) {
                 body.push(Action::Leave(Leave::Return, Expr::unknown()).at(row(node)));
             }
-            Expr::Function(Function { name, parameters, receiver, body, bytes: node.byte_range() }.into())
+            Expr::Function(Function { name, parameters, receiver, is_getter, body, bytes: node.byte_range() }.into())
         })
     }
 
@@ -88,15 +97,24 @@ impl<'a> Lowering<'a> {
         Parameter { keyword: keyword.into(), target, default, takes }
     }
 
+    /// The base class's method in `super.run()` or `super().run()`, or its constructor in `super()`.
+    pub(super) fn inherited(&self, object: Node, method: Option<&str>) -> Option<Expr> {
+        let base = self.base.filter(|_| self.text(object) == if self.is_python { "super()" } else { "super" })?;
+        let function = Expr::Variable(self.name(base)).member(member_name(method.unwrap_or(CONSTRUCTOR)));
+        let receiver = Expr::Variable(self.name(if self.is_python { "self" } else { "this" }));
+        Some(expression::call(Expr::variable(&format!("{BIND}#")), None, vec![function, receiver], object))
+    }
+
     /// A map of its members, after those of its bases.
     pub(super) fn class(&mut self, node: Node) -> Expr {
         let heritage = children(node)
             .into_iter()
             .filter(|part| matches!(part.kind(), "argument_list" | "class_heritage"))
             .flat_map(children);
-        let bases =
-            heritage.map(|base| field(base, &["value"]).unwrap_or(base)).filter(|base| base.kind() == "identifier");
-        let mut members = Vec::from_iter(bases.map(|base| (None, Expr::Variable(self.name(self.text(base))))));
+        let bases = heritage.map(|base| field(base, &["value"]).unwrap_or(base));
+        let bases = Vec::from_iter(bases.filter(|base| base.kind() == "identifier").map(|base| self.text(base)));
+        let mut members = Vec::from_iter(bases.iter().map(|base| (None, Expr::Variable(self.name(base)))));
+        let outer = std::mem::replace(&mut self.base, bases.first().copied());
         for member in field(node, &["body"]).map(children).unwrap_or_default() {
             let member = field(member, &["definition"])
                 .or_else(|| children(member).pop().filter(|_| member.kind() == "expression_statement"))
@@ -108,11 +126,9 @@ impl<'a> Lowering<'a> {
                 None if field(member, &["parameters"]).is_some() => self.function(member, None),
                 None => Expr::unknown(),
             };
-            members.push((
-                Some(Expr::text(if matches!(name, "__init__" | "constructor") { CONSTRUCTOR } else { name })),
-                value,
-            ));
+            members.push((Some(member_name(name)), value));
         }
+        self.base = outer;
         let class = Expr::Allocate(Expr::Map(members).into(), node.start_byte());
         expression::call(Expr::variable(&format!("{CLASS}#")), None, vec![class], node)
     }
@@ -129,7 +145,10 @@ mod tests {
             Language::Python,
             &[
                 ("def f(a):\n  global b\n  b = c = a", "f# = function {b# = after {c#0 = $a#0} $c#0}"),
-                ("def f():\n  def g(): yield\n", "f# = function {g#0 = function {Derive(); Return Derive()}}"),
+                (
+                    "def f():\n  def g(): yield\n",
+                    "f# = function {g#0 = function {after {unknown {Return Derive()}} Derive(); Return Derive()}}",
+                ),
                 ("from a import b as c", "c# = Member($require#('a') 'b')"),
                 ("a.b(f'{c} d', e=[*g])", "$a#.b(Concat($c# ' d') 'e' List(...$g#))"),
                 ("if a not in b: del c['d']", "if not Contains($b# $a#) {$c#.'d' = ''} else {}"),

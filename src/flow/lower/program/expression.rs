@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::Lowering;
 use crate::flow::lower::grammar::{children, field, fields, row, tokens};
 use crate::flow::lower::{concat, pieces};
-use crate::flow::step::{Action, CallSite, Constant, Expr, Missing, Op, Target};
+use crate::flow::step::{Action, CallSite, Constant, Expr, Leave, Missing, Op, Target};
 
 /// These have the value of their first part.
 const TRANSPARENT: [&str; 8] = [
@@ -67,7 +67,6 @@ impl Lowering<'_> {
         let Some(_level) = source.descend() else { return Expr::unknown() };
         let (text, literal) = (self.text(node), |constant: Constant| Expr::Literal(constant, row(node)));
         let allocated = |value: Expr| Expr::Allocate(value.into(), node.start_byte());
-        self.has_yielded |= matches!(node.kind(), "yield" | "yield_expression");
         match node.kind() {
             "identifier" if let Some(hole @ Expr::Hole(_)) = pieces(text, None).pop() => hole,
             "identifier" | "shorthand_property_identifier" | "this" | "import" | "meta_property" => {
@@ -97,9 +96,12 @@ impl Lowering<'_> {
                 let steps = Vec::from_iter(self.assignment(node).map(|action| action.at(row(node))));
                 Expr::After(steps, self.operand(node, &["left", "name"]).into())
             }
-            "as_pattern" if let Some((value, alias)) = children(node).first().zip(field(node, &["alias"])) => {
-                let value = self.expression(*value);
-                Expr::After(vec![Action::Set(self.target(alias, true), value).at(row(node))], Expr::nothing().into())
+            // Whatever runs it may stop here.
+            "yield" | "yield_expression" => {
+                self.has_yielded = true;
+                let value = Op::Derive.of(Vec::from_iter(children(node).into_iter().map(|part| self.expression(part))));
+                let stop = Action::Unknown(vec![Action::Leave(Leave::Return, value).at(row(node))]);
+                Expr::After(vec![stop.at(row(node))], Expr::unknown().into())
             }
             "class" => self.class(node),
             _ if is_function(node) => self.function(node, None),
@@ -139,7 +141,9 @@ impl Lowering<'_> {
             match (part.kind(), children(part).first()) {
                 ("string_start" | "string_end", _) => {}
                 ("string", _) => parts.extend(self.string(part, false)),
-                ("interpolation" | "template_substitution", Some(inner)) if quotes_values => {
+                ("interpolation" | "template_substitution", Some(inner))
+                    if quotes_values || field(part, &["type_conversion"]).is_some_and(|how| self.text(how) == "!r") =>
+                {
                     let quote = Expr::variable("require#");
                     let quote = call(quote, None, vec![Expr::text("zx")], *inner).member(Expr::text("quote"));
                     parts.push(call(quote, None, vec![self.expression(*inner)], part));
@@ -264,30 +268,33 @@ impl Lowering<'_> {
             "-" => Op::Subtract.of([left, right]),
             "/" if self.is_python => Op::Divide.of([left, right]),
             "|" if self.is_python => Op::Union.of([left, right]),
-            "%" if self.is_python => Op::Resemble.of([left, right]),
+            "%" if self.is_python => Op::Format.of([left, right]),
             _ => Op::Derive.of([left, right]),
         }
     }
 
-    /// Its body is run for each item. What it makes is unknown.
+    /// The loops and tests that it stands for. A dictionary that is made so is unknown.
     fn comprehension(&mut self, node: Node) -> Expr {
+        const MAX_CLAUSES: usize = 8;
         self.in_scope(node, |lowering| {
-            let clauses =
-                Vec::from_iter(children(node).into_iter().filter(|clause| clause.kind() == "for_in_clause").take(8));
-            let mut loops = Vec::new();
-            for clause in clauses {
-                let items = lowering.operand(clause, &["right"]);
-                loops.extend(field(clause, &["left"]).map(|target| (lowering.target(target, true), items)));
-            }
-            let (result, row) = (lowering.declare("<result>"), row(node));
-            let made = Op::Derive.of([lowering.operand(node, &["body"])]);
-            let body = vec![Action::Set(Target::Variable(result.clone()), made).at(row)];
-            let mut steps = loops
-                .into_iter()
-                .rev()
-                .fold(body, |body, (target, items)| vec![Action::Each(target, items, body).at(row)]);
-            steps.insert(0, Action::Set(Target::Variable(result.clone()), Expr::unknown()).at(row));
-            Expr::After(steps, Expr::Variable(result).into())
+            let (name, row) = (lowering.declare("<result>"), row(node));
+            let (result, set) =
+                (|| Expr::Variable(name.clone()), |value| Action::Set(Target::Variable(name.clone()), value).at(row));
+            let clause = |clause: Node| match field(clause, &["left"]) {
+                Some(target) => (lowering.operand(clause, &["right"]), Some(lowering.target(target, true))),
+                None => (children(clause).pop().map_or(Expr::unknown(), |test| lowering.expression(test)), None),
+            };
+            let clauses = Vec::from_iter(children(node).into_iter().skip(1).take(MAX_CLAUSES).map(clause));
+            let add = set(Op::List.of([result().spread(), lowering.operand(node, &["body"])]));
+            let inside = |step, clause| match clause {
+                (items, Some(target)) => Action::Each(target, items, vec![step]).at(row),
+                (test, None) => Action::Branch(vec![(test, vec![step])], Vec::new()).at(row),
+            };
+            let made = match node.kind() {
+                "dictionary_comprehension" => Op::Derive.of([result()]),
+                _ => Expr::Allocate(result().into(), node.start_byte()),
+            };
+            Expr::After(vec![set(Op::List.of([])), clauses.into_iter().rev().fold(add, inside)], made.into())
         })
     }
 
@@ -300,17 +307,21 @@ impl Lowering<'_> {
         // `await f<T>()` is parsed as a call of `await f`.
         let callee = children(callee).pop().filter(|_| callee.kind() == "await_expression").unwrap_or(callee);
         let method = field(callee, &["attribute", "property"]).map(|name| self.text(name));
-        let target = if method.is_some() { self.operand(callee, &["object"]) } else { self.expression(callee) };
         let given = fields(node, "arguments").into_iter().flat_map(|list| {
             if matches!(list.kind(), "arguments" | "argument_list") { children(list) } else { vec![list] }
         });
         let (named, positional): (Vec<Node>, Vec<Node>) =
             given.partition(|part| matches!(part.kind(), "keyword_argument" | "dictionary_splat"));
+        let object = field(callee, &["object"]).filter(|_| method.is_some());
+        let (target, method) = match (object, method, &positional[..]) {
+            (Some(promise), Some("catch"), [handler]) => return self.caught(promise, *handler, node),
+            _ if let Some(inherited) = self.inherited(object.unwrap_or(callee), method) => (inherited, None),
+            _ => (self.expression(object.unwrap_or(callee)), method),
+        };
+        // zx and execa take options first: ``$({ cwd })`make` ``.
+        let tag = method.unwrap_or(self.text(field(callee, &["function"]).unwrap_or(callee)));
         let arguments = match positional[..] {
-            [template]
-                if matches!(method.unwrap_or(self.text(callee)), "$" | "$$")
-                    && template.kind() == "template_string" =>
-            {
+            [template] if matches!(tag, "$" | "$$" | "execa") && template.kind() == "template_string" => {
                 vec![concat(self.string(template, true))]
             }
             _ => self.items(&positional),

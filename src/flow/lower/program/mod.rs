@@ -1,6 +1,7 @@
 //! Python, JavaScript and TypeScript: statements. The two grammars name their nodes differently and mean much the
 //! same, so one lowering serves both.
 
+mod control;
 mod definition;
 mod expression;
 
@@ -11,7 +12,7 @@ use tree_sitter::Node;
 
 use super::grammar::{self, Mask, Source, child_of_kind, children, field, fields, row};
 use crate::flow::language::Language;
-use crate::flow::step::{Action, Block, Expr, Leave, Missing, Name, Op, Program, Target};
+use crate::flow::step::{Action, Block, Expr, Leave, Name, Program, Target};
 
 /// `f<typeof import("x")>()`
 static MASKS: LazyLock<Vec<Mask>> = LazyLock::new(|| {
@@ -43,7 +44,15 @@ pub fn lower(language: Language, text: &str, allowance: usize) -> Option<Program
         _ => tree_sitter_typescript::LANGUAGE_TSX,
     };
     grammar::lower(grammar.into(), &MASKS, text, allowance, |source, root| {
-        Lowering { source, is_python: language == Language::Python, scopes: Vec::new(), has_yielded: false }.block(root)
+        Lowering {
+            source,
+            is_python: language == Language::Python,
+            scopes: Vec::new(),
+            has_yielded: false,
+            on_break: None,
+            base: None,
+        }
+        .block(root)
     })
 }
 
@@ -61,6 +70,10 @@ struct Lowering<'a> {
     scopes: Vec<Scope<'a>>,
     /// The function that is being lowered is a generator.
     has_yielded: bool,
+    /// The variable that a `break` sets, in a loop that has an `else`.
+    on_break: Option<String>,
+    /// The name of the class that the one being lowered extends.
+    base: Option<&'a str>,
 }
 
 impl<'a> Lowering<'a> {
@@ -171,13 +184,7 @@ impl<'a> Lowering<'a> {
                 return self.repetition(node, steps);
             }
             "try_statement" => self.attempt(node),
-            "with_statement" => {
-                let items = child_of_kind(node, "with_clause").map(children).unwrap_or_default();
-                steps.extend(Vec::from_iter(
-                    items.into_iter().map(|item| Action::Evaluate(self.operand(item, &["value"])).at(row(item))),
-                ));
-                return steps.extend(self.part(node, &["body"]));
-            }
+            "with_statement" => return self.with(node, steps),
             "return_statement" => Action::Leave(Leave::Return, first(self)),
             "raise_statement"
                 if let Some(call) = children(node).pop()
@@ -186,12 +193,14 @@ impl<'a> Lowering<'a> {
                 let status = field(call, &["arguments"]).and_then(|arguments| children(arguments).pop());
                 Action::Leave(Leave::Exit, status.map_or(Expr::nothing(), |status| self.expression(status)))
             }
-            "raise_statement" | "throw_statement" => Action::Leave(Leave::Throw, first(self)),
-            "assert_statement" => Action::Branch(
-                vec![(first(self), Vec::new())],
-                vec![Action::Leave(Leave::Throw, Expr::nothing()).at(row(node))],
-            ),
-            "break_statement" => Action::Leave(Leave::Break, Expr::nothing()),
+            "raise_statement" | "throw_statement" => return self.throw(node, steps),
+            "assert_statement" => {
+                Action::Branch(vec![(first(self), Vec::new())], control::throwing("AssertionError", node))
+            }
+            "break_statement" => {
+                steps.extend(self.on_break.as_ref().map(|name| Action::set(name, Expr::number(1)).at(row(node))));
+                Action::Leave(Leave::Break, Expr::nothing())
+            }
             "continue_statement" => Action::Leave(Leave::Continue, Expr::nothing()),
             "ERROR" => Action::Unknown(children(node).into_iter().flat_map(|part| self.block(part)).collect()),
             _ => {
@@ -223,118 +232,15 @@ impl<'a> Lowering<'a> {
         Some(Action::Set(self.target(target, declares), value))
     }
 
-    fn conditional(&mut self, node: Node) -> Action {
-        let (mut arms, mut pending) = (Vec::new(), vec![node]);
-        while let Some(clause) = pending.pop() {
-            match children(clause)[..] {
-                [inner] if clause.kind() == "else_clause" && inner.kind() == "if_statement" && !self.is_python => {
-                    pending.push(inner)
-                }
-                _ if clause.kind() == "else_clause" => return Action::Branch(arms, self.block(clause)),
-                _ => {
-                    arms.push((self.operand(clause, &["condition"]), self.part(clause, &["consequence"])));
-                    pending.extend(fields(clause, "alternative").into_iter().rev());
-                }
-            }
-        }
-        Action::Branch(arms, Vec::new())
-    }
-
-    /// A `switch` is a loop of one turn, which `break` leaves. An arm that falls through goes on to the next.
-    fn switch(&mut self, node: Node) -> Action {
-        let subject: Name = format!("<subject>#{}", node.start_byte()).into();
-        let is_on = format!("<matched>#{}", node.start_byte());
-        let value = self.operand(node, &["value", "subject"]);
-        let mut steps = vec![
-            Action::Set(Target::Variable(subject.clone()), value).at(row(node)),
-            Action::set(&is_on, Expr::number(0)).at(row(node)),
-        ];
-        let mut arms = Vec::new();
-        for arm in field(node, &["body"]).map(children).unwrap_or_default() {
-            let literal = field(arm, &["value"]).or_else(|| {
-                children(child_of_kind(arm, "case_pattern")?).pop().filter(|inner| inner.kind() == "string")
-            });
-            let is_default = arm.kind() == "switch_default"
-                || child_of_kind(arm, "case_pattern").is_some_and(|pattern| self.text(pattern) == "_");
-            let test = match literal.filter(|_| field(arm, &["guard"]).is_none()) {
-                Some(literal) => Op::Equal.of([Expr::Variable(subject.clone()), self.expression(literal)]),
-                None => {
-                    if is_default {
-                        Expr::number(1)
-                    } else {
-                        Expr::unknown()
-                    }
-                }
-            };
-            let mut body = Vec::new();
-            self.sequence([fields(arm, "body"), fields(arm, "consequence")].concat(), &mut body);
-            arms.push((test, body));
-        }
-        if self.is_python {
-            steps.push(Action::Branch(arms, Vec::new()).at(row(node)));
-            return Action::Branch(Vec::new(), steps);
-        }
-        for (test, mut body) in arms {
-            Block::push(&mut body, Action::set(&is_on, Expr::number(1)).at(row(node)));
-            steps.push(
-                Action::Branch(vec![(Expr::variable(&is_on).or(test, Missing::False), body)], Vec::new()).at(row(node)),
-            );
-        }
-        Action::Each(Target::Pattern(Vec::new()), Op::List.of([Expr::nothing()]), steps)
-    }
-
-    fn repetition(&mut self, node: Node, steps: &mut Block) {
-        let mut lower = |lowering: &mut Self| {
-            let action = if let Some(target) = field(node, &["left"]) {
-                let items = lowering.operand(node, &["right"]);
-                Action::Each(lowering.target(target, true), items, lowering.part(node, &["body"]))
-            } else if node.kind() == "do_statement" {
-                let mut body = lowering.part(node, &["body"]);
-                let leave = vec![Action::Leave(Leave::Break, Expr::nothing()).at(row(node))];
-                body.push(
-                    Action::Branch(vec![(lowering.operand(node, &["condition"]), Vec::new())], leave).at(row(node)),
-                );
-                Action::While(Expr::number(1), body)
-            } else {
-                steps.extend(lowering.part(node, &["initializer"]));
-                let test = field(node, &["condition"]).filter(|test| test.kind() != "empty_statement");
-                let test = test.map_or(Expr::number(1), |test| lowering.expression(test));
-                // The update is also done on `continue`.
-                let update = lowering.part(node, &["increment"]);
-                Action::While(
-                    test,
-                    vec![
-                        Action::Try { body: lowering.part(node, &["body"]), catch: None, finally: update }
-                            .at(row(node)),
-                    ],
-                )
-            };
-            steps.push(action.at(row(node)));
-            steps.extend(
-                field(node, &["alternative"]).map(|otherwise| Action::Unknown(lowering.block(otherwise)).at(row(node))),
-            );
-        };
-        if self.is_python { lower(self) } else { self.in_scope(node, lower) }
-    }
-
-    fn attempt(&mut self, node: Node) -> Action {
-        let (mut body, mut handlers, mut finally) = (self.part(node, &["body"]), Vec::new(), Vec::new());
-        for clause in children(node).into_iter().skip(1) {
-            match clause.kind() {
-                "else_clause" => body.extend(self.block(clause)),
-                "finally_clause" => finally = self.block(clause),
-                _ => handlers.extend(children(clause).pop().map(|handler| (Expr::unknown(), self.block(handler)))),
-            }
-        }
-        let catch = handlers.pop().map(|(_, last)| vec![Action::Branch(handlers, last).at(row(node))]);
-        Action::Try { body, catch, finally }
-    }
-
     fn import(&mut self, node: Node, steps: &mut Block) {
         let module = field(node, &["module_name", "source"]).map(|module| self.text(module).trim_matches(['"', '\'']));
         let required = |name: &str| expression::call(Expr::variable("require#"), None, vec![Expr::text(name)], node);
         let mut pending =
             if self.is_python { fields(node, "name") } else { Vec::from_iter(child_of_kind(node, "import_clause")) };
+        // `import "dotenv/config"` is there for what it does.
+        steps.extend(
+            module.filter(|_| pending.is_empty()).map(|module| Action::Evaluate(required(module)).at(row(node))),
+        );
         while let Some(part) = pending.pop() {
             let original = self.text(field(part, &["name"]).unwrap_or(part));
             let alias = field(part, &["alias"]).map(|alias| self.text(alias));

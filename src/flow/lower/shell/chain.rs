@@ -202,10 +202,10 @@ mod tests {
                 ("! a | b", "if not {run 'a' | run 'b'} {} else {}"),
                 ("a >&2 b", "{run 'a' 'b'} Out>&"),
                 ("a <<E | b\nx\nE", "{run 'a'} < Concat('' 'x\n') | run 'b'"),
-                ("a &", "{subshell {run 'a'}}; <job> = $?"),
+                ("a &", "{subshell {run 'a'}}; <jobs> = List(...$<jobs> $?)"),
                 (
                     "case x in *) a & ;; esac",
-                    "<case>#0 = 'x'; if MatchesGlob($<case>#0 '*') {{subshell {run 'a'}}; <job> = $?} else {}",
+                    "<case>#0 = 'x'; if MatchesGlob($<case>#0 '*') {{subshell {run 'a'}}; <jobs> = List(...$<jobs> $?)} else {}",
                 ),
             ],
         );

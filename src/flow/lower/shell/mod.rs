@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use tree_sitter::Node;
 
-use super::LAST_JOB;
+use super::JOBS;
 use super::grammar::{self, Mask, Source, children, field, fields, holds_kind, opening, row, tokens};
 use crate::flow::step::{
     ARGUMENTS, Action, Block, Expr, Function, Leave, Mark, Missing, Op, Program, STATUS, Step, Target,
@@ -88,7 +88,10 @@ impl<'a> Shell<'a> {
             let (mut job, row) = (Vec::new(), row(*node));
             self.statement(*node, &mut job);
             steps.push(Action::Evaluate(Expr::Succeeds(vec![Action::Subshell(job).at(row)])).at(row));
-            steps.extend([Action::set(LAST_JOB, Expr::variable(STATUS)).at(row), set_status(0, row)]);
+            steps.extend([
+                Action::set(JOBS, Op::List.of([Expr::variable(JOBS).spread(), Expr::variable(STATUS)])).at(row),
+                set_status(0, row),
+            ]);
         }
         steps
     }
@@ -250,8 +253,9 @@ impl<'a> Shell<'a> {
                 row(operand),
             );
             match operand.kind() {
-                // A reference to another variable.
+                // A reference to another variable, which anything may be done to from here on.
                 "variable_assignment" if verb != "export" && has('n') => {
+                    steps.push(Action::run(&["mapfile"], [self.assigned(operand)], node.start_byte()).at(row));
                     steps.push(Action::set(name, Expr::unknown()).at(row))
                 }
                 "variable_assignment" if name.is_ascii() => steps.push(self.assignment(operand)),

@@ -6,7 +6,7 @@ use super::Shell;
 use crate::flow::disk::ELSEWHERE;
 use crate::flow::lower::grammar::{child_of_kind, children, field, fields, holds_kind, row, tokens};
 use crate::flow::lower::{concat, pieces};
-use crate::flow::step::{ARGUMENTS, Action, Expr, Missing, Op, SOURCE};
+use crate::flow::step::{ARGUMENTS, Action, Expr, Leave, Missing, Op, SOURCE};
 use crate::source::path;
 
 const EXPANSIONS: [&str; 4] = ["simple_expansion", "expansion", "command_substitution", "arithmetic_expansion"];
@@ -236,7 +236,14 @@ impl Shell<'_> {
             "=" => {
                 Expr::After(vec![Action::set(name, value.or(operand(), missing)).at(row(node))], variable(name).into())
             }
-            "?" => value,
+            "?" if is_array => value,
+            "?" => {
+                let held = || Expr::variable("<checked>");
+                let is_missing = if missing == Missing::Empty { Op::IsEmpty } else { Op::IsUnset }.of([held()]);
+                let stop = vec![(is_missing, vec![Action::Leave(Leave::Exit, Expr::number(1)).at(row(node))])];
+                let steps = [Action::set("<checked>", value), Action::Branch(stop, Vec::new())];
+                Expr::After(steps.map(|action| action.at(row(node))).into(), held().into())
+            }
             // `${a[@]+"${a[@]}"}` is the array, for shells that take an empty one for unset.
             "+" if is_array && operands.len() == 1 => Op::List.of([self.argument(operands[0])]).spread(),
             "+" => {

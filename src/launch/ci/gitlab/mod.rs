@@ -3,7 +3,12 @@
 mod pipeline;
 mod rules;
 
-use crate::flow::{Disk, ELSEWHERE, Ending, File, Language, Machine, ROOT, State, Value};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::artifacts;
+use crate::flow::{Disk, ELSEWHERE, Ending, File, Language, Machine, ROOT, State, Value, absolute};
 use crate::launch::recogniser::Recogniser;
 use crate::source::syntax::{Member, Node};
 use pipeline::Pipeline;
@@ -15,10 +20,12 @@ const ROOT_FILE: &str = ".gitlab-ci.yml";
 const RUNNER_VALUES: [(&str, &str); 4] =
     [("CI", "true"), ("GITLAB_CI", "true"), ("CI_PROJECT_DIR", ROOT), ("HOME", ELSEWHERE)];
 const WITHOUT_FILES: [&str; 2] = ["none", "empty"];
+/// `$[[ inputs.model ]]`, which is filled in before the shell sees it.
+static INPUT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$\[\[.*?\]\]").expect("valid"));
 
 /// The endings of each job.
 pub fn run(file: &File, machine: &mut Machine, recogniser: &Recogniser) -> Vec<Vec<Ending>> {
-    let mut jobs = Jobs { recogniser, endings: Vec::new() };
+    let mut jobs = Jobs { recogniser, endings: Vec::new(), artifacts: Disk::default(), is_focused: false };
     machine.trail.push(0);
     if let Some(pipeline) = Pipeline::of_file(file, machine) {
         // A template that no job here uses is there for a pipeline that includes this file.
@@ -44,6 +51,10 @@ struct Upstream {
 struct Jobs<'a> {
     recogniser: &'a Recogniser<'a>,
     endings: Vec<Vec<Ending>>,
+    /// What the jobs so far have kept. A job is taken to come after those above it.
+    artifacts: Disk,
+    /// One of those ran the launch that is being tried.
+    is_focused: bool,
 }
 
 impl Jobs<'_> {
@@ -102,6 +113,8 @@ impl Jobs<'_> {
         if WITHOUT_FILES.contains(&&*machine.state.get("GIT_STRATEGY").sketch()) {
             machine.state.disk = Disk::default();
         }
+        artifacts::copy_outputs(ROOT, &self.artifacts, &mut machine.state.disk);
+        machine.state.is_focused = self.is_focused;
         let (first, outer) = (self.recogniser.records.borrow().0.len(), machine.trail.len());
         machine.trail.extend(pipeline.trail_to(script.line, machine));
         let in_one_shell = |keys: &[&str], machine: &mut Machine| {
@@ -110,7 +123,8 @@ impl Jobs<'_> {
                 (machine.state.options.exits_on_failure, machine.state.options.pipes_fail) = (true, true);
                 for lines in keys.iter().filter_map(|key| job.get(key)) {
                     for line in pipeline.commands(lines, 0, machine) {
-                        machine.evaluate_code(Language::Shell, &Value::text(line.to_js_string()).at(line.line), true);
+                        let code = INPUT.replace_all(&line.to_js_string(), "$${INPUT}").into_owned();
+                        machine.evaluate_code(Language::Shell, &Value::text(code).at(line.line), true);
                     }
                 }
             });
@@ -126,6 +140,10 @@ impl Jobs<'_> {
             machine.state.status = status;
         }));
         machine.trail.truncate(outer);
+        for kept in job.at(&["artifacts", "paths"]).map(Node::items).unwrap_or_default() {
+            artifacts::copy_outputs(&absolute(&kept.to_js_string()), &machine.state.disk, &mut self.artifacts);
+            self.is_focused |= machine.state.is_focused;
+        }
         for record in &mut self.recogniser.records.borrow_mut().0[first..] {
             record.invocation.switched_off = record.invocation.switched_off.or(schedule.switched_off_by);
             record.invocation.is_on_demand = schedule.is_on_demand;

@@ -4,7 +4,6 @@ use crate::source::syntax::{Member, Node};
 
 /// The pipelines that an ordinary change starts, by their `$CI_PIPELINE_SOURCE`.
 const ORDINARY_SOURCES: [&str; 2] = ["merge_request_event", "push"];
-const SOURCE_VARIABLE: &str = "$CI_PIPELINE_SOURCE";
 /// The values of `only` that leave out both of those.
 const OTHER_SOURCES: [&str; 6] = ["schedules", "web", "tags", "api", "triggers", "chat"];
 const CONDITIONS: [&str; 3] = ["if", "changes", "exists"];
@@ -21,12 +20,27 @@ pub struct Schedule {
     pub variables: Vec<Vec<Member>>,
 }
 
-/// An `if`, as far as it tests the pipeline's source.
+/// A predefined variable or a string, for a change on a branch of its own.
+fn value_of<'a>(operand: &'a str, source: &'a str) -> Option<&'a str> {
+    let only_on = |own: &str, value: &'static str| if source == own { value } else { "" };
+    Some(match operand {
+        "$CI_PIPELINE_SOURCE" => source,
+        "$CI_COMMIT_BRANCH" => only_on("push", "<branch>"),
+        "$CI_COMMIT_REF_NAME" => "<branch>",
+        "$CI_DEFAULT_BRANCH" => "<default branch>",
+        "$CI_MERGE_REQUEST_ID" | "$CI_MERGE_REQUEST_IID" => only_on("merge_request_event", "<number>"),
+        "$CI_COMMIT_TAG" | "null" => "",
+        _ => operand.strip_prefix(['"', '\''])?.strip_suffix(['"', '\''])?,
+    })
+}
+
+/// An `if`, as far as it tests the kind of pipeline.
 fn holds(condition: &str, source: &str) -> Option<bool> {
     let test = |test: &str| match test.split_whitespace().collect::<Vec<_>>()[..] {
-        [SOURCE_VARIABLE, operator @ ("==" | "!="), value] => {
-            Some((value.trim_matches(['"', '\'']) == source) == (operator == "=="))
+        [left, operator @ ("==" | "!="), right] => {
+            Some((value_of(left, source)? == value_of(right, source)?) == (operator == "=="))
         }
+        [variable] => Some(!value_of(variable, source)?.is_empty()),
         _ => None,
     };
     // `||` is decided by one operand that holds, and `&&` by one that does not.
