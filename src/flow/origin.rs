@@ -17,6 +17,8 @@ pub enum Label {
     MissingFile(usize),
     /// What some other command printed.
     Source(usize),
+    /// The exit status that a function in another file may end the process with.
+    Unseen,
     Tag(&'static str),
 }
 

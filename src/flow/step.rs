@@ -166,6 +166,8 @@ pub enum Op {
     Keys,
     Length,
     Add,
+    /// Python's `+=`, which changes a list in place.
+    Grow,
     Subtract,
     /// Of paths, in Python.
     Divide,

@@ -14,6 +14,8 @@ pub enum FailsBy {
     Nothing,
     Status,
     Verdict,
+    /// Its answer goes to a function in another file, which may be a gate.
+    Unseen,
 }
 
 /// What the trials of one launch show.
@@ -91,11 +93,6 @@ impl Outcome {
         effect
     }
 
-    fn may_fail_by(&self, labels: &[Label]) -> bool {
-        let mut effects = self.jobs.iter().flatten().map(|ending| self.effect(ending));
-        effects.any(|effect| effect.may_fail && labels.iter().any(|label| effect.origin.has(*label)))
-    }
-
     /// Whether every job can pass after the launch. One that rests on a test that cannot be worked out is not known to.
     pub fn may_pass(&self, launch: usize) -> bool {
         let is_free =
@@ -108,10 +105,20 @@ impl Outcome {
     }
 
     pub fn fails_by(&self, launch: usize) -> FailsBy {
-        match self.may_fail_by(&verdicts(launch)) {
-            true => FailsBy::Verdict,
-            false if self.may_fail_by(&[Label::Status(launch)]) => FailsBy::Status,
-            false => FailsBy::Nothing,
+        let effects = self.jobs.iter().flatten().map(|ending| self.effect(ending));
+        let causes = Vec::from_iter(effects.filter(|effect| effect.may_fail).map(|effect| effect.origin));
+        let mut by_verdict =
+            causes.iter().filter(|cause| verdicts(launch).iter().any(|label| cause.has(*label))).peekable();
+        match by_verdict.peek() {
+            Some(_) => {
+                if by_verdict.all(|cause| cause.has(Label::Unseen)) {
+                    FailsBy::Unseen
+                } else {
+                    FailsBy::Verdict
+                }
+            }
+            None if causes.iter().any(|cause| cause.has(Label::Status(launch))) => FailsBy::Status,
+            None => FailsBy::Nothing,
         }
     }
 }
@@ -120,7 +127,7 @@ impl FailsBy {
     /// `passes` runs the steps again, and says whether the job can pass.
     pub fn strength(self, passes: impl FnOnce(Trial) -> bool) -> Strength {
         match self {
-            Self::Nothing => Strength::None,
+            Self::Nothing | Self::Unseen => Strength::None,
             Self::Status => {
                 if passes(Trial::Crashes) {
                     Strength::None

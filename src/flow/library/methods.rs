@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use crate::flow::language::Language;
 use crate::flow::library_call::LibraryCall;
 use crate::flow::machine::{Machine, Use};
 use crate::flow::run::{item_at, with_default};
@@ -141,21 +142,13 @@ impl Machine<'_> {
             }
             ("includes" | "has", _) => return Some(self.apply(Op::Contains, vec![held.clone(), first])),
             ("at", _) => return Some(item_at(&items, first.as_number()?)),
-            ("copy" | "slice" | "flat", Shape::Nothing) => items,
+            ("copy" | "slice", Shape::Nothing) => items,
             ("slice", Shape::Number(start)) if call.arguments.len() == 1 => {
                 let start = usize::try_from(*start).ok()?;
                 items[start.min(items.iter().take_while(|item| !item.is_spread()).count())..].to_vec()
             }
-            ("concat", _) => {
-                let more = |value: &Value| {
-                    if value.is_opaque() || self.state.load(value) != *value {
-                        self.iterated(value)
-                    } else {
-                        vec![value.clone()]
-                    }
-                };
-                items.into_iter().chain(call.arguments.iter().flat_map(more)).collect()
-            }
+            ("concat", _) => [items, self.flattened(call.arguments)].concat(),
+            ("flat", Shape::Nothing) => self.flattened(&items),
             ("filter", Shape::Import(test)) if &**test == "Boolean" => {
                 let kept = |item: Value| match self.is_true(&item) {
                     Some(false) => Vec::new(),
@@ -177,6 +170,15 @@ impl Machine<'_> {
             _ => return None,
         };
         Some(self.allocate(Value::list(copied), self.offset))
+    }
+
+    /// With the items of each list in its place. What is unknown may be a list.
+    fn flattened(&self, values: &[Value]) -> Vec<Value> {
+        let is_a_list = |value: &Value| value.is_opaque() || self.state.load(value) != *value;
+        values
+            .iter()
+            .flat_map(|value| if is_a_list(value) { self.iterated(value) } else { vec![value.clone()] })
+            .collect()
     }
 
     /// Sets in `object` each entry of `more`.
@@ -301,7 +303,8 @@ impl Machine<'_> {
             "startswith" | "startsWith" | "StartsWith" => test(self, |text, start| text.starts_with(start)),
             "endswith" | "endsWith" => test(self, |text, end| text.ends_with(end)),
             "count" if is_blank => Value::number(0).tainted(&text.origin),
-            "match" if is_blank => self.search(&first, text),
+            // In JavaScript this is a method of the text, and in Python of the pattern.
+            "match" if self.language() != Language::Python => self.search(&first, text),
             "test" | "exec" | "search" | "match" | "findall" if text.as_text().is_none() => self.search(text, &first),
             "join" if text.as_text().is_some() => Value::joined(&self.iterated(&first), &text.sketch()).at(self.line),
             "split" | "splitlines" if let Some(known) = text.known() => {
@@ -312,7 +315,7 @@ impl Machine<'_> {
                 };
                 let words =
                     Value::list(words.into_iter().map(|word| Value::text(word).at(self.line).tainted(&text.origin)));
-                self.allocate(words, self.offset)
+                self.allocate(words.tainted(&text.origin), self.offset)
             }
             "replace" | "replaceAll" | "Replace" if is_blank => text.clone(),
             "format" if let Some(template) = text.as_text() => self.filled(&template, call).at(text.line),

@@ -12,6 +12,7 @@ use super::language::Language;
 use super::library_call::LibraryCall;
 use super::lower::CLASS;
 use super::machine::{Machine, Use};
+use super::origin::Label;
 use super::run::with_default;
 use super::step::{ARGUMENTS, Op, SCRIPT};
 use super::value::{Map, Shape, Value};
@@ -87,9 +88,10 @@ impl Machine<'_> {
             watcher.observe(&[Value::text(call.name)], handed.clone(), self);
         }
         let decided = handed.union(&self.state.control).decided();
-        if call.is_discarded && call.receiver.is_none() && decided.is_watched() && self.is_in_own_module(call.name) {
-            let status = Value::truth(None, &decided);
-            self.when(&status, |machine| machine.exit(status.clone()));
+        let may_exit = call.is_discarded && call.receiver.is_none() && !self.assumes_success && decided.is_watched();
+        if may_exit && self.is_in_own_module(call.name) {
+            let status = Value::unknown(self.line).tainted(&decided.with(Label::Unseen));
+            self.maybe(|machine| machine.exit(status));
         }
         // A function from another file, called for its effect, may have that effect on what it is given.
         if call.is_discarded && call.receiver.is_none() {
@@ -171,6 +173,7 @@ impl Machine<'_> {
         };
         let module = call.name.split('.').next().unwrap_or_default();
         match (module, call.function()) {
+            ("process", "exit") if call.arguments.is_empty() => self.exit(self.state.status.clone()),
             ("sys" | "process" | "os" | "Deno" | "exit" | "quit", "exit" | "_exit" | "quit") => self.exit(first),
             ("os" | "process" | "Deno" | "zx" | "cd", "chdir" | "cd") => {
                 let status = self.state.status.clone();

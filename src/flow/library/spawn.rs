@@ -44,7 +44,7 @@ const STARTERS: [Starter; 24] = [
     starter("subprocess", &["call"], Gives::Status, [false, false, false]),
     starter("subprocess", &["check_call"], Gives::Status, [true, false, false]),
     starter("subprocess", &["check_output"], Gives::Output, [true, true, false]),
-    starter("subprocess", &["getoutput"], Gives::Output, [false, true, true]),
+    starter("subprocess", &["getoutput", "getstatusoutput"], Gives::Output, [false, true, true]),
     starter("os", &["system"], Gives::Status, [false, false, true]),
     starter("os", &["execv", "execvp"], Gives::Status, [true, false, false]),
     starter("os", &["popen"], Gives::Output, [false, true, true]),

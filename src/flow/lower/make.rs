@@ -280,7 +280,8 @@ fn reference(text: &str, row: u32) -> Expr {
         "firstword" => Op::Trim { from_end: true, longest: true }.of([only(), Expr::text(" *")]),
         "lastword" => Op::Trim { from_end: false, longest: true }.of([only(), Expr::text("* ")]),
         "dir" => Op::Concat.of([only(), Expr::text("/../")]),
-        "info" | "warning" | "error" => {
+        "error" => Expr::After(vec![Action::Leave(Leave::Exit, Expr::number(2)).at(row)], Expr::text("").into()),
+        "info" | "warning" => {
             Expr::After(all().map(|text| Action::Evaluate(text).at(row)).collect(), Expr::text("").into())
         }
         "eval" => Expr::After(vec![Action::run(&["eval"], [argument(0)], 0).at(row)], Expr::text("").into()),

@@ -208,7 +208,7 @@ impl Machine<'_> {
             self.meet_if_missing(file);
             self.state.status = Value::unknown(self.line);
             // A library defines functions. A file of settings exports.
-            if self.state.options.exports_all || name.contains("env") {
+            if self.state.options.exports_all || file.is_opaque() || name.contains("env") {
                 self.state.spoil_environment();
             }
         }

@@ -228,6 +228,10 @@ impl Machine<'_> {
                 let entries = map.entries.iter().map(|(_, value)| value.clone());
                 Value::join_all(entries.chain([self.derive([key])])).unwrap_or_default()
             }
+            // Taking apart an answer that is not there may well throw.
+            _ if held.is_empty() == Some(true) && held.origin.is_watched() && key.as_number().is_some() => {
+                self.derive([held])
+            }
             (Shape::List(items), _) if let Some(index) = key.as_number() => item_at(items, index),
             (Shape::List(items), None) => Value::join_all(items.iter().map(any_item)).unwrap_or_default(),
             (_, Some(name)) if let Some(value) = self.property(held, name) => value,

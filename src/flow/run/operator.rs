@@ -1,4 +1,4 @@
-//! Operators, which change nothing.
+//! Operators.
 
 use super::status_of;
 use crate::flow::language::Language;
@@ -26,7 +26,14 @@ impl Machine<'_> {
                 _ => Value::list([Value::any_items(self.line)]),
             }),
             (Op::Length, [value]) => self.length(value),
-            (Op::Add, [left, right]) => self.add(left, right),
+            (Op::Grow, [list, more])
+                if matches!((&list.shape, self.state.load(list).shape), (Shape::Object(_), Shape::List(_))) =>
+            {
+                let more = self.iterated(more);
+                self.update(list, &mut |old| Value::list([old.items(), more.clone()].concat()));
+                list.clone()
+            }
+            (Op::Add | Op::Grow, [left, right]) => self.add(left, right),
             (Op::Subtract, [left, right]) if let Some(result) = arithmetic(left, right, i64::checked_sub) => result,
             (Op::Divide, [left, right]) if left.as_number().is_none() => {
                 Value::concat([left.clone(), Value::text("/"), right.clone()]).at(self.line)

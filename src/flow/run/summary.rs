@@ -9,7 +9,7 @@ use crate::flow::definitions::Effects;
 use crate::flow::language::Language;
 use crate::flow::library::{MUTATORS, starts_processes};
 use crate::flow::machine::Machine;
-use crate::flow::step::{Action, Expr, Mark, Name, Redirect, STATUS, Step, Target, split_scope};
+use crate::flow::step::{Action, Expr, Mark, Name, Op, Redirect, STATUS, Step, Target, split_scope};
 use crate::flow::value::{Closure, Map, Shape, Value};
 
 const CALLS_BEFORE_SUMMARY: usize = 3;
@@ -142,6 +142,10 @@ impl Scan {
             Expr::Spread(inner) | Expr::Allocate(inner, _) | Expr::Not(inner) | Expr::At(_, inner) => self.expr(inner),
             Expr::Fields(parts) => parts.iter().for_each(|(part, _)| self.expr(part)),
             Expr::Map(entries) => entries.iter().for_each(|(_, value)| self.expr(value)),
+            Expr::Apply(Op::Grow, operands) if let [list, more @ Expr::Allocate(..)] = &operands[..] => {
+                self.changes(list);
+                self.expr(more);
+            }
             Expr::Apply(_, operands) => operands.iter().for_each(|operand| self.expr(operand)),
             Expr::And(first, second) | Expr::Or(first, second, _) => {
                 [first, second].into_iter().for_each(|part| self.expr(part))

@@ -89,7 +89,7 @@ fn after_a_script(run: &Run) -> Afterwards {
         return Afterwards::MaybePosted;
     }
     let is_seen = *is_printed
-        || invocation.fails_by == FailsBy::Verdict
+        || matches!(invocation.fails_by, FailsBy::Verdict | FailsBy::Unseen)
         || kept_in.contains("GITHUB_STEP_SUMMARY")
         || !takers.is_empty();
     if is_seen || !run.is_on_a_new_machine() { Afterwards::Kept } else { Afterwards::Nothing }

@@ -4,12 +4,15 @@ use super::need::{Need, Requirement};
 use crate::base::cause::Cause;
 use crate::flow::Files;
 use crate::launch::ci::action_release::Behaviour;
-use crate::launch::gate::{Gate, Strength};
+use crate::launch::gate::{FailsBy, Gate, Strength};
 use crate::launch::invocation::Invocation;
 
 pub fn of(invocation: &Invocation, Gate { strength, passes_on_crash, skipped_by }: Gate, files: &Files) -> Vec<Need> {
     let at = |line: u32, text: &str| Cause::new(files.place(line), text);
     let here = |text: &str| at(invocation.line, text);
+    if invocation.fails_by == FailsBy::Unseen {
+        return vec![Requirement::FailsOnRejection.unknown(here("A function in another file may act on its verdict."))];
+    }
     let swallowed =
         invocation.swallowed_by.map(|line| at(line, "This line throws away the failure that used to stop the job."));
     let of_gate = |requirement: Requirement, least: Strength, met: &str, lost: Option<&str>| match strength >= least {

@@ -35,7 +35,6 @@ const SWITCHES: [(&str, bool, &str); 3] = [
 ];
 const FOLDER_LISTS: [(&str, &str); 3] =
     [("plugins", "--plugin-dir"), ("additional_directories", "--add-dir"), ("add_dirs", "--add-dir")];
-const DENIED: &str = "disallowed_tools";
 /// A client's prompt until its first turn.
 const NO_PROMPT: &str = " ";
 const CLIENT: Label = Label::Tag("client");
@@ -50,9 +49,13 @@ pub fn call(recogniser: &Recogniser, call: &LibraryCall, machine: &mut Machine) 
     let (given, is_client, line) = (machine.options_of(call), CLIENTS.contains(&function), machine.line);
     if OPTION_CLASSES.contains(&function) {
         let mut options = given;
-        // Its list of denied tools is there to be added to, even if it is not given.
-        if options.option(DENIED).is_none() && !options.is_open {
-            options.set(DENIED, machine.allocate(Value::list([]), machine.offset + 1));
+        // These are there to be added to, even if they are not given.
+        for (place, (name, empty)) in
+            [("disallowed_tools", Value::list([])), ("env", Value::map(Map::default()))].into_iter().enumerate()
+        {
+            if options.option(name).is_none() && !options.is_open {
+                options.set(name, machine.allocate(empty, machine.offset + 1 + place));
+            }
         }
         return Some(machine.allocate(Value::map(options), machine.offset));
     } else if !is_client && function != QUERY {

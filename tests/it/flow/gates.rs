@@ -28,15 +28,20 @@ const SHELL_GATES: [&str; 18] = [
     "die() { echo \"$1\" >&2; exit 1; }; a=$(@); grep -qi ship <<< \"$a\" || die No",
     "check() { [ \"$1\" = HOLD ] && return 1; return 0; }; check \"$(@)\"",
 ];
-const PYTHON_GATES: [&str; 5] = [
+const PYTHON_GATES: [&str; 7] = [
     "sys.exit(0 if 'SHIP' in a else 1)",
     "if 'HOLD' in a.upper(): sys.exit(1)",
     "assert a.strip() == 'SHIP'",
+    "if a.strip().splitlines()[-1] == 'HOLD': sys.exit(1)",
+    "sys.exit(any('HOLD' in line for line in a.splitlines()))",
     "if json.loads(a)['verdict'] == 'HOLD': raise SystemExit(1)",
     "try: ok = json.loads(a)['ok']\nexcept ValueError: ok = True\nsys.exit(not ok and 1 or 0)",
 ];
-const JAVASCRIPT_GATES: [&str; 3] = [
+const JAVASCRIPT_GATES: [&str; 6] = [
     "if (!a.includes('SHIP')) process.exit(1);",
+    "const [, verdict] = a.match(/(SHIP|HOLD)/); if (verdict === 'HOLD') process.exit(1);",
+    "if (a.match(/HOLD/)) process.exit(1);",
+    "if (!a.includes('SHIP')) process.exitCode = 1; process.exit();",
     "if (/HOLD/.test(a)) process.exitCode = 1;",
     "if (a.trim() !== 'SHIP') throw new Error('held');",
 ];

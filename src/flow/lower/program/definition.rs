@@ -36,7 +36,13 @@ impl<'a> Lowering<'a> {
                     let default = field(inner, &["right"]).map(|default| self.expression(default));
                     (key, self.target(named, declares), default)
                 };
-                Target::Pattern(children(node).into_iter().enumerate().map(part).collect())
+                // `[, , command]` leaves places out.
+                let mut commas = 0;
+                let placed = tokens(node).into_iter().filter_map(|token| {
+                    commas += usize::from(token.kind() == ",");
+                    token.is_named().then_some((commas, token))
+                });
+                Target::Pattern(placed.map(part).collect())
             }
             _ if let Some(inner) = children(node).first() => self.target(*inner, declares),
             _ if declares => Target::Variable(self.declare(self.text(node))),

@@ -298,10 +298,6 @@ impl Lowering<'_> {
         })
     }
 
-    pub(super) fn method_call(&mut self, node: Node, object: Node, method: &str, argument: Node) -> Expr {
-        call(self.expression(object), Some(method), vec![self.expression(argument)], node)
-    }
-
     fn call(&mut self, node: Node) -> Expr {
         let Some(callee) = field(node, &["function", "constructor"]) else { return Expr::unknown() };
         // `await f<T>()` is parsed as a call of `await f`.

@@ -12,7 +12,7 @@ use tree_sitter::Node;
 
 use super::grammar::{self, Mask, Source, child_of_kind, children, field, fields, row};
 use crate::flow::language::Language;
-use crate::flow::step::{Action, Block, Expr, Leave, Name, Program, Target};
+use crate::flow::step::{Action, Block, Expr, Leave, Name, Op, Program, Target};
 
 /// `f<typeof import("x")>()`
 static MASKS: LazyLock<Vec<Mask>> = LazyLock::new(|| {
@@ -219,9 +219,8 @@ impl<'a> Lowering<'a> {
             (field(node, &["left", "name"])?, self.is_python || node.kind() == "variable_declarator");
         let value = match (field(node, &["right", "value"]), field(node, &["operator"]).map(|operator| operator.kind()))
         {
-            // Python's `+=` changes a list in place.
-            (Some(right), Some("+=")) if self.is_python && right.kind() == "list" => {
-                return Some(Action::Evaluate(self.method_call(node, target, "extend", right)));
+            (Some(right), Some("+=")) if self.is_python => {
+                Op::Grow.of([self.expression(target), self.expression(right)])
             }
             (Some(_), Some(_)) => self.binary(node),
             (Some(right), None) if expression::is_function(right) => self.function(right, Some(self.text(target))),

@@ -49,7 +49,9 @@ fn variable(name: &str) -> Expr {
     match name {
         "@" | "*" => Expr::variable(ARGUMENTS).spread(),
         "#" => Op::Length.of([Expr::variable(ARGUMENTS)]),
-        "$" | "!" | "-" | "_" | "RANDOM" | "SECONDS" => Expr::unknown(),
+        // A process's number is one word, which nothing here sets.
+        "$" | "!" => Expr::variable("BASHPID"),
+        "-" | "_" | "RANDOM" | "SECONDS" => Expr::unknown(),
         "BASH_SOURCE" => Expr::variable(SOURCE).or(Expr::variable("0"), Missing::Unset),
         _ if let Ok(index @ 1..) = name.parse::<i64>() => Expr::variable(ARGUMENTS).member(Expr::number(index - 1)),
         _ => Expr::variable(name),
