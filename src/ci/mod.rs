@@ -10,6 +10,7 @@ mod evaluate;
 mod expression;
 mod job_run;
 mod permissions;
+mod references;
 mod scenario;
 mod scope;
 mod trigger;

@@ -105,9 +105,19 @@ impl<'a> Scenario<'a> {
             ("github", "ref" | "ref_name") if self.trigger.is_pull_request() || self.trigger.is_comment() => {
                 named("base")
             }
+            ("github", "ref") if let Some(branch) = self.only_branch() => Value::text(&format!("refs/heads/{branch}")),
+            ("github", "ref_name") if let Some(branch) = self.only_branch() => Value::text(branch),
             ("github", rest) if let Some(member) = rest.strip_prefix("event.") => self.payload(member),
             _ => Value::Unknown,
         }
+    }
+
+    /// Of a `push` that names one branch, and no tags.
+    fn only_branch(&self) -> Option<&'a str> {
+        let is_a_push =
+            self.event() == "push" && self.trigger.filter("tags").or(self.trigger.filter("tags-ignore")).is_none();
+        let [(branch, _)] = &self.trigger.filter("branches").filter(|_| is_a_push)?.patterns[..] else { return None };
+        branch.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.' | '/')).then_some(branch)
     }
 
     /// Something that differs from one pull request to the next.

@@ -1,10 +1,12 @@
 //! Makes each invocation a launch, with its session, its needs and its past.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::ci::neighbours::Neighbours;
 use super::found::{Launch, Past, Rerun};
 use super::history::{self, Way};
 use super::invocation::{Invocation, Output, Style};
@@ -27,6 +29,7 @@ pub fn launches(
     hook: Option<&Place>,
     snapshot: &Snapshot,
     configuration: &Configuration,
+    neighbours: &OnceCell<Neighbours>,
     reads: &mut BTreeSet<String>,
 ) -> Result<Vec<Launch>> {
     let flags_of = |invocation: &Invocation| {
@@ -38,8 +41,16 @@ pub fn launches(
     let mut launches: Vec<Launch> = Vec::new();
     for (index, invocation) in walk.invocations.iter().enumerate() {
         let version = invocation.version.unwrap_or(configuration.version);
-        let site =
-            Site { invocation, flags: &flags[index], disk: &invocation.disk, walk, snapshot, configuration, version };
+        let site = Site {
+            invocation,
+            flags: &flags[index],
+            disk: &invocation.disk,
+            walk,
+            snapshot,
+            configuration,
+            version,
+            neighbours,
+        };
         let mut launch = site.launch(index, reads)?;
         launch.hook = hook.cloned();
         let keeps_sessions = |launch: &Launch| !launch.session.is_switched_on("CLAUDE_CODE_SKIP_PROMPT_HISTORY");

@@ -1,5 +1,6 @@
 //! Walks every start, and keeps each launch once for each way that it is really reached.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -155,7 +156,7 @@ fn gather(
             }
         }
     }
-    let mut followed = Followed::default();
+    let (mut followed, neighbours) = (Followed::default(), OnceCell::new());
     for (script, hook) in walks {
         let is_kept = |invocation: &Invocation| {
             let way = way_to(invocation, script);
@@ -167,7 +168,7 @@ fn gather(
                 && !is_reached_otherwise
                 && (invocation.is_triggered || !reached_by_callers.contains(&way))
         };
-        let launches = assembly::launches(script, *hook, snapshot, configuration, &mut followed.reads)?;
+        let launches = assembly::launches(script, *hook, snapshot, configuration, &neighbours, &mut followed.reads)?;
         followed.launches.extend(
             launches
                 .into_iter()

@@ -1,10 +1,12 @@
 //! What surrounds an invocation: its folder, its files and its settings.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::ci::neighbours::Neighbours;
 use super::invocation::Invocation;
 use super::recogniser::words::word;
 use super::walk::Walk;
@@ -31,12 +33,18 @@ pub(super) struct Site<'a> {
     pub walk: &'a Arc<Walk>,
     pub snapshot: &'a Snapshot,
     pub version: Version,
+    /// Read once for a whole tree, when first needed.
+    pub neighbours: &'a OnceCell<Neighbours>,
 }
 
 impl Site<'_> {
     /// Zero is the launch's own line.
     pub fn place(&self, line: u32) -> Place {
         self.walk.files.place(if line == 0 { self.invocation.line } else { line })
+    }
+
+    pub fn neighbours(&self) -> &Neighbours {
+        self.neighbours.get_or_init(|| Neighbours::of(self.snapshot))
     }
 
     pub fn dir(&self) -> Option<String> {

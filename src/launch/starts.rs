@@ -147,12 +147,12 @@ fn with_callers(texts: Vec<(&Candidate, Arc<[u8]>)>) -> Result<Vec<ScriptStart>>
             });
         }
         let search = AhoCorasick::new(&names[known..])?;
-        // In a program's text, `make ` is prose and `index.js` an import.
-        let files = AhoCorasick::new(
-            names[known..].iter().filter(|name| signs::RUN_BY_PROGRAMS.contains(&path::extension(name))),
-        )?;
-        (newest, others) = others.into_par_iter().partition(|(script, bytes)| {
-            depth == MAX_CALLERS_DEEP || if script.kind.is_program() { &files } else { &search }.is_match(&**bytes)
+        // A program must name such a script itself. In its text `make ` is prose, and `index.js` an import.
+        let files = names.iter().filter(|name| depth == 0 && signs::RUN_BY_PROGRAMS.contains(&path::extension(name)));
+        let files = AhoCorasick::new(files)?;
+        (newest, others) = others.into_par_iter().partition(|(script, bytes)| match script.kind.is_program() {
+            true => files.is_match(&**bytes),
+            false => depth == MAX_CALLERS_DEEP || search.is_match(&**bytes),
         });
         if newest.is_empty() {
             break;

@@ -7,7 +7,7 @@ use crate::base::finding::{Claim, Finding};
 use crate::base::rule::Rule;
 use crate::base::wording::code;
 use crate::claude::hooks::Kind;
-use crate::launch::{Effect, Launch, Requirement};
+use crate::launch::{Effect, Launch, Need, Requirement, State};
 use crate::map::{Review, ReviewChange, Reviewer};
 
 pub const RULE: Rule = Rule::warning("reviewer-removed").usually_meant();
@@ -102,7 +102,7 @@ fn deleted(change: &Change, old: &Review) -> Option<Finding> {
 
 fn out_of_use(change: &Change, review: &ReviewChange, old: &Review, new: &Review) -> Option<Finding> {
     if let (Reviewer::Launch(before), Reviewer::Launch(after)) = (&old.who, &new.who) {
-        return narrowed(review, &change.base.launches[*before], &change.head.launches[*after]);
+        return narrowed(change, review, &change.base.launches[*before], &change.head.launches[*after]);
     }
     let mut calls = new.callers.iter().map(|&index| &change.head.calls[index]);
     let is_loaded_by_a_launch = calls.any(|call| call.launch.is_some() && call.reaches());
@@ -134,7 +134,7 @@ fn out_of_use(change: &Change, review: &ReviewChange, old: &Review, new: &Review
     })
 }
 
-fn narrowed(review: &ReviewChange, before: &Launch, after: &Launch) -> Option<Finding> {
+fn narrowed(change: &Change, review: &ReviewChange, before: &Launch, after: &Launch) -> Option<Finding> {
     let finding = |predicate: &str, cause: Cause| Some(launches::of_review(RULE, after, predicate, cause));
     if let Some(place) = after.switched_off() {
         return finding("will no longer run", Cause::new(place.clone(), "This line keeps it from ever running."));
@@ -153,7 +153,14 @@ fn narrowed(review: &ReviewChange, before: &Launch, after: &Launch) -> Option<Fi
     // Where the same line breaks it, that is the thing to say.
     let breaks = review.lost_needs(Effect::Breaks);
     let is_broken = breaks.iter().any(|need| need.stops_the_review() || need.requirement == Requirement::Trigger);
-    let need = *review.lost_needs(Effect::Narrows).first().filter(|_| !is_broken)?;
+    // As when a review of the new commits alone is added for later pushes.
+    let is_taken_over = |lost: &Need| {
+        let added = change.reviews().filter(|other| other.old.is_none()).filter_map(|other| other.new);
+        added
+            .flat_map(|new| change.head.needs_of(new))
+            .any(|need| need.requirement == lost.requirement && need.state == State::Met)
+    };
+    let need = review.lost_needs(Effect::Narrows).into_iter().find(|need| !is_broken && !is_taken_over(need))?;
     let predicate = match need.requirement {
         Requirement::NewPulls | Requirement::ReadyPulls => "no longer runs on an ordinary pull request",
         Requirement::LaterPushes => "no longer runs on later pushes",

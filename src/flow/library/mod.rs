@@ -4,6 +4,7 @@ mod callbacks;
 mod json;
 mod methods;
 mod spawn;
+mod unknown;
 
 pub(super) use methods::MUTATORS;
 pub(super) use spawn::starts_processes;
@@ -12,11 +13,10 @@ use super::language::Language;
 use super::library_call::LibraryCall;
 use super::lower::CLASS;
 use super::machine::{Machine, Use};
-use super::origin::Label;
 use super::run::with_default;
 use super::step::{ARGUMENTS, Op, SCRIPT};
 use super::value::{Map, Shape, Value};
-use crate::source::{Found, path};
+use crate::source::path;
 
 /// These give their first argument back, or something that stands for it.
 const IDENTITIES: [&str; 14] = [
@@ -61,62 +61,14 @@ impl Machine<'_> {
             .unwrap_or_else(|| self.call_unknown(call))
     }
 
-    pub(super) fn call_unknown(&mut self, call: &LibraryCall) -> Value {
-        let watcher = self.watcher;
-        if let Some(result) =
-            call.receiver.and_then(|_| watcher.call(call, self)).or_else(|| self.start_given_command(call))
-        {
-            return result;
-        }
-        let given = Vec::from_iter(call.arguments.iter().chain(call.keywords.entries.iter().map(|(_, value)| value)));
-        let mut result = self.derive(given.iter().copied().chain(call.receiver));
-        result.origin = watcher.label(call.function(), result.origin);
-        self.note(&result.origin, Use::Read);
-        let items = call.receiver.map(|receiver| self.iterated(receiver)).unwrap_or_default();
-        let argument = Value::join_all(items.iter().map(super::run::any_item)).unwrap_or(result.clone());
-        for value in &given {
-            let returned = self.call_back(value, &argument);
-            result = result.tainted(&returned.map(|returned| self.state.load(&returned).origin).unwrap_or_default());
-        }
-        if spawn::only_looks(call) {
-            return result;
-        }
-        self.blind_spots += 1;
-        // It may send what it is given anywhere, as a program may.
-        let handed = self.derive(given.iter().copied()).origin;
-        if handed.outputs().next().is_some() {
-            watcher.observe(&[Value::text(call.name)], handed.clone(), self);
-        }
-        let decided = handed.union(&self.state.control).decided();
-        let may_exit = call.is_discarded && call.receiver.is_none() && !self.assumes_success && decided.is_watched();
-        if may_exit && self.is_in_own_module(call.name) {
-            let status = Value::unknown(self.line).tainted(&decided.with(Label::Unseen));
-            self.maybe(|machine| machine.exit(status));
-        }
-        // A function from another file, called for its effect, may have that effect on what it is given.
-        if call.is_discarded && call.receiver.is_none() {
-            given.into_iter().for_each(|object| self.spoil(object));
-        }
-        result
-    }
-
-    /// Whether an imported name is from one of the repository's own files. Such a function may be the gate.
-    fn is_in_own_module(&mut self, name: &str) -> bool {
-        let (module, script) = (name.split('.').next().unwrap_or_default(), self.state.get(SCRIPT));
-        let is_beside = |ending: &&str| {
-            let file = Value::text(path::join(path::parent(&script.sketch()), &format!("{module}{ending}")));
-            matches!(self.look_up(&file), Some(Found::File { .. } | Found::Dir { .. }))
-        };
-        !name.is_empty() && (module.is_empty() || [".py", ""].iter().any(is_beside))
-    }
-
-    fn spoil(&mut self, object: &Value) {
-        let line = self.line;
-        self.update(object, &mut |held| match &held.shape {
-            Shape::List(items) => Value::list(items.iter().cloned().chain([Value::any_items(line)])),
-            Shape::Map(map) => Value::map(Map { is_open: true, ..Map::clone(map) }),
-            _ => held.clone(),
-        });
+    /// Whether there is a `.env` for a library to find. One that is not committed is a person's own environment.
+    fn has_env_file(&mut self) -> bool {
+        let (cwd, script) = (self.state.cwd.sketch().into_owned(), self.state.get(SCRIPT).sketch().into_owned());
+        let mut files = path::ancestors(&cwd)
+            .chain(path::ancestors(path::parent(&script)))
+            .map(|folder| Value::text(format!("{folder}/.env")));
+        self.state.cwd.known().is_none()
+            || files.any(|file| self.state.disk.written(&file).is_some() || self.open_at(&file).is_some())
     }
 
     /// `sys.argv`, `path.parent`, `list.length` and the like.
@@ -182,8 +134,13 @@ impl Machine<'_> {
             }
             ("os", "putenv") => self.set_member(&Shape::Environment.into(), &first, second),
             ("os", "unsetenv") => self.set_member(&Shape::Environment.into(), &first, Value::default()),
-            ("dotenv", "load_dotenv" | "config") | ("process", "loadEnvFile") => self.state.has_unknown_exports = true,
-            ("require", _) if first.sketch() == "dotenv/config" => self.state.has_unknown_exports = true,
+            ("dotenv", "load_dotenv" | "config") | ("process", "loadEnvFile") => {
+                self.state.has_unknown_exports |=
+                    !call.arguments.is_empty() || !call.keywords.entries.is_empty() || self.has_env_file();
+            }
+            ("require", _) if first.sketch() == "dotenv/config" => {
+                self.state.has_unknown_exports |= self.has_env_file()
+            }
             // These two undo what they did at the end of a `with` block.
             ("contextlib", "chdir") => self.maybe(|machine| machine.enter_directory(&first, None)),
             (_, "dict") if call.owner() == "patch" => self.maybe(|machine| machine.merge_object(&first, &second)),

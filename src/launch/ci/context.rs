@@ -61,11 +61,11 @@ impl Context<'_, '_> {
     }
 
     /// Whether a step runs. One that no condition of its own lets run after a failure is only asked on a passing job.
-    pub fn holds(&self, step: &Step) -> Value {
+    pub fn holds(&self, conditions: &[&Condition]) -> Value {
         let status = self.machine.state.get(JOB_STATUS);
         let has_failed = status.decide(&mut |status| Some(status.as_number()? != 0));
         let mut origin = Origin::default();
-        let truths = Vec::from_iter(step.conditions.iter().map(|condition| {
+        let truths = Vec::from_iter(conditions.iter().map(|condition| {
             let expression = with_status(&condition.expression, has_failed);
             origin = origin.union(&self.origin_of(&expression));
             self.on_every_event(&expression, ci::Value::truth)

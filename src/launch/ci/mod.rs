@@ -7,6 +7,7 @@ mod checkout;
 pub mod claude_action;
 mod context;
 pub mod gitlab;
+pub mod neighbours;
 mod step_files;
 mod steps;
 pub mod summary;

@@ -3,7 +3,7 @@
 use super::context::{Context, JOB_STATUS, MAX_FILLED_BYTES};
 use super::step_files::outcome;
 use super::{artifacts, checkout, claude_action, parse, step_files};
-use crate::ci::{Input, JobRun, Scope, Step};
+use crate::ci::{Expression, Input, JobRun, Scope, Step};
 use crate::flow::{Language, Machine, Origin, State, Use, Value, absolute};
 use crate::launch::recogniser::Recogniser;
 use crate::source::path;
@@ -20,11 +20,13 @@ pub struct Runner<'a> {
     recogniser: &'a Recogniser<'a>,
     /// The paths on which a step has failed. They are kept apart, since most later steps do not run on them.
     failed: Option<State>,
+    /// The conditions of the step whose launch is being tried. They held, so they hold for later steps too.
+    held: Vec<Expression>,
 }
 
 impl<'a> Runner<'a> {
     pub fn new(job: JobRun, recogniser: &'a Recogniser<'a>) -> Self {
-        Self { job, launches: Vec::new(), recogniser, failed: None }
+        Self { job, launches: Vec::new(), recogniser, failed: None, held: Vec::new() }
     }
 
     /// Leaves the job's status.
@@ -59,7 +61,9 @@ impl<'a> Runner<'a> {
         let overrides_status = step.conditions.iter().any(|condition| condition.expression.overrides_status());
         self.failed.take_if(|_| overrides_status).into_iter().for_each(|failed| machine.join(failed));
         let (is_trial, first) = (self.recogniser.trial.get().is_some(), self.recogniser.records.borrow().0.len());
-        let holds = Context { job: &self.job, machine }.holds(step);
+        let open =
+            Vec::from_iter(step.conditions.iter().filter(|condition| !self.held.contains(&condition.expression)));
+        let (holds, was_focused) = (Context { job: &self.job, machine }.holds(&open), machine.state.is_focused);
         machine.line = step.conditions.last().map_or(step.line, |condition| condition.line);
         machine.state.is_focused |= Context { job: &self.job, machine }.reads_withheld(step);
         if machine.is_true(&holds) == Some(false) && !is_trial {
@@ -69,6 +73,10 @@ impl<'a> Runner<'a> {
             machine.state = before;
         } else {
             machine.when(&holds, |machine| self.perform(step, machine));
+        }
+        if machine.state.is_focused && !was_focused && machine.withheld.is_empty() {
+            let conditions = step.conditions.iter().map(|condition| condition.expression.clone());
+            self.held = conditions.filter(|condition| !condition.overrides_status()).collect();
         }
         let count = self.recogniser.records.borrow().0.len();
         self.launches.extend((first..count).map(|launch| (launch, self.job.steps.len())));
@@ -169,7 +177,7 @@ impl<'a> Runner<'a> {
         let root = parse(&file.text, file.first_line, machine)?;
         let steps = Some(Step::of_action(&root)).filter(|steps| !steps.is_empty())?;
         let mut scope = Scope::of_action(&absolute(folder), &Input::all(&root, "inputs"), Some(step));
-        let path = crate::ci::Template { expression: crate::ci::Expression::text(&absolute(folder)), line: uses.line };
+        let path = crate::ci::Template { expression: Expression::text(&absolute(folder)), line: uses.line };
         scope.env.set("GITHUB_ACTION_PATH", path);
         machine.line = uses.line;
         machine.call_into(&file, |machine| self.steps(&steps, scope.clone(), Some(step), machine));

@@ -150,7 +150,8 @@ impl Jobs<'_> {
                 machine.tolerate();
             }
         });
-        self.endings.push(endings);
+        let is_off = runner.job.conditions.iter().any(|condition| condition.expression.constant_truth() == Some(false));
+        self.endings.extend((!is_off).then_some(endings));
         let (job, steps) = (Arc::new(runner.job), BTreeMap::from_iter(runner.launches));
         // The needs of each launch scan the whole job.
         machine.spend(steps.len() * job.weight() / 8);

@@ -15,6 +15,7 @@ use crate::source::path;
 
 /// A step with none of these only shows or keeps what it reads.
 const SENDING_WORDS: [&str; 5] = ["gh", "curl", "glab", "GITHUB_OUTPUT", "GITHUB_ENV"];
+const RESULT_ENDINGS: [&str; 5] = ["md", "json", "txt", "sarif", "html"];
 const WRITING_COMMANDS: [&str; 4] = ["tee", "cat", "echo", "printf"];
 
 /// From the least to the most.
@@ -24,6 +25,15 @@ pub(super) enum Afterwards {
     /// It is in an artifact, a summary or a job's output.
     Kept,
     MaybePosted,
+}
+
+fn uploads(step: &Step) -> bool {
+    steps::uses(step, "actions/upload-artifact")
+}
+
+/// Whether a later job, or a workflow that starts when this one ends, may take what it keeps.
+fn is_awaited(run: &Run) -> bool {
+    run.ci.is_some_and(|ci| ci.job.is_awaited) || (run.later_steps().any(uploads) && run.site.neighbours().has_follower)
 }
 
 fn may_write(rules: &Rules) -> bool {
@@ -36,13 +46,23 @@ pub(super) fn of(run: &Run, rules: &Rules, scenario: Option<&Scenario>) -> After
     };
     let is_result = |output: &str| output.is_empty() || RESULT_OUTPUTS.contains(&output);
     let may_read_files = may_write(rules);
+    // Its file may be known to a later step by its folder, or by a name that an expression completes.
+    let names_a_result = run
+        .brief
+        .own_words
+        .iter()
+        .any(|word| word.rsplit_once('.').is_some_and(|(_, ending)| RESULT_ENDINGS.contains(&ending)));
+    let takes_any_file = |later: &Step| uploads(later) || steps::has_word(later, &["--body-file", "-F"]);
     let reads_it = |later: &&Step| {
         steps::outputs_read(later, step).any(is_result)
             || steps::names_file(later, RECORD_FILE)
             || run.scripts_among(steps::words_of(later)).any(|script| script.contains(RECORD_FILE))
-            || (may_read_files && (steps::is_opaque(later) || shared_file(run, later).is_some()))
+            || (may_read_files
+                && (steps::is_opaque(later)
+                    || shared_file(run, later).is_some()
+                    || (names_a_result && takes_any_file(later))))
     };
-    let kept = if ci.job.is_awaited { Afterwards::MaybePosted } else { Afterwards::Kept };
+    let kept = if is_awaited(run) { Afterwards::MaybePosted } else { Afterwards::Kept };
     let fate = |later: &Step| match later.uses.is_none() && later.run.is_none()
         || steps::is_opaque(later)
         || steps::has_word(later, &SENDING_WORDS)
@@ -64,15 +84,12 @@ pub(super) fn of(run: &Run, rules: &Rules, scenario: Option<&Scenario>) -> After
 
 fn after_a_script(run: &Run) -> Afterwards {
     let (Plumbing { read_by, kept_in, is_printed, .. }, invocation) = (run.plumbing(), run.site.invocation);
-    let is_awaited = run.ci.is_some_and(|ci| ci.job.is_awaited);
     let takes_a_file = |later: &&Step| {
-        steps::is_opaque(later)
-            || kept_in.iter().any(|file| steps::names_file(later, file))
-            || steps::uses(later, "actions/upload-artifact")
+        steps::is_opaque(later) || kept_in.iter().any(|file| steps::names_file(later, file)) || uploads(later)
     };
     let takers = Vec::from_iter(run.later_steps().filter(takes_a_file).filter(|_| !kept_in.is_empty()));
     let may_post = |later: &&Step| match &later.uses {
-        Some(_) => is_awaited || !steps::uses(later, "actions/upload-artifact"),
+        Some(_) => !uploads(later) || is_awaited(run),
         None => steps::is_opaque(later) || steps::has_word(later, &SENDING_WORDS),
     };
     let is_passed_on = kept_in.iter().any(|file| SENDING_WORDS.contains(&&**file));
@@ -97,11 +114,7 @@ fn after_a_script(run: &Run) -> Afterwards {
 
 /// A file that both the review's instructions and a later step, or its script, name.
 fn shared_file<'a>(run: &'a Run, later: &Step) -> Option<&'a str> {
-    let is_file = |word: &&str| {
-        path::name(word)
-            .rsplit_once('.')
-            .is_some_and(|(stem, ending)| !stem.is_empty() && ["md", "json", "txt", "sarif", "html"].contains(&ending))
-    };
+    let is_file = |word: &&str| RESULT_ENDINGS.contains(&path::extension(word));
     let scripts = LazyCell::new(|| Vec::from_iter(run.scripts_among(steps::words_of(later))));
     let is_in_its_script = |file: &str| scripts.iter().any(|script| script.contains(path::name(file)));
     run.brief

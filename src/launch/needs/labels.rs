@@ -2,44 +2,31 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
-
 use super::need::{Need, Requirement};
 use super::run::Run;
 use super::steps;
 use crate::base::cause::{Cause, Place};
 use crate::base::wording::code;
-use crate::ci::{Expression, Operator, Scope, Step, Template, Trigger, Workflow};
-use crate::source::syntax::{text, yaml};
-use crate::source::{Found, path};
+use crate::ci::{Expression, Operator, Step, Template, Trigger};
+use crate::source::path;
+use crate::source::syntax::yaml;
 
-const WORKFLOWS: &str = ".github/workflows";
 const LABELER: &str = "actions/labeler";
 const LABELER_RULES: &str = ".github/labeler.yml";
-/// With one of these, a job may start the review itself.
-const DISPATCHES: [&str; 3] = ["workflow", "dispatches", "createWorkflowDispatch"];
+const MAX_LABELS: usize = 8;
 
-pub(super) fn needs(run: &Run, reads: &mut BTreeSet<String>) -> Result<Vec<Need>> {
-    let (labels, snapshot) = (awaited(run), run.site.snapshot);
+pub(super) fn needs(run: &Run, reads: &mut BTreeSet<String>) -> Vec<Need> {
+    let (labels, mut needs) = (awaited(run), Vec::new());
     if labels.is_empty() {
-        return Ok(Vec::new());
+        return needs;
     }
-    let Found::Dir { dir, .. } = snapshot.resolve(WORKFLOWS)? else { return Ok(Vec::new()) };
-    let mut needs = Vec::new();
-    for file in dir.entries().map(|(name, _)| path::join(WORKFLOWS, name)) {
-        let source = run.site.source_of(&file).filter(|source| text::has_word(source, &["label", "labels", "labeler"]));
-        let Some(root) = source.and_then(|source| yaml::parse(&source).ok()) else { continue };
-        let workflow = Workflow::read(&root);
-        let jobs = workflow.jobs.iter().filter(|job| !job.steps.iter().any(dispatches));
-        for (job, step) in jobs.flat_map(|job| job.steps.iter().map(move |step| (job, step))) {
-            let step = Scope::default().with_env(&workflow.env).of_job(job).bind_step(step);
-            for label in &labels {
-                needs.extend(token_that_adds(label, &step, run, reads).map(|token| judged(label, &token, &file)));
-            }
+    for (file, step) in &run.site.neighbours().labelling {
+        for label in labels.iter().take(MAX_LABELS) {
+            needs.extend(token_that_adds(label, step, run, reads).map(|token| judged(label, &token, file)));
         }
-        reads.insert(file);
+        reads.insert(file.clone());
     }
-    Ok(needs)
+    needs
 }
 
 /// The labels that its conditions ask for, if it starts when one is added.
@@ -65,14 +52,6 @@ fn awaited<'a>(run: &Run<'a>) -> BTreeSet<&'a str> {
         }
     }
     labels
-}
-
-fn dispatches(step: &Step) -> bool {
-    step.run
-        .iter()
-        .chain(step.with.get("script"))
-        .flat_map(|code| code.expression.texts())
-        .any(|code| text::has_word(code, &DISPATCHES))
 }
 
 /// The token with which a step adds the label, if it does.

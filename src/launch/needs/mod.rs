@@ -13,6 +13,7 @@ mod need;
 mod permission;
 mod plugins;
 mod reading;
+mod references;
 mod run;
 mod schedule;
 mod script;
@@ -42,9 +43,10 @@ pub(super) fn of(
     let input = site.invocation.stdin.as_ref().map_or("", |input| &input.text);
     let task = plain(&format!("{}\n\n{input}", site.flags.prompt));
     let run = Run::new(site, session, &[&task, instructions], reads)?;
-    let mut needs = [schedule::needs(&run), workflow::needs(&run), action::needs(&run)].concat();
+    let mut needs =
+        [schedule::needs(&run), workflow::needs(&run), references::needs(&run), action::needs(&run)].concat();
     needs.extend(verification::need(&run));
-    needs.extend(labels::needs(&run, reads)?);
+    needs.extend(labels::needs(&run, reads));
     // The rest of these is out of sight: in another repository, in the cloud, or in a program's callbacks.
     if !matches!(site.invocation.style, Style::Remote | Style::Sdk) && !site.flags.is_ultrareview {
         needs.extend(

@@ -82,13 +82,16 @@ fn trigger(run: &Run, ci: &CiStep) -> Option<Need> {
 fn cancellation(run: &Run, ci: &CiStep) -> Need {
     let about_a_pull =
         run.scenarios.iter().filter(|scenario| scenario.trigger.is_pull_request() || scenario.trigger.is_comment());
+    let count = about_a_pull.clone().count();
     let cancellers = about_a_pull.filter_map(|scenario| {
         // What the job's own token does starts no workflow.
         let comments_as_app =
             run.is_main_action() && run.mode(scenario) == Mode::Tag && run.input("github_token").is_none();
         ci.job.canceller(ci.step(), *scenario, comments_as_app.then_some(APP_LOGIN))
     });
-    let Some((canceller, line)) = cancellers.min_by_key(|(canceller, _)| !canceller.is_certain()) else {
+    let cancellers = Vec::from_iter(cancellers);
+    let hits_every_run = cancellers.iter().filter(|(canceller, _)| canceller.is_certain()).count() == count;
+    let Some((canceller, line)) = cancellers.into_iter().min_by_key(|(canceller, _)| !canceller.is_certain()) else {
         return Requirement::Uncancelled.met(run.at(0, "No run that skips it is known to cancel it."));
     };
     let cure =
@@ -103,7 +106,7 @@ fn cancellation(run: &Run, ci: &CiStep) -> Need {
             "Every pull request shares this group, so each cancels the review of another. Put the pull request's number in it.".to_owned()
         }
     };
-    Requirement::Uncancelled.unmet(run.at(line, text)).minor_if(!canceller.is_certain())
+    Requirement::Uncancelled.unmet(run.at(line, text)).minor_if(!hits_every_run)
 }
 
 /// The inputs and the variables that may give it a key.

@@ -69,13 +69,18 @@ impl<'a> Recogniser<'a> {
         machine.sightings += 1;
         self.launches_met.update(|count| count + 1);
         let (line, trial) = (invocation.line, self.trial.get());
-        let is_json = Flags::parse(&invocation.args).output_format.is_some_and(|format| format.text != "text");
-        let is_json = is_json && invocation.style != Style::Action;
+        let (flags, is_the_action) = (Flags::parse(&invocation.args), invocation.style == Style::Action);
+        let is_json = !is_the_action && flags.output_format.is_some_and(|format| format.text != "text");
+        // The action fails if it is given a schema, and gets no output.
+        let fails_on_silence = is_the_action && flags.has_schema;
         let launch = self.records.borrow_mut().note(invocation, given, self.job.get(), trial.is_none(), machine)?;
         let unknown = |label: Label| Value::unknown(line).tainted(&Origin::from_iter([label]));
         let known = |text: &str| Value::text(text).tainted(&Origin::from_iter([Label::Output(launch)]));
+        // A retry fares as the launch that it follows did.
+        let is_a_retry =
+            |tried: usize| machine.state.is_focused && self.records.borrow().have_one_prompt(tried, launch);
         let (text, status) = match trial
-            .filter(|(tried, trial)| *tried == launch || *trial == Trial::CannotStart)
+            .filter(|(tried, trial)| *tried == launch || *trial == Trial::CannotStart || is_a_retry(*tried))
             .map(|(_, trial)| trial)
         {
             None => (unknown(Label::Output(launch)), unknown(Label::Status(launch))),
@@ -88,7 +93,10 @@ impl<'a> Recogniser<'a> {
             Some(trial) => {
                 machine.state.is_focused = true;
                 let is_silent = trial == Trial::Silent;
-                (known(if is_silent && is_json { SILENT_RESULT } else { "" }), Value::number((!is_silent).into()))
+                (
+                    known(if is_silent && is_json { SILENT_RESULT } else { "" }),
+                    Value::number((!is_silent || fails_on_silence).into()),
+                )
             }
         };
         Some(Answer { launch, text, status })

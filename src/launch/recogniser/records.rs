@@ -126,6 +126,10 @@ fn is_alike(one: &str, other: &str) -> bool {
 }
 
 impl Records {
+    pub fn have_one_prompt(&self, one: usize, other: usize) -> bool {
+        self.0[one].prompt == self.0[other].prompt
+    }
+
     /// Gives the launch's index. Unless `may_add`, it only looks for one that is known.
     pub fn note(
         &mut self,
