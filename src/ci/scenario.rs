@@ -179,6 +179,7 @@ impl<'a> Scenario<'a> {
             "" => Value::Set,
             "number" | "id" | "html_url" | "head.sha" => self.own(path),
             "base.repo.full_name" => self.context("github.repository"),
+            "state" if self.activity == Some("closed") => Value::text("closed"),
             "head.ref" if self.pull == Pull::Any || self.is_another_pull => self.own(path),
             _ if self.pull == Pull::Any => Value::Unknown,
             "pull_request" => Value::Set,

@@ -19,6 +19,9 @@ use super::value::{Code, Shape, Value};
 use crate::source::syntax::text;
 use crate::source::{Found, Snapshot, path};
 
+/// The variable that is set once `exec` has sent the shell's own output to a file.
+pub(super) const REDIRECTED: &str = "<redirected>";
+
 /// Recognises the processes that a walk is about.
 pub trait Watcher {
     /// Whether a word names a watched program.
@@ -61,6 +64,8 @@ pub enum Use {
     Cut,
     /// It was tested or thrown away, so that a failure no longer ends the script by itself.
     Handled,
+    /// It was passed on in a way that is not followed.
+    Escaped,
 }
 
 /// A script of the repository that is started and cannot run.
@@ -258,6 +263,9 @@ impl<'a> Machine<'a> {
     pub fn print(&mut self, text: Value) {
         if self.context.sink == Sink::Terminal {
             self.note(&text.origin, Use::Shown);
+            if !text.origin.is_empty() && self.state.variables.get(REDIRECTED).is_some() {
+                self.note(&text.origin, Use::Escaped);
+            }
         }
         if self.context.sink != Sink::Terminal || self.context.is_captured || self.keeps_streams {
             self.spend((self.state.stdout.size() + text.size()) / 64);

@@ -160,6 +160,12 @@ impl State {
         }
     }
 
+    /// Something that is not followed may have changed the folder too.
+    pub(super) fn spoil_process(&mut self, line: u32) {
+        self.spoil_environment();
+        self.cwd = self.cwd.join(&Value::unknown(line));
+    }
+
     /// Drops all that a new process does not inherit, and gives the work that it took.
     pub(super) fn enter_child(&mut self) -> usize {
         let all = std::mem::take(&mut self.variables);

@@ -14,7 +14,7 @@ pub enum FailsBy {
     Nothing,
     Status,
     Verdict,
-    /// Its answer goes to a function in another file, which may be a gate.
+    /// Its answer goes where it is not followed, such as to a function in another file.
     Unseen,
 }
 

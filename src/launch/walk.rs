@@ -216,7 +216,11 @@ fn connected(machine: &Machine, recogniser: &Recogniser, outcome: &Outcome) -> V
             Output::Shown
         };
         invocation.output = invocation.output.max(by_use);
-        invocation.fails_by = outcome.fails_by(launch);
+        let has_escaped = used(output, Use::Escaped).or(used(Label::Decision(launch), Use::Escaped)).is_some();
+        invocation.fails_by = match outcome.fails_by(launch) {
+            FailsBy::Nothing | FailsBy::Status if has_escaped => FailsBy::Unseen,
+            seen => seen,
+        };
         let handled_by = used(Label::Decision(launch), Use::Handled).or(used(Label::Status(launch), Use::Handled));
         invocation.swallowed_by = handled_by.filter(|_| invocation.fails_by != FailsBy::Verdict);
         invocation.first_of_job = records.iter().position(|other| other.job == record.job).filter(|_| record.job > 0);

@@ -64,7 +64,10 @@ fn deleted(change: &Change, old: &Review) -> Option<Finding> {
         Reviewer::Launch(index) => {
             let launch = &change.base.launches[*index];
             let is_elsewhere_too = change.head.launches.iter().any(|other| {
-                other.task == launch.task && other.start().path != other.place.path && launch.started_at.is_none()
+                let is_its_retry =
+                    other.job.as_ref().zip(launch.job.as_ref()).is_some_and(|(new, old)| new.title == old.title);
+                let is_now_called = other.start().path != other.place.path && launch.started_at.is_none();
+                other.task == launch.task && (is_its_retry || is_now_called)
             });
             if is_elsewhere_too
                 || launch.is_turn

@@ -1,8 +1,9 @@
-//! Library calls that take a function and are sure to call it: promises, a process's events, `partial` and threads.
+//! Library calls that take a function and are sure to call it: promises, a process's events, threads and the like.
 
 use crate::flow::library_call::LibraryCall;
-use crate::flow::lower::BIND;
+use crate::flow::lower::{BIND, DECORATED};
 use crate::flow::machine::Machine;
+use crate::flow::step::{ARGUMENTS, Op};
 use crate::flow::value::{Closure, Map, Shape, Value};
 
 /// The two functions that a promise's executor is given. Each is followed by a dot and the promise's variable.
@@ -10,6 +11,7 @@ const RESOLVE: &str = "<resolve>";
 const REJECT: &str = "<reject>";
 /// The member of a partial function that lists the function and its first arguments. Its keywords are the others.
 const PARTIAL: &str = "<partial>";
+const SUBCOMMAND: &str = "<subcommand>";
 
 impl Machine<'_> {
     pub(super) fn with_callback(&mut self, call: &LibraryCall) -> Option<Value> {
@@ -30,8 +32,36 @@ impl Machine<'_> {
             (_, BIND, Shape::Function(method)) => {
                 Shape::Function(Closure { receiver: rest.first().cloned(), ..Closure::clone(method) }.into()).into()
             }
+            (_, DECORATED, _) => {
+                call.arguments.iter().for_each(|decorator| self.enter_decorator(decorator));
+                Value::default()
+            }
+            // argparse runs a subcommand's function only if the command line names it.
+            (_, "add_parser", Shape::Text(_)) => {
+                let parser = Map { entries: vec![(SUBCOMMAND.into(), first)], is_open: true, ..Map::default() };
+                self.allocate(Value::map(parser), self.offset)
+            }
+            (_, "set_defaults", _) if let Shape::Map(parser) = self.state.load(call.receiver?).shape => {
+                let is_named =
+                    self.apply(Op::Contains, vec![self.state.get(ARGUMENTS), parser.get(SUBCOMMAND)?.clone()]);
+                let functions = call.keywords.entries.iter().map(|(_, function)| function);
+                self.when(&is_named, |machine| {
+                    functions.for_each(|function| _ = machine.call_back(function, &Value::unknown(0)))
+                });
+                Value::default()
+            }
             _ => return None,
         })
+    }
+
+    /// A decorator is not applied. One of the file's own may still prepare the process for what it wraps.
+    fn enter_decorator(&mut self, decorator: &Value) {
+        let Shape::Function(closure) = &decorator.shape else { return };
+        let index = self.functions.index_of(closure);
+        let effects = self.effects(index);
+        if effects.matters || effects.callees.iter().any(|callee| &**callee == "chdir") {
+            self.state.spoil_process(self.line);
+        }
     }
 
     /// What it is resolved with. A path on which it never is does not go on.

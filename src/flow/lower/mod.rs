@@ -35,6 +35,8 @@ pub const CLASS: &str = "<class>";
 pub const CONSTRUCTOR: &str = "<constructor>";
 /// The function that gives a method another object.
 pub const BIND: &str = "<bind>";
+/// The function that a decorated one starts by calling, with its decorators.
+pub const DECORATED: &str = "<decorated>";
 
 /// While code is parsed, an unknown value in it is one of these letters, which every grammar takes for part of a word.
 const FIRST_HOLE: u32 = 0x2_A000;

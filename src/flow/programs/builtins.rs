@@ -4,7 +4,7 @@ use super::options::{after_options, has_letter, is, is_option, operands, split_o
 use crate::flow::disk::ELSEWHERE;
 use crate::flow::language::Language;
 use crate::flow::lower::{JOBS, RECIPE, SCRIPT_RECIPE};
-use crate::flow::machine::{Machine, Use};
+use crate::flow::machine::{Machine, REDIRECTED, Sink, Use};
 use crate::flow::run::{ERROR_TRAP, EXIT_TRAP, any_item};
 use crate::flow::step::{ARGUMENTS, Leave};
 use crate::flow::value::{Shape, Value};
@@ -20,6 +20,10 @@ impl Machine<'_> {
     pub(super) fn builtin(&mut self, name: &str, arguments: &[Value]) -> bool {
         let status = std::mem::replace(&mut self.state.status, Value::number(0));
         match name {
+            // An alias is not applied, and may add anything to the command that it names.
+            "alias" if arguments.iter().any(|alias| self.watcher.matters(&alias.sketch())) => {
+                self.state.spoil_process(self.line)
+            }
             ":" | "true" | "shopt" | "umask" | "ulimit" | "alias" | "disown" => {}
             "false" => self.state.status = Value::number(1),
             "cd" | "pushd" | "popd" => self.change_directory(name, operands(arguments).first()),
@@ -67,6 +71,7 @@ impl Machine<'_> {
                 self.start(after_options(arguments, &["-a"]));
                 self.exit(self.state.status.clone());
             }
+            "exec" if self.context.sink == Sink::File => self.state.set(REDIRECTED, Value::number(1)),
             "exec" => {}
             "command" if has_letter(split_options(arguments, &[]).0, 'v') => self.locate(after_options(arguments, &[])),
             "type" | "hash" => self.locate(after_options(arguments, &[])),

@@ -1,14 +1,14 @@
 //! What the usual programs print, and what they do to files.
 
 use super::options::{has_letter, has_long, is, is_option, operands, split_options};
-use crate::flow::machine::Machine;
+use crate::flow::machine::{Machine, Use};
 use crate::flow::value::Value;
 use crate::source::syntax::text;
 use crate::source::{Found, path};
 
 const MAX_FORMATTED_PARTS: usize = 4096;
 /// These succeed, and print and change nothing that is followed.
-const INERT: [&str; 4] = ["true", "mkdir", "sleep", "touch"];
+const INERT: [&str; 3] = ["true", "mkdir", "sleep"];
 
 impl Machine<'_> {
     /// Says whether `name` was one.
@@ -18,6 +18,11 @@ impl Machine<'_> {
         self.state.status = Value::number(0);
         let printed = match (name, &files[..]) {
             _ if INERT.contains(&name) => return true,
+            // That the file is there may tell a later command how a test came out.
+            ("touch", _) => {
+                self.note(&self.state.control.clone(), Use::Escaped);
+                return true;
+            }
             ("echo", _) => {
                 let is_own = |word: &&Value| is_option(word) && word.sketch()[1..].chars().all(|c| "neE".contains(c));
                 let (options, words) = arguments.split_at(arguments.iter().take_while(is_own).count());

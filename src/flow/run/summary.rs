@@ -209,7 +209,7 @@ impl Machine<'_> {
     }
 
     /// Callees are found by name alone. In a circle of calls, each sees what is known of the others so far.
-    pub(super) fn effects(&mut self, index: usize) -> Arc<Effects> {
+    pub(in crate::flow) fn effects(&mut self, index: usize) -> Arc<Effects> {
         if let Some(effects) = &self.functions.records[index].effects {
             return effects.clone();
         }

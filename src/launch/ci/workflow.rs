@@ -49,6 +49,24 @@ struct Finished {
     disk: Disk,
 }
 
+impl Finished {
+    /// Of a job that calls a workflow. Any of its outputs may be any of those that hold a launch's.
+    fn of_called(job: &Job, inner: &[Self]) -> Self {
+        let values = inner
+            .iter()
+            .flat_map(|inner| &inner.values)
+            .filter(|(name, value)| name != "result" && value.origin.is_watched());
+        let output = Value::join_all(values.map(|(_, value)| value.clone()));
+        let mut disk = Disk::default();
+        inner.iter().for_each(|inner| super::artifacts::hand_on(&inner.disk, &mut disk));
+        let (values, is_focused) = (
+            Vec::from_iter(output.map(|output| ("outputs.*".to_owned(), output))),
+            inner.iter().any(|inner| inner.is_focused),
+        );
+        Self { id: job.id.to_lowercase(), values, is_focused, disk }
+    }
+}
+
 /// The endings of each job.
 pub fn run(file: &File, machine: &mut Machine, recogniser: &Recogniser) -> Vec<Vec<Ending>> {
     let Some(root) = parse(&file.text, file.first_line, machine) else { return Vec::new() };
@@ -73,16 +91,16 @@ struct Jobs<'a> {
 }
 
 impl Jobs<'_> {
-    fn run_all(&mut self, workflow: &Workflow, caller: &JobRun, scope: &Scope, machine: &mut Machine) {
+    fn run_all(&mut self, workflow: &Workflow, caller: &JobRun, scope: &Scope, machine: &mut Machine) -> Vec<Finished> {
         let (scope, mut finished) = (scope.with_env(&workflow.env), Vec::<Finished>::new());
         for job in &workflow.jobs {
             machine.line = job.line;
             if !machine.spend(scope.env.weight() / 4 + 8 * workflow.jobs.len() * (1 + job.needs.len())) {
-                return;
+                break;
             }
             let run = caller.with_job(workflow, job, &scope);
             if let Some(uses) = &job.uses {
-                self.call_workflow(job, uses, run, &scope, machine);
+                finished.push(Finished::of_called(job, &self.call_workflow(job, uses, run, &scope, machine)));
                 continue;
             }
             let is_needed = |earlier: &&Finished| job.needs.iter().any(|(id, _)| id.eq_ignore_ascii_case(&earlier.id));
@@ -100,6 +118,7 @@ impl Jobs<'_> {
                 disk: machine.state.disk.clone(),
             });
         }
+        finished
     }
 
     fn start_machine(&self, needed: &[&Finished], machine: &mut Machine) {
@@ -162,19 +181,33 @@ impl Jobs<'_> {
         values
     }
 
-    fn call_workflow(&mut self, job: &Job, uses: &Uses, mut run: JobRun, scope: &Scope, machine: &mut Machine) {
+    /// Gives the called workflow's jobs, if it is one of the repository's.
+    fn call_workflow(
+        &mut self,
+        job: &Job,
+        uses: &Uses,
+        run: JobRun,
+        scope: &Scope,
+        machine: &mut Machine,
+    ) -> Vec<Finished> {
+        let mut finished = Vec::new();
         machine.line = uses.line;
-        if let Some(local) = uses.in_workspace().or(uses.in_repository()) {
-            let Some(file) = machine.open(local) else { return };
-            return machine.call_into(&file, |machine| {
-                let Some(called) = parse(&file.text, file.first_line, machine).map(|root| Workflow::read(&root)) else {
-                    return;
-                };
-                let inner =
-                    scope.of_called_workflow(job, called.interface().map_or(&[], |interface| &interface.inputs));
-                self.run_all(&called, &run.with_called(job, &called, &inner), &inner, machine);
-            });
-        }
+        let Some(local) = uses.in_workspace().or(uses.in_repository()) else {
+            self.call_remote(job, uses, run, scope, machine);
+            return finished;
+        };
+        let Some(file) = machine.open(local) else { return finished };
+        machine.call_into(&file, |machine| {
+            let Some(called) = parse(&file.text, file.first_line, machine).map(|root| Workflow::read(&root)) else {
+                return;
+            };
+            let inner = scope.of_called_workflow(job, called.interface().map_or(&[], |interface| &interface.inputs));
+            finished = self.run_all(&called, &run.with_called(job, &called, &inner), &inner, machine);
+        });
+        finished
+    }
+
+    fn call_remote(&mut self, job: &Job, uses: &Uses, mut run: JobRun, scope: &Scope, machine: &mut Machine) {
         // Its names are all that says what it is for.
         let file_words = path::stem(&uses.name()).replace(['-', '_'], " ");
         let is_a_review = file_words.split(' ').any(|word| CODE_REVIEW_WORDS[..2].contains(&word))

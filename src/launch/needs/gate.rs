@@ -11,7 +11,7 @@ pub fn of(invocation: &Invocation, Gate { strength, passes_on_crash, skipped_by 
     let at = |line: u32, text: &str| Cause::new(files.place(line), text);
     let here = |text: &str| at(invocation.line, text);
     if invocation.fails_by == FailsBy::Unseen {
-        return vec![Requirement::FailsOnRejection.unknown(here("A function in another file may act on its verdict."))];
+        return vec![Requirement::FailsOnRejection.unknown(here("What acts on its verdict cannot be seen here."))];
     }
     let swallowed =
         invocation.swallowed_by.map(|line| at(line, "This line throws away the failure that used to stop the job."));

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::Lowering;
 use super::expression::{self, is_function};
 use crate::flow::lower::grammar::{children, field, fields, row, tokens};
-use crate::flow::lower::{BIND, CLASS, CONSTRUCTOR};
+use crate::flow::lower::{BIND, CLASS, CONSTRUCTOR, DECORATED};
 use crate::flow::step::{Action, Expr, Function, Leave, Parameter, Takes, Target};
 
 fn member_name(name: &str) -> Expr {
@@ -54,11 +54,17 @@ impl<'a> Lowering<'a> {
         let name = name.or(field(node, &["name"]).map(|name| self.text(name))).unwrap_or_default().into();
         let mut parameters = field(node, &["parameters"]).map_or_else(|| fields(node, "parameter"), children);
         parameters.retain(|parameter| !matches!(parameter.kind(), "keyword_separator" | "positional_separator"));
+        let definition = node.kind().eq("function_definition").then(|| node.parent()).flatten();
+        let decorators =
+            definition.filter(|parent| parent.kind() == "decorated_definition").map(children).unwrap_or_default();
+        let decorators = decorators.into_iter().filter(|part| part.kind() == "decorator").flat_map(children);
+        let decorators =
+            Vec::from_iter(decorators.map(|decorator| self.text(field(decorator, &["function"]).unwrap_or(decorator))));
         let is_getter = tokens(node).iter().any(|token| token.kind() == "get")
-            || (node.kind() == "function_definition"
-                && node.prev_named_sibling().is_some_and(|decorator| {
-                    matches!(self.text(decorator).rsplit(['@', '.']).next(), Some("property" | "cached_property"))
-                }));
+            || decorators.iter().any(|name| matches!(name.rsplit('.').next(), Some("property" | "cached_property")));
+        let decorators = Vec::from_iter(decorators.iter().map(|name| Expr::Variable(self.name(name))));
+        let decorated = (!decorators.is_empty())
+            .then(|| expression::call(Expr::variable(&format!("{DECORATED}#")), None, decorators, node));
         self.in_scope(node, |lowering| {
             let receiver = match parameters.first().map(|first| lowering.text(*first)) {
                 Some(first @ ("self" | "cls")) if lowering.is_python => {
@@ -67,6 +73,7 @@ impl<'a> Lowering<'a> {
                 _ => (node.kind() == "method_definition").then(|| lowering.declare("this")),
             };
             let (mut body, outer_has_yielded) = (Vec::new(), std::mem::take(&mut lowering.has_yielded));
+            body.extend(decorated.map(|call| Action::Evaluate(call).at(row(node))));
             let parameters =
                 Vec::from_iter(parameters.iter().map(|parameter| lowering.parameter(*parameter, &mut body)));
             match field(node, &["body"]) {
