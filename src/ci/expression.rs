@@ -114,7 +114,12 @@ impl Expression {
         }
     }
 
-    pub fn in_text(mut rest: &str) -> Self {
+    /// Whether a text holds no `${{ }}`.
+    pub fn is_plain(text: &str) -> bool {
+        Self::in_text(text).as_text() == Some(text)
+    }
+
+    fn in_text(mut rest: &str) -> Self {
         let mut parts = Vec::new();
         while let Some((before, tail)) = rest.split_once("${{") {
             parts.extend((!before.is_empty()).then(|| Self::text(before)));

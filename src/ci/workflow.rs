@@ -53,9 +53,8 @@ fn matrix(node: &Node) -> Matrix {
     let included = node.items_at("include").iter().flat_map(Node::members).map(|entry| (&entry.key, &entry.value));
     let mut all = BTreeMap::<String, Option<Vec<String>>>::new();
     for (name, value) in listed.chain(included) {
-        let is_plain = |text: &&str| Expression::in_text(text).as_text() == Some(text);
         let values = all.entry(name.to_lowercase()).or_insert(Some(Vec::new()));
-        match value.as_str().filter(is_plain) {
+        match value.as_str().filter(|text| Expression::is_plain(text)) {
             Some(text) => values.iter_mut().for_each(|values| values.push(text.to_owned())),
             None => *values = None,
         }

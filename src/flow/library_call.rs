@@ -18,6 +18,11 @@ impl LibraryCall<'_> {
         self.arguments.get(index).cloned().unwrap_or_default()
     }
 
+    /// The first part of its name.
+    pub fn module(&self) -> &str {
+        self.name.split('.').next().unwrap_or_default()
+    }
+
     /// What its function is a member of: `stdout` in `sys.stdout.write`.
     pub fn owner(&self) -> &str {
         self.name.rsplit('.').nth(1).unwrap_or_default()

@@ -107,41 +107,26 @@ impl Outcome {
     pub fn fails_by(&self, launch: usize) -> FailsBy {
         let effects = self.jobs.iter().flatten().map(|ending| self.effect(ending));
         let causes = Vec::from_iter(effects.filter(|effect| effect.may_fail).map(|effect| effect.origin));
-        let mut by_verdict =
-            causes.iter().filter(|cause| verdicts(launch).iter().any(|label| cause.has(*label))).peekable();
-        match by_verdict.peek() {
-            Some(_) => {
-                if by_verdict.all(|cause| cause.has(Label::Unseen)) {
-                    FailsBy::Unseen
-                } else {
-                    FailsBy::Verdict
-                }
-            }
-            None if causes.iter().any(|cause| cause.has(Label::Status(launch))) => FailsBy::Status,
-            None => FailsBy::Nothing,
+        let by_verdict =
+            Vec::from_iter(causes.iter().filter(|cause| verdicts(launch).iter().any(|label| cause.has(*label))));
+        match by_verdict[..] {
+            [] if causes.iter().any(|cause| cause.has(Label::Status(launch))) => FailsBy::Status,
+            [] => FailsBy::Nothing,
+            _ if by_verdict.iter().all(|cause| cause.has(Label::Unseen)) => FailsBy::Unseen,
+            _ => FailsBy::Verdict,
         }
     }
 }
 
 impl FailsBy {
     /// `passes` runs the steps again, and says whether the job can pass.
-    pub fn strength(self, passes: impl FnOnce(Trial) -> bool) -> Strength {
+    pub fn strength(self, mut passes: impl FnMut(Trial) -> bool) -> Strength {
         match self {
             Self::Nothing | Self::Unseen => Strength::None,
-            Self::Status => {
-                if passes(Trial::Crashes) {
-                    Strength::None
-                } else {
-                    Strength::OnCrash
-                }
-            }
-            Self::Verdict => {
-                if passes(Trial::Silent) {
-                    Strength::OnRejection
-                } else {
-                    Strength::OnSilence
-                }
-            }
+            Self::Status if passes(Trial::Crashes) => Strength::None,
+            Self::Status => Strength::OnCrash,
+            Self::Verdict if passes(Trial::Silent) => Strength::OnRejection,
+            Self::Verdict => Strength::OnSilence,
         }
     }
 }

@@ -123,8 +123,7 @@ impl Machine<'_> {
             let words = Vec::from_iter(call.arguments.iter().map(|value| machine.as_string(value)));
             Value::concat([Value::joined(&words, " "), Value::text("\n")])
         };
-        let module = call.name.split('.').next().unwrap_or_default();
-        match (module, call.function()) {
+        match (call.module(), call.function()) {
             ("process", "exit") if call.arguments.is_empty() => self.exit(self.state.status.clone()),
             ("sys" | "process" | "os" | "Deno" | "exit" | "quit", "exit" | "_exit" | "quit") => self.exit(first),
             ("os" | "process" | "Deno" | "zx" | "cd", "chdir" | "cd") => {

@@ -5,8 +5,7 @@ use crate::flow::library_call::LibraryCall;
 use crate::flow::machine::{Machine, Sink};
 use crate::flow::state::State;
 use crate::flow::value::{Map, Shape, Value};
-use crate::source::syntax::argument::Argument;
-use crate::source::syntax::argument::ShellOptions;
+use crate::source::syntax::argument::{Argument, ShellOptions};
 
 /// What a call gives back.
 #[derive(Clone, Copy, PartialEq)]
@@ -119,7 +118,7 @@ pub fn starts_processes(import: &str) -> bool {
 
 pub fn only_looks(call: &LibraryCall) -> bool {
     let name = call.function().to_lowercase();
-    let is_read_only = call.receiver.is_none() && READ_ONLY.contains(&call.name.split('.').next().unwrap_or_default());
+    let is_read_only = call.receiver.is_none() && READ_ONLY.contains(&call.module());
     is_read_only || RUN_NOTHING.iter().any(|word| name.contains(word))
 }
 

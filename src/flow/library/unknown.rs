@@ -36,21 +36,18 @@ impl Machine<'_> {
         if handed.outputs().next().is_some() {
             watcher.observe(&[Value::text(call.name)], handed.clone(), self);
         }
-        if call.is_discarded && call.receiver.is_none() && self.sightings > 0 && !self.assumes_success {
-            self.may_exit_in(call.name, &handed);
-        }
         // A function from another file, called for its effect, may have that effect on what it is given.
         if call.is_discarded && call.receiver.is_none() {
+            if self.sightings > 0 && !self.assumes_success && self.is_in_own_module(call) {
+                self.may_exit(&handed);
+            }
             given.into_iter().for_each(|object| self.spoil(object));
         }
         result
     }
 
     /// A function of the repository's own, in another file, may be a gate on any output that it can get at.
-    fn may_exit_in(&mut self, name: &str, handed: &Origin) {
-        if !self.is_in_own_module(name) {
-            return;
-        }
+    fn may_exit(&mut self, handed: &Origin) {
         let files = self.state.disk.written_files().map(|(_, contents)| contents.clone());
         let around = self.state.exported().map(|(_, value)| value).chain(files);
         let decided = around.fold(handed.union(&self.state.control), |all, value| all.union(&value.origin)).decided();
@@ -60,13 +57,13 @@ impl Machine<'_> {
         }
     }
 
-    fn is_in_own_module(&mut self, name: &str) -> bool {
-        let (module, script) = (name.split('.').next().unwrap_or_default(), self.state.get(SCRIPT));
+    fn is_in_own_module(&mut self, call: &LibraryCall) -> bool {
+        let (module, script) = (call.module(), self.state.get(SCRIPT));
         let is_beside = |ending: &&str| {
             let file = Value::text(path::join(path::parent(&script.sketch()), &format!("{module}{ending}")));
             matches!(self.look_up(&file), Some(Found::File { .. } | Found::Dir { .. }))
         };
-        !name.is_empty() && (module.is_empty() || [".py", ""].iter().any(is_beside))
+        !call.name.is_empty() && (module.is_empty() || [".py", ""].iter().any(is_beside))
     }
 
     pub(super) fn spoil(&mut self, object: &Value) {

@@ -249,7 +249,7 @@ fn named(name: &str, row: u32) -> Expr {
         name if let Some((name, (from, to))) =
             name.split_once(':').and_then(|(name, change)| Some((name, change.split_once('=')?))) =>
         {
-            let stem = if from.split_once('%').is_some() { "" } else { "%" };
+            let stem = if from.contains('%') { "" } else { "%" };
             let [from, to] = [from, to].map(|pattern| expression(&format!("{stem}{pattern}"), row));
             Op::Substitute.of([from, to, Op::Expand.of([named(name, row)])])
         }

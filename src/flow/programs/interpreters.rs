@@ -58,11 +58,7 @@ impl Machine<'_> {
         let given = ShellOptions::read(arguments.iter().map(Value::sketch));
         let (options, rest) = arguments.split_at(given.operands.unwrap_or(arguments.len()));
         let run = |machine: &mut Self, code: &Value, arguments: &[Value]| {
-            machine.subshell(|machine| {
-                machine.begin(Some(arguments));
-                machine.state.options.switch(&given);
-                machine.execute_code(Language::Shell, code, true);
-            });
+            machine.child(arguments, &given, |machine| machine.execute_code(Language::Shell, code, true));
             true
         };
         match rest.split_first() {
@@ -140,11 +136,7 @@ impl Machine<'_> {
             let Some(language) = language.filter(|_| !code.is_opaque() && self.watcher.matters(&code.sketch())) else {
                 return false;
             };
-            self.subshell(|machine| {
-                machine.begin(Some(arguments));
-                machine.state.options.switch(options);
-                machine.execute_code(language, &code, true);
-            });
+            self.child(arguments, options, |machine| machine.execute_code(language, &code, true));
             return true;
         }
         let Some(file) = self.open_at(name) else {

@@ -226,10 +226,6 @@ impl Machine<'_> {
 
     /// `sh -c`
     pub(in crate::flow) fn shell_code(&mut self, code: &Value, options: &ShellOptions, has_rows: bool) {
-        self.subshell(|machine| {
-            machine.begin(Some(&[]));
-            machine.state.options.switch(options);
-            machine.execute_code(Language::Shell, code, has_rows);
-        });
+        self.child(&[], options, |machine| machine.execute_code(Language::Shell, code, has_rows));
     }
 }

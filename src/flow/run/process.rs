@@ -164,6 +164,15 @@ impl Machine<'_> {
         self.execute(file, language, true);
     }
 
+    /// Runs `body` in a child process, which starts with these arguments and shell options.
+    pub(in crate::flow) fn child(&mut self, arguments: &[Value], options: &ShellOptions, body: impl FnOnce(&mut Self)) {
+        self.subshell(|machine| {
+            machine.begin(Some(arguments));
+            machine.state.options.switch(options);
+            body(machine);
+        });
+    }
+
     /// Runs a file as a child process.
     pub(in crate::flow) fn execute_child(
         &mut self,
@@ -172,11 +181,7 @@ impl Machine<'_> {
         arguments: &[Value],
         options: &ShellOptions,
     ) {
-        self.subshell(|machine| {
-            machine.begin(Some(arguments));
-            machine.state.options.switch(options);
-            machine.execute(file, language, false);
-        });
+        self.child(arguments, options, |machine| machine.execute(file, language, false));
     }
 
     fn execute(&mut self, file: &File, language: Language, is_start: bool) {

@@ -10,8 +10,7 @@ use crate::flow::lower::{FIRST_NEED, NEEDS, SHELL, STEM, TARGET};
 use crate::flow::machine::{Machine, Use};
 use crate::flow::step::{ARGUMENTS, Task};
 use crate::flow::value::Value;
-use crate::source::syntax::argument::Argument;
-use crate::source::syntax::argument::ShellOptions;
+use crate::source::syntax::argument::{Argument, ShellOptions};
 use crate::source::syntax::text;
 
 /// A goal that may be any of more names than this is not followed.

@@ -30,7 +30,8 @@ fn top_of(given: &str) -> String {
 
 /// Copies those at an absolute path to the same place on another disk.
 pub fn copy_outputs(given: &str, from: &Disk, to: &mut Disk) {
-    write_all(outputs_below(&top_of(given), from), &top_of(given), to);
+    let top = top_of(given);
+    write_all(outputs_below(&top, from), &top, to);
 }
 
 /// Gives a GitHub job those of a job that it waits for.

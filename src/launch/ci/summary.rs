@@ -14,8 +14,7 @@ pub fn of(site: &Site) -> Option<Job> {
     let (workflow, step) = (&ci.job.workflow, ci.step());
     let on = site.place(workflow.line);
     let file = path::stem(&on.path).to_owned();
-    let jobs =
-        ci.job.names.iter().map(|(id, name)| if Expression::in_text(name).as_text() != Some(name) { id } else { name });
+    let jobs = ci.job.names.iter().map(|(id, name)| if Expression::is_plain(name) { name } else { id });
     let title = Vec::from_iter([workflow.name.as_ref().unwrap_or(&file)].into_iter().chain(jobs).map(String::as_str))
         .join(" / ");
     let plugins = step.with.get("plugins").and_then(|plugins| plugins.expression.as_text());

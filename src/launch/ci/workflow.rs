@@ -9,8 +9,7 @@ use super::steps::Runner;
 use crate::ci::{Job, JobRun, Scope, Step, Uses, Workflow};
 use crate::flow::{Disk, ELSEWHERE, Ending, File, Machine, ROOT, State, Value, absolute};
 use crate::launch::invocation::{CiStep, Invocation, Style};
-use crate::launch::recogniser::names;
-use crate::launch::recogniser::{Given, Recogniser};
+use crate::launch::recogniser::{Given, Recogniser, names};
 use crate::source::path;
 
 /// What every runner sets. Any other variable may be set, or may not.

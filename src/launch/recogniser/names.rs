@@ -25,7 +25,7 @@ pub fn is_claude(word: &str) -> bool {
 }
 
 pub fn is_package(word: &str) -> bool {
-    word.strip_prefix(PACKAGE).is_some_and(|rest| rest.split('@').next() == Some(""))
+    word.strip_prefix(PACKAGE).is_some_and(|rest| rest.is_empty() || rest.starts_with('@'))
 }
 
 /// Of a secret or of a workflow: `ANTHROPIC_API_KEY`, or `claude-review.yml`.

@@ -118,10 +118,7 @@ impl<'a> PowerShell<'a> {
         let action = match node.kind() {
             "assignment_expression" if let [target, operator, .., value] = children(node)[..] => {
                 // A function's variables are its own, unless they name a scope as `$script:a` does.
-                if innermost(target).kind() == "variable"
-                    && self.text(target).split_once(':').is_none()
-                    && self.is_in_function
-                {
+                if innermost(target).kind() == "variable" && !self.text(target).contains(':') && self.is_in_function {
                     steps.push(Action::Mark(variable_name(self.text(target)).into(), Mark::Local).at(row(node)));
                 }
                 self.assignment(target, self.text(operator), value)
